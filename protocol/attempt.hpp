@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <compare>
 #include <cstdint>
@@ -13,7 +14,7 @@
 namespace heddle {
 
 struct AttemptKey {
-  std::uint64_t epoch = 0;  ///< Tells this manager's job 7 from an earlier manager's.
+  std::uint64_t epoch = 0;  ///< Tells this store's job 7 from another store's.
   JobId job = 0;
   std::uint32_t task = 0;
   std::uint32_t number = 0;  ///< From 1.
@@ -38,7 +39,25 @@ struct Launch {
   std::string bitstream;
   double cpus = 0;
   std::int64_t memory_limit_mb = 0;  ///< Zero is none.
+  std::string user;                  ///< Whom it runs as, if its agent is root.
+  /// Under --fence, the manager waits this long after last hearing from the node before it runs
+  /// the task elsewhere. Zero is no fence.
+  std::chrono::milliseconds lease{0};
 };
+
+/// How long after the last renewal of its lease a fenced attempt gets each signal.
+struct Fence {
+  std::chrono::milliseconds term;
+  std::chrono::milliseconds kill;
+};
+
+/// The last tenth of the lease is left for processes to die, and for clocks that drift.
+inline Fence fence_of(const Launch& launch) {
+  const auto kill = launch.lease - launch.lease / 10;
+  return {kill - std::min(launch.kill_grace, launch.lease / 4), kill};
+}
+
+inline constexpr const char* lease_ran_out = "its node lost touch with the manager (--fence)";
 
 namespace exit_code {
 inline constexpr int timed_out = 124;

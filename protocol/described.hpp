@@ -6,6 +6,7 @@
 #include "heddle/cluster.hpp"
 #include "heddle/job.hpp"
 #include "protocol/attempt.hpp"
+#include "protocol/wire.hpp"
 
 // The members of the shared vocabulary, listed here so that public headers need no Boost.
 namespace heddle {
@@ -16,14 +17,15 @@ BOOST_DESCRIBE_ENUM(Locality, node, rack, any)
 BOOST_DESCRIBE_ENUM(NodeState, ready, draining, lost)
 BOOST_DESCRIBE_ENUM(DeviceState, discovered, free, preparing, in_use, scrubbing, unhealthy)
 BOOST_DESCRIBE_ENUM(Reason::Kind, no_nodes, never_fits, no_room, queue_maximum, user_limit,
-                    application_limit, locality_wait, reserved, behind_others, dependency)
+                    application_limit, locality_wait, reserved, behind_others, dependency, store)
+BOOST_DESCRIBE_ENUM(Role, user, admin, agent)
 
 BOOST_DESCRIBE_STRUCT(Shard, (), (argument, hosts))
 BOOST_DESCRIBE_STRUCT(JobSpec, (),
                       (name, queue, priority, command, tasks, each, cpus, memory_mb, gpus,
                        resources, prefer, require, avoid, label, time_limit, retries, after, env,
-                       cwd, gpu_model, spread_gpus, allow_gpu_nodes, bitstream, max,
-                       wait_for_nodes))
+                       cwd, gpu_model, spread_gpus, allow_gpu_nodes, bitstream, max, wait_for_nodes,
+                       fence, key))
 BOOST_DESCRIBE_STRUCT(TaskStatus, (),
                       (index, state, node, locality, devices, exit_code, attempts, message))
 BOOST_DESCRIBE_STRUCT(TaskCounts, (), (total, running, succeeded, failed))
@@ -40,13 +42,24 @@ BOOST_DESCRIBE_STRUCT(QueueStatus, (),
 BOOST_DESCRIBE_STRUCT(DeviceStatus, (),
                       (node, id, type, model, state, simulated, allocated, reason, memory_mb,
                        pci_bus_id, numa_node, bitstream))
+BOOST_DESCRIBE_STRUCT(TokenStatus, (), (id, user, role))
+BOOST_DESCRIBE_STRUCT(NewToken, (), (status, secret))
 
 BOOST_DESCRIBE_STRUCT(AttemptKey, (), (epoch, job, task, number))
 BOOST_DESCRIBE_STRUCT(DeviceShare, (), (id, thousandths))
 BOOST_DESCRIBE_STRUCT(Launch, (),
                       (key, command, env, cwd, time_limit, kill_grace, devices, bitstream, cpus,
-                       memory_limit_mb))
+                       memory_limit_mb, user, lease))
 BOOST_DESCRIBE_STRUCT(OutputOffsets, (), (out, err))
 BOOST_DESCRIBE_STRUCT(Outcome, (), (state, exit_code, message, output))
+
+// The store keeps these too.
+namespace wire {
+BOOST_DESCRIBE_STRUCT(Attempt, (), (key, status, output))
+BOOST_DESCRIBE_STRUCT(DeviceReport, (),
+                      (id, type, model, simulated, state, reason, memory_mb, pci_bus_id, numa_node,
+                       links, bitstream))
+BOOST_DESCRIBE_STRUCT(NodeSpec, (), (name, rack, label, resources, devices, enforces, address))
+}  // namespace wire
 
 }  // namespace heddle

@@ -10,7 +10,7 @@ struct Envelope {
   body :union {
     hello @1 :Hello;
     done @2 :Empty;
-    failure @3 :Failure;  # May answer any call. With call 0, the connection is then closed.
+    failure @3 :Failure;  # May answer any call. With call 0, the last word of a connection.
 
     submit @4 :Submit;
     submitted @5 :JobRef;
@@ -38,13 +38,20 @@ struct Envelope {
 
     join @26 :Join;
     joined @27 :Joined;
-    heartbeat @28 :Empty;
+    heartbeat @28 :Heartbeat;
     launch @29 :Launch;
     stop @30 :AttemptRef;
     ended @31 :Ended;  # Repeated on each connection until it is acknowledged.
     acknowledge @32 :AttemptRef;
     deviceReport @33 :DeviceReport;
     deviceAdvice @34 :DeviceAdvice;
+    renewal @35 :Heartbeat;  # Repeats the latest heartbeat, to a node that has fenced attempts.
+
+    createToken @36 :CreateToken;
+    newToken @37 :NewToken;
+    listTokens @38 :Empty;
+    tokenList @39 :TokenList;
+    revokeToken @40 :RevokeToken;
   }
 }
 
@@ -66,7 +73,7 @@ enum NodeState { ready @0; draining @1; lost @2; }
 enum DeviceState { discovered @0; free @1; preparing @2; inUse @3; scrubbing @4; unhealthy @5; }
 enum ReasonKind {
   noNodes @0; neverFits @1; noRoom @2; queueMaximum @3; userLimit @4; applicationLimit @5;
-  localityWait @6; reserved @7; behindOthers @8; dependency @9;
+  localityWait @6; reserved @7; behindOthers @8; dependency @9; store @10;
 }
 
 # Jobs
@@ -99,6 +106,8 @@ struct JobSpec {
   allowGpuNodes @22 :Bool;
   bitstream @23 :Text;
   max @24 :List(Amount);
+  fence @25 :Bool;
+  key @26 :Text;  # One user's key makes one job at most.
 }
 
 struct TaskStatus {
@@ -205,6 +214,13 @@ struct NodeRef { node @0 :Text; }
 struct Drain { node @0 :Text; reason @1 :Text; }
 struct Reloaded { warnings @0 :List(Text); }
 
+enum Role { user @0; admin @1; agent @2; }
+struct TokenStatus { id @0 :Text; user @1 :Text; role @2 :Role; }
+struct CreateToken { user @0 :Text; role @1 :Role; }
+struct NewToken { status @0 :TokenStatus; secret @1 :Text; }
+struct TokenList { tokens @0 :List(TokenStatus); }
+struct RevokeToken { id @0 :Text; }
+
 # Agents
 
 struct DeviceReport {
@@ -240,8 +256,11 @@ struct Join {
   node @0 :NodeSpec;
   instance @1 :UInt64;  # Tells an agent that reconnects from a second one with its name.
   attempts @2 :List(AttemptKey);  # All that it holds, running or not yet acknowledged.
+  home @3 :Text;  # Identifies its state folder, which alone knows of its tasks.
+  sent @4 :Int64;  # As in a heartbeat.
 }
 
+struct Heartbeat { sent @0 :Int64; }  # By the agent's own monotonic clock.
 struct Joined { heartbeatPeriod @0 :Int64; }
 struct DeviceShare { id @0 :Text; thousandths @1 :UInt32; }
 
@@ -256,6 +275,8 @@ struct Launch {
   bitstream @7 :Text;
   cpus @8 :Float64;
   memoryLimitMb @9 :Int64;
+  user @10 :Text;
+  lease @11 :Int64;  # Unless 0, it must be gone this long after the `sent` of the latest renewal.
 }
 
 struct Outcome { state @0 :State; exitCode @1 :Int32; message @2 :Text; output @3 :OutputOffsets; }

@@ -11,6 +11,10 @@ inline constexpr std::size_t kib = 1024;
 inline constexpr std::size_t mib = 1024 * kib;
 
 // Connections
+inline constexpr std::size_t connections = 20'000;
+inline constexpr std::size_t connections_per_user = 2000;
+inline constexpr std::size_t strangers = 2000;  // Yet to show a token. The oldest makes way.
+inline constexpr std::size_t tokens = 100'000;
 inline constexpr std::size_t greeting_frame_bytes = 1 * kib;  // Until the peer has authenticated.
 inline constexpr std::size_t frame_bytes = 64 * mib;
 inline constexpr std::size_t backlog_bytes = 128 * mib;  // Unsent, on one connection.
@@ -33,7 +37,10 @@ inline constexpr std::size_t name_bytes = 255;         // Of a job, node, rack, 
 inline constexpr std::size_t hosts_per_job = 100'000;  // Distinct ones.
 inline constexpr std::size_t job_file_bytes = 32 * mib;
 inline constexpr std::size_t spark_file_bytes = 1 * mib;
-inline constexpr std::size_t finished_jobs = 10'000;    // Older ones are forgotten.
+inline constexpr std::size_t finished_jobs = 10'000;         // Older ones are forgotten.
+inline constexpr std::size_t finished_attempts = 1'000'000;  // In those jobs together.
+inline constexpr std::size_t unfinished_jobs_per_user = 50'000;
+inline constexpr std::size_t unfinished_bytes_per_user = 1024 * mib;  // Of their descriptions.
 inline constexpr std::size_t nodes_examined = 400'000;  // For the reasons in one list of jobs.
 
 // Nodes

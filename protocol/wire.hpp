@@ -17,6 +17,7 @@
 // explains each message.
 namespace heddle::wire {
 
+/// A manager serves this version and all earlier ones, so it is upgraded first.
 inline constexpr std::uint32_t version = 1;
 
 struct Hello {
@@ -108,6 +109,17 @@ struct Reload {};
 struct Reloaded {
   std::vector<std::string> warnings;
 };
+struct CreateToken {
+  std::string user;
+  Role role = Role::user;
+};
+struct ListTokens {};
+struct TokenList {
+  std::vector<TokenStatus> tokens;
+};
+struct RevokeToken {
+  std::string id;
+};
 
 // Agents
 
@@ -141,11 +153,18 @@ struct Join {
   NodeSpec node;
   std::uint64_t instance = 0;
   std::vector<AttemptKey> attempts;
+  std::string home;
+  std::chrono::milliseconds sent{0};
 };
 struct Joined {
   std::chrono::milliseconds heartbeat_period{0};
 };
-struct Heartbeat {};
+struct Heartbeat {
+  std::chrono::milliseconds sent{0};
+};
+struct Renewal {
+  std::chrono::milliseconds sent{0};
+};
 struct Stop {
   AttemptKey key;
 };
@@ -162,7 +181,8 @@ using Body =
     std::variant<Hello, Done, Failure, Submit, Submitted, Show, JobStatus, ListJobs, JobList,
                  Cancel, Why, Reasons, Await, JobSummary, Watch, Progress, ReadOutput, Output,
                  Survey, ClusterStatus, Drain, Resume, Forget, Reload, Reloaded, Join, Joined,
-                 Heartbeat, Launch, Stop, Ended, Acknowledge, DeviceReport, DeviceAdvice>;
+                 Heartbeat, Launch, Stop, Ended, Acknowledge, DeviceReport, DeviceAdvice, Renewal,
+                 CreateToken, NewToken, ListTokens, TokenList, RevokeToken>;
 
 struct Envelope {
   std::uint64_t call = 0;

@@ -55,6 +55,25 @@ struct DeviceStatus {
   std::string bitstream{};  ///< The file that it was last programmed with.
 };
 
+/// What a token lets its holder do.
+enum class Role : std::uint8_t {
+  user,   ///< Submit jobs, and cancel or read the output of its own.
+  admin,  ///< The same for everyone's jobs, and run the cluster.
+  agent,  ///< Join as a node.
+};
+
+struct TokenStatus {
+  std::string id{};
+  std::string user{};  ///< Empty for agents.
+  Role role = Role::user;
+};
+
+struct NewToken {
+  TokenStatus status{};
+  std::string secret{};  ///< The manager keeps only its hash.
+};
+
+std::string_view to_string(Role role);
 std::string_view to_string(NodeState state);
 std::string_view to_string(DeviceState state);
 

@@ -67,6 +67,10 @@ struct JobSpec {
   std::string bitstream{};  ///< A file to program each of a task's FPGAs with. Implies one FPGA.
   Amounts max{};            ///< The most that the job's tasks hold at once.
   bool wait_for_nodes = false;  ///< Queue it even if no known node could hold a task.
+  /// Never let two attempts of a task overlap: a node that is cut off stops its own in time.
+  bool fence = false;
+  /// Submitting again with the same key gives the first job, for as long as that is remembered.
+  std::string key{};
 };
 
 /// A task, as its latest attempt left it.
@@ -103,6 +107,7 @@ struct Reason {
     reserved,
     behind_others,
     dependency,
+    store,
   };
 
   Kind kind = Kind::no_room;
