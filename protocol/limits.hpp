@@ -51,6 +51,7 @@ inline constexpr std::chrono::seconds first_device_checks{1};  // Awaited before
 inline constexpr std::size_t bitstream_bytes = 2048 * mib;
 
 // The output of ended tasks, on one node
+inline constexpr std::size_t log_files = 200'000;
 inline constexpr std::uintmax_t log_bytes = 10'240 * mib;
 inline constexpr std::chrono::hours log_reading_time{1};  // Newer output may pass that size.
 
