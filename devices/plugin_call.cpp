@@ -2,27 +2,42 @@
 
 #include <array>
 
+#include "protocol/text.hpp"
+
 namespace heddle {
 namespace {
 
-void program(DevicePlugin& plugin, const Device& device, const std::string& file,
-             const Digest& digest, std::string& loaded) {
-  std::string wanted;
+/// A user knows the file by the job's name for it, and not by that of the agent's copy.
+std::string with_jobs_name(std::string message, const Bitstream& copy, const std::string& name) {
+  for (auto at = message.find(copy.file); at != std::string::npos;
+       at = message.find(copy.file, at + name.size())) {
+    message.replace(at, copy.file.size(), name);
+  }
+  return message;
+}
+
+void program(DevicePlugin& plugin, const Device& device, const PluginCall& call,
+             const FetchBitstream& fetch, std::string& loaded) {
+  Bitstream wanted;
   try {
-    wanted = digest(file);
+    wanted = fetch(call.bitstream, call.user);
   } catch (const std::exception& error) {
     throw TaskFault{error.what()};
   }
-  if (wanted == loaded) return;
+  if (wanted.digest == loaded) return;
   loaded.clear();  // A board that fails half way holds neither.
-  plugin.program(device, file);
-  loaded = wanted;
+  try {
+    plugin.program(device, wanted.file);
+  } catch (const TaskFault& fault) {
+    throw TaskFault{with_jobs_name(fault.what(), wanted, printable(call.bitstream))};
+  }
+  loaded = wanted.digest;
 }
 
 }  // namespace
 
 PluginResult call_plugin(DevicePlugin& plugin, const Device& device, const PluginCall& call,
-                         const Digest& digest) noexcept {
+                         const FetchBitstream& fetch) noexcept {
   using Kind = PluginCall::Kind;
   PluginResult result{.loaded = call.loaded};
   const auto failed = [&](std::string_view why) {
@@ -37,7 +52,7 @@ PluginResult call_plugin(DevicePlugin& plugin, const Device& device, const Plugi
         if (const auto health = plugin.check(device); !health.good) failed(health.reason);
         break;
       case Kind::program:
-        program(plugin, device, call.bitstream, digest, result.loaded);
+        program(plugin, device, call, fetch, result.loaded);
         break;
       case Kind::allocate:
         result.spec = plugin.allocate(device);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,6 +17,7 @@ struct PluginCall {
 
   Kind kind = Kind::check;
   std::string bitstream;  ///< The file to program.
+  std::string user;       ///< Whose rights it is read with.
   std::string loaded;     ///< The digest of what the device holds.
 };
 
@@ -26,12 +28,23 @@ struct PluginResult {
   std::string loaded;  ///< After `program`, whether it failed or not.
 };
 
-/// Names a bitstream by its content, since a file is often rebuilt in place. May throw.
-using Digest = std::function<std::string(const std::string& file)>;
+struct Bitstream {
+  std::string digest;  ///< Of its content, since a file is often rebuilt in place.
+  std::string file;    ///< What the plugin is given.
+  std::shared_ptr<void> keeps_file;
+};
+
+/// Gets the bitstream that a user's job names. May block, and throw.
+using FetchBitstream = std::function<Bitstream(const std::string& file, const std::string& user)>;
+
+/// For a simulated node, which has no files: the name stands for the content.
+inline Bitstream bitstream_by_name(const std::string& file, const std::string& /*user*/) {
+  return {.digest = file, .file = file};
+}
 
 /// Makes the call, which may block, and turns whatever it throws into the result.
 PluginResult call_plugin(DevicePlugin& plugin, const Device& device, const PluginCall& call,
-                         const Digest& digest) noexcept;
+                         const FetchBitstream& fetch) noexcept;
 
 std::string_view to_string(PluginCall::Kind kind);
 

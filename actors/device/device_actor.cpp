@@ -67,7 +67,7 @@ class DeviceActor final : public Actor<DeviceHandle> {
     const auto result = std::make_shared<PluginResult>();
     setting_.off_loop(
         [result, call = std::move(call), plugin = setting_.plugin, device = setting_.device,
-         digest = setting_.digest] { *result = call_plugin(*plugin, device, call, digest); },
+         fetch = setting_.fetch_bitstream] { *result = call_plugin(*plugin, device, call, fetch); },
         [result, self = DeviceHandle{this}] { caf::anon_send(self, std::move(*result)); });
   }
 

@@ -24,7 +24,7 @@ struct Setting {
   Device device;
   std::chrono::milliseconds deadline{0};
   OffLoop off_loop;
-  Digest digest;
+  FetchBitstream fetch_bitstream;
   std::function<void(Event)> tell;  ///< Called on the actor's thread.
 };
 

@@ -8,8 +8,9 @@ namespace heddle {
 
 using Kind = PluginCall::Kind;
 
-Lifecycle::Lifecycle(wire::DeviceReport report, const std::vector<device::Acquire>& adopted)
-    : report_{std::move(report)} {
+Lifecycle::Lifecycle(wire::DeviceReport report, const Registration& plugin,
+                     const std::vector<device::Acquire>& adopted)
+    : report_{std::move(report)}, plugin_name_{plugin.name}, can_program_{plugin.programs} {
   for (const auto& holder : adopted) holders_[holder.key] = holder.thousandths;
   vouched_for_ = ever_ready_ = check_due_ = !holders_.empty();
 }
@@ -21,6 +22,11 @@ void Lifecycle::acquire(device::Acquire request) {
 
   if (fault_) {
     events_.emplace_back(device::Denied{request.key, *fault_});
+  } else if (!request.bitstream.empty() && !can_program_) {
+    const auto why = fmt::format(
+        "its plugin, {}, cannot program it; leave out --bitstream, or require a node that can",
+        plugin_name_);
+    events_.emplace_back(device::Denied{request.key, why, true});
   } else if (promised > whole_device) {
     events_.emplace_back(device::Denied{request.key, "it is in use"});
   } else {
@@ -71,6 +77,7 @@ std::optional<PluginCall> Lifecycle::begin_call() {
     preparing_ = std::move(waiters_.front());
     waiters_.pop_front();
     call_->bitstream = preparing_->request.bitstream;
+    call_->user = preparing_->request.user;
   }
   return call_;
 }

@@ -18,6 +18,7 @@ struct Acquire {
   AttemptKey key;
   std::uint32_t thousandths = whole_device;
   std::string bitstream;
+  std::string user;
 };
 /// The attempt's last process is gone, or it will never start.
 struct Release {
@@ -47,7 +48,8 @@ using Event = std::variant<wire::DeviceReport, Acquired, Denied, Released>;
 class Lifecycle {
  public:
   /// `adopted` are the holders that an earlier agent left running.
-  Lifecycle(wire::DeviceReport report, const std::vector<device::Acquire>& adopted);
+  Lifecycle(wire::DeviceReport report, const Registration& plugin,
+            const std::vector<device::Acquire>& adopted);
 
   void acquire(device::Acquire request);
   void release(const device::Release& release);
@@ -75,6 +77,8 @@ class Lifecycle {
   void answer_releases();
 
   wire::DeviceReport report_;
+  std::string plugin_name_;
+  bool can_program_;
   bool report_due_ = false;
   std::map<AttemptKey, std::uint32_t> holders_;
   std::deque<Waiter> waiters_;

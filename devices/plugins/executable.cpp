@@ -190,6 +190,10 @@ class ExecutablePlugin final : public DevicePlugin {
   }
 
   void program(const Device& device, const std::string& bitstream_file) override {
+    if (!implements("program")) {
+      throw TaskFault{
+          fmt::format("the plugin {} does not list program among its calls", quote(name_))};
+    }
     auto request = about(device);
     request["bitstream_file"] = bitstream_file;
     const auto answer = ask("program", std::move(request), limits::programming_time);

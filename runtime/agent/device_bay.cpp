@@ -47,14 +47,14 @@ DeviceBay::DeviceBay(Loop& loop, const Setup& setup, std::span<const Launcher::H
         if (const auto* report = std::get_if<wire::DeviceReport>(&event)) reports_[place] = *report;
         if (tell_) tell_(reports_[place].id, std::move(event));
       };
-      actors_->handles.push_back(spawn_device(loop.actors(),
-                                              {reports_.back(), holders_of(device, held)},
-                                              {.plugin = plugin,
-                                               .device = device,
-                                               .deadline = setup.deadline,
-                                               .off_loop = std::bind_front(&Loop::off_loop, &loop),
-                                               .digest = setup.digest,
-                                               .tell = on_event}));
+      actors_->handles.push_back(
+          spawn_device(loop.actors(), {reports_.back(), registration, holders_of(device, held)},
+                       {.plugin = plugin,
+                        .device = device,
+                        .deadline = setup.deadline,
+                        .off_loop = std::bind_front(&Loop::off_loop, &loop),
+                        .fetch_bitstream = setup.fetch_bitstream,
+                        .tell = on_event}));
     }
   }
 }

@@ -20,7 +20,7 @@ class DeviceBay {
   struct Setup {
     std::vector<Inventory> inventories;
     std::chrono::milliseconds deadline{0};  ///< For each call to a plugin.
-    Digest digest;
+    FetchBitstream fetch_bitstream = bitstream_by_name;
   };
 
   /// The attempts in `held` that still run keep their devices.

@@ -24,7 +24,7 @@ void Runs::launch(Launch launch) {
     return conclude(run, {.message = fmt::format("its node no longer has device {}", share.id)});
   }
   for (const auto& [id, thousandths] : shares) {
-    devices_.acquire(id, {run.launch.key, thousandths, run.launch.bitstream});
+    devices_.acquire(id, {run.launch.key, thousandths, run.launch.bitstream, run.launch.user});
   }
   if (shares.empty()) start(run);
 }

@@ -12,10 +12,10 @@
 #include "protocol/limits.hpp"
 #include "protocol/text.hpp"
 #include "runtime/daemon/this_machine.hpp"
+#include "runtime/exec/bitstream_copier.hpp"
 #include "runtime/exec/keeper_launcher.hpp"
 #include "runtime/net/dial.hpp"
 #include "runtime/net/private_file.hpp"
-#include "runtime/net/secret.hpp"
 
 namespace heddle {
 namespace {
@@ -60,10 +60,6 @@ std::vector<std::shared_ptr<DevicePlugin>> plugins_of(const NodeOptions& node) {
   return plugins;
 }
 
-std::string digest_of_bitstream(const std::string& file) {
-  return sha256_hex(read_file(file, limits::bitstream_bytes));
-}
-
 std::uint64_t new_instance() {
   std::random_device entropy;
   return std::uniform_int_distribution<std::uint64_t>{}(entropy);
@@ -93,8 +89,11 @@ AgentSetup AgentService::agent_setup(Setup setup) {
   return {
       .node = wire::NodeSpec{name, node.rack, node.label, offered(node), {}, {}, node.advertise},
       .instance = new_instance(),
-      .devices = DeviceBay::Setup{take_inventories(plugins_of(node), node.plugin_deadline),
-                                  node.plugin_deadline, digest_of_bitstream},
+      .devices =
+          DeviceBay::Setup{take_inventories(plugins_of(node), node.plugin_deadline),
+                           node.plugin_deadline,
+                           // In half the time, so that a slow file never counts against a board.
+                           make_bitstream_copier(setup.state, node.plugin_deadline / 2)},
       .route = {.dial = std::bind_front(&AgentService::dial, this),
                 .token = [this] { return credentials_.token; }},
       .log = std::move(setup.log),

@@ -123,7 +123,9 @@ void Cgroups::record(const fs::path& parent) {
   if (parents_.contains(parent)) return;
   const auto line = parent.string() + '\n';
   const Descriptor file{::open(record_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600)};
-  if (!file || ::write(file.get(), line.data(), line.size()) < 0) {
+  const bool written = file && ::write(file.get(), line.data(), line.size()) >= 0;
+  // On a full disk, rather risk leaving empty cgroups behind than run tasks without limits.
+  if (!written && errno != ENOSPC && errno != EDQUOT) {
     const auto cause = system_message();
     throw Error{fmt::format("cannot write {} ({})", printable(record_.string()), cause)};
   }

@@ -1,6 +1,7 @@
 @0xc346244acf2f5c9e;
 # What an agent says to its keeper, and a keeper to its shepherds, in the frames of heddle.capnp.
-# A keeper outlives an upgrade of its agent: add fields, and change none.
+# A keeper outlives an upgrade of its agent: add fields and kinds of message, and change none.
+# Each side passes over those that it does not know.
 
 using Cxx = import "/capnp/c++.capnp";
 $Cxx.namespace("heddle::schema::keeper");
@@ -16,6 +17,7 @@ struct Message {
     stop @4 :Heddle.AttemptRef;
     ended @5 :Heddle.Ended;
     forget @6 :Heddle.AttemptRef;
+    renew @7 :Renew;
   }
 }
 
@@ -28,6 +30,8 @@ struct Held {
 }
 
 struct Welcome { held @0 :List(Held); enforces @1 :List(Text); whyNot @2 :Text; }
+
+struct Renew { sentNs @0 :Int64; }  # By CLOCK_MONOTONIC.
 
 struct DeviceNode { block @0 :Bool; major @1 :UInt32; minor @2 :UInt32; }
 struct Start { launch @0 :Heddle.Launch; denied @1 :List(DeviceNode); }

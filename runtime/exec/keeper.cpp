@@ -14,6 +14,7 @@
 
 #include "protocol/overloaded.hpp"
 #include "protocol/text.hpp"
+#include "runtime/exec/log_pruning.hpp"
 #include "runtime/exec/shepherd_pool.hpp"
 #include "runtime/exec/system.hpp"
 #include "runtime/net/framing.hpp"
@@ -28,8 +29,6 @@ namespace asio = boost::asio;
 namespace fs = std::filesystem;
 
 constexpr std::chrono::seconds lonely_period{1};
-constexpr std::size_t jobs_between_prunings = limits::finished_jobs / 20;
-constexpr std::uintmax_t bytes_between_prunings = limits::log_bytes / 20;
 
 /// Holds attempts from their start until an agent forgets them, for one agent after another.
 class Keeper {
@@ -40,7 +39,7 @@ class Keeper {
         tenure_{tenure},
         cgroups_{cgroups},
         logs_{state},
-        pool_{io, tenure, cgroups, logs_, [this](const Ended& ended) { on_ended(ended); }},
+        pool_{io, tenure, cgroups, logs_, leases_, [this](const Ended& ended) { on_ended(ended); }},
         lonely_{io} {
     const auto mask = ::umask(0077);  // Whoever can connect can run programs as this user.
     listener_.emplace(io, "unix:" + (state / socket_name).string(), nullptr,
@@ -102,13 +101,15 @@ class Keeper {
   void on_frame(const Frame& frame) {
     try {
       const auto message = decode(frame);
-      if (welcomed_ == std::holds_alternative<Hello>(message)) out_of_turn();
+      if (!message) return;
+      if (welcomed_ == std::holds_alternative<Hello>(*message)) out_of_turn();
       std::visit(Overloaded{[&](const Hello& hello) { welcome(hello); },
                             [&](const Start& order) { start(order.launch, frame); },
                             [&](const Stop& order) { pool_.stop(order.key); },
                             [&](const Forget& order) { forget(order.key); },
+                            [&](const Renew& renewal) { renew(renewal); },
                             [](const auto&) { out_of_turn(); }},
-                 message);
+                 *message);
     } catch (const Error& fault) {
       agents_.front()->send(encode(Refusal{fault.what()}));
       dismiss();
@@ -134,11 +135,16 @@ class Keeper {
 
   void start(const Launch& launch, const Frame& frame) {
     if (!held_.emplace(launch.key, Launcher::Held{launch.key, launch.devices}).second) return;
+    if (leases_.have_run_out_for(launch)) return on_ended({launch.key, {.message = lease_ran_out}});
     try {
       pool_.start(launch.key, frame);
     } catch (const Error& fault) {
       on_ended({launch.key, {State::failed, exit_code::heddle_error, fault.what()}});
     }
+  }
+
+  void renew(const Renew& renewal) {
+    leases_.renew(Clock::time_point{std::chrono::nanoseconds{renewal.sent_ns}});
   }
 
   void forget(const AttemptKey& key) {
@@ -154,22 +160,17 @@ class Keeper {
       held_.erase(ended.key);
       if (held_.empty()) wait_alone();
     }
-    new_jobs_.insert(ended.key.job);
-    new_bytes_ += ended.outcome.output.out + ended.outcome.output.err;
-    if (new_jobs_.size() >= jobs_between_prunings || new_bytes_ >= bytes_between_prunings) {
-      prune_logs();
-    }
+    growth_.add(ended.key, ended.outcome.output);
+    if (growth_.calls_for_pruning()) prune_logs();
   }
 
   void prune_logs() {
     const bool began = pool_.run_errand("heddle-pruner", [&] {
-      std::set<fs::path> in_use;
-      for (const auto& [key, held] : held_) in_use.insert(logs_.folder_of(key));
-      logs_.prune(in_use);
+      std::vector<AttemptKey> in_use;
+      for (const auto& [key, held] : held_) in_use.push_back(key);
+      prune(logs_, in_use);
     });
-    if (!began) return;
-    new_jobs_.clear();
-    new_bytes_ = 0;
+    if (began) growth_ = {};
   }
 
   asio::io_context& io_;
@@ -177,6 +178,7 @@ class Keeper {
   const Tenure& tenure_;
   const Cgroups& cgroups_;
   Logs logs_;
+  Leases leases_;
   ShepherdPool pool_;
   std::optional<Listener> listener_;
   asio::steady_timer lonely_;
@@ -186,8 +188,7 @@ class Keeper {
   bool ends_with_agent_ = false;
   std::map<AttemptKey, Launcher::Held> held_;
 
-  std::set<JobId> new_jobs_;  ///< Since the logs were last pruned.
-  std::uintmax_t new_bytes_ = 0;
+  LogGrowth growth_;
 };
 
 /// Sheds all that the agent's process passed down, so that no task gets it.

@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 
 #include "heddle/error.hpp"
+#include "protocol/limits.hpp"
 #include "protocol/overloaded.hpp"
 #include "protocol/text.hpp"
 #include "runtime/exec/keeper_protocol.hpp"
@@ -104,6 +105,12 @@ class KeeperLauncher final : public Launcher {
     if (welcomed_) link_->send(encode(keeper::Stop{key}));
   }
 
+  void renew_leases(std::chrono::steady_clock::time_point sent) override {
+    if (renewed_ && sent <= *renewed_) return;
+    renewed_ = sent;
+    if (welcomed_) send_renewal();
+  }
+
   void forget(const AttemptKey& key) override {
     const auto attempt = attempts_.find(key);
     if (attempt == attempts_.end() || !attempt->second.ended) return;
@@ -141,6 +148,12 @@ class KeeperLauncher final : public Launcher {
     });
   }
 
+  void send_renewal() {
+    if (!renewed_) return;
+    const std::chrono::nanoseconds sent = renewed_->time_since_epoch();
+    link_->send(encode(keeper::Renew{sent.count()}));
+  }
+
   std::string no_answer() const {
     return fmt::format("the keeper of tasks does not answer; see {}",
                        printable((state_ / keeper::log_name).string()));
@@ -171,11 +184,12 @@ class KeeperLauncher final : public Launcher {
 
   void on_frame(const Frame& frame) {
     auto message = keeper::decode(frame);
+    if (!message) return;
     std::visit(Overloaded{[&](keeper::Welcome& welcome) { on_welcome(std::move(welcome)); },
                           [&](keeper::Ended& ended) { on_ended(ended.key, ended.outcome); },
                           [&](keeper::Refusal& refusal) { give_up(refusal.message); },
                           [&](auto&) { give_up(no_answer()); }},
-               message);
+               *message);
   }
 
   void on_welcome(keeper::Welcome welcome) {
@@ -187,6 +201,7 @@ class KeeperLauncher final : public Launcher {
     if (is_first) {
       for (const auto& held : welcome.held) attempts_[held.key].ended = held.outcome.has_value();
     }
+    send_renewal();  // Before any start.
     const auto missed = reconcile(welcome.held);
 
     // A handler may destroy the launcher.
@@ -238,6 +253,7 @@ class KeeperLauncher final : public Launcher {
   int tries_ = 0;
   bool welcomed_ = false;
   bool opened_ = false;
+  std::optional<std::chrono::steady_clock::time_point> renewed_;
   std::map<AttemptKey, Attempt> attempts_;
 };
 

@@ -24,13 +24,20 @@ BOOST_DESCRIBE_STRUCT(Start, (), (launch, denied))
 BOOST_DESCRIBE_STRUCT(Stop, (), (key))
 BOOST_DESCRIBE_STRUCT(Ended, (), (key, outcome))
 BOOST_DESCRIBE_STRUCT(Forget, (), (key))
+BOOST_DESCRIBE_STRUCT(Renew, (), (sent_ns))
 
 Frame encode(Message message) {
   return codec::encode<schema::keeper::Message>(Envelope{std::move(message)});
 }
 
-Message decode(const Frame& frame) {
-  return codec::decode<schema::keeper::Message, Envelope>(frame).body;
+std::optional<Message> decode(const Frame& frame) {
+  std::optional<Message> message;
+  codec::parse_frame(frame, capnp::Schema::from<schema::keeper::Message>(),
+                     [&](capnp::DynamicStruct::Reader root) {
+                       const auto body = root.get("body").as<capnp::DynamicStruct>();
+                       if (body.which() != nullptr) codec::read_union(body, message.emplace());
+                     });
+  return message;
 }
 
 }  // namespace keeper

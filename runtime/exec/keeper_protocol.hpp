@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -12,7 +13,7 @@
 // The messages of keeper.capnp.
 namespace heddle::keeper {
 
-/// Rises only with a change that an older keeper could not ignore.
+/// Rises only with a change that an older keeper or agent could not safely ignore.
 inline constexpr std::uint32_t version = 1;
 
 inline constexpr const char* socket_name = "keeper.sock";
@@ -51,10 +52,14 @@ struct Forget {
   AttemptKey key;
 };
 
-using Message = std::variant<Hello, Refusal, Welcome, Start, Stop, Ended, Forget>;
+struct Renew {
+  std::int64_t sent_ns = 0;  ///< By the steady clock, which all of a node's processes share.
+};
+
+using Message = std::variant<Hello, Refusal, Welcome, Start, Stop, Ended, Forget, Renew>;
 
 Frame encode(Message message);
-/// Throws `Error` if the frame is malformed.
-Message decode(const Frame& frame);
+/// Nothing for a kind that a later version added. Throws `Error` if the frame is malformed.
+std::optional<Message> decode(const Frame& frame);
 
 }  // namespace heddle::keeper

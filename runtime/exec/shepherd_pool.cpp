@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include "protocol/limits.hpp"
 #include "runtime/exec/processes.hpp"
 #include "runtime/exec/shepherd.hpp"
 #include "runtime/exec/system.hpp"
@@ -17,12 +18,13 @@ constexpr std::chrono::milliseconds kill_period{20};
 }  // namespace
 
 ShepherdPool::ShepherdPool(boost::asio::io_context& io, const Tenure& tenure,
-                           const Cgroups& cgroups, const Logs& logs,
+                           const Cgroups& cgroups, const Logs& logs, const Leases& leases,
                            std::function<void(const Ended&)> on_ended)
     : io_{io},
       tenure_{tenure},
       cgroups_{cgroups},
       logs_{logs},
+      leases_{leases},
       on_ended_{std::move(on_ended)},
       deaths_{io, SIGCHLD},
       next_kill_{io} {
@@ -74,7 +76,7 @@ pid_t ShepherdPool::hire() {
   auto ends = make_socket_pair();
   const pid_t pid = fork_worker("heddle-shepherd", {ends.theirs.get(), tenure_.descriptor()}, [&] {
     ::setrlimit(RLIMIT_NOFILE, &task_descriptors_);
-    run_shepherd(std::move(ends.theirs), cgroups_, logs_, tenure_.id());
+    run_shepherd(std::move(ends.theirs), cgroups_, logs_, leases_, tenure_.id());
   });
   const auto link = make_link(Stream{io_, std::move(ends.ours)});
   link->start({.on_frame = [this, pid](const Frame& frame) { on_report(pid, frame); }},
@@ -84,7 +86,7 @@ pid_t ShepherdPool::hire() {
 }
 
 void ShepherdPool::on_report(pid_t pid, const Frame& frame) {
-  const auto ended = std::get<Ended>(decode(frame));
+  const auto ended = std::get<Ended>(decode(frame).value());
   auto& shepherd = shepherds_.at(pid);
   shepherd.attempt.reset();
   running_.erase(ended.key);

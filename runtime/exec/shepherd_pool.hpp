@@ -14,6 +14,7 @@
 
 #include "runtime/exec/cgroups.hpp"
 #include "runtime/exec/keeper_protocol.hpp"
+#include "runtime/exec/leases.hpp"
 #include "runtime/exec/logs.hpp"
 #include "runtime/exec/tenure.hpp"
 #include "runtime/net/link.hpp"
@@ -25,7 +26,7 @@ namespace heddle::keeper {
 class ShepherdPool {
  public:
   ShepherdPool(boost::asio::io_context& io, const Tenure& tenure, const Cgroups& cgroups,
-               const Logs& logs, std::function<void(const Ended&)> on_ended);
+               const Logs& logs, const Leases& leases, std::function<void(const Ended&)> on_ended);
 
   /// `start` is the frame of a `Start`. Throws `Error` if no shepherd can be had.
   void start(const AttemptKey& key, Frame start);
@@ -53,6 +54,7 @@ class ShepherdPool {
   const Tenure& tenure_;
   const Cgroups& cgroups_;
   const Logs& logs_;
+  const Leases& leases_;
   std::function<void(const Ended&)> on_ended_;
   rlimit task_descriptors_{};
 

@@ -19,15 +19,6 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
-void close_all_but(std::initializer_list<int> kept) {
-  int highest = STDERR_FILENO;
-  for (const int descriptor : kept) highest = std::max(highest, descriptor);
-  for (int descriptor = STDERR_FILENO + 1; descriptor < highest; ++descriptor) {
-    if (std::ranges::count(kept, descriptor) == 0) ::close(descriptor);
-  }
-  ::closefrom(highest + 1);
-}
-
 }  // namespace
 
 std::string read_kernel_file(const fs::path& file) {
@@ -67,6 +58,21 @@ SocketPair make_socket_pair() {
   }
   ::fcntl(ends[0], F_SETFL, O_NONBLOCK);
   return {Descriptor{ends[0]}, Descriptor{ends[1]}};
+}
+
+Pipe make_pipe() {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) out_of_processes();
+  return {Descriptor{ends[0]}, Descriptor{ends[1]}};
+}
+
+void close_all_but(std::initializer_list<int> kept) noexcept {
+  int highest = STDERR_FILENO;
+  for (const int descriptor : kept) highest = std::max(highest, descriptor);
+  for (int descriptor = STDERR_FILENO + 1; descriptor < highest; ++descriptor) {
+    if (std::ranges::count(kept, descriptor) == 0) ::close(descriptor);
+  }
+  ::closefrom(highest + 1);
 }
 
 void out_of_processes() {

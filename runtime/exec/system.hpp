@@ -31,6 +31,17 @@ struct SocketPair {
 /// Throws `Error`.
 SocketPair make_socket_pair();
 
+struct Pipe {
+  Descriptor out;  ///< To read from.
+  Descriptor in;
+};
+
+/// Throws `Error`.
+Pipe make_pipe();
+
+/// Spares the standard three. It is safe in the child of a process with threads.
+void close_all_but(std::initializer_list<int> kept) noexcept;
+
 /// Throws the `Error` for a fork that has just failed.
 [[noreturn]] void out_of_processes();
 

@@ -52,7 +52,9 @@ Tenure::Tenure(const std::filesystem::path& state) {
   // For people to read. The number may be another process's by the time a keeper could use it.
   const auto line = fmt::format("{}\n", ::getpid());
   end_cleanly();
-  if (::write(lock_.get(), line.data(), line.size()) < 0) throw unwritable();
+  if (::write(lock_.get(), line.data(), line.size()) > 0) return;
+  // The next keeper goes by the size alone, which even a full disk has room for.
+  if (::ftruncate(lock_.get(), 1) != 0) throw unwritable();
 }
 
 bool Tenure::is_void() const { return status_of(lock_).st_nlink == 0; }

@@ -19,8 +19,7 @@ void Machine::start_agent(std::uint64_t instance) {
   };
   AgentSetup setup{.node = setup_.node,
                    .instance = instance,
-                   // A bitstream's name stands for its content.
-                   .devices = {.deadline = setup_.plugin_deadline, .digest = std::identity{}},
+                   .devices = {.deadline = setup_.plugin_deadline},
                    .route = {.dial = dial, .token = [this] { return door_.token; }},
                    .on_refused = [this](const Error& error) { refusal_ = error; }};
   for (const auto& plugin : setup_.plugins) {

@@ -200,6 +200,19 @@ TEST_CASE_METHOD(TwoBoards, "a board that holds the bitstream is preferred, and 
   CHECK(times_programmed() == 2);
 }
 
+TEST_CASE_METHOD(TwoBoards, "a task never starts on a board that its plugin cannot program") {
+  plugin->registration.programs = false;
+  cluster.add_node("f1", {.plugins = {plugin}});
+  plugin->calls.clear();
+  const auto task = run("/fft.aocx");
+  CHECK(task.state == State::failed);
+  CHECK_THAT(task.message, Catch::Contains("its plugin, flaky, cannot program it"));
+  CHECK(plugin->calls.empty());
+
+  const auto plain = cluster.submit({.resources = {{"fpga", 2}}}, Script{.runs_for = 0s});
+  CHECK(cluster.task(plain, 0).state == State::succeeded);
+}
+
 TEST_CASE_METHOD(TwoBoards, "a board that holds the bitstream is preferred on another node too") {
   const std::string holder = GENERATE("f1", "f2");
   cluster.add_node("f1", {.plugins = {plugin}});

@@ -102,7 +102,8 @@ class DevicePlugin {
   /// application's own must not count against the device.
   virtual Health check(const Device& device) { return device.health; }
 
-  /// Loads a bitstream, before `allocate`. Not called if the device already holds it.
+  /// Loads a bitstream, before `allocate`. Not called if the device already holds it. The file
+  /// is a private copy of the job's, under the same name, and lasts until the call returns.
   virtual void program(const Device& /*device*/, const std::string& /*bitstream_file*/) {}
   /// The ids of the `count` devices among `free` that one task should get.
   virtual std::vector<std::string> choose(std::span<const Device> /*free*/, std::size_t /*count*/) {

@@ -95,6 +95,14 @@ TEST_CASE_METHOD(ScriptMachine, "an executable's runtime spec arrives whole") {
   CHECK(spec.runtime == "acme");
 }
 
+TEST_CASE_METHOD(ScriptMachine, "an executable that does not list program is never asked to") {
+  answer("describe", R"({"protocol": 1, "type": "fpga"})");
+  answer("program", "{}");
+  const auto plugin = acme();
+  CHECK_FALSE(plugin->describe().programs);
+  CHECK_THROWS_AS(plugin->program(device, "/a.bit"), TaskFault);
+}
+
 TEST_CASE_METHOD(ScriptMachine, "an executable tells a task's fault from the device's") {
   const auto plugin = acme();
   answer("program", "{}");

@@ -12,6 +12,7 @@ struct Workload {
   const char* mounts;
   std::int64_t memory_limit_mb = 0;
   std::uint32_t denied = 0;
+  const char* user = "";
 };
 
 double seconds_for(Node& node, const Workload& workload) {
@@ -22,6 +23,8 @@ double seconds_for(Node& node, const Workload& workload) {
     if (++started > 1000) return;
     auto launch = node.command({"/bin/true"});
     launch.memory_limit_mb = workload.memory_limit_mb;
+    launch.user = workload.user;
+    launch.cwd = "/";
     node.start(launch, denied);
   };
   node.on_ended = [&](const AttemptKey& key) {
@@ -38,6 +41,7 @@ double seconds_for(Node& node, const Workload& workload) {
 TEST_CASE("1000 runs of /bin/true, 8 at a time", "[.speed]") {
   const std::vector<Workload> workloads{{"no cgroups", "none"},
                                         {"v1", "cgroup"},
+                                        {"v1, as nobody", "cgroup", 0, 0, "nobody"},
                                         {"v1, a memory limit, 8 devices denied", "cgroup", 64, 8},
                                         {"v2, a memory limit, 8 devices denied", "cgroup2", 64, 8}};
   std::map<std::string, std::vector<double>> times;

@@ -4,7 +4,7 @@
 #include <catch2/catch.hpp>
 #include <fcntl.h>
 
-#include "runtime/exec/logs.hpp"
+#include "protocol/limits.hpp"
 #include "runtime/exec/system.hpp"
 #include "tests/runtime/exec/node.hpp"
 
@@ -107,7 +107,12 @@ TEST_CASE("a task that cannot start fails with the cause and its exit code") {
   write_program(node, "foreign", "#!/no/such/python\n");
   write_program(node, "windows", "#!/bin/sh\r\necho hello\r\n");
   write_program(node, "marked", "\xEF\xBB\xBF#!/bin/sh\n");
-  const auto fails = [&](const Launch& launch, int code, const std::string& cause) {
+  // A fenced task prepares its own start, as another user's does.
+  const auto lease = GENERATE(0h, 1h);
+  node.open(true);
+  node.launcher().renew_leases(std::chrono::steady_clock::now());
+  const auto fails = [&](Launch launch, int code, const std::string& cause) {
+    launch.lease = lease;
     const auto outcome = node.run(launch);
     CHECK(outcome.state == State::failed);
     CHECK(outcome.exit_code == code);
@@ -218,30 +223,6 @@ TEST_CASE("a stop during start-up ends its own task and never the next") {
     node.await(quick);
     CHECK(node.run(node.command({"true"})).state == State::succeeded);
   }
-}
-
-TEST_CASE("the oldest logs are pruned, apart from those in use") {
-  const TempFolder state;
-  const keeper::Logs logs{state.path()};
-  const auto folder = [&](JobId job) { return logs.folder_of({.job = job}); };
-  for (JobId job = 1; job <= 5; ++job) {
-    const auto file = state.write((folder(job) / "0.1.out").string(), std::string(10'000, 'x'));
-    const auto written = fs::file_time_type::clock::now() - std::chrono::hours{10 - job};
-    fs::last_write_time(file, written);
-    fs::last_write_time(folder(job), written);
-  }
-  const auto left = [&] {
-    auto folders = keeper::entries_of(state.path() / "logs");
-    std::ranges::sort(folders);
-    return folders;
-  };
-
-  logs.prune({folder(1)}, {.jobs = 3});
-  CHECK(left() == std::vector{folder(1), folder(3), folder(4), folder(5)});
-  logs.prune({}, {.bytes = 25'000});
-  CHECK(left() == std::vector{folder(4), folder(5)});
-  logs.prune({}, {.bytes = 0, .reading_time = 330min});
-  CHECK(left() == std::vector{folder(5)});
 }
 
 }  // namespace

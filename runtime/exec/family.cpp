@@ -1,0 +1,125 @@
+#include "runtime/exec/family.hpp"
+
+#include <algorithm>
+#include <csignal>
+#include <cstring>
+
+#include <fmt/core.h>
+#include <sys/wait.h>
+
+#include "protocol/amounts.hpp"
+#include "runtime/exec/processes.hpp"
+
+namespace heddle::keeper {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto kill_period = 100ms;  // A process may move to a new group just as its own is killed.
+constexpr auto memory_period = 200ms;  // v1 kills one process at the limit, and spares the rest.
+
+Outcome outcome_of(int status) {
+  if (WIFEXITED(status)) {
+    return {WEXITSTATUS(status) == 0 ? State::succeeded : State::failed, WEXITSTATUS(status)};
+  }
+  const int signal = WTERMSIG(status);
+  return {State::failed, exit_code::signal_base + signal,
+          fmt::format("it was ended by signal {} ({})", signal, ::strsignal(signal))};
+}
+
+Outcome out_of_memory(const Launch& launch) {
+  return {State::out_of_memory, exit_code::out_of_memory,
+          fmt::format("it passed its memory limit of {}; ask for more with --memory",
+                      format_megabytes(static_cast<double>(launch.memory_limit_mb)))};
+}
+
+std::vector<Process> members() { return with_descendants(children_of(::getpid())); }
+
+}  // namespace
+
+Outcome failure_to_start(const BadCommand& fault, const Launch& launch, const TaskCgroup& cgroup) {
+  if (cgroup.reached_memory_limit()) return out_of_memory(launch);
+  return {State::failed, fault.exit_code(), fault.what()};
+}
+
+Family::Family(Leader leader, const Launch& launch, const TaskCgroup& cgroup, const Leases& leases)
+    : leader_{std::move(leader)},
+      launch_{launch},
+      cgroup_{cgroup},
+      leases_{leases},
+      deadline_{launch.time_limit > 0ms ? after(launch.time_limit) : never} {}
+
+Clock::time_point Family::next_look() const {
+  return std::min({deadline_, fenced_ ? never : leases_.deadlines_of(launch_).term,
+                   cgroup_.limits_memory() ? after(memory_period) : never});
+}
+
+bool Family::reap() {
+  bool bereaved = false;
+  int status = 0;
+  pid_t pid = 0;
+  while ((pid = ::waitpid(-1, &status, WNOHANG | __WALL)) > 0) {
+    bereaved = true;
+    if (pid == leader_.pid) on_leader_exit(status);
+  }
+  if (pid < 0) return false;
+  if (bereaved && leader_.pid == 0) warn();
+  return true;
+}
+
+void Family::on_leader_exit(int status) {
+  leader_.pid = 0;
+  mind_memory();
+  if (outcome_) return;
+  const auto exit = outcome_of(status);
+  const auto complaint = leader_.complaint();
+  decide(complaint.empty() ? exit
+                           : failure_to_start({exit.exit_code, complaint}, launch_, cgroup_));
+}
+
+void Family::mind_memory() {
+  if (outcome_ || !cgroup_.was_killed_for_memory()) return;
+  outcome_ = out_of_memory(launch_);
+  kill();
+}
+
+void Family::keep_time() {
+  mind_lease();
+  if (Clock::now() < deadline_) return;
+  if (outcome_) {
+    kill();
+  } else {
+    end({State::timed_out, exit_code::timed_out,
+         fmt::format("it reached its time limit of {}", format_duration(launch_.time_limit))});
+  }
+}
+
+void Family::mind_lease() {
+  const auto fence = leases_.deadlines_of(launch_);
+  if (fenced_ || Clock::now() < fence.term) return;
+  fenced_ = true;
+  end({.message = lease_ran_out});
+  deadline_ = std::min(deadline_, fence.kill);
+}
+
+void Family::end(Outcome outcome) {
+  if (outcome_) return;
+  decide(std::move(outcome));
+  warn();
+}
+
+void Family::kill() {
+  if (!outcome_) outcome_.emplace();
+  kill_groups(members());
+  deadline_ = after(kill_period);
+}
+
+void Family::decide(Outcome outcome) {
+  outcome_ = std::move(outcome);
+  deadline_ = after(launch_.kill_grace);
+}
+
+/// Each group is told once: to many programs a second TERM means "skip the clean-up".
+void Family::warn() { signal_groups(members(), SIGTERM, warned_); }
+
+}  // namespace heddle::keeper

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <set>
+
+#include "runtime/exec/leases.hpp"
+#include "runtime/exec/spawn.hpp"
+
+namespace heddle::keeper {
+
+/// The processes of one attempt, from its start until the last is gone. They are all the
+/// descendants that this process has.
+class Family {
+ public:
+  Family(Leader leader, const Launch& launch, const TaskCgroup& cgroup, const Leases& leases);
+
+  Clock::time_point next_look() const;
+  const Outcome& outcome() const { return outcome_.value(); }
+
+  /// Whether any process is left.
+  bool reap();
+  /// A task that has lost a process to its memory limit gets no grace period.
+  void mind_memory();
+  /// Sends whatever signal its time limit, its lease or its grace period calls for by now.
+  void keep_time();
+
+  /// TERM now, and KILL after the grace period. The first cause of a task's end is its outcome.
+  void end(Outcome outcome);
+  void kill();
+
+ private:
+  void on_leader_exit(int status);
+  void mind_lease();
+  void decide(Outcome outcome);
+  void warn();
+
+  Leader leader_;
+  const Launch& launch_;
+  const TaskCgroup& cgroup_;
+  const Leases& leases_;
+  Clock::time_point deadline_;
+  bool fenced_ = false;  ///< Its lease has run out, whatever renewal may follow.
+  std::optional<Outcome> outcome_;
+  std::set<pid_t> warned_;
+};
+
+/// The outcome of an attempt that never got as far as its command.
+Outcome failure_to_start(const BadCommand& fault, const Launch& launch, const TaskCgroup& cgroup);
+
+}  // namespace heddle::keeper
