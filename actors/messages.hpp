@@ -26,14 +26,15 @@ struct Start; struct Stop; struct Offer; struct NodeJoined; struct NodeChanged;
 struct DeviceChanged; struct DevicesAdvised; struct NodeLeft; struct Submit; struct Asks;
 struct Adjust; struct Bound; struct Blacklist; struct Release; struct Finish; struct Reconfigure;
 struct DeclareLabel; struct Explain; struct Survey; struct Audit; struct News; struct Begin;
-struct Cancel; struct Claim; struct Frees; struct Requests; struct Refresh;
+struct Cancel; struct Claim; struct Frees; struct Requests; struct Refresh; struct Recall;
+struct Expect;
 // clang-format on
 
 }  // namespace msg
 
-using NodeHandle =
-    Accepts<msg::Heartbeat, wire::Ended, msg::Start, msg::Stop, wire::DeviceReport,
-            wire::DeviceAdvice, msg::Connect, msg::Disconnect, msg::Drain, msg::Forget, msg::Tick>;
+using NodeHandle = Accepts<msg::Heartbeat, wire::Ended, msg::Start, msg::Stop, wire::DeviceReport,
+                           wire::DeviceAdvice, msg::Connect, msg::Disconnect, msg::Drain,
+                           msg::Forget, msg::Tick, msg::Recall, msg::Expect>;
 
 using RootHandle =
     Accepts<Proposal, Pass, msg::Offer, LeafReport, msg::Bound, msg::Release, msg::Asks,
@@ -59,7 +60,22 @@ using Answer = std::function<void(const std::string& refusal)>;
 
 // To a node
 
-struct Heartbeat {};
+struct Heartbeat {
+  std::chrono::milliseconds sent{0};
+};
+/// An earlier manager knew this node.
+struct Recall {
+  wire::NodeSpec spec;
+  std::string home;
+  std::optional<std::string> drain_reason;
+  Answer answer;
+};
+/// An earlier manager started this attempt there.
+struct Expect {
+  AttemptKey key;
+  std::chrono::milliseconds lease{0};
+  JobHandle job;
+};
 struct Connect {
   wire::Join join;
   /// A `wire::Failure` also ends the connection.
@@ -71,7 +87,9 @@ struct Drain {
   bool draining = true;
   std::string reason;
 };
-struct Forget {};
+struct Forget {
+  Answer answer;
+};
 struct Tick {};
 struct Start {
   Launch launch;
@@ -91,6 +109,7 @@ struct NodeJoined {
   NodeHandle handle;
   wire::NodeSpec spec;
   Answer answer;
+  bool recalled = false;
 };
 struct NodeChanged {
   NodeId node = 0;

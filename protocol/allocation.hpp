@@ -49,6 +49,24 @@ struct Master {
   std::string label;
 };
 
+struct GrantId {
+  NodeId node = 0;
+  std::uint64_t serial = 0;  ///< The order in which the root made its grants.
+  bool operator==(const GrantId&) const = default;
+};
+
+/// A job that an earlier manager admitted. It keeps its id and its grants, and is not judged again.
+struct Restored {
+  struct Holding {
+    std::uint32_t task = 0;
+    NodeId node = 0;
+    std::vector<DeviceShare> devices;
+  };
+
+  AppId app = 0;
+  std::vector<Holding> holdings;
+};
+
 struct Submission {
   std::string queue;
   std::string user;
@@ -56,6 +74,7 @@ struct Submission {
   std::optional<int> priority;
   std::optional<Master> master;
   std::shared_ptr<const JobSpec> job;  ///< Null for an outside owner's application.
+  std::optional<Restored> restored;
 };
 
 struct Admission {
@@ -68,6 +87,7 @@ struct Admission {
   std::uint32_t most_running = 0;
   std::vector<Site> sites;  ///< Of the hosts that it names and the cluster has.
   std::chrono::milliseconds kill_grace{0};
+  std::map<std::uint32_t, GrantId> grants;  ///< Of a restored job, by task.
 };
 
 /// An outside owner's request, as in YARN: each count replaces the one before.
@@ -90,12 +110,6 @@ struct Adjustment {
   std::vector<std::pair<Place, std::int64_t>> places;
 
   bool empty() const { return tasks == 0 && places.empty(); }
-};
-
-struct GrantId {
-  NodeId node = 0;
-  std::uint64_t serial = 0;  ///< The order in which the root made its grants.
-  bool operator==(const GrantId&) const = default;
 };
 
 struct Grant {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "protocol/wire.hpp"
@@ -8,12 +9,21 @@ namespace heddle {
 
 struct AttemptRecord {
   wire::Attempt attempt;
-  bool again = false;  ///< It has ended, and its task waits for another attempt.
+  bool again = false;               ///< It has ended, and its task waits for another attempt.
+  std::uint32_t failures = 0;       ///< The retries that its task has used.
+  std::vector<DeviceShare> shares;  ///< While it runs.
 };
 
-/// What has happened to a job since its last update.
-struct JobUpdate {
+struct JobStanding {
   JobSummary summary;
+  bool cancelled = false;
+  std::optional<TaskStatus> first_failure;
+};
+
+/// What has happened to a job since its last update. With each task's latest attempt, it is all
+/// that a new manager needs in order to go on.
+struct JobUpdate {
+  JobStanding standing;
   std::vector<AttemptRecord> attempts;  ///< Each as it begins, and again as it ends.
 };
 

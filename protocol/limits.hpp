@@ -26,7 +26,8 @@ inline constexpr std::size_t calls_in_flight = 256;     // On one client's conne
 inline constexpr std::chrono::seconds patience{30};     // The longest that a poll may wait.
 inline constexpr std::chrono::seconds answer_time{60};  // Before a client gives up on a call.
 inline constexpr std::size_t output_chunk_bytes = 128 * kib;
-inline constexpr std::size_t page_items = 4096;  // Tasks or attempts in one answer.
+inline constexpr std::size_t output_backlog_bytes = 4 * mib;  // Past it, output stays on disk.
+inline constexpr std::size_t page_items = 4096;               // Tasks or attempts in one answer.
 
 // Jobs
 inline constexpr std::uint32_t tasks_per_job = 1'000'000;

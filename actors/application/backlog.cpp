@@ -45,17 +45,27 @@ Backlog::Taken Backlog::take(const Site& site) {
   const auto on_host = waiting_for(site.host);
   const auto in_rack = waiting_for(site.rack);
   const auto id = on_host.value_or(in_rack.value_or(*waiting_.begin()));
-
-  auto& ranges = groups_[id].tasks;
-  const auto task = ranges.back().first++;
-  if (ranges.back().first == ranges.back().end) ranges.pop_back();
-  count(id, -1);
+  const auto task = take_next(id);
   if (on_host) return {task, Locality::node};
   return {task, in_rack ? Locality::rack : Locality::any};
 }
 
+// Each group's tasks have their first attempts in order.
+void Backlog::skip(std::uint32_t task) {
+  const auto next = take_next(group_of(task));
+  HEDDLE_ASSERT(next == task);
+}
+
+std::uint32_t Backlog::take_next(GroupId id) {
+  auto& ranges = groups_[id].tasks;
+  const auto task = ranges.back().first++;
+  if (ranges.back().first == ranges.back().end) ranges.pop_back();
+  count(id, -1);
+  return task;
+}
+
 void Backlog::put_back(std::uint32_t task) {
-  const auto id = group_of_[group_of_.size() == 1 ? 0 : task];
+  const auto id = group_of(task);
   groups_[id].tasks.push_back({task, task + 1});
   count(id, +1);
 }

@@ -28,6 +28,8 @@ class Backlog {
 
   /// The task that gains most from running there. There must be one.
   Taken take(const Site& site);
+  /// Takes out a task that an earlier manager took. Call it for each, in order, before all else.
+  void skip(std::uint32_t task);
   void put_back(std::uint32_t task);
   void clear();
   /// Notes a host's rack.
@@ -59,6 +61,8 @@ class Backlog {
 
   Spot& spot(const std::string& name);
   std::optional<GroupId> waiting_for(const Place& place) const;
+  GroupId group_of(std::uint32_t task) const { return group_of_[group_of_.size() == 1 ? 0 : task]; }
+  std::uint32_t take_next(GroupId id);
   void count(GroupId id, std::int64_t change);
 
   std::map<std::string, Spot, std::less<>> spots_;

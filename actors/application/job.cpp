@@ -22,10 +22,11 @@ std::vector<std::string> command_for(std::vector<std::string> command, const Sha
 }  // namespace
 
 Job::Job(std::shared_ptr<const JobSpec> spec, const std::string& user, Admission admission,
-         std::uint64_t epoch)
+         std::uint64_t epoch, std::chrono::milliseconds lease)
     : spec_{std::move(spec)},
       admission_{std::move(admission)},
       epoch_{epoch},
+      lease_{lease},
       summary_{.id = admission_.app,
                .name = spec_->name,
                .user = user,
@@ -33,6 +34,26 @@ Job::Job(std::shared_ptr<const JobSpec> spec, const std::string& user, Admission
                .priority = admission_.priority},
       backlog_{*spec_, std::exchange(admission_.sites, {})} {
   summary_.counts.total = backlog_.size();
+}
+
+void Job::restore(JobUpdate history) {
+  summary_ = std::move(history.standing.summary);
+  cancelled_ = history.standing.cancelled;
+  first_failure_ = std::move(history.standing.first_failure);
+  for (const auto& record : history.attempts) backlog_.skip(record.attempt.key.task);
+  if (cancelled_) backlog_.clear();
+
+  auto grants = std::exchange(admission_.grants, {});
+  for (auto& record : history.attempts) {
+    const auto key = record.attempt.key;
+    if (record.attempt.status.state == State::running) {
+      running_[key.task] = {std::move(record.attempt), grants[key.task], record.failures};
+      task_by_grant_[grants[key.task].serial] = key.task;
+    } else if (record.again && !cancelled_) {
+      to_retry_[key.task] = {key.number, record.failures};
+      backlog_.put_back(key.task);
+    }
+  }
 }
 
 std::optional<Launch> Job::bind(const Grant& grant) {
@@ -59,7 +80,7 @@ std::optional<Launch> Job::bind(const Grant& grant) {
                                     .failures = history.failures};
   for (const auto& share : grant.devices) running.attempt.status.devices.push_back(share.id);
   task_by_grant_[grant.id.serial] = task;
-  changed_.push_back({running.attempt});
+  changed_.push_back({running.attempt, false, history.failures, grant.devices});
   summary_.state = State::running;
   return launch_of(running, grant);
 }
@@ -76,7 +97,9 @@ Launch Job::launch_of(const Running& running, const Grant& grant) const {
                 .devices = grant.devices,
                 .bitstream = spec_->bitstream,
                 .cpus = admission_.cpus,
-                .memory_limit_mb = spec_->memory_mb.value_or(0)};
+                .memory_limit_mb = spec_->memory_mb.value_or(0),
+                .user = summary_.user,
+                .lease = lease_};
   launch.env["HEDDLE_JOB"] = std::to_string(key.job);
   launch.env["HEDDLE_TASK"] = std::to_string(key.task);
   launch.env["HEDDLE_TASKS"] = std::to_string(summary_.counts.total);
@@ -94,10 +117,13 @@ void Job::end(const AttemptKey& key, const Outcome& outcome) {
   task_by_grant_.erase(grant.serial);
   releases_.push_back(grant);
 
-  const bool lost = outcome.state == State::lost;
+  // A manager may have stopped it, and died before its reason for that was on disk.
+  const bool disowned = outcome.state == State::cancelled && !cancelled_;
+  const bool lost = outcome.state == State::lost || disowned;
   auto& task = attempt.status;
-  task.state = lost && cancelled_ ? State::cancelled : outcome.state;
-  task.message = outcome.message;
+  task.state = outcome.state;
+  if (lost) task.state = cancelled_ ? State::cancelled : State::lost;
+  task.message = disowned ? "an earlier manager stopped it" : outcome.message;
   if (!lost) task.exit_code = outcome.exit_code;
   attempt.output = outcome.output;
 
@@ -111,7 +137,7 @@ void Job::end(const AttemptKey& key, const Outcome& outcome) {
   } else {
     note_failure(task);
   }
-  changed_.push_back({std::move(attempt), again});
+  changed_.push_back({std::move(attempt), again, failures});
   conclude();
 }
 
@@ -165,7 +191,7 @@ Adjustment Job::take_adjustment() {
 
 JobUpdate Job::take_update() {
   summary_.counts.running = running_.size();
-  return {summary_, std::exchange(changed_, {})};
+  return {{summary_, cancelled_, first_failure_}, std::exchange(changed_, {})};
 }
 
 }  // namespace heddle

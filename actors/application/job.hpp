@@ -16,10 +16,16 @@ namespace heddle {
 class Job {
  public:
   Job(std::shared_ptr<const JobSpec> spec, const std::string& user, Admission admission,
-      std::uint64_t epoch);
+      std::uint64_t epoch, std::chrono::milliseconds lease = {});
+
+  /// Goes on from where an earlier manager left it. `history` has each task's latest attempt, in
+  /// the order of the tasks.
+  void restore(JobUpdate history);
 
   JobId id() const { return summary_.id; }
   bool is_over() const { return is_final(summary_.state); }
+  bool is_cancelled() const { return cancelled_; }
+  std::chrono::milliseconds lease() const { return lease_; }
 
   /// Lets it ask for resources: the jobs that it comes after have succeeded.
   void begin() { begun_ = true; }
@@ -55,6 +61,7 @@ class Job {
   std::shared_ptr<const JobSpec> spec_;
   Admission admission_;
   std::uint64_t epoch_;
+  std::chrono::milliseconds lease_;
   JobSummary summary_;
   Backlog backlog_;
   std::map<std::uint32_t, Running> running_;

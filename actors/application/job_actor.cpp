@@ -12,14 +12,20 @@ namespace {
 class JobActor final : public Actor<JobHandle> {
  public:
   JobActor(caf::actor_config& config, RootHandle root, std::unique_ptr<Job> job,
-           std::function<void(JobUpdate)> record)
-      : Actor{config}, root_{std::move(root)}, job_{std::move(job)}, record_{std::move(record)} {}
+           std::function<void(JobUpdate)> record, std::map<AttemptKey, NodeHandle> running)
+      : Actor{config},
+        root_{std::move(root)},
+        job_{std::move(job)},
+        record_{std::move(record)},
+        nodes_{std::move(running)} {}
 
   const char* name() const override { return "job"; }
   void on_exit() override { nodes_.clear(); }
 
  private:
   behavior_type make_behavior() override {
+    for (const auto& [key, node] : nodes_) send(node, msg::Expect{key, job_->lease(), this});
+    if (job_->is_cancelled()) stop_all();
     return {
         [this](const msg::News& news) {
           auto node = news.nodes.begin();
@@ -42,7 +48,7 @@ class JobActor final : public Actor<JobHandle> {
         },
         [this](msg::Cancel& cancel) {
           job_->cancel(std::move(cancel.why));
-          for (const auto& [key, node] : nodes_) send(node, msg::Stop{key});
+          stop_all();
           settle();
         },
     };
@@ -53,6 +59,10 @@ class JobActor final : public Actor<JobHandle> {
     if (!launch) return;
     nodes_[launch->key] = node;
     send(node, msg::Start{std::move(*launch), this});
+  }
+
+  void stop_all() {
+    for (const auto& [key, node] : nodes_) send(node, msg::Stop{key});
   }
 
   void revoke(GrantId grant) {
@@ -86,8 +96,10 @@ class JobActor final : public Actor<JobHandle> {
 }  // namespace
 
 JobHandle spawn_job(caf::actor_system& system, RootHandle root, std::unique_ptr<Job> job,
-                    std::function<void(JobUpdate)> record) {
-  return system.spawn<JobActor>(std::move(root), std::move(job), std::move(record));
+                    std::function<void(JobUpdate)> record,
+                    std::map<AttemptKey, NodeHandle> running) {
+  return system.spawn<JobActor>(std::move(root), std::move(job), std::move(record),
+                                std::move(running));
 }
 
 }  // namespace heddle

@@ -3,8 +3,11 @@
 #include <map>
 #include <utility>
 
+#include <fmt/core.h>
+
 #include "actors/actor.hpp"
 #include "actors/node/presence.hpp"
+#include "protocol/amounts.hpp"
 
 namespace heddle {
 namespace {
@@ -21,21 +24,29 @@ class NodeActor final : public Actor<NodeHandle> {
  private:
   struct Running {
     JobHandle job;
+    std::chrono::milliseconds lease{0};
     bool stopping = false;
   };
 
   behavior_type make_behavior() override {
     return {
-        [this](const msg::Heartbeat&) {
+        [this](const msg::Heartbeat& heartbeat) {
+          if (presence_.is_given_up()) return;
           if (presence_.hear(now())) report_condition();
+          last_sent_ = heartbeat.sent;
+          renew_leases();
           send(root_, msg::Offer{id_});
         },
         [this](wire::Ended& ended) { on_ended(ended); },
         [this](msg::Start& start) {
           // If the node has been given up, the job is about to hear that its grant is revoked.
           if (presence_.is_given_up()) return;
-          running_[start.launch.key] = {std::move(start.job)};
+          running_[start.launch.key] = {std::move(start.job), start.launch.lease};
+          if (start.launch.lease.count() > 0) tell_agent(wire::Renewal{last_sent_});
           tell_agent(std::move(start.launch));
+        },
+        [this](msg::Expect& expect) {
+          running_[expect.key] = {std::move(expect.job), expect.lease};
         },
         [this](const msg::Stop& stop) {
           const auto attempt = running_.find(stop.key);
@@ -49,6 +60,7 @@ class NodeActor final : public Actor<NodeHandle> {
         [this](wire::DeviceAdvice& advice) {
           send(root_, msg::DevicesAdvised{id_, std::move(advice)});
         },
+        [this](msg::Recall& recall) { on_recall(recall); },
         [this](msg::Connect& connect) { on_connect(connect); },
         [this](const msg::Disconnect&) {
           to_agent_ = {};
@@ -59,20 +71,35 @@ class NodeActor final : public Actor<NodeHandle> {
           presence_.drain(drain.draining ? std::optional{std::move(drain.reason)} : std::nullopt);
           report_condition();
         },
-        [this](const msg::Forget&) {
-          leave(true);
-          quit();
-        },
+        [this](const msg::Forget& forget) { on_forget(forget); },
         [this](const msg::Tick&) {
           ticking_ = false;
-          if (presence_.check(now())) leave(false);
+          if (presence_.check(now(), longest_lease())) leave(false);
           report_condition();
           keep_watch();
         },
     };
   }
 
+  void on_recall(msg::Recall& recall) {
+    home_ = std::move(recall.home);
+    presence_.recall(now());
+    presence_.drain(std::move(recall.drain_reason));
+    send(root_, msg::NodeJoined{id_, this, std::move(recall.spec), std::move(recall.answer), true});
+    report_condition();
+    keep_watch();
+  }
+
   void on_connect(msg::Connect& connect) {
+    // Another state folder would deny tasks that may well be running still.
+    if (!running_.empty() && connect.join.home != home_) {
+      return connect.answer(fmt::format(
+          "node {0} has unfinished tasks under another state folder; start its agent with that "
+          "--state, or give them up with `heddle forget {0}`",
+          connect.join.node.name));
+    }
+    home_ = std::move(connect.join.home);
+    last_sent_ = connect.join.sent;
     to_agent_ = std::move(connect.to_agent);
     std::set<AttemptKey> unclaimed{connect.join.attempts.begin(), connect.join.attempts.end()};
     std::erase_if(running_, [&](const auto& entry) {
@@ -86,6 +113,7 @@ class NodeActor final : public Actor<NodeHandle> {
     for (const auto& key : unclaimed) tell_agent(wire::Stop{key});
 
     presence_.connect(std::move(unclaimed), now());
+    renew_leases();
     send(root_,
          msg::NodeJoined{id_, this, std::move(connect.join.node), std::move(connect.answer)});
     reported_.reset();
@@ -103,6 +131,28 @@ class NodeActor final : public Actor<NodeHandle> {
     report_condition();
   }
 
+  void on_forget(const msg::Forget& forget) {
+    const auto left = presence_.last_heard() + longest_lease() - now();
+    if (left.count() > 0) {
+      return forget.answer(
+          fmt::format("may run tasks under --fence for another {}; forget it then",
+                      format_duration(std::chrono::ceil<std::chrono::seconds>(left))));
+    }
+    leave(true);
+    quit();
+    forget.answer({});
+  }
+
+  std::chrono::milliseconds longest_lease() const {
+    std::chrono::milliseconds longest{0};
+    for (const auto& [key, attempt] : running_) longest = std::max(longest, attempt.lease);
+    return longest;
+  }
+
+  void renew_leases() {
+    if (longest_lease().count() > 0) tell_agent(wire::Renewal{last_sent_});
+  }
+
   void leave(bool forget) {
     running_.clear();
     send(root_, msg::NodeLeft{id_, forget});
@@ -111,8 +161,10 @@ class NodeActor final : public Actor<NodeHandle> {
   }
 
   void keep_watch() {
-    const auto next = presence_.next_check(now());
-    if (next && !std::exchange(ticking_, true)) delayed_send(this, *next - now(), msg::Tick{});
+    if (ticking_) return;
+    const auto next = presence_.plan_check(now(), longest_lease());
+    ticking_ = next.has_value();
+    if (next) delayed_send(this, *next - now(), msg::Tick{});
   }
 
   void report_condition() {
@@ -131,6 +183,8 @@ class NodeActor final : public Actor<NodeHandle> {
   std::optional<NodeCondition> reported_;
   std::function<void(wire::Body)> to_agent_;
   std::map<AttemptKey, Running> running_;
+  std::string home_;
+  std::chrono::milliseconds last_sent_{0};  ///< When the agent sent what was last heard.
   bool ticking_ = false;
 };
 

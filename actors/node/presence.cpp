@@ -9,6 +9,7 @@ namespace heddle {
 
 void Presence::connect(std::set<AttemptKey> stale, TimePoint now) {
   stale_ = std::move(stale);
+  ever_connected_ = true;
   connected_ = true;
   given_up_ = false;
   hear(now);
@@ -19,20 +20,26 @@ bool Presence::hear(TimePoint now) {
   return std::exchange(silent_, false);
 }
 
-bool Presence::check(TimePoint now) {
+bool Presence::check(TimePoint now, std::chrono::milliseconds lease) {
+  // A check that comes late shows that the manager stood still, and so could hear nothing.
+  if (now > planned_) last_heard_ = std::min(now, last_heard_ + (now - planned_));
   silent_ = now - last_heard_ >= limits::silence;
-  given_up_ = timeout_ && now - last_heard_ >= *timeout_;
+  given_up_ = timeout_ && now - last_heard_ >= std::max(*timeout_, lease);
   return given_up_;
 }
 
-std::optional<TimePoint> Presence::next_check(TimePoint now) const {
+std::optional<TimePoint> Presence::plan_check(TimePoint now, std::chrono::milliseconds lease) {
   if (!timeout_ || given_up_) return std::nullopt;
-  return std::min<TimePoint>((silent_ ? now : last_heard_) + limits::silence,
-                             last_heard_ + *timeout_);
+  // Often enough that a stall of the manager cannot use up the timeout unnoticed.
+  const auto often = now + TimePoint::duration{*timeout_} / 4;
+  planned_ = std::min<TimePoint>({often, (silent_ ? now : last_heard_) + limits::silence,
+                                  last_heard_ + std::max(*timeout_, lease)});
+  return planned_;
 }
 
 NodeCondition Presence::condition() const {
   if (given_up_) return {NodeState::lost, "given up after " + format_duration(*timeout_)};
+  if (!ever_connected_) return {NodeState::lost, "not heard from since the manager started"};
   if (!connected_) return {NodeState::lost, "its agent has disconnected"};
   if (silent_) return {NodeState::lost, "its agent is silent"};
   if (drain_reason_) return {NodeState::draining, *drain_reason_};

@@ -164,6 +164,12 @@ std::vector<DeviceShare> DeviceBook::take(const Resource& size, const DeviceWish
   return shares;
 }
 
+void DeviceBook::take_back(std::span<const DeviceShare> shares) {
+  for (const auto& share : shares) {
+    if (auto* slot = find(share.id)) slot->booked += share.thousandths;
+  }
+}
+
 void DeviceBook::give_back(std::span<const DeviceShare> shares) {
   for (const auto& share : shares) {
     // A device that vanished and came back has lost its bookings.

@@ -54,6 +54,8 @@ class DeviceBook {
   /// Picks and books the devices for a size that fits `within_rest`.
   std::vector<DeviceShare> take(const Resource& size, const DeviceWishes& wishes,
                                 const Kinds& kinds);
+  /// Books the devices that a running task has already.
+  void take_back(std::span<const DeviceShare> shares);
   void give_back(std::span<const DeviceShare> shares);
 
  private:

@@ -71,6 +71,8 @@ struct Applicant {
   Resource size;  ///< Of a native job's tasks, or else of the master.
   PartitionId partition = unlabelled;
   Constraints constraints;
+  bool restored = false;
+  std::vector<PartitionId> held;  ///< One for each grant that a restored job has.
 };
 
 /// A grant or reservation that the root has ended.

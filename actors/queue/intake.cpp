@@ -87,24 +87,9 @@ void locate_hosts(const Ledger& ledger, const JobSpec& job, Intake& intake) {
   }
 }
 
-void size_tasks(const Ledger& ledger, const JobSpec& job, Intake& intake) {
-  const auto& queue = *ledger.queues()[intake.leaf].config;
-  const auto amounts = task_amounts(job, queue);
-  const auto asked = ledger.kinds().book(amounts);
-  auto& applicant = intake.applicant;
-  applicant.native = true;
-  applicant.constraints = constraints_of(ledger, job);
-  applicant.partition =
-      partition_for(ledger, intake.leaf, job.label.empty() ? queue.default_label : job.label);
-  // Rounding up must not take a task that fits the largest node past it, unless that node is
-  // below the minimum, and so is never offered.
-  const bool fits_a_node = shortfall(asked, ledger.largest_node()).is_zero();
-  applicant.size = normalise(ledger, asked);
-  if (fits_a_node) {
-    applicant.size =
-        min_each(applicant.size, max_each(ledger.largest_node(), ledger.calculator().minimum));
-  }
-
+void check_size(const Ledger& ledger, const JobSpec& job, const Resource& asked,
+                const Intake& intake) {
+  const auto& applicant = intake.applicant;
   if (!waits_for_nodes(ledger, job)) {
     const Need need{max_each(applicant.size, asked), applicant.partition, applicant.constraints};
     auto why = why_never_fits(ledger, need);
@@ -115,6 +100,28 @@ void size_tasks(const Ledger& ledger, const JobSpec& job, Intake& intake) {
     }
   }
   check_allocation(ledger, intake.leaf, asked);
+}
+
+void size_tasks(const Ledger& ledger, const JobSpec& job, Intake& intake) {
+  const auto& queue = *ledger.queues()[intake.leaf].config;
+  const auto amounts = task_amounts(job, queue);
+  const auto asked = ledger.kinds().book(amounts);
+  const auto& label = job.label.empty() ? queue.default_label : job.label;
+  auto& applicant = intake.applicant;
+  applicant.native = true;
+  applicant.constraints = constraints_of(ledger, job);
+  applicant.partition = applicant.restored ? ledger.find_partition(label).value_or(unlabelled)
+                                           : partition_for(ledger, intake.leaf, label);
+  // Rounding up must not take a task that fits the largest node past it, unless that node is
+  // below the minimum, and so is never offered.
+  const bool fits_a_node = shortfall(asked, ledger.largest_node()).is_zero();
+  applicant.size = normalise(ledger, asked);
+  if (fits_a_node) {
+    applicant.size =
+        min_each(applicant.size, max_each(ledger.largest_node(), ledger.calculator().minimum));
+  }
+
+  if (!applicant.restored) check_size(ledger, job, asked, intake);
 
   intake.admission.cpus = amounts.at(kind::cpus);
   intake.admission.most_running = most_running(ledger, job, amounts);
@@ -139,7 +146,10 @@ Intake take_in(const Ledger& ledger, const Submission& submission, AppId app) {
   const auto priority = std::min(submission.priority.value_or(queue.default_priority),
                                  ledger.config().maximum_priority);
   Intake intake{.leaf = leaf,
-                .applicant = {.app = app, .user = submission.user, .priority = priority},
+                .applicant = {.app = app,
+                              .user = submission.user,
+                              .priority = priority,
+                              .restored = submission.restored.has_value()},
                 .admission = {.app = app, .queue = queue.path, .priority = priority}};
   if (submission.job) {
     size_tasks(ledger, *submission.job, intake);

@@ -156,7 +156,8 @@ void Leaf::free(const Freed& freed) {
 
 void Leaf::admit(Applicant applicant) {
   const auto* known = users_.find(applicant.user);
-  if (auto refusal = application_limit_reached(ledger_, id_, known, applicant.user)) {
+  if (auto refusal = application_limit_reached(ledger_, id_, known, applicant.user);
+      refusal && !applicant.restored) {
     report_.refusal = std::move(*refusal);
     return;
   }
@@ -170,6 +171,10 @@ void Leaf::admit(Applicant applicant) {
 
   if (applicant.native) {
     tenant.demands.push_back({.partition = applicant.partition, .size = applicant.size});
+    for (const auto partition : applicant.held) {
+      users_.add_used(*tenant.user, partition, applicant.size);
+      tenant.running_memory += applicant.size[lane::memory];
+    }
     activate(tenant);
     return;
   }

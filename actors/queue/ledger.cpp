@@ -83,10 +83,6 @@ void Ledger::declare_label(std::string_view label, bool exclusive) {
 }
 
 void Ledger::join(NodeId id, const wire::NodeSpec& spec) {
-  if (!spec.label.empty() && !config_->labels_enabled) {
-    throw Error{
-        fmt::format("the node has the label {}, but {}", quote(spec.label), labels_are_off)};
-  }
   auto kinds = kinds_;
   for (const auto& [kind, amount] : spec.resources) kinds.add(kind);
   for (const auto& device : spec.devices) kinds.add(device.type);
@@ -171,6 +167,16 @@ void Ledger::anticipate(std::string_view label, const Amounts& kinds) {
   if (stale_) refresh();
 }
 
+void Ledger::recall(const JobSpec& job) {
+  const auto before = kinds_.size();
+  for (const auto& [kind, amount] : job.resources) {
+    if (amount > 0) kinds_.add(kind);
+  }
+  for (const auto& [kind, amount] : job.max) kinds_.add(kind);
+  add_partition(job.label);
+  if (stale_ || kinds_.size() > before) refresh();
+}
+
 void Ledger::set_condition(NodeId id, NodeCondition condition) {
   nodes_[id].condition = std::move(condition);
   ++edition_;
@@ -200,11 +206,19 @@ void Ledger::add_pending(QueueId leaf, PartitionId id, std::int64_t containers,
 }
 
 const Hold& Ledger::grant(NodeId id, const Charge& charge, const DeviceWishes& wishes) {
+  return hold(id, charge, nodes_[id].devices.take(charge.size, wishes, kinds_));
+}
+
+const Hold& Ledger::rebook(NodeId id, const Charge& charge, std::vector<DeviceShare> devices) {
+  nodes_[id].devices.take_back(devices);
+  return hold(id, charge, std::move(devices));
+}
+
+const Hold& Ledger::hold(NodeId id, const Charge& charge, std::vector<DeviceShare> devices) {
   auto& node = nodes_[id];
   node.free -= charge.size;
   add_used(charge, charge.size);
-  return node.holds.emplace_back(
-      Hold{charge, ++last_serial_, node.devices.take(charge.size, wishes, kinds_)});
+  return node.holds.emplace_back(Hold{charge, ++last_serial_, std::move(devices)});
 }
 
 std::optional<Charge> Ledger::release(GrantId id) {

@@ -54,6 +54,8 @@ class Ledger {
   void refresh();
   /// Makes room in the books for a label and for kinds that a job expects some node to bring.
   void anticipate(std::string_view label, const Amounts& kinds);
+  /// The same for a job that was in an earlier manager's books, whatever it takes.
+  void recall(const JobSpec& job);
 
   void set_condition(NodeId id, NodeCondition condition);
   void advise(NodeId id, wire::DeviceAdvice advice) {
@@ -69,6 +71,8 @@ class Ledger {
   void add_pending(QueueId leaf, PartitionId id, std::int64_t containers, const Resource& amount);
 
   const Hold& grant(NodeId id, const Charge& charge, const DeviceWishes& wishes);
+  /// For a task that runs already, so it need not fit.
+  const Hold& rebook(NodeId id, const Charge& charge, std::vector<DeviceShare> devices);
   /// Nothing, if it has been released before.
   std::optional<Charge> release(GrantId id);
   void reserve(NodeId id, const Reservation& reservation, const DeviceWishes& wishes);
@@ -77,6 +81,7 @@ class Ledger {
  private:
   PartitionId add_partition(std::string_view label);
   void add_configured_partitions();
+  const Hold& hold(NodeId id, const Charge& charge, std::vector<DeviceShare> devices);
   void add_used(const Charge& charge, const Resource& amount);
   void add_reserved(const Charge& charge, const Resource& amount);
   void resize(NodeBook& node, const Resource& total);

@@ -2,7 +2,10 @@
 
 #include <utility>
 
+#include <fmt/core.h>
+
 #include "actors/queue/reload.hpp"
+#include "protocol/text.hpp"
 
 namespace heddle {
 
@@ -17,7 +20,11 @@ std::span<const AppId> Root::affordable_to_explain(std::span<const AppId> apps) 
   return apps.first(std::min(apps.size(), 1 + limits::nodes_examined / cost_of_one));
 }
 
-void Root::join(NodeId id, const wire::NodeSpec& spec) {
+void Root::join(NodeId id, const wire::NodeSpec& spec, bool recalled) {
+  if (!recalled && !spec.label.empty() && !ledger_.config().labels_enabled) {
+    throw Error{
+        fmt::format("the node has the label {}, but {}", quote(spec.label), labels_are_off)};
+  }
   ledger_.join(id, spec);
   evict_reservation(id);
   announce_site(id);
@@ -81,20 +88,34 @@ void Root::refresh() {
 }
 
 Intake Root::open(const Submission& submission) {
-  if (submission.job && waits_for_nodes(ledger_, *submission.job)) {
+  const auto& restored = submission.restored;
+  if (restored) {
+    ledger_.recall(*submission.job);
+  } else if (submission.job && waits_for_nodes(ledger_, *submission.job)) {
     ledger_.anticipate(submission.job->label, submission.job->resources);
   }
-  auto intake = take_in(ledger_, submission, last_app_ + 1);
+  auto intake = take_in(ledger_, submission, restored ? restored->app : last_app_ + 1);
   accounts_[intake.admission.app] = {.leaf = intake.leaf,
                                      .names_hosts = intake.names_hosts,
                                      .wishes = intake.applicant.constraints.devices};
+  if (restored) rebook(*restored, intake);
   return intake;
+}
+
+void Root::rebook(const Restored& restored, Intake& intake) {
+  for (const auto& [task, node, devices] : restored.holdings) {
+    const Charge charge{restored.app, intake.leaf, ledger_.node(node).partition, task,
+                        intake.applicant.size};
+    intake.admission.grants[task] = {node, ledger_.rebook(node, charge, devices).serial};
+    intake.applicant.held.push_back(charge.partition);
+    ++accounts_.at(restored.app).holdings;
+  }
 }
 
 void Root::confirm(AppId app) {
   auto& account = accounts_.at(app);
   account.confirmed = true;
-  last_app_ = app;
+  last_app_ = std::max(last_app_, app);
   ledger_.count_application(account.leaf, +1);
   if (account.names_hosts) naming_hosts_.insert(app);
 }

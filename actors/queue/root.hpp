@@ -20,8 +20,8 @@ class Root {
  public:
   using News = std::vector<std::pair<AppId, std::vector<Event>>>;
 
-  Root(std::shared_ptr<const Config> config, bool offers_follow_events)
-      : ledger_{std::move(config)}, offers_{ledger_, offers_follow_events} {}
+  Root(std::shared_ptr<const Config> config, bool offers_follow_events, AppId last_app)
+      : ledger_{std::move(config)}, offers_{ledger_, offers_follow_events}, last_app_{last_app} {}
 
   const Ledger& ledger() const { return ledger_; }
   Offers& offers() { return offers_; }
@@ -30,7 +30,7 @@ class Root {
   std::span<const AppId> affordable_to_explain(std::span<const AppId> apps) const;
 
   // Those that can refuse throw `Error`, and change nothing.
-  void join(NodeId id, const wire::NodeSpec& spec);
+  void join(NodeId id, const wire::NodeSpec& spec, bool recalled);
   void set_condition(NodeId id, NodeCondition condition);
   void update_device(NodeId id, const wire::DeviceReport& report);
   void advise(NodeId id, wire::DeviceAdvice advice);
@@ -70,6 +70,7 @@ class Root {
 
   bool is_listed(NodeId id) const { return id < ledger_.nodes().size() && ledger_.node(id).site; }
   void announce_site(NodeId id);
+  void rebook(const Restored& restored, Intake& intake);
   void tell(AppId app, Account& account, Event event);
   void grant(NodeId node, const Charge& charge, const Proposal& proposal, Account& account);
   Reservation unreserve(NodeId node);
@@ -81,7 +82,7 @@ class Root {
   Offers offers_;
   boost::unordered_flat_map<AppId, Account> accounts_;
   std::set<AppId> naming_hosts_;
-  AppId last_app_ = 0;
+  AppId last_app_;
   std::vector<std::vector<Freed>> freed_;  ///< By leaf.
   std::vector<AppId> with_news_;
   News last_news_;  ///< For accounts that have been closed.

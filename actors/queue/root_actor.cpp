@@ -263,7 +263,8 @@ class RootActor final : public Actor<RootHandle> {
   // Nodes
 
   void apply(msg::NodeJoined& joined) {
-    const auto refusal = refusal_of([&] { root_->join(joined.node, joined.spec); });
+    const auto refusal =
+        refusal_of([&] { root_->join(joined.node, joined.spec, joined.recalled); });
     if (joined.node >= nodes_.size()) nodes_.resize(joined.node + 1);
     nodes_[joined.node] = std::move(joined.handle);
     joined.answer(refusal);
@@ -336,9 +337,10 @@ class RootActor final : public Actor<RootHandle> {
 
 }  // namespace
 
-RootHandle spawn_root(caf::actor_system& system, Config config, bool offers_follow_events) {
+RootHandle spawn_root(caf::actor_system& system, Config config, bool offers_follow_events,
+                      AppId last_app) {
   return system.spawn<RootActor>(std::make_shared<Root>(
-      std::make_shared<const Config>(std::move(config)), offers_follow_events));
+      std::make_shared<const Config>(std::move(config)), offers_follow_events, last_app));
 }
 
 }  // namespace heddle

@@ -105,6 +105,11 @@ bool allows(const Acl& acl, const Submission& submission) {
 
 QueueId route(const Ledger& ledger, const Submission& submission) {
   const auto& queues = ledger.queues();
+  if (submission.restored) {
+    const auto queue = queues.at_path(submission.queue);
+    if (queue && queues[*queue].is_leaf()) return *queue;
+    throw Error{fmt::format("its queue {} is gone", submission.queue)};
+  }
   const auto leaf = choose_leaf(ledger, submission);
   bool allowed = !ledger.config().acls_enabled;
   queues.climb(leaf, [&](QueueId id) {

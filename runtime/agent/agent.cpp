@@ -39,7 +39,9 @@ void Agent::on_open(Launcher::Opened opened) {
                              });
   for (const auto& held : opened.held) runs_->adopt(held);
   output_ = std::make_unique<OutputServer>(
-      loop_, launcher_, *runs_, [this](const wire::Envelope& answer) { uplink_->send(answer); });
+      loop_, launcher_, *runs_,
+      OutputServer::Outlet{[this](const wire::Envelope& answer) { uplink_->send(answer); },
+                           [this] { return uplink_->backlog_bytes(); }});
 
   // So that its first task has all the devices to choose from, unless one of them is slow.
   patience_ = loop_.after(limits::first_device_checks, [this] { connect(); });
@@ -65,7 +67,7 @@ void Agent::connect() {
 }
 
 wire::Join Agent::introduce() const {
-  wire::Join join{setup_.node, setup_.instance, runs_->keys()};
+  wire::Join join{setup_.node, setup_.instance, runs_->keys(), setup_.home};
   join.node.devices = devices_->reports();
   return join;
 }
@@ -86,6 +88,9 @@ void Agent::on_joined() {
 void Agent::on_message(wire::Envelope message) {
   std::visit(
       Overloaded{[&](Launch& launch) { runs_->launch(std::move(launch)); },
+                 [&](wire::Renewal& renewal) {
+                   launcher_.renew_leases(Loop::Clock::time_point{renewal.sent});
+                 },
                  [&](wire::Stop& stop) { runs_->stop(stop.key); },
                  [&](wire::Acknowledge& received) { runs_->acknowledge(received.key); },
                  [&](wire::ReadOutput& read) { output_->read(message.call, read); }, [](auto&) {}},

@@ -13,6 +13,7 @@ namespace heddle {
 struct AgentSetup {
   wire::NodeSpec node;  ///< Without its devices and what it enforces, which the agent fills in.
   std::uint64_t instance = 0;
+  std::string home;  ///< The same for every agent of one state folder.
   DeviceBay::Setup devices;
   Uplink::Route route;
   Log log;
@@ -26,7 +27,9 @@ class Agent {
   Agent(Loop& loop, Launcher& launcher, AgentSetup setup);
 
   /// One more than those that it sends by itself.
-  void heartbeat() { tell(wire::Heartbeat{}); }
+  void heartbeat() {
+    if (uplink_) uplink_->heartbeat();
+  }
   /// Whether nothing runs here or is left to scrub, and the manager has every outcome.
   bool is_idle() const { return !runs_ || (runs_->is_empty() && devices_->are_clean()); }
   std::span<const wire::DeviceReport> devices() const {

@@ -29,6 +29,10 @@ void OutputServer::on_ended(const AttemptKey& key) {
 void OutputServer::look(Reads::iterator entry) {
   const auto [key, call] = entry->first;
   auto& read = entry->second;
+  if (outlet_.backlog_bytes() > limits::output_backlog_bytes) {
+    read.next_look = loop_.after(first_interval, [this, entry] { look(entry); });
+    return;
+  }
   const bool running = runs_.is_running(key);
   wire::Body answer;
   try {
@@ -44,7 +48,7 @@ void OutputServer::look(Reads::iterator entry) {
     answer = wire::Failure{error.what()};
   }
   reads_.erase(entry);
-  send_({call, std::move(answer)});
+  outlet_.send({call, std::move(answer)});
 }
 
 }  // namespace heddle

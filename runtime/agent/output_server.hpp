@@ -10,9 +10,13 @@ namespace heddle {
 /// Answers reads of tasks' output, and holds those that have nothing to read yet.
 class OutputServer {
  public:
-  OutputServer(Loop& loop, Launcher& launcher, const Runs& runs,
-               std::function<void(wire::Envelope)> send)
-      : loop_{loop}, launcher_{launcher}, runs_{runs}, send_{std::move(send)} {}
+  struct Outlet {
+    std::function<void(wire::Envelope)> send;
+    std::function<std::size_t()> backlog_bytes;
+  };
+
+  OutputServer(Loop& loop, Launcher& launcher, const Runs& runs, Outlet outlet)
+      : loop_{loop}, launcher_{launcher}, runs_{runs}, outlet_{std::move(outlet)} {}
 
   void read(std::uint64_t call, const wire::ReadOutput& read);
   void on_ended(const AttemptKey& key);
@@ -33,7 +37,7 @@ class OutputServer {
   Loop& loop_;
   Launcher& launcher_;
   const Runs& runs_;
-  std::function<void(wire::Envelope)> send_;
+  Outlet outlet_;
   Reads reads_;
 };
 

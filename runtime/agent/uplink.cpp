@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::uint64_t join_call = 1;
 constexpr std::chrono::milliseconds first_back_off{100};
-constexpr std::chrono::milliseconds longest_back_off{5000};
+constexpr std::chrono::milliseconds longest_back_off{2000};
 
 }  // namespace
 
@@ -28,6 +28,12 @@ Uplink::~Uplink() {
 
 void Uplink::send(const wire::Envelope& message) {
   if (link_) link_->send(wire::encode(message));
+}
+
+void Uplink::heartbeat() { send({.body = wire::Heartbeat{clock()}}); }
+
+std::chrono::milliseconds Uplink::clock() const {
+  return std::chrono::floor<std::chrono::milliseconds>(loop_.now().time_since_epoch());
 }
 
 void Uplink::connect() {
@@ -49,7 +55,9 @@ void Uplink::on_connected(std::shared_ptr<Link> link) {
        .on_closed = [this](const std::string& why) { fail(Error{why, Error::Kind::unreachable}); }},
       limits::frame_bytes);
   send({.body = wire::Hello{.token = route_.token()}});
-  send({join_call, handlers_.introduce()});
+  auto join = handlers_.introduce();
+  join.sent = clock();
+  send({join_call, std::move(join)});
 }
 
 void Uplink::on_frame(const Frame& frame) {
@@ -75,7 +83,7 @@ void Uplink::on_frame(const Frame& frame) {
 
 void Uplink::beat(std::chrono::milliseconds period) {
   timer_ = loop_.after(period, [this, period] {
-    send({.body = wire::Heartbeat{}});
+    heartbeat();
     beat(period);
   });
 }

@@ -34,12 +34,15 @@ class Uplink {
 
   /// Dropped if there is no connection: what matters is said again on joining.
   void send(const wire::Envelope& message);
+  void heartbeat();
+  std::size_t backlog_bytes() const { return link_ ? link_->backlog_bytes() : 0; }
 
  private:
   void connect();
   void on_connected(std::shared_ptr<Link> link);
   void on_frame(const Frame& frame);
   void beat(std::chrono::milliseconds period);
+  std::chrono::milliseconds clock() const;
   void fail(const Error& error);
 
   Loop& loop_;

@@ -47,6 +47,11 @@ constexpr std::string_view check_details = R"(Examples:
   heddle check capacity-scheduler.xml resource-types.xml --total memory=1T,cpus=256
   heddle check capacity-scheduler.xml --to-toml > heddle.toml)";
 
+constexpr std::string_view token_details = R"(Example:
+  (umask 077; heddle token create --user alice > alice.cluster)
+
+The user keeps the file in ~/.config/heddle/. It cannot be shown again.)";
+
 constexpr auto all_verbs = std::to_array<Verb>({
     {"Jobs", {"run", job_operands, "Run a job and show its output", run_details}, verbs::run, true},
     {"",
@@ -70,6 +75,12 @@ constexpr auto all_verbs = std::to_array<Verb>({
     {"", {"forget", "NODE", "Give up on a lost node, and run its tasks elsewhere"}, verbs::forget},
     {"", {"reload", "", "Have the manager reread its configuration"}, verbs::reload},
 
+    {"Credentials",
+     {"token create", "", "Print a credential file for a user or for agents", token_details},
+     verbs::create_token},
+    {"", {"token list", "", "List the tokens"}, verbs::list_tokens},
+    {"", {"token revoke", "ID", "Take a token back, and end its connections"}, verbs::revoke_token},
+
     {"Daemons", {"up", "", "Run a manager and an agent that later commands find"}, verbs::up},
     {"", {"manager", "", "Run a cluster's manager"}, verbs::manager},
     {"", {"agent", "", "Offer this machine to a cluster"}, verbs::agent},
@@ -87,7 +98,7 @@ std::string overview() {
       "Usage: heddle VERB [OPTIONS] [ARGUMENTS]\n";
   for (const auto& verb : all_verbs) {
     if (!verb.heading.empty()) text += fmt::format("\n{}:\n", verb.heading);
-    text += fmt::format("  {:12}{}\n", verb.synopsis.verb, verb.synopsis.summary);
+    text += fmt::format("  {:14}{}\n", verb.synopsis.verb, verb.synopsis.summary);
   }
   return text +
          "\n'heddle VERB --help' lists a verb's options, and 'heddle --version' the version.\n"
@@ -114,6 +125,22 @@ void put_verb_first(std::vector<std::string>& words) {
   if (words.front().starts_with("--cluster=") || words.front() == "--help") before = 1;
   if (before < std::ssize(words)) {
     std::rotate(words.begin(), words.begin() + before, words.begin() + before + 1);
+  }
+}
+
+/// Makes one word of a verb that has two, such as `token create`.
+void join_verb(std::vector<std::string>& words) {
+  if (words.front() != "token") return;
+  auto rest = std::vector(words.begin() + 1, words.end());
+  if (!rest.empty()) put_verb_first(rest);
+  if (!rest.empty() && (rest.front() == "--help" || rest.front() == "-h")) {
+    words = {"--help"};
+  } else if (rest.empty() || rest.front().starts_with('-')) {
+    throw Error{"'token' needs one of create, list and revoke; see 'heddle --help'",
+                Error::Kind::usage};
+  } else {
+    rest.front().insert(0, "token ");
+    words = std::move(rest);
   }
 }
 
@@ -150,6 +177,7 @@ int dispatch(std::vector<std::string> words) {
     return 2;
   }
   put_verb_first(words);
+  join_verb(words);
   if (words.front() == "--help" || words.front() == "-h") {
     print(overview());
     return 0;

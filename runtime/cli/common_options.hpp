@@ -12,6 +12,8 @@
 
 namespace heddle::cli {
 
+inline constexpr std::string_view manager_is_away = "the manager has gone away; waiting for it";
+
 /// `--cluster`, or else the cluster that a client finds by itself.
 class ClusterChoice {
  public:
@@ -35,7 +37,13 @@ class ClusterChoice {
   }
 
   Client connect() const {
-    if (const auto file = find()) return Client{*file};
+    if (const auto file = find()) {
+      Client client{*file};
+      client.on_outage([](std::string_view, std::uint32_t tries) {
+        if (tries == 1) say(manager_is_away);
+      });
+      return client;
+    }
     throw Error{
         "no cluster was found; start one with 'heddle up', or name one with --cluster FILE or "
         "HEDDLE_CLUSTER",

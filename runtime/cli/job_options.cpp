@@ -143,6 +143,8 @@ constexpr auto table = std::to_array<JobOption>({
      set<&JobSpec::time_limit, above_zero<parse_duration>>},
     {"retries", "N", "How often a failed task is run again (default: 0)", single,
      set<&JobSpec::retries, parse_retries>},
+    {"fence", "", "Never run two attempts of a task at once, even in a partition", single,
+     set<&JobSpec::fence, parse_switch>},
     {"after", "JOBS", "Start once these jobs have succeeded", list,
      set<&JobSpec::after, parse_job_ids>},
     {"env", "NAME=VALUE", "Set a variable over the inherited environment", pairs, set_variable},
@@ -150,6 +152,8 @@ constexpr auto table = std::to_array<JobOption>({
      set<&JobSpec::cwd, absolute_path>},
     {"wait-for-nodes", "", "Queue the job even if no known node could hold a task", single,
      set<&JobSpec::wait_for_nodes, parse_switch>},
+    {"key", "TEXT", "Make no second job if this key has been submitted before", single,
+     set_text<&JobSpec::key>},
 });
 
 void apply_values(JobDraft& draft, const JobOption& option, const std::vector<std::string>& values,

@@ -84,6 +84,10 @@ Json encode(const NodeStatus& node) {
           {"reason", node.reason}};
 }
 
+Json encode(const TokenStatus& token) {
+  return {{"id", token.id}, {"user", token.user}, {"role", to_string(token.role)}};
+}
+
 Json encode_shares(const QueueStatus& queue, Json (*amounts)(const Amounts&)) {
   return {{"path", queue.path},
           {"leaf", queue.leaf},
@@ -144,6 +148,7 @@ std::string as_json(std::span<const JobSummary> jobs) { return dump_all(jobs) + 
 std::string as_json(std::span<const NodeStatus> nodes) { return dump_all(nodes) + '\n'; }
 std::string as_json(std::span<const QueueStatus> queues) { return dump_all(queues) + '\n'; }
 std::string as_json(std::span<const DeviceStatus> devices) { return dump_all(devices) + '\n'; }
+std::string as_json(std::span<const TokenStatus> tokens) { return dump_all(tokens) + '\n'; }
 
 std::string submitted_as_json(JobId job) { return line({{"job", job}}); }
 

@@ -15,6 +15,7 @@ std::string as_json(std::span<const Reason> reasons);
 std::string as_json(std::span<const NodeStatus> nodes);
 std::string as_json(std::span<const QueueStatus> queues);
 std::string as_json(std::span<const DeviceStatus> devices);
+std::string as_json(std::span<const TokenStatus> tokens);
 
 std::string submitted_as_json(JobId job);
 std::string warnings_as_json(std::span<const std::string> warnings);

@@ -30,7 +30,7 @@ class Foreground {
         cluster_{std::move(cluster)},
         relay_{console_, spec.tasks > 1},
         narrator_{spec.tasks, spec.retries},
-        job_{client.submit(std::move(spec))} {}
+        job_{submit(std::move(spec))} {}
 
   int follow() {
     const auto job = watch();
@@ -41,6 +41,15 @@ class Foreground {
   }
 
  private:
+  JobId submit(JobSpec spec) {
+    client_.on_outage([this](std::string_view why, std::uint32_t tries) {
+      // The job cannot be cancelled now, and whoever sent the signal should not be kept waiting.
+      if (Interruption::cause() != 0) throw Error{std::string{why}, Error::Kind::unreachable};
+      if (tries == 1) console_.say(manager_is_away);
+    });
+    return client_.submit(std::move(spec));
+  }
+
   JobSummary watch() {
     const Interruption::Responder responder{[this] { cancel_from_outside(); }};
     try {
@@ -73,10 +82,14 @@ class Foreground {
       return;
     }
     const auto now = std::chrono::floor<Narrator::Time>(Clock::now() - submitted_);
-    if (narrator_.wants_reasons(job, now)) {
-      for (const auto& words : narrator_.explain(job_, client_.why(job_))) console_.say(words);
-    }
+    if (narrator_.wants_reasons(job, now)) explain();
     if (const auto line = narrator_.progress(job, now)) console_.show_progress(*line);
+  }
+
+  void explain() try {
+    for (const auto& words : narrator_.explain(job_, client_.why(job_))) console_.say(words);
+  } catch (const Error& fault) {
+    if (fault.kind() != Error::Kind::unreachable) throw;  // The watch outlasts a longer outage.
   }
 
   void wind_down(const JobSummary& job) {

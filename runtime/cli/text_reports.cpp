@@ -127,6 +127,12 @@ std::string as_text(std::span<const NodeStatus> nodes) {
   return table.render();
 }
 
+std::string as_text(std::span<const TokenStatus> tokens) {
+  Table table{{"ID", "USER", "ROLE"}};
+  for (const auto& token : tokens) table.add({token.id, token.user, name_of(token.role)});
+  return table.render();
+}
+
 std::string as_text(std::span<const QueueStatus> queues) {
   Table table{{"QUEUE", "STATE", "GUARANTEED", "MAXIMUM", "USED", "OF THAT RESERVED", "PENDING"}};
   for (const auto& queue : queues) {

@@ -16,6 +16,7 @@ std::string as_text(std::span<const Reason> reasons);
 std::string as_text(std::span<const NodeStatus> nodes);
 std::string as_text(std::span<const QueueStatus> queues);
 std::string as_text(std::span<const DeviceStatus> devices);
+std::string as_text(std::span<const TokenStatus> tokens);
 std::string as_text(const spark::Plan& plan);
 
 /// Queues that have no use or demand to show, since no cluster runs them.

@@ -23,6 +23,10 @@ int resume(const Invocation& invocation);
 int forget(const Invocation& invocation);
 int reload(const Invocation& invocation);
 
+int create_token(const Invocation& invocation);
+int list_tokens(const Invocation& invocation);
+int revoke_token(const Invocation& invocation);
+
 int up(const Invocation& invocation);
 int manager(const Invocation& invocation);
 int agent(const Invocation& invocation);

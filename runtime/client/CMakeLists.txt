@@ -1,4 +1,4 @@
 heddle_library(client
-  SOURCES client.cpp connect.cpp connection.cpp finder.cpp follower.cpp
+  SOURCES client.cpp connection.cpp finder.cpp follower.cpp socket_line.cpp
   USES heddle_net)
 heddle_public_headers(heddle_client ${PROJECT_SOURCE_DIR}/runtime/include)

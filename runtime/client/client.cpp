@@ -1,14 +1,19 @@
 #include "heddle/client.hpp"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
-#include "runtime/client/connect.hpp"
+#include "protocol/text.hpp"
 #include "runtime/client/follower.hpp"
+#include "runtime/client/socket_line.hpp"
+#include "runtime/net/secret.hpp"
 
 namespace heddle {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr std::size_t key_digits = 24;
 
 std::string absolute_path(const std::string& path) {
   std::error_code fault;
@@ -36,15 +41,28 @@ wire::ClusterStatus survey(Connection& connection) {
 }  // namespace
 
 Client::Client(const fs::path& credential_file)
-    : Client{connect(read_credentials(credential_file))} {}
+    : Client{std::make_unique<Connection>(make_socket_line(credential_file))} {}
 Client::Client(std::unique_ptr<Connection> connection) : connection_{std::move(connection)} {}
 Client::Client(Client&& other) noexcept = default;
 Client& Client::operator=(Client&& other) noexcept = default;
 Client::~Client() = default;
 
+void Client::on_outage(std::function<void(std::string_view, std::uint32_t)> notice) {
+  connection_->on_outage(std::move(notice));
+}
+
 JobId Client::submit(JobSpec spec) {
   inherit_from_this_process(spec);
-  return connection_->call<wire::Submitted>(wire::Submit{std::move(spec)}).job;
+  if (spec.key.empty()) spec.key = random_token().substr(0, key_digits);
+  const auto key = spec.key;
+  try {
+    return connection_->call<wire::Submitted>(wire::Submit{std::move(spec)}).job;
+  } catch (const Error& error) {
+    if (error.kind() != Error::Kind::unreachable) throw;
+    throw Error{fmt::format("{}; the job may have been accepted, so repeat it with --key {}",
+                            error.what(), printable(key)),
+                error.kind()};
+  }
 }
 
 JobSummary Client::wait(JobId job) {
@@ -88,6 +106,18 @@ void Client::forget(const std::string& node) { connection_->call<wire::Done>(wir
 
 std::vector<std::string> Client::reload() {
   return connection_->call<wire::Reloaded>(wire::Reload{}).warnings;
+}
+
+NewToken Client::create_token(const std::string& user, Role role) {
+  return connection_->call<NewToken>(wire::CreateToken{user, role});
+}
+
+std::vector<TokenStatus> Client::tokens() {
+  return connection_->call<wire::TokenList>(wire::ListTokens{}).tokens;
+}
+
+void Client::revoke_token(const std::string& id) {
+  connection_->call<wire::Done>(wire::RevokeToken{id});
 }
 
 }  // namespace heddle

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -9,17 +10,45 @@
 
 namespace heddle {
 
-Connection::Connection(Pump pump, std::shared_ptr<Link> link, std::string token)
-    : pump_{std::move(pump)}, link_{std::move(link)} {
+namespace {
+
+constexpr std::chrono::milliseconds pause_per_try{50};
+constexpr std::chrono::milliseconds longest_pause{1000};
+
+}  // namespace
+
+Connection::Connection(std::unique_ptr<Line> line) : line_{std::move(line)} { dial(); }
+
+Connection::~Connection() { hang_up(); }
+
+void Connection::dial() {
+  auto [link, token] = line_->dial();
+  link_ = std::move(link);
+  admitted_ = false;
   const auto on_closed = [this](const std::string& why) {
-    fail(Error{"the connection to the manager was lost: " + why, Error::Kind::unreachable});
+    outage_ = "the connection to the manager was lost: " + why;
+    hang_up();
   };
   link_->start({.on_frame = std::bind_front(&Connection::on_frame, this), .on_closed = on_closed},
                limits::frame_bytes);
   link_->send(wire::encode({.body = wire::Hello{.token = std::move(token)}}));
+  for (const auto& [call, question] : awaited_) link_->send(question);
 }
 
-Connection::~Connection() { link_->close(); }
+void Connection::redial(std::optional<Line::Clock::time_point> deadline) {
+  if (tries_ > 0) {
+    if (on_outage_) on_outage_(outage_, tries_);
+    const auto next = line_->now() + std::min(pause_per_try * tries_, longest_pause);
+    line_->run_until([] { return false; }, std::min(next, deadline.value_or(next)));
+  }
+  ++tries_;
+  try {
+    dial();
+  } catch (const Error& error) {
+    if (error.kind() != Error::Kind::unreachable) throw;
+    outage_ = error.what();
+  }
+}
 
 Connection::CallId Connection::send(wire::Body question) {
   auto frame = wire::encode({++last_call_, std::move(question)});
@@ -27,23 +56,43 @@ Connection::CallId Connection::send(wire::Body question) {
     throw Error{fmt::format("the request is larger than {} MiB; split it into several",
                             limits::frame_bytes / limits::mib)};
   }
-  link_->send(std::move(frame));
-  awaited_.insert(last_call_);
+  if (link_) link_->send(frame);
+  awaited_[last_call_] = std::move(frame);
   return last_call_;
 }
 
 wire::Envelope Connection::receive(const std::function<bool(CallId)>& wanted, Patience patience) {
   const auto find = [&] { return std::ranges::find_if(answers_, wanted, &wire::Envelope::call); };
-  const auto done = [&] { return find() != answers_.end() || failure_; };
-  if (!done() && !pump_(done, patience)) {
-    fail(Error{fmt::format("the manager has not answered for {}", format_duration(*patience)),
-               Error::Kind::unreachable});
+  const auto deadline = patience ? std::optional{line_->now() + *patience} : std::nullopt;
+  while (find() == answers_.end()) {
+    if (last_word_) throw Error{*last_word_};
+    if (deadline && line_->now() >= *deadline) {
+      const auto cause = link_ ? "" : ": " + outage_;
+      hang_up();
+      throw Error{
+          fmt::format("the manager has not answered for {}{}", format_duration(*patience), cause),
+          Error::Kind::unreachable};
+    }
+    if (link_) {
+      line_->run_until([&] { return !link_ || find() != answers_.end(); }, deadline);
+    } else {
+      redial(deadline);
+    }
   }
   const auto found = find();
-  if (found == answers_.end()) throw Error{*failure_};
   auto answer = std::move(*found);
   answers_.erase(found);
   return answer;
+}
+
+wire::Body Connection::ask(wire::Body question, Patience patience) {
+  const auto id = send(std::move(question));
+  try {
+    return receive([id](CallId each) { return each == id; }, patience).body;
+  } catch (...) {
+    abandon(id);  // Or the next link would carry it, after its caller has been told otherwise.
+    throw;
+  }
 }
 
 void Connection::abandon(CallId call) {
@@ -61,20 +110,21 @@ void Connection::on_frame(const Frame& frame) {
     auto message = wire::decode(frame);
     if (awaited_.erase(message.call) > 0) {
       admitted_ = true;
+      tries_ = 0;
       answers_.push_back(std::move(message));
     } else if (message.call == 0) {
       // A manager that hangs up before its first answer refuses; later, it is going away.
-      fail(Error{refusal_in(message.body).what(),
-                 admitted_ ? Error::Kind::unreachable : Error::Kind::refused});
+      throw Error{refusal_in(message.body).what(),
+                  admitted_ ? Error::Kind::unreachable : Error::Kind::refused};
     }
   } catch (const Error& error) {
-    fail(error);
+    last_word_ = error;
+    hang_up();
   }
 }
 
-void Connection::fail(Error error) {
-  if (!failure_) failure_ = std::move(error);
-  link_->close();
+void Connection::hang_up() {
+  if (const auto link = std::exchange(link_, {})) link->close();
 }
 
 }  // namespace heddle

@@ -3,40 +3,39 @@
 #include <chrono>
 #include <deque>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
-#include <set>
 #include <string>
 
 #include "protocol/limits.hpp"
 #include "protocol/wire.hpp"
-#include "runtime/net/link.hpp"
+#include "runtime/client/line.hpp"
 
 namespace heddle {
 
-/// A client's calls to the manager, over a real link or a simulated one. All throw `Error`.
+/// A client's calls to the manager. When the link is lost it dials again and repeats those that
+/// have no answer, for as long as their callers wait. All throw `Error`.
 class Connection {
  public:
   using CallId = std::uint64_t;
   using Patience = std::optional<std::chrono::milliseconds>;  ///< None is for ever.
-  /// Runs the link's loop until `done`. Returns false if patience runs out first.
-  using Pump = std::function<bool(const std::function<bool()>& done, Patience)>;
+  using OnOutage = std::function<void(std::string_view why, std::uint32_t tries)>;
 
-  /// `pump` owns whatever the link needs in order to exist.
-  Connection(Pump pump, std::shared_ptr<Link> link, std::string token);
+  /// The first attempt to reach the manager must succeed.
+  explicit Connection(std::unique_ptr<Line> line);
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
   ~Connection();
+
+  void on_outage(OnOutage notice) { on_outage_ = std::move(notice); }
 
   template <class Answer>
   Answer call(wire::Body question, Patience patience = limits::answer_time) {
     return unwrap<Answer>(ask(std::move(question), patience));
   }
   /// The same, but a `wire::Failure` is an answer like any other.
-  wire::Body ask(wire::Body question, Patience patience = limits::answer_time) {
-    const auto id = send(std::move(question));
-    return receive([id](CallId each) { return each == id; }, patience).body;
-  }
+  wire::Body ask(wire::Body question, Patience patience = limits::answer_time);
 
   CallId send(wire::Body question);
   /// The first answer to a call that is `wanted`. Others are kept for their own callers.
@@ -52,16 +51,21 @@ class Connection {
 
  private:
   static Error refusal_in(const wire::Body& body);
+  void dial();
+  void redial(std::optional<Line::Clock::time_point> deadline);
   void on_frame(const Frame& frame);
-  void fail(Error error);
+  void hang_up();
 
-  Pump pump_;
-  std::shared_ptr<Link> link_;
+  std::unique_ptr<Line> line_;
+  std::shared_ptr<Link> link_;  ///< Null during an outage.
+  bool admitted_ = false;       ///< On this link.
+  std::uint32_t tries_ = 0;     ///< To dial, since the last answer.
+  std::string outage_;
+  OnOutage on_outage_;
   CallId last_call_ = 0;
-  bool admitted_ = false;
-  std::set<CallId> awaited_;
+  std::map<CallId, Frame> awaited_;
   std::deque<wire::Envelope> answers_;
-  std::optional<Error> failure_;
+  std::optional<Error> last_word_;  ///< The manager has sent this client away.
 };
 
 }  // namespace heddle

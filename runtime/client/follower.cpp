@@ -58,7 +58,7 @@ class Follower {
     const auto is_ours = [this](CallId call) { return call == watch_ || reads_.contains(call); };
     while (expects_news() || !entries_.empty()) {
       ask();
-      auto [call, answer] = connection_.receive(is_ours, limits::answer_time);
+      auto [call, answer] = connection_.receive(is_ours, std::nullopt);
       if (call == watch_) {
         on_progress(Connection::unwrap<wire::Progress>(std::move(answer)));
       } else {

@@ -1,5 +1,5 @@
 heddle_library(daemon
-  SOURCES agent_service.cpp daemon.cpp embedded.cpp manager_service.cpp stderr_log.cpp
+  SOURCES accounts.cpp agent_service.cpp daemon.cpp embedded.cpp manager_service.cpp stderr_log.cpp
           this_machine.cpp
   USES heddle_agent heddle_client heddle_config heddle_exec heddle_manager heddle_plugins
        spdlog::spdlog)

@@ -16,6 +16,7 @@
 #include "runtime/exec/keeper_launcher.hpp"
 #include "runtime/net/dial.hpp"
 #include "runtime/net/private_file.hpp"
+#include "runtime/net/secret.hpp"
 
 namespace heddle {
 namespace {
@@ -25,12 +26,22 @@ namespace fs = std::filesystem;
 // Still this very program after an upgrade has replaced the file.
 constexpr const char* keeper_program = "/proc/self/exe";
 constexpr const char* name_file = "name";
+constexpr const char* home_file = "identity";
 constexpr std::chrono::milliseconds idle_poll{5};
 
 std::string node_name(const NodeOptions& node, const fs::path& state) {
   if (!node.name.empty()) return node.name;
   if (std::error_code absent; !fs::exists(state / name_file, absent)) return host_name();
   return std::string{trim(read_file(state / name_file, limits::kib))};
+}
+
+std::string home_of(const fs::path& state) {
+  std::error_code fault;
+  if (!fs::exists(state / home_file, fault)) {
+    fs::create_directories(state, fault);
+    write_private_file(state / home_file, random_token() + '\n');
+  }
+  return std::string{trim(read_file(state / home_file, limits::kib))};
 }
 
 Amounts offered(const NodeOptions& node) {
@@ -89,6 +100,7 @@ AgentSetup AgentService::agent_setup(Setup setup) {
   return {
       .node = wire::NodeSpec{name, node.rack, node.label, offered(node), {}, {}, node.advertise},
       .instance = new_instance(),
+      .home = setup.tasks_end_with_it ? name : home_of(setup.state),
       .devices =
           DeviceBay::Setup{take_inventories(plugins_of(node), node.plugin_deadline),
                            node.plugin_deadline,

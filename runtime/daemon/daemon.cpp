@@ -4,6 +4,7 @@
 
 #include <boost/asio/signal_set.hpp>
 #include <fmt/core.h>
+#include <sys/resource.h>
 
 #include "runtime/client/finder.hpp"
 #include "runtime/daemon/agent_service.hpp"
@@ -19,7 +20,10 @@ namespace fs = std::filesystem;
 /// A loop that serves until it is stopped. Signals that come before `serve` wait for it.
 class Foreground {
  public:
-  Foreground() { static_cast<void>(std::signal(SIGPIPE, SIG_IGN)); }
+  Foreground() {
+    // The write fails instead.
+    for (const int signal : {SIGPIPE, SIGXFSZ}) static_cast<void>(std::signal(signal, SIG_IGN));
+  }
 
   AsioLoop& loop() { return loop_; }
   void stop() { loop_.io().stop(); }
@@ -70,6 +74,14 @@ class Signpost {
   fs::path link_;
 };
 
+/// Not where there is an agent, whose tasks would inherit it.
+void allow_many_connections() {
+  rlimit files{};
+  ::getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &files);
+}
+
 fs::path state_of_up(const fs::path& chosen) {
   if (!chosen.empty()) return fs::absolute(chosen);
   if (const auto local = folder_of_local_cluster()) return fs::absolute(*local);
@@ -80,6 +92,7 @@ fs::path state_of_up(const fs::path& chosen) {
 }  // namespace
 
 void run_manager(const ManagerOptions& options) {
+  allow_many_connections();
   Foreground process;
   const FolderLock lock{options.state};
   const auto log = stderr_log("manager");
@@ -129,7 +142,7 @@ void run_up(ManagerOptions options, const NodeOptions& node) {
     if (signal == SIGTERM || std::exchange(winding_down, true)) return process.stop();
     log.info("ending all tasks; press Ctrl-C again to leave at once");
     service.manager().wind_down("the cluster is being stopped");
-    agent.when_idle([&] { process.stop(); });
+    agent.when_idle([&] { service.store().when_committed([&] { process.stop(); }); });
   });
 }
 

@@ -19,6 +19,7 @@ struct ManagerOptions {
   std::string advertise;  ///< The host to write into credential files.
   std::vector<std::filesystem::path> config;
   std::optional<std::chrono::milliseconds> node_timeout = std::chrono::minutes{5};
+  bool durable = true;  ///< Or else its store is in memory.
 };
 
 /// What an agent offers. It finds out by itself what is left unsaid.

@@ -56,10 +56,12 @@ struct EmbeddedCluster::Running {
   void serve(const NodeOptions& node) try {
     const auto& state = folder.path();
     // With no time-out, so that suspending the process loses nothing.
-    ManagerService service{
-        loop,
-        {.state = state, .listen = "unix:" + (state / "manager.sock").string(), .node_timeout = {}},
-        {}};
+    ManagerService service{loop,
+                           {.state = state,
+                            .listen = "unix:" + (state / "manager.sock").string(),
+                            .node_timeout = {},
+                            .durable = false},
+                           {}};
     AgentService agent{loop,
                        {.state = state,
                         .node = node,

@@ -2,10 +2,14 @@
 
 #include <fmt/core.h>
 
+#include "protocol/text.hpp"
 #include "runtime/client/finder.hpp"
+#include "runtime/daemon/accounts.hpp"
 #include "runtime/daemon/this_machine.hpp"
+#include "runtime/manager/tokens.hpp"
 #include "runtime/net/address.hpp"
 #include "runtime/net/secret.hpp"
+#include "runtime/store/sqlite_disk.hpp"
 
 namespace heddle {
 namespace {
@@ -13,16 +17,31 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* loopback = "127.0.0.1";
-
-/// Copies of an earlier manager's file stay good, since its token is kept.
-Credentials earlier_or_new(const fs::path& file) {
-  std::error_code absent;
-  return fs::exists(file, absent) ? read_credentials(file) : Credentials{.token = random_token()};
-}
+constexpr const char* store_name = "store.db";
 
 std::uint64_t new_epoch() {
   using namespace std::chrono;
   return duration_cast<microseconds>(system_clock::now().time_since_epoch()).count();
+}
+
+Store open_store(Loop& loop, const ManagerOptions& options, const Log& log) {
+  if (!options.durable) return {loop, nullptr, new_epoch(), log};
+  const auto file = options.state / store_name;
+  const auto disk = open_sqlite_disk(file);
+  try {
+    return {loop, disk, new_epoch(), log};
+  } catch (const Error& fault) {
+    throw Error{fmt::format(
+        "the store {} is damaged ({}); put a copy back, or move it away to start afresh",
+        printable(file.string()), fault.what())};
+  }
+}
+
+/// Several in each timeout, however short that is.
+std::chrono::milliseconds heartbeat_period(const ManagerOptions& options) {
+  using std::chrono::milliseconds;
+  const auto timeout = options.node_timeout.value_or(milliseconds::max());
+  return std::clamp<milliseconds>(timeout / 5, milliseconds{1}, limits::heartbeat_period);
 }
 
 std::string advertised(const std::string& listening, const std::string& host) {
@@ -42,9 +61,9 @@ std::string advertised(const std::string& listening, const std::string& host) {
 ManagerService::ManagerService(AsioLoop& loop, const ManagerOptions& options, Log log)
     : state_{options.state},
       log_{std::move(log)},
-      for_admin_{earlier_or_new(state_ / admin_file_name)},
-      for_agents_{earlier_or_new(state_ / agent_file_name)},
-      store_{new_epoch()},
+      store_{open_store(loop, options, log_)},
+      for_admin_{credentials_in(admin_file_name, Role::admin)},
+      for_agents_{credentials_in(agent_file_name, Role::agent)},
       manager_{loop, store_, setup(options)} {
   if (!options.listen.empty()) {
     listen(loop, options.listen);
@@ -69,10 +88,22 @@ ManagerSetup ManagerService::setup(const ManagerOptions& options) const {
   for (const auto& warning : warnings) log_.warn(warning);
   return {.config = std::move(config),
           .reread = read,
-          .identities = {{for_admin_.token, own_identity()},
-                         {for_agents_.token, {.role = Identity::Role::agent}}},
+          .groups_of = options.durable ? groups_of : nullptr,
+          .heartbeat_period = heartbeat_period(options),
           .node_timeout = options.node_timeout,
           .log = log_};
+}
+
+// An earlier manager's token is kept, so that copies of its file stay good, unless it is revoked.
+Credentials ManagerService::credentials_in(const char* file, Role role) {
+  std::error_code absent;
+  auto credentials =
+      fs::exists(state_ / file, absent) ? read_credentials(state_ / file) : Credentials{};
+  if (find_token(store_, credentials.token) == nullptr) {
+    credentials.token = enrol_token(store_, random_token(), own_user_name(), role).secret;
+    store_.commit_now();
+  }
+  return credentials;
 }
 
 void ManagerService::listen(AsioLoop& loop, const std::string& address) {

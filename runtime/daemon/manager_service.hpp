@@ -7,17 +7,17 @@
 #include "runtime/manager/manager.hpp"
 #include "runtime/net/credentials.hpp"
 #include "runtime/net/listener.hpp"
-#include "runtime/store/memory_store.hpp"
 
 namespace heddle {
 
-/// A manager that listens, with its certificate and its tokens in a state folder.
+/// A manager that listens, with its store, certificate and first tokens in a state folder.
 class ManagerService {
  public:
-  /// Throws `Error` if the configuration is bad or the address cannot be had.
+  /// Throws `Error` if the configuration is bad, or the store or the address cannot be had.
   ManagerService(AsioLoop& loop, const ManagerOptions& options, Log log);
 
   Manager& manager() { return manager_; }
+  Store& store() { return store_; }
   /// An agent's credentials, with the address that it listens on rather than the advertised one.
   Credentials for_this_process() const;
   /// Writes the credential files, which is how others learn that it is ready.
@@ -25,13 +25,14 @@ class ManagerService {
 
  private:
   ManagerSetup setup(const ManagerOptions& options) const;
+  Credentials credentials_in(const char* file, Role role);
   void listen(AsioLoop& loop, const std::string& address);
 
   std::filesystem::path state_;
   Log log_;
+  Store store_;
   Credentials for_admin_;
   Credentials for_agents_;
-  MemoryStore store_;
   Manager manager_;
   std::optional<Certificate> certificate_;
   std::optional<Listener> listener_;

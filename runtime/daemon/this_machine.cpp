@@ -5,8 +5,6 @@
 #include <fstream>
 #include <vector>
 
-#include <grp.h>
-#include <pwd.h>
 #include <sched.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -46,22 +44,6 @@ void lower_to(double& amount, double limit, double divisor = 1) {
   if (limit > 0 && divisor > 0) amount = std::min(amount, limit / divisor);
 }
 
-std::string group_name(gid_t id) {
-  std::vector<char> buffer(limits::mib);
-  group entry{};
-  group* found = nullptr;
-  ::getgrgid_r(id, &entry, buffer.data(), buffer.size(), &found);
-  return found ? found->gr_name : std::to_string(id);
-}
-
-std::string user_name(uid_t id) {
-  std::vector<char> buffer(64 * limits::kib);
-  passwd entry{};
-  passwd* found = nullptr;
-  ::getpwuid_r(id, &entry, buffer.data(), buffer.size(), &found);
-  return found ? found->pw_name : std::to_string(id);
-}
-
 }  // namespace
 
 std::string host_name() {
@@ -88,16 +70,6 @@ std::int64_t usable_memory_mb(const fs::path& root) {
     lower_to(bytes, number_in(cgroup / "memory.limit_in_bytes"));
   }
   return static_cast<std::int64_t>(bytes / limits::mib);
-}
-
-Identity own_identity() {
-  Identity identity{.user = user_name(::geteuid()), .groups = {group_name(::getegid())}};
-  std::vector<gid_t> others(std::max(::getgroups(0, nullptr), 0));
-  others.resize(std::max(::getgroups(static_cast<int>(others.size()), others.data()), 0));
-  for (const auto id : others) {
-    if (id != ::getegid()) identity.groups.push_back(group_name(id));
-  }
-  return identity;
 }
 
 }  // namespace heddle

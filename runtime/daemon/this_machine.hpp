@@ -4,8 +4,6 @@
 #include <filesystem>
 #include <string>
 
-#include "runtime/manager/session.hpp"
-
 // What this process can find out about where it runs. `root` stands in for "/".
 namespace heddle {
 
@@ -16,8 +14,5 @@ double usable_cpus(const std::filesystem::path& root = "/");
 
 /// The machine's memory, or its cgroup's limit if that is less.
 std::int64_t usable_memory_mb(const std::filesystem::path& root = "/");
-
-/// Its user and groups, as an administrator.
-Identity own_identity();
 
 }  // namespace heddle

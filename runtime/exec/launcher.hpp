@@ -58,7 +58,7 @@ class Launcher {
   /// The manager has heard what was sent at this time. An attempt with a lease is stopped as
   /// `fence_of` says, counted from the latest such time, whatever becomes of the agent. It then
   /// ends as lost, and does so at once if it is started too late.
-  virtual void renew_leases(std::chrono::steady_clock::time_point /*sent*/) {}
+  virtual void renew_leases(std::chrono::steady_clock::time_point sent) = 0;
   /// Drops an ended attempt's outcome, once the manager has it. Its output stays.
   virtual void forget(const AttemptKey& key) = 0;
   /// At most `limits::output_chunk_bytes` of each stream; nothing if there is none yet.

@@ -9,64 +9,166 @@
 #include "protocol/limits.hpp"
 #include "protocol/text.hpp"
 #include "runtime/manager/vetting.hpp"
+#include "runtime/net/secret.hpp"
 
 namespace heddle {
 namespace {
 
-constexpr std::chrono::seconds period_of_reasons{10};
+std::string not_accepted(const std::string& fault) {
+  return fmt::format("the job is not accepted, since {}; submit it again once that is mended",
+                     fault);
+}
 
 }  // namespace
 
 void JobDesk::submit(const Identity& submitter, JobSpec spec, const Reply& reply) {
+  if (spec.key.empty()) spec.key = random_token();
+  const Key key{submitter.user, spec.key};
+  if (const auto earlier = undecided_.find(key); earlier != undecided_.end()) {
+    return earlier->second.push_back(reply);
+  }
+  if (const auto id = store_.job_with_key(key.first, key.second))
+    return reply(wire::Submitted{*id});
+
   if (closed_) throw Error{*closed_};
+  if (const auto fault = store_.fault()) throw Error{not_accepted(*fault)};
   const auto job = std::make_shared<const JobSpec>(vet(std::move(spec)));
   for (const auto predecessor : job->after) record_of(predecessor);
+  quotas_.check(submitter.user, *job);
 
+  undecided_[key] = {reply};
   const Submission submission{.queue = job->queue,
                               .user = submitter.user,
                               .groups = submitter.groups,
                               .priority = job->priority,
                               .job = job};
-  caf::anon_send(root_, msg::Submit{submission,
-                                    [this, submission, reply](Admission admission) {
-                                      return admit(submission, std::move(admission), reply);
-                                    },
-                                    [reply](const std::string& why) { reply.refuse(why); }});
+  const auto admitted =
+      std::bind_front(&JobDesk::admit, this, submission, quotas_.charge(submitter.user, *job));
+  const auto refused = [this, key](const std::string& why) { decide(key, wire::Failure{why}); };
+  caf::anon_send(root_, msg::Submit{submission, admitted, refused});
 }
 
-ApplicationHandle JobDesk::admit(const Submission& submission, Admission admission,
-                                 const Reply& reply) {
+ApplicationHandle JobDesk::admit(const Submission& submission, Quotas::Ticket ticket,
+                                 Admission admission) {
   const auto id = admission.app;
-  auto& live = live_[id];
-  live.most_running = admission.most_running;
-  auto job =
-      std::make_unique<Job>(submission.job, submission.user, std::move(admission), store_.epoch());
-  store_.record(job->take_update());
-  store_.when_committed([reply, id] { reply(wire::Submitted{id}); });
-  live.actor = spawn_job(loop_.actors(), root_, std::move(job),
-                         [this](JobUpdate update) { record(std::move(update)); });
+  const auto& spec = *submission.job;
+  const auto lease = spec.fence ? nodes_.lease() : std::chrono::milliseconds{0};
+  auto& live = live_[id] = {.ticket = std::move(ticket), .most_running = admission.most_running};
+  auto job = std::make_unique<Job>(submission.job, submission.user, std::move(admission),
+                                   store_.epoch(), lease);
+  store_.add_job({id, spec, lease}, job->take_update().standing);
+  live.actor =
+      spawn_job(loop_.actors(), root_, std::move(job), std::bind_front(&JobDesk::record, this));
 
   const auto& summary = record_of(id).summary();
   log_.info(fmt::format("job {} {} of {} has {} task(s) in {}", id, quote(summary.name),
                         printable(summary.user), summary.counts.total, summary.queue));
-  if (!next_log_of_reasons_.is_pending()) {
-    next_log_of_reasons_ = loop_.after(period_of_reasons, [this] { log_reasons(); });
-  }
-
-  const std::set predecessors(submission.job->after.begin(), submission.job->after.end());
-  live.predecessors = predecessors;
   if (closed_) cancel(id, *closed_);
-  if (predecessors.empty()) caf::anon_send(live.actor, msg::Begin{});
-  for (const auto predecessor : predecessors) {
-    if (const auto running = live_.find(predecessor); running != live_.end()) {
-      running->second.successors.push_back(id);
-    } else if (store_.jobs().contains(predecessor)) {
-      follow(id, record_of(predecessor).summary());
+  for (const auto predecessor : spec.after) {
+    if (store_.jobs().contains(predecessor)) continue;
+    cancel(id, fmt::format("job {}, which it comes after, has been forgotten", predecessor));
+  }
+  line_up(id, spec.after);
+
+  const Key key{submission.user, spec.key};
+  store_.when_committed([this, id, key] { on_stored(id, key); },
+                        std::bind_front(&JobDesk::on_not_stored, this, id, key));
+  return live.actor;
+}
+
+void JobDesk::on_stored(JobId job, const Key& key) {
+  if (const auto live = live_.find(job); live != live_.end()) {
+    live->second.stored = true;
+    begin_if_ready(live->second);
+  }
+  decide(key, wire::Submitted{job});
+}
+
+// It has asked for nothing yet, so it ends at once and leaves no trace.
+void JobDesk::on_not_stored(JobId job, const Key& key, const std::string& fault) {
+  const auto disown = [this, job, key, fault] {
+    if (store_.jobs().contains(job)) store_.erase_job(job);
+    decide(key, wire::Failure{not_accepted(fault)});
+  };
+  const auto live = live_.find(job);
+  if (live == live_.end()) return disown();
+  live->second.disown = disown;
+  cancel(job, fault);
+}
+
+void JobDesk::decide(const Key& key, const wire::Body& answer) {
+  const auto callers = undecided_.extract(key);
+  for (const auto& reply : callers.mapped()) reply(answer);
+}
+
+void JobDesk::restore() {
+  std::string refusal;
+  for (auto& [id, spec, lease] : store_.take_orders()) {
+    const auto& record = record_of(id);
+    Submission submission{.queue = record.summary().queue,
+                          .user = record.summary().user,
+                          .priority = record.summary().priority,
+                          .job = std::make_shared<const JobSpec>(std::move(spec)),
+                          .restored = Restored{id}};
+    for (const auto& each : record.history().attempts) {
+      const auto& [key, status, output] = each.attempt;
+      const auto node = status.state == State::running ? nodes_.find(status.node) : std::nullopt;
+      if (node) submission.restored->holdings.push_back({key.task, node->id, each.shares});
+    }
+    const auto refused = [&refusal, id = id](const std::string& why) {
+      if (refusal.empty()) refusal = fmt::format("job {} cannot go on, since {}", id, why);
+    };
+    caf::anon_send(
+        root_, msg::Submit{submission, std::bind_front(&JobDesk::readmit, this, submission, lease),
+                           refused});
+  }
+  loop_.run_actors();
+  if (!refusal.empty()) throw Error{refusal};
+  if (!live_.empty()) log_.info(fmt::format("{} unfinished job(s) go on", live_.size()));
+}
+
+ApplicationHandle JobDesk::readmit(const Submission& submission, std::chrono::milliseconds lease,
+                                   Admission admission) {
+  const auto id = admission.app;
+  auto& live = live_[id] = {.ticket = quotas_.charge(submission.user, *submission.job),
+                            .most_running = admission.most_running,
+                            .stored = true};
+  auto job = std::make_unique<Job>(submission.job, submission.user, std::move(admission),
+                                   store_.epoch(), lease);
+  const auto history = record_of(id).history();
+  job->restore(history);
+
+  std::map<AttemptKey, NodeHandle> running;
+  for (const auto& each : history.attempts) {
+    const auto& [key, status, output] = each.attempt;
+    if (status.state != State::running) continue;
+    if (const auto node = nodes_.find(status.node)) {
+      running[key] = node->actor;
     } else {
-      cancel(id, fmt::format("job {}, which it comes after, has been forgotten", predecessor));
+      job->end(key, {.message = "its node was forgotten"});
     }
   }
+  live.actor = spawn_job(loop_.actors(), root_, std::move(job),
+                         std::bind_front(&JobDesk::record, this), std::move(running));
+  line_up(id, submission.job->after);
   return live.actor;
+}
+
+// One that has been forgotten since must have succeeded, or this job would have been cancelled.
+void JobDesk::line_up(JobId job, const std::vector<JobId>& after) {
+  auto& live = live_.at(job);
+  for (const auto predecessor : after) {
+    if (store_.jobs().contains(predecessor)) live.predecessors.insert(predecessor);
+  }
+  begin_if_ready(live);
+  for (const auto predecessor : std::set{live.predecessors}) {
+    if (const auto running = live_.find(predecessor); running != live_.end()) {
+      running->second.successors.push_back(job);
+    } else {
+      follow(job, record_of(predecessor).summary());
+    }
+  }
+  keep_logging_reasons();
 }
 
 void JobDesk::follow(JobId job, const JobSummary& predecessor) {
@@ -76,14 +178,23 @@ void JobDesk::follow(JobId job, const JobSummary& predecessor) {
     return cancel(job, fmt::format("job {}, which it comes after, ended as {}", predecessor.id,
                                    to_string(predecessor.state)));
   }
-  auto& live = found->second;
-  live.predecessors.erase(predecessor.id);
-  if (live.predecessors.empty()) caf::anon_send(live.actor, msg::Begin{});
+  found->second.predecessors.erase(predecessor.id);
+  begin_if_ready(found->second);
 }
 
-void JobDesk::cancel(JobId job, const std::string& why) {
-  if (is_final(record_of(job).summary().state)) return;
-  caf::anon_send(live_.at(job).actor, msg::Cancel{why});
+void JobDesk::begin_if_ready(const Live& job) {
+  if (job.stored && job.predecessors.empty()) caf::anon_send(job.actor, msg::Begin{});
+}
+
+void JobDesk::cancel(JobId job, const std::string& why, Loop::Task noted) {
+  const auto& standing = record_of(job).job().standing;
+  if (is_final(standing.summary.state) || standing.cancelled) {
+    if (noted) noted();
+    return;
+  }
+  auto& live = live_.at(job);
+  if (noted) live.cancellers.push_back(std::move(noted));
+  caf::anon_send(live.actor, msg::Cancel{why});
 }
 
 void JobDesk::close(const std::string& why) {
@@ -92,19 +203,26 @@ void JobDesk::close(const std::string& why) {
 }
 
 void JobDesk::record(JobUpdate update) {
-  const auto id = update.summary.id;
+  const auto id = update.standing.summary.id;
   std::vector<std::pair<std::string, AttemptKey>> ended;
-  for (const auto& [attempt, again] : update.attempts) {
+  for (const auto& each : update.attempts) {
+    const auto& attempt = each.attempt;
     if (is_final(attempt.status.state)) ended.emplace_back(attempt.status.node, attempt.key);
   }
   store_.record(std::move(update));
-  store_.when_committed([this, ended = std::move(ended)] {
-    for (const auto& [node, key] : ended) acknowledge_(node, key);
-  });
+  if (!ended.empty()) {
+    store_.when_committed([this, ended = std::move(ended)] {
+      for (const auto& [node, key] : ended) nodes_.acknowledge(node, key);
+    });
+  }
 
   const auto& job = record_of(id);
   watchers_.on_change(job);
-  if (is_final(job.summary().state)) on_finished(job.summary());
+  const bool is_over = is_final(job.summary().state);
+  if (is_over || job.job().standing.cancelled) {
+    for (const auto& noted : std::exchange(live_.at(id).cancellers, {})) noted();
+  }
+  if (is_over) on_finished(job.summary());
 }
 
 void JobDesk::on_finished(const JobSummary& job) {
@@ -112,99 +230,24 @@ void JobDesk::on_finished(const JobSummary& job) {
                         job.message.empty() ? "" : ": ", printable(job.message)));
   const auto live = live_.extract(job.id);
   for (const auto successor : live.mapped().successors) follow(successor, job);
+  if (const auto& disown = live.mapped().disown) disown();
 }
 
 const JobRecord& JobDesk::record_of(JobId job) const {
   const auto& jobs = store_.jobs();
   if (const auto found = jobs.find(job); found != jobs.end()) return found->second;
-  if (job != 0 && !jobs.empty() && job < jobs.rbegin()->first) {
-    throw Error{fmt::format("there is no record of job {}; only the last {} to finish are kept",
-                            job, limits::finished_jobs)};
+  if (job != 0 && job <= store_.last_job()) {
+    throw Error{
+        fmt::format("there is no record of job {}; only the last {} to finish are kept, with at "
+                    "most {} attempts",
+                    job, limits::finished_jobs, limits::finished_attempts)};
   }
   throw Error{fmt::format("there is no job {}; `heddle jobs --all` lists them", job)};
-}
-
-void JobDesk::list(bool all, Reply reply) {
-  gather_reasons(
-      live_ids(), Detail::chief_reason, [this, all, reply = std::move(reply)](Reasons reasons) {
-        wire::JobList list;
-        for (const auto& [id, record] : store_.jobs()) {
-          if (!all && is_final(record.summary().state)) continue;
-          auto& job = list.jobs.emplace_back(record.summary());
-          const auto found = reasons.find(id);
-          if (found != reasons.end() && !found->second.empty() && job.counts.pending() > 0) {
-            job.waiting = std::move(found->second.front());
-          }
-        }
-        reply(std::move(list));
-      });
-}
-
-void JobDesk::explain(JobId job, Reply reply) {
-  gather_reasons({job}, Detail::all, [job, reply = std::move(reply)](Reasons reasons) {
-    reply(wire::Reasons{std::move(reasons[job])});
-  });
-}
-
-void JobDesk::gather_reasons(const std::vector<JobId>& jobs, Detail detail,
-                             std::function<void(Reasons)> then) {
-  Reasons reasons;
-  msg::Explain question{.detail = detail};
-  for (const auto id : jobs) {
-    const auto& job = record_of(id).summary();
-    if (job.counts.pending() == 0) continue;
-    if (auto reason = own_reason(job)) {
-      reasons[id] = {std::move(*reason)};
-    } else {
-      question.apps.push_back(id);
-    }
-  }
-  question.answer = [reasons = std::move(reasons),
-                     then = std::move(then)](std::vector<Explained> explained) mutable {
-    for (auto& each : explained) reasons[each.app] = std::move(each.reasons);
-    then(std::move(reasons));
-  };
-  caf::anon_send(root_, std::move(question));
-}
-
-/// Why the job asks for nothing, which the queues cannot know.
-std::optional<Reason> JobDesk::own_reason(const JobSummary& job) const {
-  const auto& live = live_.at(job.id);
-  if (!live.predecessors.empty()) {
-    std::vector<std::string> ids;
-    ids.reserve(live.predecessors.size());
-    for (const auto id : live.predecessors) ids.push_back(std::to_string(id));
-    return Reason{Reason::Kind::dependency,
-                  fmt::format("Waiting for job{} {} to succeed", ids.size() > 1 ? "s" : "",
-                              enumerate(ids, "and"))};
-  }
-  if (job.counts.running >= live.most_running) {
-    return Reason{Reason::Kind::application_limit,
-                  fmt::format("Its --max lets {} of its tasks run at once; the other {} start as "
-                              "those end",
-                              live.most_running, job.counts.pending())};
-  }
-  return std::nullopt;
 }
 
 std::vector<JobId> JobDesk::live_ids() const {
   const auto ids = std::views::keys(live_);
   return {ids.begin(), ids.end()};
-}
-
-// The numbers in a reason change all the time, so the log has a line only when its kind does.
-void JobDesk::log_reasons() {
-  if (live_.empty() || !log_.is_read()) return;
-  next_log_of_reasons_ = loop_.after(period_of_reasons, [this] { log_reasons(); });
-  gather_reasons(live_ids(), Detail::chief_reason, [this](const Reasons& all) {
-    for (const auto& [id, reasons] : all) {
-      const auto live = live_.find(id);
-      if (reasons.empty() || live == live_.end()) continue;
-      const auto& [kind, message] = reasons.front();
-      if (std::exchange(live->second.logged_reason, kind) == kind) continue;
-      log_.info(fmt::format("job {} waits: {}", id, printable(message)));
-    }
-  });
 }
 
 }  // namespace heddle

@@ -5,6 +5,8 @@
 
 #include "actors/messages.hpp"
 #include "runtime/loop/log.hpp"
+#include "runtime/manager/node_desk.hpp"
+#include "runtime/manager/quotas.hpp"
 #include "runtime/manager/watchers.hpp"
 
 namespace heddle {
@@ -13,21 +15,26 @@ namespace heddle {
 /// What names a job throws `Error` if there is none.
 class JobDesk {
  public:
-  using Acknowledge = std::function<void(const std::string& node, const AttemptKey&)>;
   using Reasons = std::map<JobId, std::vector<Reason>>;
 
-  JobDesk(Loop& loop, const Log& log, RootHandle root, Store& store, Acknowledge acknowledge)
+  JobDesk(Loop& loop, const Log& log, RootHandle root, Store& store, NodeDesk& nodes)
       : loop_{loop},
         log_{log},
         root_{std::move(root)},
         store_{store},
-        acknowledge_{std::move(acknowledge)},
+        nodes_{nodes},
         watchers_{loop, store} {}
 
+  /// Goes on with the store's unfinished jobs, once the nodes are recalled. Throws `Error` if the
+  /// configuration has no place for one.
+  void restore();
+  /// Answers once the job is on disk.
   void submit(const Identity& submitter, JobSpec spec, const Reply& reply);
-  void cancel(JobId job, const std::string& why);
+  /// Calls `noted` once the store has been told.
+  void cancel(JobId job, const std::string& why, Loop::Task noted = {});
   /// Cancels every job, and refuses new ones.
   void close(const std::string& why);
+  const std::optional<std::string>& why_closed() const { return closed_; }
 
   const JobRecord& record_of(JobId job) const;
   void list(bool all, Reply reply);
@@ -35,32 +42,50 @@ class JobDesk {
   Watchers& watchers() { return watchers_; }
 
  private:
+  using Key = std::pair<std::string, std::string>;  ///< A user, and its key for a submission.
+
   struct Live {
     JobHandle actor;
+    Quotas::Ticket ticket;
     std::uint32_t most_running = 0;
+    bool stored = false;
+    Loop::Task disown;             ///< For its end, if it could not be stored.
     std::set<JobId> predecessors;  ///< Those that have yet to succeed.
     std::vector<JobId> successors;
+    std::vector<Loop::Task> cancellers;
     std::optional<Reason::Kind> logged_reason;
   };
 
-  ApplicationHandle admit(const Submission& submission, Admission admission, const Reply& reply);
+  ApplicationHandle admit(const Submission& submission, Quotas::Ticket ticket, Admission admission);
+  void on_stored(JobId job, const Key& key);
+  void on_not_stored(JobId job, const Key& key, const std::string& fault);
+  void decide(const Key& key, const wire::Body& answer);
+  ApplicationHandle readmit(const Submission& submission, std::chrono::milliseconds lease,
+                            Admission admission);
+
+  void line_up(JobId job, const std::vector<JobId>& after);
+  static void begin_if_ready(const Live& job);
   void follow(JobId job, const JobSummary& predecessor);
   void record(JobUpdate update);
   void on_finished(const JobSummary& job);
 
   void gather_reasons(const std::vector<JobId>& jobs, Detail detail,
                       std::function<void(Reasons)> then);
+  bool is_held_back(const JobSummary& job) const;
   std::optional<Reason> own_reason(const JobSummary& job) const;
   std::vector<JobId> live_ids() const;
+  void keep_logging_reasons();
   void log_reasons();
 
   Loop& loop_;
   const Log& log_;
   RootHandle root_;
   Store& store_;
-  Acknowledge acknowledge_;
+  NodeDesk& nodes_;
+  Quotas quotas_;
   Watchers watchers_;
   std::map<JobId, Live> live_;
+  std::map<Key, std::vector<Reply>> undecided_;
   std::optional<std::string> closed_;
   Loop::Timer next_log_of_reasons_;
 };

@@ -9,28 +9,34 @@
 #include "runtime/manager/actors.hpp"
 #include "runtime/manager/job_desk.hpp"
 #include "runtime/manager/node_desk.hpp"
+#include "runtime/manager/tokens.hpp"
 #include "runtime/net/secret.hpp"
 
 namespace heddle {
 
 /// Sends each message to the desk that deals with it.
-class Manager::Desks final : public Session::Host {
+class Manager::Desks {
  public:
   Desks(Loop& loop, Store& store, ManagerSetup setup)
       : loop_{loop},
+        store_{store},
         log_{std::move(setup.log)},
         reread_{std::move(setup.reread)},
-        actors_{spawn_root(loop.actors(), std::move(setup.config), setup.offers_follow_events)},
-        nodes_{loop, log_, actors_.root, {setup.heartbeat_period, setup.node_timeout}},
-        jobs_{loop, log_, actors_.root, store, std::bind_front(&NodeDesk::acknowledge, &nodes_)} {
-    for (auto& [token, identity] : setup.identities) enrol(token, std::move(identity));
-  }
+        config_{std::make_shared<Config>(setup.config)},
+        actors_{spawn_root(loop.actors(), std::move(setup.config), setup.offers_follow_events,
+                           store.last_job())},
+        nodes_{loop, log_, actors_.root, store, {setup.heartbeat_period, setup.node_timeout}},
+        jobs_{loop, log_, actors_.root, store, nodes_},
+        lobby_{loop,
+               store,
+               std::move(setup.groups_of),
+               {std::bind_front(&Desks::on_message, this),
+                std::bind_front(&NodeDesk::on_closed, &nodes_)}} {}
 
-  ~Desks() override {
+  ~Desks() {
     log_ = {};
-    for (const auto& [address, session] : std::exchange(sessions_, {})) {
-      session->close("the manager has stopped");
-    }
+    // Clients wait for the next manager, unless none can have their jobs.
+    lobby_.empty(store_.is_durable() ? jobs_.why_closed() : "the manager has stopped");
     loop_.run_actors();
     caf::anon_send_exit(actors_.root, caf::exit_reason::user_shutdown);
     loop_.run_actors();
@@ -38,15 +44,14 @@ class Manager::Desks final : public Session::Host {
 
   const manager::Actors& actors() const { return actors_; }
   JobDesk& jobs() { return jobs_; }
+  Lobby& lobby() { return lobby_; }
 
-  void enrol(const std::string& token, Identity identity) {
-    identities_[sha256_hex(token)] = std::move(identity);
-  }
-
-  void accept(std::shared_ptr<Link> link) {
-    const auto session = std::make_shared<Session>(*this, std::move(link));
-    sessions_[session.get()] = session;
-    session->start(loop_);
+  void restore() try {
+    nodes_.recall();
+    jobs_.restore();
+  } catch (const Error& error) {
+    throw Error{fmt::format(
+        "{}; start with the --config of before, and change it once that has ended", error.what())};
   }
 
   void reload(const Reply& reply) {
@@ -71,64 +76,120 @@ class Manager::Desks final : public Session::Host {
   }
 
  private:
-  // Looked up by digest, so that the time it takes says nothing about a token.
-  const Identity* identify(const std::string& token) const override {
-    const auto found = identities_.find(sha256_hex(token));
-    return found == identities_.end() ? nullptr : &found->second;
+  void on_message(Session& session, wire::Envelope message) {
+    if (session.identity().role == Role::agent)
+      return nodes_.on_message(session, std::move(message));
+    const auto& caller = session.identity();
+    const auto reply = session.reply_to(message.call);
+    std::visit([&](auto& call) { serve(caller, call, reply); }, message.body);
   }
 
-  void on_message(Session& session, wire::Envelope message) override {
-    if (session.identity().role == Identity::Role::agent) {
-      nodes_.on_message(session, std::move(message));
-    } else {
-      serve(session.identity(), message.body, session.reply_to(message.call));
-    }
+  // What every user may do
+
+  void serve(const Identity& caller, wire::Submit& submit, const Reply& reply) {
+    jobs_.submit(caller, std::move(submit.spec), reply);
+  }
+  void serve(const Identity&, wire::Show& show, const Reply& reply) {
+    reply(jobs_.record_of(show.job).status(show.first_task));
+  }
+  void serve(const Identity&, wire::ListJobs& list, const Reply& reply) {
+    jobs_.list(list.all, reply);
+  }
+  void serve(const Identity&, wire::Why& why, const Reply& reply) { jobs_.explain(why.job, reply); }
+  void serve(const Identity&, wire::Await& await, const Reply& reply) {
+    jobs_.watchers().await_end(jobs_.record_of(await.job), reply);
+  }
+  void serve(const Identity&, wire::Survey&, const Reply& reply) {
+    caf::anon_send(actors_.root, msg::Survey{reply});
   }
 
-  void on_closed(Session& session, const std::string& why) override {
-    nodes_.on_closed(session, why);
-    sessions_.erase(&session);
+  // What a job's owner may do
+
+  void serve(const Identity& caller, wire::Cancel& cancel, const Reply& reply) {
+    require_owner(caller, jobs_.record_of(cancel.job).summary(), *config_, "cancel it");
+    jobs_.cancel(cancel.job, caller.user + " asked for it to stop",
+                 [this, reply] { confirm(reply); });
+  }
+  void serve(const Identity& caller, wire::Watch& watch, const Reply& reply) {
+    const auto& job = jobs_.record_of(watch.job);
+    require_owner(caller, job.summary(), *config_, "read its logs");
+    jobs_.watchers().watch(job, watch, reply);
+  }
+  void serve(const Identity& caller, wire::ReadOutput& read, const Reply& reply) {
+    require_owner(caller, jobs_.record_of(read.key.job).summary(), *config_, "read its logs");
+    read.key.epoch = store_.epoch();  // The node may have logs of another store's job of that id.
+    nodes_.read_output(std::move(read), reply);
   }
 
-  void serve(const Identity& client, wire::Body& call, const Reply& reply) {
-    const auto drain = [&](const std::string& node, bool draining, std::string reason) {
-      nodes_.drain(node, draining, std::move(reason));
-      reply(wire::Done{});
-    };
-    std::visit(
-        Overloaded{
-            [&](wire::Submit& submit) { jobs_.submit(client, std::move(submit.spec), reply); },
-            [&](wire::Show& show) { reply(jobs_.record_of(show.job).status(show.first_task)); },
-            [&](wire::ListJobs& list) { jobs_.list(list.all, reply); },
-            [&](wire::Cancel& cancel) {
-              jobs_.cancel(cancel.job, client.user + " asked for it to stop");
-              reply(wire::Done{});
-            },
-            [&](wire::Why& why) { jobs_.explain(why.job, reply); },
-            [&](wire::Await& await) {
-              jobs_.watchers().await_end(jobs_.record_of(await.job), reply);
-            },
-            [&](wire::Watch& watch) {
-              jobs_.watchers().watch(jobs_.record_of(watch.job), watch, reply);
-            },
-            [&](wire::ReadOutput& read) { nodes_.read_output(std::move(read), reply); },
-            [&](wire::Survey&) { caf::anon_send(actors_.root, msg::Survey{reply}); },
-            [&](wire::Drain& order) { drain(order.node, true, std::move(order.reason)); },
-            [&](wire::Resume& order) { drain(order.node, false, {}); },
-            [&](wire::Forget& forget) { nodes_.forget(forget.node, reply); },
-            [&](wire::Reload&) { reload(reply); },
-            [](auto&) { throw Error{"admin.cluster is for clients only; use agent.cluster"}; }},
-        call);
+  // What an admin may do
+
+  void serve(const Identity& caller, wire::Drain& order, const Reply& reply) {
+    require_admin(caller, "drain a node");
+    nodes_.drain(order.node, true, std::move(order.reason));
+    confirm(reply);
+  }
+  void serve(const Identity& caller, wire::Resume& order, const Reply& reply) {
+    require_admin(caller, "resume a node");
+    nodes_.drain(order.node, false, {});
+    confirm(reply);
+  }
+  void serve(const Identity& caller, wire::Forget& order, const Reply& reply) {
+    require_admin(caller, "forget a node");
+    nodes_.forget(order.node, [this, reply](const std::string& refusal) {
+      if (!refusal.empty()) return reply.refuse(refusal);
+      confirm(reply);
+    });
+  }
+  void serve(const Identity& caller, wire::Reload&, const Reply& reply) {
+    require_admin(caller, "reload the configuration");
+    reload(reply);
+  }
+  void serve(const Identity& caller, wire::CreateToken& order, const Reply& reply) {
+    require_admin(caller, "create a token");
+    const auto token = enrol_token(store_, random_token(), order.user, order.role);
+    log_.info(fmt::format("{} has created token {} for {}", caller.user, token.status.id,
+                          order.role == Role::agent ? "agents" : order.user));
+    store_.when_committed([reply, token] { reply(token); },
+                          [this, reply, hash = sha256_hex(token.secret)](const std::string& fault) {
+                            store_.erase_token(hash);
+                            reply.refuse("no token is made, since " + fault);
+                          });
+  }
+  void serve(const Identity& caller, wire::ListTokens&, const Reply& reply) {
+    require_admin(caller, "list the tokens");
+    reply(wire::TokenList{list_tokens(store_)});
+  }
+  void serve(const Identity& caller, wire::RevokeToken& order, const Reply& reply) {
+    require_admin(caller, "revoke a token");
+    revoke_token(store_, order.id);
+    log_.info(fmt::format("{} has revoked token {}", caller.user, order.id));
+    confirm(reply);
+    // After the answer, since the caller may be one of them.
+    const auto expel = [this, id = order.id](const auto&...) { lobby_.expel_holders_of(id); };
+    store_.when_committed(expel, expel);
+  }
+
+  [[noreturn]] static void serve(const Identity&, auto&, const Reply&) {
+    throw Error{"this credential file is for clients only; for an agent, use agent.cluster"};
+  }
+
+  void confirm(const Reply& reply) {
+    store_.when_committed(
+        [reply] { reply(wire::Done{}); },
+        [reply](const std::string& fault) {
+          reply.refuse(fmt::format("that is done, but a restart would undo it while {}", fault));
+        });
   }
 
   void reconfigure(LoadedConfig loaded, const Reply& reply) {
-    const auto conclude = [this, reply, warnings = std::move(loaded.warnings)](
+    const auto config = std::make_shared<const Config>(std::move(loaded.config));
+    const auto conclude = [this, reply, config, warnings = std::move(loaded.warnings)](
                               const std::string& refusal, std::vector<std::string> more) {
+      if (refusal.empty()) config_ = config;
       more.insert(more.begin(), warnings.begin(), warnings.end());
       conclude_reload(reply, refusal, std::move(more));
     };
-    caf::anon_send(actors_.root,
-                   msg::Reconfigure{std::make_shared<Config>(std::move(loaded.config)), conclude});
+    caf::anon_send(actors_.root, msg::Reconfigure{config, conclude});
   }
 
   void conclude_reload(const Reply& reply, const std::string& refusal,
@@ -144,26 +205,25 @@ class Manager::Desks final : public Session::Host {
   }
 
   Loop& loop_;
+  Store& store_;
   Log log_;
   std::function<LoadedConfig()> reread_;
-  std::map<std::string, Identity> identities_;
+  std::shared_ptr<const Config> config_;
   manager::Actors actors_;
   NodeDesk nodes_;
   JobDesk jobs_;
-  std::map<const Session*, std::shared_ptr<Session>> sessions_;
+  Lobby lobby_;
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
 };
 
 Manager::Manager(Loop& loop, Store& store, ManagerSetup setup)
-    : desks_{std::make_unique<Desks>(loop, store, std::move(setup))} {}
+    : desks_{std::make_unique<Desks>(loop, store, std::move(setup))} {
+  desks_->restore();
+}
 
 Manager::~Manager() = default;
 
-void Manager::enrol(const std::string& token, Identity identity) {
-  desks_->enrol(token, std::move(identity));
-}
-
-void Manager::accept(std::shared_ptr<Link> link) { desks_->accept(std::move(link)); }
+void Manager::accept(std::shared_ptr<Link> link) { desks_->lobby().accept(std::move(link)); }
 
 void Manager::reload() { desks_->reload(Reply{{}, 0}); }
 

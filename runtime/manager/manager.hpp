@@ -2,7 +2,6 @@
 
 #include <chrono>
 #include <functional>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -10,7 +9,7 @@
 #include "protocol/limits.hpp"
 #include "runtime/config/load.hpp"
 #include "runtime/loop/log.hpp"
-#include "runtime/manager/session.hpp"
+#include "runtime/manager/lobby.hpp"
 #include "runtime/store/store.hpp"
 
 namespace heddle {
@@ -23,7 +22,7 @@ struct ManagerSetup {
   Config config;
   /// Reads the configuration again, off the loop. Throws `Error`.
   std::function<LoadedConfig()> reread;
-  std::map<std::string, Identity> identities;  ///< By token.
+  Lobby::GroupsOf groups_of;
   bool offers_follow_events = true;
   /// Zero: agents send none by themselves.
   std::chrono::milliseconds heartbeat_period = limits::heartbeat_period;
@@ -34,11 +33,10 @@ struct ManagerSetup {
 /// Serves clients and agents with the scheduler's actors, over whatever links it is given.
 class Manager {
  public:
+  /// Goes on from what the store has. Throws `Error` if the configuration has no place for that.
   Manager(Loop& loop, Store& store, ManagerSetup setup);
   ~Manager();
 
-  /// Lets the holder of `token` in, from its next connection.
-  void enrol(const std::string& token, Identity identity);
   void accept(std::shared_ptr<Link> link);
   /// Rereads the configuration, and logs how that went.
   void reload();

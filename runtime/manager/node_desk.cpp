@@ -22,10 +22,39 @@ std::string name_is_taken(const std::string& name) {
 
 }  // namespace
 
+void NodeDesk::recall() {
+  std::string refusal;
+  for (const auto& [name, record] : store_.nodes()) {
+    auto& node = enter(name);
+    node.listed = true;
+    const auto answer = [&refusal, name = name](const std::string& why) {
+      if (!why.empty()) refusal = fmt::format("node {} cannot be restored, since {}", name, why);
+    };
+    caf::anon_send(node.actor, msg::Recall{record.spec, record.home, record.drain_reason, answer});
+  }
+  loop_.run_actors();
+  if (!refusal.empty()) throw Error{refusal};
+}
+
+std::optional<NodeDesk::Address> NodeDesk::find(const std::string& name) const {
+  const auto found = nodes_.find(name);
+  if (found == nodes_.end()) return std::nullopt;
+  return Address{found->second.id, found->second.actor};
+}
+
+NodeDesk::Node& NodeDesk::enter(const std::string& name) {
+  if (const auto found = nodes_.find(name); found != nodes_.end()) return found->second;
+  const auto id = vacant_ids_.empty() ? static_cast<NodeId>(nodes_.size()) : vacant_ids_.back();
+  if (!vacant_ids_.empty()) vacant_ids_.pop_back();
+  const Address address{id, spawn_node(loop_.actors(), root_, id, timing_.timeout)};
+  return nodes_.emplace(name, Node{address, {loop_, lease()}}).first->second;
+}
+
 void NodeDesk::on_message(Session& agent, wire::Envelope message) {
   const auto found = by_agent_.find(&agent);
   if (auto* const join = std::get_if<wire::Join>(&message.body)) {
     if (found != by_agent_.end()) throw Error{"this agent has joined already"};
+    check_name("state folder", join->home);
     join->node = vet(std::move(join->node));
     return on_claim({agent.shared_from_this(), std::move(*join), agent.reply_to(message.call)});
   }
@@ -38,18 +67,19 @@ void NodeDesk::on_message(Session& agent, wire::Envelope message) {
     for_node([&](Node& node) { caf::anon_send(node.actor, std::move(notice)); });
   };
   const auto answer_read = [&](auto& answer) {
-    for_node([&](Node& node) {
-      if (const auto read = node.reads.extract(message.call)) read.mapped()(std::move(answer));
-    });
+    for_node([&](Node& node) { node.output.on_answer(message.call, std::move(answer)); });
   };
   std::visit(
-      Overloaded{[&](wire::Heartbeat&) { for_node([&](Node& node) { on_heartbeat(node); }); },
-                 [&](wire::Ended& ended) { forward(ended); },
-                 [&](wire::DeviceReport& report) { forward(report); },
-                 [&](wire::DeviceAdvice& advice) { forward(advice); },
-                 [&](wire::Output& output) { answer_read(output); },
-                 [&](wire::Failure& failure) { answer_read(failure); },
-                 [](auto&) { throw Error{"agent.cluster is for agents only; use admin.cluster"}; }},
+      Overloaded{
+          [&](wire::Heartbeat& beat) { for_node([&](Node& node) { on_heartbeat(node, beat); }); },
+          [&](wire::Ended& ended) { forward(ended); },
+          [&](wire::DeviceReport& report) { forward(report); },
+          [&](wire::DeviceAdvice& advice) { forward(advice); },
+          [&](wire::Output& output) { answer_read(output); },
+          [&](wire::Failure& failure) { answer_read(failure); },
+          [](auto&) {
+            throw Error{"this credential file is for agents only; use a user's, or admin.cluster"};
+          }},
       message.body);
 }
 
@@ -60,9 +90,8 @@ void NodeDesk::on_closed(Session& agent, const std::string& why) {
   log_.warn(fmt::format("node {} has disconnected: {}", name, why));
   node.agent.reset();
   caf::anon_send(node.actor, msg::Disconnect{});
-  for (const auto& [call, reply] : std::exchange(node.reads, {})) {
-    reply.refuse(fmt::format("node {} has disconnected", name));
-  }
+  node.unsent.clear();
+  node.output.on_away();
   if (auto rival = std::exchange(node.rival, {})) {
     node.rival_deadline = {};
     on_claim(std::move(*rival));
@@ -71,15 +100,8 @@ void NodeDesk::on_closed(Session& agent, const std::string& why) {
 
 void NodeDesk::on_claim(Claim claim) {
   const auto& name = claim.join.node.name;
-  auto [entry, is_new] = nodes_.try_emplace(name);
-  auto& node = entry->second;
-  if (is_new) {
-    node.id = vacant_ids_.empty() ? static_cast<NodeId>(nodes_.size() - 1) : vacant_ids_.back();
-    if (!vacant_ids_.empty()) vacant_ids_.pop_back();
-    node.actor = spawn_node(loop_.actors(), root_, node.id, timing_.timeout);
-  }
-
-  if (node.leaving) return claim.agent->close("the node is being forgotten");
+  auto& node = enter(name);
+  if (node.leaving) return claim.agent->hang_up("the node is being forgotten");
   if (!node.agent) return admit(node, std::move(claim));
   if (node.rival) throw Error{name_is_taken(name)};
 
@@ -99,39 +121,70 @@ void NodeDesk::admit(Node& node, Claim claim) {
   by_agent_[claim.agent.get()] = nodes_.find(claim.join.node.name);
 
   const std::weak_ptr agent = claim.agent;
-  const auto to_agent = [agent](wire::Body body) {
-    const auto session = agent.lock();
-    if (!session) return;
-    if (const auto* failure = std::get_if<wire::Failure>(&body)) {
-      session->close(failure->message);
-    } else {
-      session->send({.body = std::move(body)});
-    }
-  };
-  caf::anon_send(node.actor,
-                 msg::Connect{std::move(claim.join), to_agent,
-                              std::bind_front(&NodeDesk::on_verdict, this, agent, claim.reply)});
+  const stored::Node record{claim.join.node, claim.join.home};
+  caf::anon_send(
+      node.actor,
+      msg::Connect{std::move(claim.join), std::bind_front(&NodeDesk::deliver, this, agent),
+                   std::bind_front(&NodeDesk::on_verdict, this, agent, claim.reply, record)});
 }
 
 void NodeDesk::on_verdict(const std::weak_ptr<Session>& agent, const Reply& reply,
-                          const std::string& refusal) {
-  const auto session = agent.lock();
-  const auto found = by_agent_.find(session.get());
-  if (found == by_agent_.end()) return;
-  auto& [name, node] = *found->second;
+                          stored::Node record, const std::string& refusal) {
+  const auto name = record.spec.name;
+  const auto entry = nodes_.find(name);
+  if (entry == nodes_.end()) return;
+  // The root has it even if its agent has gone since, and may give it tasks.
   if (refusal.empty()) {
-    node.listed = true;
+    if (std::exchange(entry->second.listed, true))
+      record.drain_reason = store_.nodes().at(name).drain_reason;
+    store_.put_node(std::move(record));
+  }
+
+  auto* const node = served_by(agent);
+  if (node == nullptr) return;
+  if (refusal.empty()) {
     log_.info(fmt::format("node {} has joined", name));
-    return reply(wire::Joined{timing_.heartbeat_period});
+    reply(wire::Joined{timing_.heartbeat_period});
+    return node->output.on_joined(node->agent);
   }
   reply.refuse(refusal);
-  if (!node.listed) remove(name, [] {});
-  session->close(refusal);
+  if (!node->listed) remove(name, [](const std::string&) {});
+  node->agent->close(refusal);
 }
 
-void NodeDesk::on_heartbeat(Node& node) {
+// What a crash could make untrue waits for the disk: that an attempt exists, and that its outcome
+// is safe. A stop does not, so that `cancel` works when the disk is full.
+void NodeDesk::deliver(const std::weak_ptr<Session>& agent, wire::Body body) {
+  auto* const node = served_by(agent);
+  if (node == nullptr) return;
+  const auto launch = [&](Launch& order) {
+    node->unsent.insert(order.key);
+    store_.when_committed([this, agent, order = std::move(order)]() mutable {
+      auto* const still = served_by(agent);
+      if (still && still->unsent.erase(order.key) > 0)
+        still->agent->send({.body = std::move(order)});
+    });
+  };
+  const auto acknowledge = [&](wire::Acknowledge& receipt) {
+    if (store_.is_running(receipt.key))
+      return;  // Its end is on its way, with a receipt of its own.
+    store_.when_committed([agent, receipt] {
+      if (const auto session = agent.lock()) session->send({.body = receipt});
+    });
+  };
+  const auto stop = [&](wire::Stop& order) {
+    node->unsent.erase(order.key);
+    node->agent->send({.body = order});
+  };
+  std::visit(Overloaded{launch, acknowledge, stop,
+                        [&](wire::Failure& failure) { node->agent->close(failure.message); },
+                        [&](auto& notice) { node->agent->send({.body = std::move(notice)}); }},
+             body);
+}
+
+void NodeDesk::on_heartbeat(Node& node, const wire::Heartbeat& heartbeat) {
   node.last_heard = loop_.now();
-  caf::anon_send(node.actor, msg::Heartbeat{});
+  caf::anon_send(node.actor, msg::Heartbeat{heartbeat.sent});
   if (!node.rival || node.rival->join.instance == node.instance) return;
   node.rival->reply.refuse(name_is_taken(node.rival->join.node.name));
   node.rival.reset();
@@ -142,39 +195,49 @@ void NodeDesk::drain(const std::string& name, bool draining, std::string reason)
   if (reason.size() > limits::name_bytes) {
     throw Error{fmt::format("a reason may take at most {} bytes", limits::name_bytes)};
   }
-  caf::anon_send(named(name).actor, msg::Drain{draining, std::move(reason)});
+  caf::anon_send(named(name).actor, msg::Drain{draining, reason});
+  auto record = store_.nodes().at(name);
+  record.drain_reason = draining ? std::optional{std::move(reason)} : std::nullopt;
+  store_.put_node(std::move(record));
   log_.info(fmt::format("node {} {}", name, draining ? "is draining" : "has resumed"));
 }
 
-void NodeDesk::forget(const std::string& name, Reply reply) {
+void NodeDesk::forget(const std::string& name, msg::Answer answer) {
   const auto& node = named(name);
   if (node.agent && loop_.now() - node.last_heard < limits::silence) {
     throw Error{fmt::format("node {} is not lost; drain it, or stop its agent first", name)};
   }
-  log_.warn(fmt::format("node {} is forgotten", name));
-  remove(name, [reply = std::move(reply)] { reply(wire::Done{}); });
+  remove(name, [this, name, answer = std::move(answer)](const std::string& refusal) {
+    if (!refusal.empty()) return answer(fmt::format("node {} {}", name, refusal));
+    log_.warn(fmt::format("node {} is forgotten", name));
+    answer({});
+  });
 }
 
-// The name and the id are free only once the actor has told the root, which is when it exits.
-void NodeDesk::remove(const std::string& name, std::function<void()> then) {
+// The name and the id are free only once the actor has told the root.
+void NodeDesk::remove(const std::string& name, msg::Answer answer) {
+  const auto conclude = [this, name, answer = std::move(answer)](const std::string& refusal) {
+    auto& node = nodes_.at(name);
+    if (refusal.empty()) {
+      if (node.agent) node.agent->close("the node has been forgotten");
+      node.output.refuse_all();
+      vacant_ids_.push_back(node.id);
+      nodes_.erase(name);
+      store_.erase_node(name);
+    } else {
+      node.leaving = false;
+    }
+    answer(refusal);
+  };
   auto& node = nodes_.at(name);
   node.leaving = true;
-  node.actor->attach_functor([this, name, then = std::move(then)] {
-    if (const auto agent = nodes_.at(name).agent) agent->close("the node has been forgotten");
-    vacant_ids_.push_back(nodes_.extract(name).mapped().id);
-    then();
-  });
-  caf::anon_send(node.actor, msg::Forget{});
+  caf::anon_send(node.actor, msg::Forget{conclude});
 }
 
 void NodeDesk::read_output(wire::ReadOutput read, Reply reply) {
   const auto found = nodes_.find(read.node);
-  if (found == nodes_.end() || !found->second.agent) {
-    throw Error{fmt::format("node {} is not connected", printable(read.node))};
-  }
-  auto& node = found->second;
-  node.reads.emplace(++last_read_, std::move(reply));
-  node.agent->send({last_read_, std::move(read)});
+  if (found == nodes_.end()) throw not_connected(read.node);
+  found->second.output.read(std::move(read), std::move(reply));
 }
 
 void NodeDesk::acknowledge(const std::string& name, const AttemptKey& key) {
@@ -183,9 +246,14 @@ void NodeDesk::acknowledge(const std::string& name, const AttemptKey& key) {
   found->second.agent->send({.body = wire::Acknowledge{key}});
 }
 
+NodeDesk::Node* NodeDesk::served_by(const std::weak_ptr<Session>& agent) {
+  const auto found = by_agent_.find(agent.lock().get());
+  return found == by_agent_.end() ? nullptr : &found->second->second;
+}
+
 NodeDesk::Node& NodeDesk::named(const std::string& name) {
   const auto found = nodes_.find(name);
-  if (found != nodes_.end() && !found->second.leaving) return found->second;
+  if (found != nodes_.end() && found->second.listed && !found->second.leaving) return found->second;
 
   const auto keys = std::views::keys(nodes_);
   const auto guess = nearest(name, std::vector<std::string>{keys.begin(), keys.end()});

@@ -2,12 +2,14 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "actors/messages.hpp"
 #include "runtime/loop/log.hpp"
-#include "runtime/manager/session.hpp"
+#include "runtime/manager/output_relay.hpp"
+#include "runtime/store/store.hpp"
 
 namespace heddle {
 
@@ -19,8 +21,21 @@ class NodeDesk {
     std::optional<std::chrono::milliseconds> timeout;
   };
 
-  NodeDesk(Loop& loop, const Log& log, RootHandle root, Timing timing)
-      : loop_{loop}, log_{log}, root_{std::move(root)}, timing_{timing} {}
+  struct Address {
+    NodeId id = 0;
+    NodeHandle actor;
+  };
+
+  NodeDesk(Loop& loop, const Log& log, RootHandle root, Store& store, Timing timing)
+      : loop_{loop}, log_{log}, root_{std::move(root)}, store_{store}, timing_{timing} {}
+
+  /// Lists the nodes in the store, whose timeouts start afresh. Throws `Error` if it cannot.
+  void recall();
+  std::optional<Address> find(const std::string& name) const;
+  /// That of a new job's attempts under --fence.
+  std::chrono::milliseconds lease() const {
+    return timing_.timeout.value_or(std::chrono::milliseconds{0});
+  }
 
   // From agents.
   void on_message(Session& agent, wire::Envelope message);
@@ -28,7 +43,7 @@ class NodeDesk {
 
   // From clients. They throw `Error` for an unknown node.
   void drain(const std::string& name, bool draining, std::string reason);
-  void forget(const std::string& name, Reply reply);
+  void forget(const std::string& name, msg::Answer answer);
   void read_output(wire::ReadOutput read, Reply reply);
 
   /// Lets the node drop an outcome that is now in the store.
@@ -42,9 +57,8 @@ class NodeDesk {
     Reply reply;
   };
 
-  struct Node {
-    NodeId id = 0;
-    NodeHandle actor;
+  struct Node : Address {
+    OutputRelay output;
     std::shared_ptr<Session> agent;
     std::uint64_t instance = 0;
     Loop::Clock::time_point last_heard;
@@ -52,25 +66,29 @@ class NodeDesk {
     bool leaving = false;
     std::optional<Claim> rival;  ///< Waits to see whether the agent before it is still alive.
     Loop::Timer rival_deadline;
-    std::map<std::uint64_t, Reply> reads;
+    std::set<AttemptKey> unsent;  ///< Launches that wait for their record to reach the disk.
   };
 
+  Node& enter(const std::string& name);
   void on_claim(Claim claim);
   void admit(Node& node, Claim claim);
-  void on_verdict(const std::weak_ptr<Session>& agent, const Reply& reply,
+  void on_verdict(const std::weak_ptr<Session>& agent, const Reply& reply, stored::Node record,
                   const std::string& refusal);
-  void on_heartbeat(Node& node);
-  void remove(const std::string& name, std::function<void()> then);
+  void on_heartbeat(Node& node, const wire::Heartbeat& heartbeat);
+  void deliver(const std::weak_ptr<Session>& agent, wire::Body body);
+  void remove(const std::string& name, msg::Answer answer);
+  /// Null once that connection has closed.
+  Node* served_by(const std::weak_ptr<Session>& agent);
   Node& named(const std::string& name);
 
   Loop& loop_;
   const Log& log_;
   RootHandle root_;
+  Store& store_;
   Timing timing_;
   std::map<std::string, Node> nodes_;
   std::map<const Session*, std::map<std::string, Node>::iterator> by_agent_;
   std::vector<NodeId> vacant_ids_;
-  std::uint64_t last_read_ = 0;
 };
 
 }  // namespace heddle

@@ -5,12 +5,27 @@
 #include "protocol/limits.hpp"
 
 namespace heddle {
+namespace {
+
+/// Zero for a notice, and for an agent's answer to the manager's own call.
+std::uint64_t call_in(const wire::Envelope& message) {
+  const bool is_answer = std::holds_alternative<wire::Output>(message.body) ||
+                         std::holds_alternative<wire::Failure>(message.body);
+  return is_answer ? 0 : message.call;
+}
+
+}  // namespace
 
 void Reply::operator()(wire::Body answer) const {
   const auto session = session_.lock();
   if (!session || call_ == 0) return;
   --session->calls_in_flight_;
   session->send({call_, std::move(answer)});
+}
+
+std::size_t Reply::backlog_bytes() const {
+  const auto session = session_.lock();
+  return session ? session->link_->backlog_bytes() : 0;
 }
 
 void Session::start(Loop& loop) {
@@ -20,8 +35,28 @@ void Session::start(Loop& loop) {
                limits::greeting_frame_bytes);
 }
 
+void Session::identify(const TokenStatus& holder) {
+  identity_ = {holder};
+  greeted_ = true;
+  greeting_deadline_ = {};
+  link_->set_frame_limit(limits::frame_bytes);
+}
+
+void Session::admit(std::vector<std::string> groups) {
+  const auto alive = shared_from_this();
+  identity_.groups = std::move(groups);
+  admitted_ = true;
+  for (auto& message : std::exchange(early_, {})) {
+    if (open_) dispatch(std::move(message));
+  }
+}
+
 void Session::close(const std::string& why) {
   send({.body = wire::Failure{why}});
+  hang_up(why);
+}
+
+void Session::hang_up(const std::string& why) {
   link_->close();
   end(why);
 }
@@ -34,10 +69,12 @@ void Session::on_frame(const Frame& frame) {
   const auto alive = shared_from_this();
   try {
     auto message = wire::decode(frame);
-    if (greeted_) {
+    if (!greeted_) return greet(message.body);
+    count(message);
+    if (admitted_) {
       dispatch(std::move(message));
     } else {
-      greet(message.body);
+      early_.push_back(std::move(message));
     }
   } catch (const Error& error) {
     close(error.what());
@@ -47,33 +84,27 @@ void Session::on_frame(const Frame& frame) {
 void Session::greet(const wire::Body& body) {
   const auto* const hello = std::get_if<wire::Hello>(&body);
   if (hello == nullptr) throw Error{"no token was shown"};
-  if (hello->version != wire::version) {
-    throw Error{
-        fmt::format("the manager speaks version {} of the protocol, not {}; use the same "
-                    "release of Heddle on both sides",
-                    wire::version, hello->version)};
+  if (hello->version > wire::version) {
+    throw Error{fmt::format(
+        "the manager speaks up to version {} of the protocol, not {}; upgrade the manager first",
+        wire::version, hello->version)};
   }
-  const auto* const identity = host_.identify(hello->token);
-  if (identity == nullptr) {
-    throw Error{"the manager does not know this token; get a new copy of the credential file"};
+  host_.on_hello(*this, hello->token);
+}
+
+void Session::count(const wire::Envelope& message) {
+  if (call_in(message) != 0) ++calls_in_flight_;
+  if (calls_in_flight_ > limits::calls_in_flight || early_.size() > limits::calls_in_flight) {
+    throw Error{fmt::format("more than {} calls are awaiting answers", limits::calls_in_flight)};
   }
-  identity_ = *identity;
-  greeted_ = true;
-  greeting_deadline_ = {};
-  link_->set_frame_limit(limits::frame_bytes);
 }
 
 void Session::dispatch(wire::Envelope message) {
-  const bool is_answer = std::holds_alternative<wire::Output>(message.body) ||
-                         std::holds_alternative<wire::Failure>(message.body);
-  const auto call = is_answer ? 0 : message.call;
-  if (call != 0 && ++calls_in_flight_ > limits::calls_in_flight) {
-    throw Error{fmt::format("more than {} calls are awaiting answers", limits::calls_in_flight)};
-  }
+  const auto call = call_in(message);
   try {
     host_.on_message(*this, std::move(message));
   } catch (const Error& error) {
-    if (call == 0) throw;
+    if (call == 0) return close(error.what());
     reply_to(call).refuse(error.what());
   }
 }

@@ -8,18 +8,10 @@
 
 #include "protocol/wire.hpp"
 #include "runtime/loop/loop.hpp"
+#include "runtime/manager/rights.hpp"
 #include "runtime/net/link.hpp"
 
 namespace heddle {
-
-/// Who holds a token.
-struct Identity {
-  enum class Role : std::uint8_t { admin, agent };
-
-  Role role = Role::admin;
-  std::string user;
-  std::vector<std::string> groups;
-};
 
 class Session;
 
@@ -32,6 +24,8 @@ class Reply {
   void operator()(wire::Body answer) const;
   void refuse(std::string why) const { (*this)(wire::Failure{std::move(why)}); }
   bool is_wanted() const { return !session_.expired(); }
+  /// What the caller has yet to read.
+  std::size_t backlog_bytes() const;
 
  private:
   std::weak_ptr<Session> session_;
@@ -44,18 +38,26 @@ class Session : public std::enable_shared_from_this<Session> {
   class Host {
    public:
     virtual ~Host() = default;
-    virtual const Identity* identify(const std::string& token) const = 0;
+    /// Throws `Error`, or calls `identify` and, now or later, `admit`.
+    virtual void on_hello(Session& session, const std::string& token) = 0;
     /// May throw `Error`, which becomes the answer to a call, or else ends the session.
     virtual void on_message(Session& session, wire::Envelope message) = 0;
     virtual void on_closed(Session& session, const std::string& why) = 0;
   };
 
-  Session(Host& host, std::shared_ptr<Link> link) : host_{host}, link_{std::move(link)} {}
+  Session(Host& host, std::shared_ptr<Link> link, std::uint64_t number)
+      : host_{host}, link_{std::move(link)}, number_{number} {}
 
   void start(Loop& loop);
-  /// Tells the peer why, and the host.
+  void identify(const TokenStatus& holder);
+  /// Passes on what the peer has said since its hello, and all that follows.
+  void admit(std::vector<std::string> groups);
+  /// Tells the peer why, which makes a client give up.
   void close(const std::string& why);
+  /// Tells only the host.
+  void hang_up(const std::string& why);
 
+  std::uint64_t number() const { return number_; }
   bool is_open() const { return open_; }
   const Identity& identity() const { return identity_; }
   Reply reply_to(std::uint64_t call) { return {weak_from_this(), call}; }
@@ -66,14 +68,18 @@ class Session : public std::enable_shared_from_this<Session> {
 
   void on_frame(const Frame& frame);
   void greet(const wire::Body& body);
+  void count(const wire::Envelope& message);
   void dispatch(wire::Envelope message);
   void end(const std::string& why);
 
   Host& host_;
   std::shared_ptr<Link> link_;
+  std::uint64_t number_;
   Loop::Timer greeting_deadline_;
   Identity identity_;
   bool greeted_ = false;
+  bool admitted_ = false;
+  std::vector<wire::Envelope> early_;
   bool open_ = true;
   std::size_t calls_in_flight_ = 0;
 };

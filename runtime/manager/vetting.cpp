@@ -24,16 +24,6 @@ void check_length(std::string_view what, std::string_view name) {
       fmt::format("the {} {} is longer than {} bytes", what, quote(name), limits::name_bytes)};
 }
 
-void check_name(std::string_view what, std::string_view name) {
-  check_length(what, name);
-  if (!name.empty() && name != anywhere && printable(name) == name &&
-      name.find_first_of(" ,") == std::string_view::npos) {
-    return;
-  }
-  throw Error{fmt::format("{} cannot name a {}: use no spaces, commas or control characters",
-                          quote(name), what)};
-}
-
 void check_host(std::string_view name) {
   check_name("host", name);
   if (name.starts_with('/')) {
@@ -138,6 +128,16 @@ void check_command(const JobSpec& job) {
 
 }  // namespace
 
+void check_name(std::string_view what, std::string_view name) {
+  check_length(what, name);
+  if (!name.empty() && name != anywhere && printable(name) == name &&
+      name.find_first_of(" ,") == std::string_view::npos) {
+    return;
+  }
+  throw Error{fmt::format("{} cannot name a {}: use no spaces, commas or control characters",
+                          quote(name), what)};
+}
+
 JobSpec vet(JobSpec job) {
   const auto tasks = job.each.empty() ? job.tasks : job.each.size();
   if (tasks == 0 || tasks > limits::tasks_per_job) {
@@ -161,6 +161,7 @@ JobSpec vet(JobSpec job) {
     job.name = fs::path{job.command.front()}.filename().string().substr(0, limits::name_bytes);
   }
   check_length("job name", job.name);
+  check_length("key", job.key);
   check_length("GPU model", job.gpu_model);
   if (!job.label.empty()) check_name("label", job.label);
   if (!job.bitstream.empty()) {

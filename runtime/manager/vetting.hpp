@@ -8,5 +8,7 @@ namespace heddle {
 /// Throws `Error` if the job makes no sense or is past a limit.
 JobSpec vet(JobSpec job);
 wire::NodeSpec vet(wire::NodeSpec node);
+/// `what` is such as "user" or "rack".
+void check_name(std::string_view what, std::string_view name);
 
 }  // namespace heddle

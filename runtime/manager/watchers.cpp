@@ -12,9 +12,10 @@ constexpr std::chrono::milliseconds linger{10};
 
 void Watchers::watch(const JobRecord& job, const wire::Watch& watch, Reply reply) {
   const auto backlog = job.changes_after(watch.cursor);
-  if (is_final(job.summary().state) || watch.patience.count() <= 0 ||
-      backlog >= limits::page_items) {
-    return reply(job.progress(watch.cursor));
+  // One who will not wait gets a glance, as `show` does, even while the disk fails.
+  if (watch.patience.count() <= 0) return reply(job.progress(watch.cursor));
+  if (is_final(job.summary().state) || backlog >= limits::page_items) {
+    return tell(reply, job.progress(watch.cursor));
   }
   auto& polls = audiences_[job.summary().id].polls;
   const auto poll =
@@ -24,7 +25,7 @@ void Watchers::watch(const JobRecord& job, const wire::Watch& watch, Reply reply
 }
 
 void Watchers::await_end(const JobRecord& job, Reply reply) {
-  if (is_final(job.summary().state)) return reply(job.summary());
+  if (is_final(job.summary().state)) return tell(reply, job.summary());
   auto& awaiting = audiences_[job.summary().id].awaiting_end;
   std::erase_if(awaiting, [](const Reply& earlier) { return !earlier.is_wanted(); });
   awaiting.push_back(std::move(reply));
@@ -36,8 +37,8 @@ void Watchers::on_change(const JobRecord& job) {
   auto& [polls, awaiting_end] = found->second;
 
   if (is_final(job.summary().state)) {
-    for (const auto& poll : polls) poll.reply(job.progress(poll.cursor));
-    for (const auto& reply : awaiting_end) reply(job.summary());
+    for (const auto& poll : polls) tell(poll.reply, job.progress(poll.cursor));
+    for (const auto& reply : awaiting_end) tell(reply, job.summary());
     audiences_.erase(found);
     return;
   }
@@ -46,10 +47,14 @@ void Watchers::on_change(const JobRecord& job) {
   }
 }
 
+void Watchers::tell(const Reply& reply, wire::Body news) {
+  store_.when_committed([reply, news = std::move(news)]() mutable { reply(std::move(news)); });
+}
+
 void Watchers::answer_after(Loop::Clock::duration delay, JobId job,
                             std::list<Poll>::iterator poll) {
   poll->timer = loop_.after(delay, [this, job, poll] {
-    poll->reply(store_.jobs().at(job).progress(poll->cursor));
+    tell(poll->reply, store_.jobs().at(job).progress(poll->cursor));
     audiences_.at(job).polls.erase(poll);
   });
 }

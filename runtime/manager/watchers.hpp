@@ -8,10 +8,10 @@
 
 namespace heddle {
 
-/// The clients that are waiting for news of a job.
+/// The clients that are waiting for news of a job. They hear nothing that a crash could undo.
 class Watchers {
  public:
-  Watchers(Loop& loop, const Store& store) : loop_{loop}, store_{store} {}
+  Watchers(Loop& loop, Store& store) : loop_{loop}, store_{store} {}
 
   void watch(const JobRecord& job, const wire::Watch& watch, Reply reply);
   void await_end(const JobRecord& job, Reply reply);
@@ -30,10 +30,11 @@ class Watchers {
     std::vector<Reply> awaiting_end;
   };
 
+  void tell(const Reply& reply, wire::Body news);
   void answer_after(Loop::Clock::duration delay, JobId job, std::list<Poll>::iterator poll);
 
   Loop& loop_;
-  const Store& store_;
+  Store& store_;
   std::map<JobId, Audience> audiences_;
 };
 

@@ -61,13 +61,17 @@ Credentials read_credentials(const std::filesystem::path& file) {
   }
 }
 
-void write_credentials(const std::filesystem::path& file, const Credentials& credentials) {
+std::string to_text(const Credentials& credentials) {
   toml::table table{{"address", credentials.address}, {"token", credentials.token}};
   if (!credentials.fingerprint.empty()) table.insert("fingerprint", credentials.fingerprint);
   std::ostringstream text;
   text << "# Whoever holds this file can use the Heddle cluster. Keep it private.\n"
        << toml::toml_formatter{table, toml::format_flags::allow_unicode_strings} << '\n';
-  write_private_file(file, text.str());
+  return text.str();
+}
+
+void write_credentials(const std::filesystem::path& file, const Credentials& credentials) {
+  write_private_file(file, to_text(credentials));
 }
 
 }  // namespace heddle

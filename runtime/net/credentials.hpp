@@ -15,6 +15,8 @@ struct Credentials {
 /// Throws `Error`, naming the file and what is wrong with it.
 Credentials read_credentials(const std::filesystem::path& file);
 
+std::string to_text(const Credentials& credentials);
+
 /// Replaces the file atomically, with mode 0600.
 void write_credentials(const std::filesystem::path& file, const Credentials& credentials);
 

@@ -1,6 +1,6 @@
 #include "runtime/net/listener.hpp"
 
-#include <set>
+#include <map>
 
 #include <boost/asio/steady_timer.hpp>
 #include <fmt/core.h>
@@ -54,6 +54,7 @@ Descriptor listen_at(const Address& address) {
 struct Handshake {
   Stream stream;
   asio::steady_timer deadline;
+  std::uint64_t number = 0;
 };
 
 }  // namespace
@@ -80,7 +81,7 @@ class Listener::Acceptor : public std::enable_shared_from_this<Acceptor> {
     if (address_.is_unix()) ::unlink(address_.path.c_str());
     socket_.close();
     pause_.cancel();
-    while (!handshakes_.empty()) drop(*handshakes_.begin());
+    while (!handshakes_.empty()) drop_oldest();
   }
 
  private:
@@ -107,11 +108,12 @@ class Listener::Acceptor : public std::enable_shared_from_this<Acceptor> {
       accepted_(make_link(std::move(stream)));
       return;
     }
+    if (handshakes_.size() >= limits::strangers) drop_oldest();
     tune_tcp(stream.socket());
     stream.use_tls(tls::server_session(stream.socket(), tls_.get()));
-    const auto handshake = std::make_shared<Handshake>(
-        Handshake{std::move(stream), asio::steady_timer{socket_.io(), limits::handshake_time}});
-    handshakes_.insert(handshake);
+    const auto handshake = std::make_shared<Handshake>(Handshake{
+        std::move(stream), asio::steady_timer{socket_.io(), limits::handshake_time}, ++arrivals_});
+    handshakes_[handshake->number] = handshake;
     handshake->deadline.async_wait(
         [self = shared_from_this(), handshake](error_code) { self->drop(handshake); });
     advance(handshake);
@@ -135,15 +137,18 @@ class Listener::Acceptor : public std::enable_shared_from_this<Acceptor> {
   void drop(const std::shared_ptr<Handshake>& handshake) {
     handshake->stream.close();
     handshake->deadline.cancel();
-    handshakes_.extract(handshake);
+    handshakes_.erase(handshake->number);
   }
+
+  void drop_oldest() { drop(std::shared_ptr{handshakes_.begin()->second}); }
 
   Address address_;
   Stream socket_;
   std::shared_ptr<SSL_CTX> tls_;
   std::function<void(std::shared_ptr<Link>)> accepted_;
   asio::steady_timer pause_;
-  std::set<std::shared_ptr<Handshake>> handshakes_;
+  std::map<std::uint64_t, std::shared_ptr<Handshake>> handshakes_;
+  std::uint64_t arrivals_ = 0;
 };
 
 Listener::Listener(asio::io_context& io, const std::string& address, const Certificate* certificate,

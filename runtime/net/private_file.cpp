@@ -22,9 +22,19 @@ bool write_all(int file, std::string_view content) {
   return true;
 }
 
+bool is_written(const std::filesystem::path& file, std::string_view content) {
+  namespace fs = std::filesystem;
+  std::error_code absent;
+  return fs::file_size(file, absent) == content.size() &&
+         fs::status(file, absent).permissions() ==
+             (fs::perms::owner_read | fs::perms::owner_write) &&
+         read_file(file, content.size()) == content;
+}
+
 }  // namespace
 
 void write_private_file(const std::filesystem::path& file, std::string_view content) {
+  if (is_written(file, content)) return;  // So that a daemon can restart on a full disk.
   auto draft = file.string() + ".XXXXXX";
   const Descriptor out{::mkostemp(draft.data(), O_CLOEXEC)};
   if (out && write_all(out.get(), content) && ::fsync(out.get()) == 0 &&

@@ -9,7 +9,8 @@ namespace heddle {
 
 class Cable::End final : public Link, public std::enable_shared_from_this<End> {
  public:
-  explicit End(Loop& loop) : loop_{loop} {}
+  End(Loop& loop, std::shared_ptr<const Loop::Clock::duration> delay, Tap tap)
+      : loop_{loop}, delay_{std::move(delay)}, tap_{std::move(tap)} {}
 
   void start(Handlers handlers, std::size_t frame_limit) override {
     handlers_ = std::move(handlers);
@@ -23,7 +24,7 @@ class Cable::End final : public Link, public std::enable_shared_from_this<End> {
   void send(Frame frame) override {
     const auto peer = peer_.lock();
     if (!peer) return;
-    peer->inbox_.push_back(std::move(frame));
+    peer->inbox_.push_back({loop_.now() + *delay_, std::move(frame)});
     peer->deliver_soon();
   }
 
@@ -49,18 +50,25 @@ class Cable::End final : public Link, public std::enable_shared_from_this<End> {
   }
 
  private:
+  struct Parcel {
+    Loop::Clock::time_point due;
+    Frame frame;
+  };
+
   void deliver_soon() {
     if (!self_ || cut_ || delivery_.is_pending()) return;
     if (inbox_.empty() && !peer_.expired()) return;
-    delivery_ = loop_.after({}, [this] { deliver(); });
+    const auto due = inbox_.empty() ? loop_.now() : std::max(loop_.now(), inbox_.front().due);
+    delivery_ = loop_.after(due - loop_.now(), [this] { deliver(); });
   }
 
   void deliver() {
     if (inbox_.empty()) return fail("the peer has closed the connection");
     const auto alive = self_;
-    const auto frame = std::move(inbox_.front());
+    const auto frame = std::move(inbox_.front().frame);
     inbox_.pop_front();
     if (std::span{frame}.size_bytes() > frame_limit_) return fail("a frame is too large");
+    if (tap_) tap_(frame);
     Handlers{handlers_}.on_frame(frame);  // A copy, since it may close the link.
     deliver_soon();
   }
@@ -73,19 +81,21 @@ class Cable::End final : public Link, public std::enable_shared_from_this<End> {
   }
 
   Loop& loop_;
+  std::shared_ptr<const Loop::Clock::duration> delay_;
+  Tap tap_;
   std::weak_ptr<End> peer_;
   std::shared_ptr<End> self_;  ///< From `start` until it closes.
   Handlers handlers_;
   std::size_t frame_limit_ = 0;
-  std::deque<Frame> inbox_;
+  std::deque<Parcel> inbox_;
   bool cut_ = false;
   Loop::Timer delivery_;
   Loop::Timer dead_peer_;
 };
 
 std::pair<std::shared_ptr<Link>, std::shared_ptr<Link>> Cable::connect() {
-  const auto near = std::make_shared<End>(loop_);
-  const auto far = std::make_shared<End>(loop_);
+  const auto near = std::make_shared<End>(loop_, delay_, nullptr);
+  const auto far = std::make_shared<End>(loop_, delay_, tap_);
   near->join(far);
   far->join(near);
   std::erase_if(ends_, [](const auto& end) { return end.expired(); });

@@ -28,16 +28,6 @@ class Auditor {
     }
   }
 
-  void check_processes(const std::string& node, const SimulatedLauncher& launcher) {
-    std::map<std::string, std::uint32_t> held;
-    for (const auto* const launch : launcher.running()) {
-      for (const auto& [id, thousandths] : launch->devices) held[id] += thousandths;
-    }
-    for (const auto& [id, thousandths] : held) {
-      expect(thousandths <= whole_device, node, "its tasks hold more than all of " + id);
-    }
-  }
-
   std::vector<std::string> take_findings() { return std::move(findings_); }
 
  private:
@@ -77,12 +67,14 @@ class Auditor {
 
 std::vector<std::string> broken_invariants(Simulation& simulation) {
   Auditor auditor;
-  audit(simulation.loop(), simulation.manager().actors(),
-        std::bind_front(&Auditor::check_ledger, &auditor), {});
-  for (const auto& [name, machine] : simulation.machines()) {
-    auditor.check_processes(name, machine.launcher());
+  simulation.loop().settle();
+  if (simulation.has_manager()) {
+    audit(simulation.loop(), simulation.manager().actors(),
+          std::bind_front(&Auditor::check_ledger, &auditor), {});
   }
-  return auditor.take_findings();
+  auto findings = auditor.take_findings();
+  std::ranges::copy(simulation.witness().findings(), std::back_inserter(findings));
+  return findings;
 }
 
 }  // namespace heddle

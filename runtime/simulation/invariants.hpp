@@ -7,7 +7,7 @@ namespace heddle {
 
 class Simulation;
 
-/// Recounts the books from the grants, and the devices from the processes that hold them.
+/// Recounts the books from the grants, and adds what the witness has found.
 std::vector<std::string> broken_invariants(Simulation& simulation);
 
 }  // namespace heddle

@@ -2,23 +2,34 @@
 
 namespace heddle {
 
-Machine::Machine(Loop& loop, Setup setup, Door door)
+Machine::Machine(Loop& loop, Setup setup, Door door, Witness& witness)
     : loop_{loop},
       setup_{std::move(setup)},
       door_{std::move(door)},
-      cable_{loop},
-      launcher_{loop, setup_.scripts} {}
+      cable_{loop,
+             [&witness, name = setup_.node.name](const Frame& frame) {
+               if (std::holds_alternative<wire::Heartbeat>(wire::decode(frame).body))
+                 witness.on_heartbeat(name);
+             }},
+      launcher_{loop, setup_.node.name, setup_.scripts, witness} {
+  witness.on_heartbeat(setup_.node.name);
+}
 
 void Machine::start_agent(std::uint64_t instance) {
   stop_agent();
   const auto dial = [this](const auto& connected, const auto& failed) {
     if (cable_.is_cut()) return failed(Error{"No route to host", Error::Kind::unreachable});
     auto [near, far] = cable_.connect();
-    door_.accept(std::move(far));
+    try {
+      door_.accept(std::move(far));
+    } catch (const Error& error) {
+      return failed(error);
+    }
     connected(std::move(near));
   };
   AgentSetup setup{.node = setup_.node,
                    .instance = instance,
+                   .home = setup_.node.name,
                    .devices = {.deadline = setup_.plugin_deadline},
                    .route = {.dial = dial, .token = [this] { return door_.token; }},
                    .on_refused = [this](const Error& error) { refusal_ = error; }};

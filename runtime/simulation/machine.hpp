@@ -19,16 +19,18 @@ class Machine {
   };
   /// How an agent reaches the manager.
   struct Door {
+    /// Throws `Error` while there is no manager.
     std::function<void(std::shared_ptr<Link>)> accept;
     std::string token;
   };
 
-  Machine(Loop& loop, Setup setup, Door door);
+  Machine(Loop& loop, Setup setup, Door door, Witness& witness);
 
   /// In place of any that is running.
   void start_agent(std::uint64_t instance);
   /// For the next agent.
   void refit(Setup setup) { setup_ = std::move(setup); }
+  void stop_agent();
   void crash();
   void heartbeat();
 
@@ -39,8 +41,6 @@ class Machine {
   const std::optional<Error>& refusal() const { return refusal_; }
 
  private:
-  void stop_agent();
-
   Loop& loop_;
   Setup setup_;
   Door door_;

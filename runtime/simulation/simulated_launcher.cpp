@@ -32,6 +32,17 @@ void SimulatedLauncher::start(const Launch& launch, const std::vector<DeviceNode
   const auto [entry, is_new] = processes_.try_emplace(launch.key, Process{.launch = launch});
   if (!is_new) return;
   auto& process = entry->second;
+  if (launch.lease.count() > 0) {
+    if (!is_within_lease(launch)) {
+      process.kill =
+          loop_.after({}, [this, &process] { conclude(process, {.message = lease_ran_out}); });
+      process.verdict.emplace();
+      return;
+    }
+    mind_fence(process);
+  }
+  witness_.on_start(node_, launch);
+  process.started = true;
   const auto script = scripts_(launch);
   process.ignores_sigterm = script.ignores_sigterm;
   if (!script.output.empty()) write(launch.key, Stream::out, script.output);
@@ -60,6 +71,32 @@ void SimulatedLauncher::terminate(Process& process, Outcome verdict) {
   process.kill = loop_.after(grace, [this, key = process.launch.key] { exit(key, 0); });
 }
 
+void SimulatedLauncher::renew_leases(Loop::Clock::time_point sent) {
+  renewed_ = std::max(renewed_.value_or(sent), sent);
+}
+
+bool SimulatedLauncher::is_within_lease(const Launch& launch) const {
+  return renewed_ && loop_.now() < *renewed_ + fence_of(launch).term;
+}
+
+void SimulatedLauncher::mind_fence(Process& process) {
+  const auto [term, kill] = fence_of(process.launch);
+  const auto age = loop_.now() - renewed_.value_or(Loop::Clock::time_point{});
+  if (is_within_lease(process.launch)) {
+    process.fence = loop_.after(term - age, [this, &process] { mind_fence(process); });
+    return;
+  }
+  terminate(process, {.message = lease_ran_out});
+  process.fence = loop_.after(kill - age, [this, key = process.launch.key] { exit(key, 0); });
+}
+
+void SimulatedLauncher::wipe() {
+  for (const auto* const launch : running()) witness_.on_end(launch->key, State::lost);
+  witness_.on_wiped(node_);
+  processes_.clear();
+  renewed_.reset();
+}
+
 void SimulatedLauncher::exit(const AttemptKey& key, int code) {
   auto& process = processes_.at(key);
   auto outcome =
@@ -67,6 +104,12 @@ void SimulatedLauncher::exit(const AttemptKey& key, int code) {
   if (const auto files = files_.find(key); files != files_.end()) {
     outcome.output = {files->second.out.size(), files->second.err.size()};
   }
+  witness_.on_end(key, outcome.state);
+  conclude(process, outcome);
+}
+
+void SimulatedLauncher::conclude(Process& process, const Outcome& outcome) {
+  const auto key = process.launch.key;
   process = {.launch = std::move(process.launch), .outcome = outcome};
   if (handlers_.on_ended) handlers_.on_ended(key, outcome);
 }
@@ -89,7 +132,7 @@ Launcher::Output SimulatedLauncher::read_output(const AttemptKey& key, OutputOff
 std::vector<const Launch*> SimulatedLauncher::running() const {
   std::vector<const Launch*> launches;
   for (const auto& [key, process] : processes_) {
-    if (!process.outcome) launches.push_back(&process.launch);
+    if (process.started) launches.push_back(&process.launch);
   }
   return launches;
 }

@@ -3,9 +3,8 @@
 #include <functional>
 #include <map>
 
-#include "heddle/test_cluster.hpp"
 #include "runtime/exec/launcher.hpp"
-#include "runtime/loop/loop.hpp"
+#include "runtime/simulation/witness.hpp"
 
 namespace heddle {
 
@@ -14,18 +13,20 @@ class SimulatedLauncher final : public Launcher {
  public:
   using Scripts = std::function<Script(const Launch&)>;
 
-  SimulatedLauncher(Loop& loop, Scripts scripts) : loop_{loop}, scripts_{std::move(scripts)} {}
+  SimulatedLauncher(Loop& loop, std::string node, Scripts scripts, Witness& witness)
+      : loop_{loop}, node_{std::move(node)}, scripts_{std::move(scripts)}, witness_{witness} {}
 
   void open(Handlers handlers) override;
   void start(const Launch& launch, const std::vector<DeviceNode>& denied) override;
   void stop(const AttemptKey& key) override;
+  void renew_leases(Loop::Clock::time_point sent) override;
   void forget(const AttemptKey& key) override;
   Output read_output(const AttemptKey& key, OutputOffsets from) override;
 
   /// Its agent has gone.
   void close();
   /// The machine has lost power. Only files are left.
-  void wipe() { processes_.clear(); }
+  void wipe();
 
   std::vector<const Launch*> running() const;
   void exit(const AttemptKey& key, int code);
@@ -34,18 +35,26 @@ class SimulatedLauncher final : public Launcher {
  private:
   struct Process {
     Launch launch;
+    bool started = false;
     bool ignores_sigterm = false;
     std::optional<Outcome> verdict;  ///< How it will have ended, once it is being stopped.
     std::optional<Outcome> outcome;
     Loop::Timer own_end;
     Loop::Timer time_limit;
     Loop::Timer kill;
+    Loop::Timer fence;
   };
 
   void terminate(Process& process, Outcome verdict);
+  bool is_within_lease(const Launch& launch) const;
+  void mind_fence(Process& process);
+  void conclude(Process& process, const Outcome& outcome);
 
   Loop& loop_;
+  std::string node_;
   Scripts scripts_;
+  Witness& witness_;
+  std::optional<Loop::Clock::time_point> renewed_;
   Handlers handlers_;
   Loop::Timer opening_;
   std::map<AttemptKey, Process> processes_;

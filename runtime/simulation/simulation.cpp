@@ -7,13 +7,13 @@
 
 #include "protocol/text.hpp"
 #include "runtime/client/connection.hpp"
-#include "runtime/net/secret.hpp"
+#include "runtime/manager/tokens.hpp"
+#include "runtime/simulation/simulated_line.hpp"
 
 namespace heddle {
 namespace {
 
 constexpr const char* agent_token = "agents";
-constexpr std::chrono::hours longest_wait{24};
 
 LoadedConfig load(const TestCluster::Configuration& config) {
   const std::array given{!config.toml.empty(), !config.files.empty(), !config.yarn.empty()};
@@ -33,31 +33,63 @@ Log log_to(const std::function<void(const std::string&)>& reader) {
 }  // namespace
 
 Simulation::Simulation(const TestCluster::Options& options)
-    : config_{options.config},
+    : options_{options},
       loop_{options.seed},
-      manager_{loop_,
-               store_,
-               {.config = load(config_).config,
-                .reread = [this] { return load(config_); },
-                .identities = {{agent_token, {.role = Identity::Role::agent}}},
-                .offers_follow_events = options.offers_follow_events,
-                .heartbeat_period = options.heartbeat_period,
-                .node_timeout = options.heartbeat_period.count() > 0
-                                    ? std::optional{options.node_timeout}
-                                    : std::nullopt,
-                .log = log_to(options.on_log)}} {
+      tokens_{{agent_token, {.role = Role::agent}}},
+      to_clients_{loop_, [this](const Frame& frame) {
+                    const auto message = wire::decode(frame);
+                    if (const auto* forget = std::get_if<wire::Forget>(&message.body))
+                      witness_.on_forget(forget->node);
+                  }} {
   if (options.record_messages) {
     loop_.observe([this](std::string message) { messages_.push_back(std::move(message)); });
   }
+  start_manager({});
+}
+
+void Simulation::start_manager(const std::optional<TestCluster::Options>& options) {
+  crash_manager();
+  if (options) options_ = *options;
+  const auto timeout =
+      options_.heartbeat_period.count() > 0 ? std::optional{options_.node_timeout} : std::nullopt;
+  const ManagerSetup setup{.config = load(options_.config).config,
+                           .reread = [this] { return load(options_.config); },
+                           .groups_of = [this](const std::string& user) { return groups_[user]; },
+                           .offers_follow_events = options_.offers_follow_events,
+                           .heartbeat_period = options_.heartbeat_period,
+                           .node_timeout = timeout,
+                           .log = log_to(options_.on_log)};
+  running_ = std::make_unique<Running>(loop_, disk_, setup);
+  witness_.on_manager(timeout);
+  for (const auto& [token, holder] : tokens_) enrol(token);
+  loop_.settle();
+}
+
+void Simulation::crash_manager() {
+  witness_.on_manager(std::nullopt);
+  disk_->cut_short();
+  running_.reset();
+  loop_.settle();
+}
+
+Simulation::Running& Simulation::running() const {
+  if (!running_) throw Error{"the manager is down", Error::Kind::unreachable};
+  return *running_;
+}
+
+void Simulation::enrol(const std::string& token) {
+  const auto& holder = tokens_.at(token);
+  auto& store = running().store;
+  if (find_token(store, token) == nullptr) enrol_token(store, token, holder.user, holder.role);
 }
 
 void Simulation::add_machine(const Machine::Setup& setup) {
   const auto& name = setup.node.name;
-  const Machine::Door door{std::bind_front(&Manager::accept, &manager_), agent_token};
+  const Machine::Door door{std::bind_front(&Simulation::accept, this), agent_token};
   if (machines_.contains(name)) {
     throw Error{fmt::format("there is already a node {}", quote(name))};
   }
-  machines_.try_emplace(name, loop_, setup, door);
+  machines_.try_emplace(name, loop_, setup, door, witness_);
   try {
     restart(name);
   } catch (const Error&) {
@@ -81,8 +113,13 @@ void Simulation::remove_machine(const std::string& name) {
 }
 
 std::vector<std::string> Simulation::reload(TestCluster::Configuration config) {
-  config_ = std::move(config);
-  return client("admin").reload();
+  std::swap(options_.config, config);
+  try {
+    return client("admin").reload();
+  } catch (const Error&) {
+    options_.config = std::move(config);  // For the next manager.
+    throw;
+  }
 }
 
 Machine& Simulation::machine(const std::string& name) {
@@ -91,25 +128,26 @@ Machine& Simulation::machine(const std::string& name) {
   return found->second;
 }
 
-Client Simulation::client(const std::string& user, const std::vector<std::string>& groups) {
-  const auto token = sha256_hex(fmt::format("{}\n{}", user, fmt::join(groups, "\n")));
-  manager_.enrol(token, {.user = user, .groups = groups});
-  auto [near, far] = Cable{loop_}.connect();
-  manager_.accept(std::move(far));
-  Client client{std::make_unique<Connection>(
-      std::bind_front(&Simulation::run_until, shared_from_this()), std::move(near), token)};
+Client Simulation::client(const std::string& user, const std::vector<std::string>& groups,
+                          Role role) {
+  const auto token = fmt::format("{} {}", to_string(role), user);
+  tokens_[token] = {.user = user, .role = role};
+  groups_[user] = groups;
+  enrol(token);
+  Client client{std::make_unique<Connection>(make_simulated_line(shared_from_this(), token))};
   loop_.settle();
   return client;
 }
 
-bool Simulation::run_until(const std::function<bool()>& done,
-                           std::optional<std::chrono::milliseconds> limit) {
-  const auto deadline = loop_.now() + limit.value_or(longest_wait);
-  loop_.settle();
-  while (!done() && loop_.advance_to_next(deadline)) {
-  }
-  if (!done() && !limit) throw Error{"a day of virtual time has passed, and the job has not ended"};
-  return done();
+std::shared_ptr<Link> Simulation::dial_as_client() {
+  auto [near, far] = to_clients_.connect();
+  accept(std::move(far));
+  return near;
+}
+
+void Simulation::after(Loop::Clock::duration delay, Loop::Task task) {
+  std::erase_if(appointments_, [](const Loop::Timer& timer) { return !timer.is_pending(); });
+  appointments_.push_back(loop_.after(delay, std::move(task)));
 }
 
 }  // namespace heddle

@@ -1,12 +1,13 @@
 #pragma once
 
+#include <list>
 #include <map>
 #include <memory>
 
 #include "runtime/loop/virtual_loop.hpp"
 #include "runtime/manager/manager.hpp"
 #include "runtime/simulation/machine.hpp"
-#include "runtime/store/memory_store.hpp"
+#include "runtime/simulation/simulated_disk.hpp"
 
 namespace heddle {
 
@@ -19,12 +20,20 @@ class Simulation : public std::enable_shared_from_this<Simulation> {
   explicit Simulation(const TestCluster::Options& options);
 
   VirtualLoop& loop() { return loop_; }
-  const Manager& manager() const { return manager_; }
-  const Store& store() const { return store_; }
+  // These throw `Error` while the manager is down.
+  const Manager& manager() const { return running().manager; }
+  const Store& store() const { return running().store; }
+
+  bool has_manager() const { return running_ != nullptr; }
+  SimulatedDisk& disk() { return *disk_; }
+  const Witness& witness() const { return witness_; }
   Machines& machines() { return machines_; }
   const std::vector<std::string>& messages() const { return messages_; }
 
   // These settle the loop, and throw `Error` if the manager refuses.
+  /// In place of any that is running. `options` are for it and for later ones.
+  void start_manager(const std::optional<TestCluster::Options>& options);
+  void crash_manager();
   void add_machine(const Machine::Setup& setup);
   void restart(const std::string& name);
   /// Crashes the machine, and has the manager forget it.
@@ -33,16 +42,35 @@ class Simulation : public std::enable_shared_from_this<Simulation> {
 
   /// Throws `Error` if there is none of this name.
   Machine& machine(const std::string& name);
-  Client client(const std::string& user, const std::vector<std::string>& groups = {});
+  Client client(const std::string& user, const std::vector<std::string>& groups = {},
+                Role role = Role::admin);
+  std::shared_ptr<Link> dial_as_client();
+  void after(Loop::Clock::duration delay, Loop::Task task);
 
  private:
-  bool run_until(const std::function<bool()>& done, std::optional<std::chrono::milliseconds> limit);
+  struct Running {
+    Running(Loop& loop, std::shared_ptr<Disk> disk, const ManagerSetup& setup)
+        : store{loop, std::move(disk), 1, setup.log}, manager{loop, store, setup} {}
+
+    Store store;
+    Manager manager;
+  };
+
+  Running& running() const;
+  void accept(std::shared_ptr<Link> link) const { running().manager.accept(std::move(link)); }
+  void enrol(const std::string& token);
 
   std::vector<std::string> messages_;
-  TestCluster::Configuration config_;
+  TestCluster::Options options_;
   VirtualLoop loop_;
-  MemoryStore store_{1};
-  Manager manager_;
+  Witness witness_{loop_};
+  std::shared_ptr<SimulatedDisk> disk_ = std::make_shared<SimulatedDisk>(loop_);
+  /// Those that it made for its clients and agents, which no failing disk should lock out.
+  std::map<std::string, TokenStatus> tokens_;
+  std::map<std::string, std::vector<std::string>> groups_;
+  Cable to_clients_;
+  std::list<Loop::Timer> appointments_;
+  std::unique_ptr<Running> running_;
   Machines machines_;
   std::uint64_t agents_started_ = 0;
 };

@@ -15,6 +15,11 @@ namespace {
 // A task may start before its job's id is known, so it carries its script's number itself.
 constexpr const char* script_variable = "HEDDLE_SCRIPT";
 
+std::chrono::milliseconds forwards(std::chrono::milliseconds span) {
+  if (span.count() < 0) throw Error{"time cannot go back", Error::Kind::usage};
+  return span;
+}
+
 }  // namespace
 
 struct TestCluster::Parts {
@@ -23,7 +28,7 @@ struct TestCluster::Parts {
         scripts{std::make_shared<std::vector<Script>>(1, options.script)},
         client{simulation->client("user")} {}
 
-  struct Process {
+  struct Live {
     SimulatedLauncher& launcher;
     const Launch& launch;
   };
@@ -40,7 +45,7 @@ struct TestCluster::Parts {
     throw Error{fmt::format("there is no job {}", job)};
   }
 
-  Process process_of(JobId job, std::uint32_t index) const {
+  Live process_of(JobId job, std::uint32_t index) const {
     const auto status = task(job, index);
     if (status.state == State::running) {
       auto& launcher = simulation->machine(status.node).launcher();
@@ -100,6 +105,11 @@ void TestCluster::crash(const std::string& node) {
   parts_->settle();
 }
 
+void TestCluster::crash_agent(const std::string& node) {
+  parts_->simulation->machine(node).stop_agent();
+  parts_->settle();
+}
+
 void TestCluster::restart(const std::string& node) { parts_->simulation->restart(node); }
 
 void TestCluster::restart(const std::string& name, const Node& node) {
@@ -116,9 +126,27 @@ void TestCluster::heal(const std::string& node) {
   parts_->settle();
 }
 
+void TestCluster::delay(const std::string& node, std::chrono::milliseconds span) {
+  parts_->simulation->machine(node).cable().set_delay(forwards(span));
+}
+
+void TestCluster::crash_manager() { parts_->simulation->crash_manager(); }
+void TestCluster::restart_manager() { parts_->simulation->start_manager({}); }
+void TestCluster::restart_manager(const Options& options) {
+  parts_->simulation->start_manager(options);
+}
+void TestCluster::fail_disk(bool failing) { parts_->simulation->disk().set_failing(failing); }
+
+void TestCluster::slow_disk(std::chrono::milliseconds span) {
+  parts_->simulation->disk().set_latency(forwards(span));
+}
+
+void TestCluster::after(std::chrono::milliseconds span, std::function<void()> deed) {
+  parts_->simulation->after(forwards(span), std::move(deed));
+}
+
 void TestCluster::advance(std::chrono::milliseconds span) {
-  if (span.count() < 0) throw Error{"time cannot go back", Error::Kind::usage};
-  parts_->simulation->loop().advance(span);
+  parts_->simulation->loop().advance(forwards(span));
 }
 
 std::chrono::milliseconds TestCluster::elapsed() const {
@@ -172,12 +200,17 @@ std::map<std::string, std::string> TestCluster::environment(JobId job, std::uint
   return parts_->process_of(job, task).launch.env;
 }
 
-Client TestCluster::client(const std::string& user, const std::vector<std::string>& groups) {
-  return parts_->simulation->client(user, groups);
+Client TestCluster::client(const std::string& user, const std::vector<std::string>& groups,
+                           Role role) {
+  return parts_->simulation->client(user, groups, role);
 }
 
 std::vector<std::string> TestCluster::reload(const Configuration& config) {
   return parts_->simulation->reload(config);
+}
+
+const std::vector<TestCluster::Process>& TestCluster::processes() const {
+  return parts_->simulation->witness().processes();
 }
 
 std::vector<std::string> TestCluster::broken_invariants() {

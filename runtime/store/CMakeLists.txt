@@ -1,1 +1,5 @@
-heddle_library(store SOURCES job_record.cpp memory_store.cpp USES heddle_protocol)
+set(CAPNPC_IMPORT_DIRS ${PROJECT_SOURCE_DIR}/protocol)
+heddle_library(store
+  SOURCES batch.cpp job_record.cpp journal.cpp records.cpp sqlite_disk.cpp store.cpp
+  SCHEMA store.capnp
+  USES heddle_loop heddle_protocol SQLite::SQLite3)

@@ -1,27 +1,56 @@
 #include "runtime/store/job_record.hpp"
 
+#include <algorithm>
+
+#include <fmt/core.h>
+
 #include "protocol/limits.hpp"
 
 namespace heddle {
 
-void JobRecord::apply(JobUpdate update) {
-  summary_ = std::move(update.summary);
-  for (auto& record : update.attempts) {
-    const auto key = record.attempt.key;
-    auto [latest, is_first] = latest_.try_emplace(key.task);
-    if (is_first || attempts_[latest->second].record.attempt.key != key) {
-      latest->second = attempts_.size();
-      attempts_.emplace_back();
+const stored::Attempt& JobRecord::apply(AttemptRecord record) {
+  const auto key = record.attempt.key;
+  auto [latest, is_first] = latest_.try_emplace(key.task);
+  if (is_first || attempts_[latest->second].record.attempt.key != key) {
+    latest->second = attempts_.size();
+    attempts_.emplace_back();
+  }
+  changes_.push_back(latest->second);
+  return attempts_[latest->second] = {std::move(record), changes_.size() - 1};
+}
+
+// A change that a later one has replaced is left pointing at the first attempt, and so is skipped.
+void JobRecord::load(std::vector<stored::Attempt> attempts) {
+  attempts_ = std::move(attempts);
+  for (std::size_t place = 0; const auto& [record, last_change] : attempts_) {
+    const auto task = record.attempt.key.task;
+    if (task >= summary().counts.total || last_change >= 2 * attempts_.size()) {
+      throw Error{fmt::format("the attempts of job {} do not add up", summary().id)};
     }
-    attempts_[latest->second] = {std::move(record), changes_.size()};
-    changes_.push_back(latest->second);
+    changes_.resize(std::max(changes_.size(), last_change + 1));
+    latest_[task] = changes_[last_change] = place++;
   }
 }
 
+JobUpdate JobRecord::history() const {
+  JobUpdate history{job_.standing};
+  for (const auto& [task, place] : latest_) history.attempts.push_back(attempts_[place].record);
+  std::ranges::sort(history.attempts, {},
+                    [](const AttemptRecord& each) { return each.attempt.key; });
+  return history;
+}
+
+bool JobRecord::is_running(const AttemptKey& key) const {
+  const auto latest = latest_.find(key.task);
+  if (latest == latest_.end()) return false;
+  const auto& attempt = attempts_[latest->second].record.attempt;
+  return attempt.key == key && attempt.status.state == State::running;
+}
+
 JobStatus JobRecord::status(std::uint32_t first_task) const {
-  JobStatus status{.job = summary_};
+  JobStatus status{.job = summary()};
   for (auto index = first_task;
-       index < summary_.counts.total && status.tasks.size() < limits::page_items; ++index) {
+       index < summary().counts.total && status.tasks.size() < limits::page_items; ++index) {
     status.tasks.push_back(task(index));
   }
   return status;
@@ -29,18 +58,18 @@ JobStatus JobRecord::status(std::uint32_t first_task) const {
 
 TaskStatus JobRecord::task(std::uint32_t index) const {
   // Only cancelling empties the backlog with tasks still in it.
-  const auto waiting = summary_.counts.pending() > 0 ? State::pending : State::cancelled;
+  const auto waiting = summary().counts.pending() > 0 ? State::pending : State::cancelled;
   const auto latest = latest_.find(index);
   if (latest == latest_.end()) return {.index = index, .state = waiting};
 
-  const auto& [attempt, again] = attempts_[latest->second].record;
-  auto status = attempt.status;
-  if (again) status.state = waiting;
+  const auto& record = attempts_[latest->second].record;
+  auto status = record.attempt.status;
+  if (record.again) status.state = waiting;
   return status;
 }
 
 wire::Progress JobRecord::progress(std::uint64_t cursor) const {
-  wire::Progress progress{.job = summary_};
+  wire::Progress progress{.job = summary()};
   for (; cursor < changes_.size() && progress.changed.size() < limits::page_items; ++cursor) {
     const auto& entry = attempts_[changes_[cursor]];
     if (entry.last_change == cursor) progress.changed.push_back(entry.record.attempt);

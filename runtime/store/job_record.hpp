@@ -4,19 +4,32 @@
 #include <unordered_map>
 #include <vector>
 
-#include "protocol/job_update.hpp"
+#include "runtime/store/records.hpp"
 
 namespace heddle {
 
 /// All that is known of one job. A task that has not been tried costs nothing.
 class JobRecord {
  public:
-  const JobSummary& summary() const { return summary_; }
-  void apply(JobUpdate update);
+  explicit JobRecord(stored::Job job) : job_{std::move(job)} {}
+
+  const JobSummary& summary() const { return job_.standing.summary; }
+  const stored::Job& job() const { return job_; }
+  stored::Job& job() { return job_; }
+  std::size_t attempt_count() const { return attempts_.size(); }
+
+  /// Notes that an attempt has begun or ended.
+  const stored::Attempt& apply(AttemptRecord record);
+  /// Takes the attempts that the disk has, by task and then number. Throws `Error` if they
+  /// cannot be this job's.
+  void load(std::vector<stored::Attempt> attempts);
+  /// Its standing, and each task's latest attempt in the order of the tasks.
+  JobUpdate history() const;
 
   /// One page of tasks, from this index.
   JobStatus status(std::uint32_t first_task) const;
   TaskStatus task(std::uint32_t index) const;
+  bool is_running(const AttemptKey& key) const;
 
   /// One page of the attempts that began or ended after `cursor`, as they are now.
   wire::Progress progress(std::uint64_t cursor) const;
@@ -25,13 +38,8 @@ class JobRecord {
   }
 
  private:
-  struct Entry {
-    AttemptRecord record;
-    std::size_t last_change = 0;
-  };
-
-  JobSummary summary_;
-  std::vector<Entry> attempts_;
+  stored::Job job_;
+  std::vector<stored::Attempt> attempts_;
   std::unordered_map<std::uint32_t, std::size_t> latest_;  ///< Each task's, in `attempts_`.
   std::vector<std::size_t> changes_;                       ///< In order, as places in `attempts_`.
 };

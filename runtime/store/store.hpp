@@ -1,27 +1,68 @@
 #pragma once
 
-#include <cstdint>
-#include <functional>
 #include <map>
+#include <memory>
+#include <optional>
+#include <string>
 
 #include "runtime/store/job_record.hpp"
+#include "runtime/store/journal.hpp"
 
 namespace heddle {
 
-/// The seam between the manager and what it remembers. Reads see a write at once.
+/// What the manager remembers. Reads come from memory and see a change at once; nothing may leave
+/// the manager on the strength of a change until `when_committed`.
 class Store {
  public:
-  virtual ~Store() = default;
+  /// Reads all that the disk has, and throws `Error` if that is damaged. With no disk, the store
+  /// ends with its process. `epoch` is for a store that is new.
+  Store(Loop& loop, std::shared_ptr<Disk> disk, std::uint64_t epoch, Log log);
 
+  bool is_durable() const { return journal_.has_value(); }
   /// Tells this store's job 7 from another's.
-  virtual std::uint64_t epoch() const = 0;
+  std::uint64_t epoch() const { return cluster_.epoch; }
+  JobId last_job() const { return cluster_.last_job; }
 
-  /// The first update of a job makes its record.
-  virtual void record(JobUpdate update) = 0;
-  /// Calls back once all that has been recorded is as safe as this store can make it.
-  virtual void when_committed(std::function<void()> then) = 0;
+  // See `Journal`.
+  void when_committed(Loop::Task then, Journal::Refused refused = {});
+  void commit_now();
+  std::optional<std::string> fault() const { return journal_ ? journal_->fault() : std::nullopt; }
 
-  virtual const std::map<JobId, JobRecord>& jobs() const = 0;
+  const std::map<JobId, JobRecord>& jobs() const { return jobs_; }
+  std::optional<JobId> job_with_key(const std::string& user, const std::string& key) const;
+  bool is_running(const AttemptKey& key) const;
+  /// Those of the jobs that an earlier manager left unfinished.
+  std::vector<stored::Order> take_orders() { return std::exchange(orders_, {}); }
+  void add_job(stored::Order order, JobStanding standing);
+  /// Forgets the jobs that finished longest ago, once they are past `limits`.
+  void record(JobUpdate update);
+  void erase_job(JobId job);
+
+  const std::map<std::string, stored::Node>& nodes() const { return nodes_; }
+  void put_node(stored::Node node);
+  void erase_node(const std::string& name);
+
+  /// By hash.
+  const std::map<std::string, stored::Token>& tokens() const { return tokens_; }
+  void put_token(const stored::Token& token);
+  void erase_token(const std::string& hash);
+
+ private:
+  void load(Disk& disk);
+  void remember(stored::Job job);
+  void retire(JobRecord& job);
+  void write(stored::Record record);
+  void erase(const stored::Record& record);
+
+  std::optional<Journal> journal_;
+  stored::Cluster cluster_;
+  std::map<JobId, JobRecord> jobs_;
+  std::map<std::pair<std::string, std::string>, JobId> by_key_;  ///< Each user has its own keys.
+  std::vector<stored::Order> orders_;
+  std::map<std::uint64_t, JobId> finished_;
+  std::size_t finished_attempts_ = 0;
+  std::map<std::string, stored::Node> nodes_;
+  std::map<std::string, stored::Token> tokens_;
 };
 
 }  // namespace heddle

@@ -162,8 +162,8 @@ class ThreadedCluster {
   void stop_thread_pool() { system_.reset(); }
 
   void record(const JobUpdate& update) {
-    if (!is_final(update.summary.state)) return;
-    tasks_succeeded_ += update.summary.counts.succeeded;
+    if (!is_final(update.standing.summary.state)) return;
+    tasks_succeeded_ += update.standing.summary.counts.succeeded;
     ++finished_;
   }
 

@@ -87,25 +87,28 @@ TEST_CASE_METHOD(Cluster, "a task that ends while its agent is away keeps its ou
   CHECK(task(job)["attempts"] == 1);
 }
 
-TEST_CASE_METHOD(Cluster, "an agent finds a manager that has restarted") {
+TEST_CASE_METHOD(Cluster, "a task and those who follow it outlast the manager") {
   auto& manager = start_manager();
   start_agent("a1");
   const auto credentials = read("manager/agent.cluster");
-  auto& run = start("run", "echo $$ | tee pid; await never");
-  const auto process = pid_in("pid");
+  auto& run = start("run", "echo before; await go; echo during; touch gone; await end; exit 5");
+  REQUIRE(eventually([&] { return !run.out().empty(); }));
   auto& follower = start("logs -f 1");
-  REQUIRE(eventually([&] { return !run.out().empty() && !follower.out().empty(); }));
+  REQUIRE(eventually([&] { return !follower.out().empty(); }));
 
   manager.stop(GENERATE(SIGTERM, SIGKILL));
-  CHECK(follower.finish().code == 3);
-  CHECK(run.finish().code == 125);
-  CHECK_THAT(run.err(), Contains("job 1 may still be running"));
+  REQUIRE(run.says("the manager has gone away"));
+  write("go");
+  REQUIRE(eventually([&] { return exists(path("gone")); }));
   start_manager();
   CHECK(read("manager/agent.cluster") == credentials);
-  REQUIRE(node_becomes("a1", "ready"));
-  CHECK(heddle("run -- echo again").out == "again\n");
-  // The new manager has no record of it, so it would hold the node's resources unseen.
-  CHECK_FALSE(is_alive(process));
+
+  write("end");
+  CHECK(run.finish().code == 5);
+  CHECK(run.out() == "before\nduring\n");
+  CHECK(follower.finish().code == 0);
+  CHECK(follower.out() == "before\nduring\n");
+  CHECK(task("1")["attempts"] == 1);
 }
 
 TEST_CASE_METHOD(Cluster, "a second live agent of the same name is refused") {

@@ -39,6 +39,8 @@ struct Watcher {
 };
 
 /// A connection to a cluster. Calls block, and throw `Error`. Use one client per thread.
+/// They carry on across a restart of the manager: `wait` and `watch` however long it takes, and
+/// the others for a minute.
 class Client {
  public:
   /// Connects with a credential file, such as the manager's admin.cluster.
@@ -52,7 +54,12 @@ class Client {
   /// *.cluster in $XDG_CONFIG_HOME/heddle/ or /etc/heddle/, then that of a running `heddle up`.
   static std::optional<std::filesystem::path> find_cluster();
 
-  /// The job inherits this process's environment and folder.
+  /// Has `notice` called after each failed try to reach a manager that has gone away, counted from
+  /// 1. It may throw, to end the call that waits, but must not use the client.
+  void on_outage(std::function<void(std::string_view why, std::uint32_t tries)> notice);
+
+  /// Returns once the job is on the manager's disk. It inherits this process's environment and
+  /// folder.
   JobId submit(JobSpec spec);
   /// Blocks until the job is final.
   JobSummary wait(JobId job);
@@ -77,6 +84,11 @@ class Client {
   void forget(const std::string& node);
   /// Has the manager reread its configuration, all or nothing. Returns the warnings.
   std::vector<std::string> reload();
+
+  NewToken create_token(const std::string& user, Role role = Role::user);
+  std::vector<TokenStatus> tokens();
+  /// Also ends the connections that use it. Its user's jobs go on.
+  void revoke_token(const std::string& id);
 
  private:
   std::unique_ptr<Connection> connection_;

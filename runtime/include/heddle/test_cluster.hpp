@@ -24,7 +24,7 @@ struct Script {
   bool ignores_sigterm = false;  ///< So that it takes the whole grace period to stop.
 };
 
-/// The real manager and agents in one thread, with simulated time, network and processes.
+/// The real manager and agents in one thread, with simulated time, network, disk and processes.
 /// Each call returns when all that follows from it at that instant has happened, and throws
 /// `Error` where a real cluster would refuse. The same seed and calls give the same run.
 class TestCluster {
@@ -63,6 +63,17 @@ class TestCluster {
     std::chrono::milliseconds plugin_deadline = std::chrono::minutes{2};
   };
 
+  /// An attempt that really ran. Times are as `elapsed` gives them.
+  struct Process {
+    JobId job = 0;
+    std::uint32_t task = 0;
+    std::uint32_t attempt = 0;
+    std::string node{};
+    double cpus = 0;
+    std::chrono::milliseconds started{0};
+    std::optional<std::chrono::milliseconds> ended{};
+  };
+
   TestCluster();
   explicit TestCluster(const Options& options);
   TestCluster(TestCluster&& other) noexcept;
@@ -76,6 +87,8 @@ class TestCluster {
   void heartbeat(const std::string& node);
   /// The machine stops dead, with its tasks.
   void crash(const std::string& node);
+  /// Only its agent dies. Its tasks run on.
+  void crash_agent(const std::string& node);
   /// Starts a new agent, which adopts the machine's tasks if it has not crashed.
   void restart(const std::string& node);
   /// The same, with an agent that offers something else.
@@ -83,11 +96,28 @@ class TestCluster {
   /// Cuts the node off from the manager until `heal`. Its tasks run on.
   void partition(const std::string& node);
   void heal(const std::string& node);
+  /// From now on, messages between the node and the manager take this long.
+  void delay(const std::string& node, std::chrono::milliseconds span);
+
+  // The manager
+
+  /// It keeps only what has reached its disk. Calls that need it wait, or throw `unreachable`.
+  void crash_manager();
+  /// Starts one on the same disk, and crashes any that runs. Agents find it as time passes.
+  void restart_manager();
+  /// The same, with another configuration or other timing.
+  void restart_manager(const Options& options);
+  /// Makes every write to the manager's disk fail, or succeed again.
+  void fail_disk(bool failing = true);
+  /// From now on, each write takes this long.
+  void slow_disk(std::chrono::milliseconds span);
 
   // Time
 
   void advance(std::chrono::milliseconds span);
   std::chrono::milliseconds elapsed() const;
+  /// Does `deed` when its time has come, even during a client's call. It must not use a client.
+  void after(std::chrono::milliseconds span, std::function<void()> deed);
   /// For a plugin to call: makes the call that it is in seem to take this long.
   void stall(std::chrono::milliseconds span);
 
@@ -112,10 +142,14 @@ class TestCluster {
   // The whole cluster
 
   /// A client whose calls move time on for as long as they wait, and give up after a day of it.
-  Client client(const std::string& user = "user", const std::vector<std::string>& groups = {});
+  Client client(const std::string& user = "user", const std::vector<std::string>& groups = {},
+                Role role = Role::admin);
   /// Replaces the configuration, all or nothing. Returns the warnings.
   std::vector<std::string> reload(const Configuration& config);
-  /// Checks the books against each other and against what runs. Empty, unless Heddle has a bug.
+  /// Every process so far, in the order that they started.
+  const std::vector<Process>& processes() const;
+  /// Checks the books against each other, and has what was wrong with any start of a process: a
+  /// second one, an overlap, or a device that is over-booked. Empty, unless Heddle has a bug.
   std::vector<std::string> broken_invariants();
   /// With `record_messages`, every message that an actor has handled, in order.
   const std::vector<std::string>& messages() const;

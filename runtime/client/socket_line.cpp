@@ -1,0 +1,52 @@
+#include "runtime/client/socket_line.hpp"
+
+#include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/io_context.hpp>
+
+#include "protocol/limits.hpp"
+#include "runtime/net/dial.hpp"
+
+namespace heddle {
+namespace {
+
+class SocketLine final : public Line {
+ public:
+  explicit SocketLine(std::filesystem::path file) : file_{std::move(file)} {}
+
+  Dialled dial() override {
+    const auto credentials = read_credentials(file_);
+    std::shared_ptr<Link> link;
+    std::optional<Error> failure;
+    heddle::dial(
+        io_, credentials, [&](std::shared_ptr<Link> made) { link = std::move(made); },
+        [&](const Error& error) { failure = error; });
+    run_until([&] { return link || failure; }, std::nullopt);
+    if (!link) throw Error{*failure};
+    return {std::move(link), credentials.token};
+  }
+
+  Clock::time_point now() const override { return Clock::now(); }
+
+  void run_until(const std::function<bool()>& done,
+                 std::optional<Clock::time_point> deadline) override {
+    const auto end = deadline.value_or(now() + limits::time_limit);
+    io_.restart();
+    const auto even_with_no_link = boost::asio::make_work_guard(io_);
+    while (!done() && io_.run_one_until(end) > 0) {
+    }
+    // A process that was suspended past its deadline may have the answer waiting.
+    if (!done()) io_.poll();
+  }
+
+ private:
+  std::filesystem::path file_;
+  boost::asio::io_context io_{1};
+};
+
+}  // namespace
+
+std::unique_ptr<Line> make_socket_line(std::filesystem::path credential_file) {
+  return std::make_unique<SocketLine>(std::move(credential_file));
+}
+
+}  // namespace heddle

@@ -1,0 +1,106 @@
+// The part of `JobDesk` that says why jobs wait.
+
+#include <caf/send.hpp>
+#include <fmt/format.h>
+
+#include "protocol/text.hpp"
+#include "runtime/manager/job_desk.hpp"
+
+namespace heddle {
+namespace {
+
+constexpr std::chrono::seconds period_of_reasons{10};
+
+}  // namespace
+
+void JobDesk::list(bool all, Reply reply) {
+  gather_reasons(live_ids(), Detail::chief_reason,
+                 [this, all, reply = std::move(reply)](Reasons reasons) {
+                   wire::JobList list;
+                   for (const auto& [id, record] : store_.jobs()) {
+                     if (!all && is_final(record.summary().state)) continue;
+                     auto& job = list.jobs.emplace_back(record.summary());
+                     const auto found = reasons.find(id);
+                     if (found != reasons.end() && !found->second.empty() && is_held_back(job)) {
+                       job.waiting = std::move(found->second.front());
+                     }
+                   }
+                   reply(std::move(list));
+                 });
+}
+
+void JobDesk::explain(JobId job, Reply reply) {
+  gather_reasons({job}, Detail::all, [job, reply = std::move(reply)](Reasons reasons) {
+    reply(wire::Reasons{std::move(reasons[job])});
+  });
+}
+
+void JobDesk::gather_reasons(const std::vector<JobId>& jobs, Detail detail,
+                             std::function<void(Reasons)> then) {
+  Reasons reasons;
+  msg::Explain question{.detail = detail};
+  for (const auto id : jobs) {
+    const auto& job = record_of(id).summary();
+    if (!is_held_back(job)) continue;
+    if (auto reason = own_reason(job)) {
+      reasons[id] = {std::move(*reason)};
+    } else {
+      question.apps.push_back(id);
+    }
+  }
+  question.answer = [reasons = std::move(reasons),
+                     then = std::move(then)](std::vector<Explained> explained) mutable {
+    for (auto& each : explained) reasons[each.app] = std::move(each.reasons);
+    then(std::move(reasons));
+  };
+  caf::anon_send(root_, std::move(question));
+}
+
+bool JobDesk::is_held_back(const JobSummary& job) const {
+  return job.counts.pending() > 0 || (store_.fault() && !is_final(job.state));
+}
+
+/// Why the job asks for nothing or gets nowhere, which the queues cannot know.
+std::optional<Reason> JobDesk::own_reason(const JobSummary& job) const {
+  if (const auto fault = store_.fault()) {
+    return Reason{Reason::Kind::store,
+                  fmt::format("No task starts and no result is final while {}", *fault)};
+  }
+  const auto& live = live_.at(job.id);
+  if (!live.predecessors.empty()) {
+    std::vector<std::string> ids;
+    ids.reserve(live.predecessors.size());
+    for (const auto id : live.predecessors) ids.push_back(std::to_string(id));
+    return Reason{Reason::Kind::dependency,
+                  fmt::format("Waiting for job{} {} to succeed", ids.size() > 1 ? "s" : "",
+                              enumerate(ids, "and"))};
+  }
+  if (job.counts.running >= live.most_running) {
+    return Reason{Reason::Kind::application_limit,
+                  fmt::format("Its --max lets {} of its tasks run at once; the other {} start as "
+                              "those end",
+                              live.most_running, job.counts.pending())};
+  }
+  return std::nullopt;
+}
+
+void JobDesk::keep_logging_reasons() {
+  if (live_.empty() || !log_.is_read() || next_log_of_reasons_.is_pending()) return;
+  next_log_of_reasons_ = loop_.after(period_of_reasons, [this] { log_reasons(); });
+}
+
+// The numbers in a reason change all the time, so the log has a line only when its kind does.
+void JobDesk::log_reasons() {
+  keep_logging_reasons();
+  gather_reasons(live_ids(), Detail::chief_reason, [this](const Reasons& all) {
+    for (const auto& [id, reasons] : all) {
+      const auto live = live_.find(id);
+      if (reasons.empty() || live == live_.end()) continue;
+      const auto& [kind, message] = reasons.front();
+      if (std::exchange(live->second.logged_reason, kind) == kind) continue;
+      log_.info(fmt::format("job {} waits: {}", id, printable(message)));
+    }
+  });
+}
+
+}  // namespace heddle

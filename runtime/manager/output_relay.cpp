@@ -1,0 +1,72 @@
+#include "runtime/manager/output_relay.hpp"
+
+#include <fmt/core.h>
+
+#include "protocol/limits.hpp"
+#include "protocol/text.hpp"
+
+namespace heddle {
+namespace {
+
+/// Even a reader with no patience waits this long into an absence, which covers a restart.
+constexpr std::chrono::seconds rejoin_time{4};
+
+}  // namespace
+
+Error not_connected(const std::string& node) {
+  return Error{fmt::format("node {} is not connected", printable(node))};
+}
+
+void OutputRelay::read(wire::ReadOutput request, Reply reply) {
+  const auto entry = reads_.emplace(++last_call_, Read{std::move(request), std::move(reply), {}});
+  dispatch(last_call_, entry.first->second);
+}
+
+void OutputRelay::dispatch(std::uint64_t call, Read& read) {
+  read.patience = {};
+  if (agent_) return agent_->send({call, read.request});
+  const auto patience =
+      std::min<std::chrono::milliseconds>(read.request.patience, limits::patience);
+  const auto wait = patience.count() > 0 ? patience : away_since_ + rejoin_time - loop_.now();
+  read.patience = loop_.after(wait, [this, call] { run_out_of_patience(call); });
+}
+
+void OutputRelay::run_out_of_patience(std::uint64_t call) {
+  const auto entry = reads_.extract(call);
+  const auto& [request, reply, timer] = entry.mapped();
+  if (request.patience.count() > 0 && loop_.now() - away_since_ < timeout_) {
+    reply(wire::Output{});
+  } else {
+    reply.refuse(not_connected(request.node).what());
+  }
+}
+
+void OutputRelay::on_answer(std::uint64_t call, wire::Body answer) {
+  const auto entry = reads_.extract(call);
+  if (!entry) return;
+  const auto& [request, reply, timer] = entry.mapped();
+  // The node keeps the bytes for a follower that has fallen behind, and it asks for them again.
+  const bool can_wait =
+      request.patience.count() > 0 && std::holds_alternative<wire::Output>(answer);
+  if (can_wait && reply.backlog_bytes() > limits::output_backlog_bytes) answer = wire::Output{};
+  reply(std::move(answer));
+}
+
+void OutputRelay::on_joined(const std::shared_ptr<Session>& agent) {
+  agent_ = agent;
+  for (auto& [call, read] : reads_) dispatch(call, read);
+}
+
+void OutputRelay::on_away() {
+  if (!std::exchange(agent_, {})) return;
+  away_since_ = loop_.now();
+  for (auto& [call, read] : reads_) dispatch(call, read);
+}
+
+void OutputRelay::refuse_all() {
+  for (const auto& [call, read] : std::exchange(reads_, {})) {
+    read.reply.refuse(not_connected(read.request.node).what());
+  }
+}
+
+}  // namespace heddle

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "runtime/manager/session.hpp"
+
+namespace heddle {
+
+/// Carries clients' reads of output to one node, and holds them while its agent is away.
+class OutputRelay {
+ public:
+  /// After `timeout` without an agent, readers are told that the output cannot be had.
+  OutputRelay(Loop& loop, Loop::Clock::duration timeout)
+      : loop_{loop}, timeout_{timeout}, away_since_{loop.now()} {}
+
+  void read(wire::ReadOutput request, Reply reply);
+  void on_answer(std::uint64_t call, wire::Body answer);
+  void on_joined(const std::shared_ptr<Session>& agent);
+  void on_away();
+  void refuse_all();
+
+ private:
+  struct Read {
+    wire::ReadOutput request;
+    Reply reply;
+    Loop::Timer patience;
+  };
+
+  void dispatch(std::uint64_t call, Read& read);
+  void run_out_of_patience(std::uint64_t call);
+
+  Loop& loop_;
+  Loop::Clock::duration timeout_;
+  Loop::Clock::time_point away_since_;
+  std::shared_ptr<Session> agent_;
+  std::map<std::uint64_t, Read> reads_;
+  std::uint64_t last_call_ = 0;
+};
+
+Error not_connected(const std::string& node);
+
+}  // namespace heddle

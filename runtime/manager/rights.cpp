@@ -1,0 +1,38 @@
+#include "runtime/manager/rights.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "heddle/error.hpp"
+#include "protocol/text.hpp"
+
+namespace heddle {
+namespace {
+
+bool administers(const Identity& caller, const QueueConfig& queue, const std::string& leaf) {
+  if (leaf != queue.path && !leaf.starts_with(queue.path + '.')) return false;
+  const auto& acl = queue.administer_acl;
+  const auto is_named = [&](const std::string& group) { return acl.groups.contains(group); };
+  const auto below = [&](const QueueConfig& child) { return administers(caller, child, leaf); };
+  return acl.users.contains(caller.user) || std::ranges::any_of(caller.groups, is_named) ||
+         std::ranges::any_of(queue.children, below);
+}
+
+}  // namespace
+
+void require_admin(const Identity& caller, std::string_view deed) {
+  if (caller.role == Role::admin) return;
+  throw Error{fmt::format("only an admin may {}, and this is the token of user {}; ask an admin",
+                          deed, quote(caller.user))};
+}
+
+void require_owner(const Identity& caller, const JobSummary& job, const Config& config,
+                   std::string_view deed) {
+  if (caller.role == Role::admin || caller.user == job.user) return;
+  if (config.acls_enabled && administers(caller, config.root, job.queue)) return;
+  throw Error{fmt::format("job {} belongs to {}, and only its owner or an admin may {}", job.id,
+                          quote(job.user), deed)};
+}
+
+}  // namespace heddle

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "heddle/cluster.hpp"
+#include "protocol/config.hpp"
+
+// Who may do what. A `deed` reads like "cancel it", and a refusal is an `Error`.
+namespace heddle {
+
+/// Who holds a token.
+struct Identity : TokenStatus {
+  std::vector<std::string> groups;  ///< The primary one first.
+};
+
+void require_admin(const Identity& caller, std::string_view deed);
+/// Admins pass too, as do those whom the administer ACL of the job's queue, or of one above it,
+/// names. "*" names nobody here, since it is YARN's default.
+void require_owner(const Identity& caller, const JobSummary& job, const Config& config,
+                   std::string_view deed);
+
+}  // namespace heddle

@@ -1,0 +1,52 @@
+#include "runtime/manager/tokens.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "protocol/limits.hpp"
+#include "protocol/text.hpp"
+#include "runtime/manager/vetting.hpp"
+#include "runtime/net/secret.hpp"
+
+namespace heddle {
+namespace {
+
+constexpr std::size_t id_digits = 16;  // A token's id is the start of its hash.
+
+}  // namespace
+
+// Looked up by hash, so that the time it takes says nothing about a token.
+const TokenStatus* find_token(const Store& store, const std::string& secret) {
+  const auto found = store.tokens().find(sha256_hex(secret));
+  return found == store.tokens().end() ? nullptr : &found->second.status;
+}
+
+NewToken enrol_token(Store& store, std::string secret, const std::string& user, Role role) {
+  if (role != Role::agent) check_name("user", user);
+  if (store.tokens().size() >= limits::tokens) {
+    throw Error{fmt::format("a cluster has at most {} tokens; revoke some", limits::tokens)};
+  }
+  const auto hash = sha256_hex(secret);
+  TokenStatus status{hash.substr(0, id_digits), role == Role::agent ? "" : user, role};
+  store.put_token({status, hash});
+  return {std::move(status), std::move(secret)};
+}
+
+void revoke_token(Store& store, const std::string& id) {
+  const auto found = store.tokens().lower_bound(id);
+  if (found == store.tokens().end() || found->second.status.id != id) {
+    throw Error{fmt::format("there is no token {}; `heddle token list` has their ids", quote(id))};
+  }
+  store.erase_token(std::string{found->first});
+}
+
+std::vector<TokenStatus> list_tokens(const Store& store) {
+  std::vector<TokenStatus> tokens;
+  tokens.reserve(store.tokens().size());
+  for (const auto& [hash, token] : store.tokens()) tokens.push_back(token.status);
+  std::ranges::stable_sort(tokens, {}, &TokenStatus::user);
+  return tokens;
+}
+
+}  // namespace heddle

@@ -1,0 +1,53 @@
+#include "runtime/simulation/simulated_line.hpp"
+
+#include "runtime/simulation/simulation.hpp"
+
+namespace heddle {
+namespace {
+
+constexpr std::chrono::hours longest_wait{24};
+
+class SimulatedLine final : public Line {
+ public:
+  SimulatedLine(std::shared_ptr<Simulation> simulation, std::string token)
+      : simulation_{std::move(simulation)}, token_{std::move(token)} {}
+
+  Dialled dial() override {
+    if (!dialling_since_) dialling_since_ = now();
+    if (now() - *dialling_since_ > longest_wait) {
+      dialling_since_.reset();
+      throw Error{"a day of virtual time has passed, and there is still no manager"};
+    }
+    auto link = simulation_->dial_as_client();
+    dialling_since_.reset();
+    return {std::move(link), token_};
+  }
+
+  Clock::time_point now() const override { return simulation_->loop().now(); }
+
+  void run_until(const std::function<bool()>& done,
+                 std::optional<Clock::time_point> deadline) override {
+    auto& loop = simulation_->loop();
+    const auto end = deadline.value_or(now() + longest_wait);
+    loop.settle();
+    while (!done() && loop.advance_to_next(end)) {
+    }
+    if (done()) return;
+    if (!deadline) throw Error{"a day of virtual time has passed, and the job has not ended"};
+    loop.advance(end - now());
+  }
+
+ private:
+  std::shared_ptr<Simulation> simulation_;
+  std::string token_;
+  std::optional<Clock::time_point> dialling_since_;
+};
+
+}  // namespace
+
+std::unique_ptr<Line> make_simulated_line(std::shared_ptr<Simulation> simulation,
+                                          std::string token) {
+  return std::make_unique<SimulatedLine>(std::move(simulation), std::move(token));
+}
+
+}  // namespace heddle

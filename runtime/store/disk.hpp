@@ -1,0 +1,21 @@
+#pragma once
+
+#include <functional>
+
+#include "runtime/store/batch.hpp"
+
+namespace heddle {
+
+/// The seam between the manager and what outlasts it: values by key. Calls block, come one at a
+/// time from any thread, and throw `Error`.
+class Disk {
+ public:
+  virtual ~Disk() = default;
+
+  /// Every value, in the order of the keys.
+  virtual void read(const std::function<void(const Frame&)>& take) = 0;
+  /// All of it or none. Once this has returned, no crash undoes it.
+  virtual void write(const Batch& batch) = 0;
+};
+
+}  // namespace heddle

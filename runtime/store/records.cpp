@@ -1,0 +1,60 @@
+#include "runtime/store/records.hpp"
+
+#include <fmt/core.h>
+#include <store.capnp.h>
+
+#include "protocol/codec.hpp"
+#include "protocol/described.hpp"
+#include "protocol/overloaded.hpp"
+
+namespace heddle {
+
+BOOST_DESCRIBE_STRUCT(JobStanding, (), (summary, cancelled, first_failure))
+BOOST_DESCRIBE_STRUCT(AttemptRecord, (), (attempt, again, failures, shares))
+
+namespace stored {
+
+struct Value {
+  Record body;
+};
+
+BOOST_DESCRIBE_STRUCT(Value, (), (body))
+BOOST_DESCRIBE_STRUCT(Cluster, (), (epoch, last_job))
+BOOST_DESCRIBE_STRUCT(Order, (), (job, spec, lease))
+BOOST_DESCRIBE_STRUCT(Job, (), (standing, key, finished))
+BOOST_DESCRIBE_STRUCT(Attempt, (), (record, last_change))
+BOOST_DESCRIBE_STRUCT(Node, (), (spec, home, drain_reason))
+BOOST_DESCRIBE_STRUCT(Token, (), (status, hash))
+
+namespace {
+
+std::string job_key(JobId job) { return fmt::format("job/{:016x}", job); }
+
+}  // namespace
+
+std::string key_of(const Record& record) {
+  return std::visit(Overloaded{[](const Cluster&) { return std::string{"cluster"}; },
+                               [](const Job& job) { return job_key(job.standing.summary.id); },
+                               [](const Order& order) { return job_key(order.job) + "/order"; },
+                               [](const Attempt& attempt) {
+                                 const auto& key = attempt.record.attempt.key;
+                                 return fmt::format("{}/{:08x}/{:08x}", job_key(key.job), key.task,
+                                                    key.number);
+                               },
+                               [](const Node& node) { return "node/" + node.spec.name; },
+                               [](const Token& token) { return "token/" + token.status.id; }},
+                    record);
+}
+
+Batch::Range keys_of_job(JobId job) { return {job_key(job), job_key(job) + "/~"}; }
+
+Frame encode(Record record) {
+  return codec::encode<schema::store::Record>(Value{std::move(record)});
+}
+
+Record decode(const Frame& frame) {
+  return codec::decode<schema::store::Record, Value>(frame).body;
+}
+
+}  // namespace stored
+}  // namespace heddle

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "protocol/job_update.hpp"
+#include "runtime/store/batch.hpp"
+
+// The values of store.capnp, and their keys.
+namespace heddle::stored {
+
+struct Cluster {
+  std::uint64_t epoch = 0;
+  JobId last_job = 0;
+};
+
+/// What a job is to run.
+struct Order {
+  JobId job = 0;
+  JobSpec spec;
+  std::chrono::milliseconds lease{0};  ///< Fixed, so that a later manager's timeout cannot cut it.
+};
+
+struct Job {
+  JobStanding standing;
+  std::string key;
+  std::uint64_t finished = 0;  ///< Its place among the jobs that have, from 1.
+};
+
+struct Attempt {
+  AttemptRecord record;
+  std::uint64_t last_change = 0;  ///< Among its job's, so that watchers' cursors outlast a manager.
+};
+
+struct Node {
+  wire::NodeSpec spec;
+  std::string home;
+  std::optional<std::string> drain_reason;
+};
+
+struct Token {
+  TokenStatus status;
+  std::string hash;
+};
+
+using Record = std::variant<Cluster, Order, Job, Attempt, Node, Token>;
+
+/// In the order of keys, a job comes before its attempts, and those are by task and then number.
+std::string key_of(const Record& record);
+Batch::Range keys_of_job(JobId job);
+
+Frame encode(Record record);
+/// Throws `Error` if the frame is malformed.
+Record decode(const Frame& frame);
+
+}  // namespace heddle::stored

@@ -1,0 +1,49 @@
+@0xb7c1f3a85d2e9461;
+# The values in a manager's store. Add fields, and change none. Where an earlier version would go
+# wrong by ignoring a new one, raise `store_version` as well.
+
+using Cxx = import "/capnp/c++.capnp";
+$Cxx.namespace("heddle::schema::store");
+
+using Heddle = import "/heddle.capnp";
+
+struct Record {
+  body :union {
+    cluster @0 :Cluster;
+    order @1 :Order;
+    job @2 :Job;
+    attempt @3 :Attempt;
+    node @4 :Node;
+    token @5 :Token;
+  }
+}
+
+struct Cluster { epoch @0 :UInt64; lastJob @1 :UInt64; }
+
+# Kept until the job is final.
+struct Order { job @0 :UInt64; spec @1 :Heddle.JobSpec; lease @2 :Int64; }
+
+struct JobStanding {
+  summary @0 :Heddle.JobSummary;
+  cancelled @1 :Bool;
+  firstFailure @2 :List(Heddle.TaskStatus);  # optional
+}
+
+struct Job { standing @0 :JobStanding; key @1 :Text; finished @2 :UInt64; }
+
+struct AttemptRecord {
+  attempt @0 :Heddle.Attempt;
+  again @1 :Bool;
+  failures @2 :UInt32;
+  shares @3 :List(Heddle.DeviceShare);
+}
+
+struct Attempt { record @0 :AttemptRecord; lastChange @1 :UInt64; }
+
+struct Node {
+  spec @0 :Heddle.NodeSpec;
+  home @1 :Text;
+  drainReason @2 :List(Text);  # optional
+}
+
+struct Token { status @0 :Heddle.TokenStatus; hash @1 :Text; }

@@ -1,0 +1,143 @@
+#include "runtime/store/store.hpp"
+
+#include <fmt/core.h>
+
+#include "protocol/limits.hpp"
+#include "protocol/overloaded.hpp"
+
+namespace heddle {
+
+Store::Store(Loop& loop, std::shared_ptr<Disk> disk, std::uint64_t epoch, Log log) {
+  if (disk) {
+    load(*disk);
+    journal_.emplace(loop, std::move(disk), std::move(log));
+  }
+  if (cluster_.epoch != 0) return;
+  cluster_.epoch = epoch;
+  write(cluster_);
+}
+
+void Store::load(Disk& disk) {
+  std::map<JobId, std::vector<stored::Attempt>> attempts;
+  const Overloaded take{[&](stored::Cluster cluster) { cluster_ = cluster; },
+                        [&](stored::Job job) { remember(std::move(job)); },
+                        [&](stored::Order order) { orders_.push_back(std::move(order)); },
+                        [&](stored::Attempt attempt) {
+                          attempts[attempt.record.attempt.key.job].push_back(std::move(attempt));
+                        },
+                        [&](const stored::Node& node) { nodes_[node.spec.name] = node; },
+                        [&](const stored::Token& token) { tokens_[token.hash] = token; }};
+  disk.read([&](const Frame& frame) { std::visit(take, stored::decode(frame)); });
+
+  auto order = orders_.begin();
+  for (auto& [id, job] : jobs_) {
+    job.load(std::move(attempts[id]));
+    if (is_final(job.summary().state)) {
+      finished_[job.job().finished] = id;
+      finished_attempts_ += job.attempt_count();
+    } else if (order == orders_.end() || order++->job != id) {
+      throw Error{fmt::format("it does not say what job {} is to run", id)};
+    }
+  }
+  if (order != orders_.end()) throw Error{fmt::format("it lacks job {}", order->job)};
+}
+
+void Store::when_committed(Loop::Task then, Journal::Refused refused) {
+  if (!journal_) return then();
+  journal_->when_committed(std::move(then), std::move(refused));
+}
+
+void Store::commit_now() {
+  if (journal_) journal_->commit_now();
+}
+
+std::optional<JobId> Store::job_with_key(const std::string& user, const std::string& key) const {
+  const auto found = by_key_.find({user, key});
+  return found == by_key_.end() ? std::nullopt : std::optional{found->second};
+}
+
+bool Store::is_running(const AttemptKey& key) const {
+  const auto job = jobs_.find(key.job);
+  return job != jobs_.end() && job->second.is_running(key);
+}
+
+void Store::add_job(stored::Order order, JobStanding standing) {
+  stored::Job job{std::move(standing), order.spec.key};
+  cluster_.last_job = order.job;
+  write(cluster_);
+  write(job);
+  write(std::move(order));
+  remember(std::move(job));
+}
+
+void Store::remember(stored::Job job) {
+  const auto id = job.standing.summary.id;
+  if (!job.key.empty()) by_key_[{job.standing.summary.user, job.key}] = id;
+  jobs_.emplace(id, std::move(job));
+}
+
+void Store::record(JobUpdate update) {
+  auto& job = jobs_.at(update.standing.summary.id);
+  auto& standing = job.job().standing;
+  if (update.attempts.empty() && update.standing.cancelled == standing.cancelled &&
+      update.standing.summary.state == standing.summary.state) {
+    return;
+  }
+  standing = std::move(update.standing);
+  for (auto& attempt : update.attempts) write(job.apply(std::move(attempt)));
+  if (is_final(standing.summary.state)) retire(job);
+  write(job.job());
+}
+
+void Store::retire(JobRecord& job) {
+  // It holds the submitter's environment, and so perhaps secrets.
+  erase(stored::Order{job.summary().id});
+  job.job().finished = finished_.empty() ? 1 : finished_.rbegin()->first + 1;
+  finished_[job.job().finished] = job.summary().id;
+  finished_attempts_ += job.attempt_count();
+  while (finished_.size() > limits::finished_jobs ||
+         (finished_.size() > 1 && finished_attempts_ > limits::finished_attempts)) {
+    erase_job(finished_.begin()->second);
+  }
+}
+
+void Store::erase_job(JobId job) {
+  const auto entry = jobs_.extract(job);
+  const auto& record = entry.mapped();
+  by_key_.erase({record.summary().user, record.job().key});
+  if (finished_.erase(record.job().finished) > 0) finished_attempts_ -= record.attempt_count();
+  if (journal_) journal_->erase(stored::keys_of_job(job));
+}
+
+void Store::put_node(stored::Node node) {
+  write(node);
+  const auto name = node.spec.name;
+  nodes_[name] = std::move(node);
+}
+
+void Store::erase_node(const std::string& name) {
+  if (auto entry = nodes_.extract(name)) erase(std::move(entry.mapped()));
+}
+
+void Store::put_token(const stored::Token& token) {
+  write(token);
+  tokens_[token.hash] = token;
+}
+
+void Store::erase_token(const std::string& hash) {
+  if (auto entry = tokens_.extract(hash)) erase(std::move(entry.mapped()));
+}
+
+void Store::write(stored::Record record) {
+  if (!journal_) return;
+  auto key = stored::key_of(record);
+  journal_->put(std::move(key), stored::encode(std::move(record)));
+}
+
+void Store::erase(const stored::Record& record) {
+  if (!journal_) return;
+  const auto key = stored::key_of(record);
+  journal_->erase({key, key});
+}
+
+}  // namespace heddle
