@@ -38,7 +38,7 @@ struct Envelope {
 
     join @26 :Join;
     joined @27 :Joined;
-    heartbeat @28 :Heartbeat;
+    heartbeat @28 :Heartbeat;  # From the manager it is a call, which a live agent answers.
     launch @29 :Launch;
     stop @30 :AttemptRef;
     ended @31 :Ended;  # Repeated on each connection until it is acknowledged.

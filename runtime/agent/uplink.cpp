@@ -76,6 +76,8 @@ void Uplink::on_frame(const Frame& frame) {
     last_failure_.clear();
     if (joined->heartbeat_period.count() > 0) beat(joined->heartbeat_period);
     handlers_.on_joined();
+  } else if (std::holds_alternative<wire::Heartbeat>(message.body)) {
+    send({message.call, wire::Done{}});
   } else {
     handlers_.on_message(std::move(message));
   }

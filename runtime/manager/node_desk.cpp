@@ -72,6 +72,7 @@ void NodeDesk::on_message(Session& agent, wire::Envelope message) {
   std::visit(
       Overloaded{
           [&](wire::Heartbeat& beat) { for_node([&](Node& node) { on_heartbeat(node, beat); }); },
+          [&](wire::Done&) { for_node([&](Node& node) { on_sign_of_life(node, message.call); }); },
           [&](wire::Ended& ended) { forward(ended); },
           [&](wire::DeviceReport& report) { forward(report); },
           [&](wire::DeviceAdvice& advice) { forward(advice); },
@@ -103,11 +104,13 @@ void NodeDesk::on_claim(Claim claim) {
   auto& node = enter(name);
   if (node.leaving) return claim.agent->hang_up("the node is being forgotten");
   if (!node.agent) return admit(node, std::move(claim));
-  if (node.rival) throw Error{name_is_taken(name)};
+  if (node.rival) node.rival->agent->hang_up("a later agent wants its name");
 
   // The same agent has given up its old connection. Another must outlast the one that is there.
   const auto wait =
       claim.join.instance == node.instance ? std::chrono::seconds{0} : limits::silence;
+  // A heartbeat would prove nothing, since it may have been long on its way.
+  if (wait.count() > 0) node.agent->send({claim.agent->number(), wire::Heartbeat{}});
   node.rival = std::move(claim);
   node.rival_deadline =
       loop_.after(wait, [&node] { node.agent->close("another connection has taken its place"); });
@@ -185,7 +188,10 @@ void NodeDesk::deliver(const std::weak_ptr<Session>& agent, wire::Body body) {
 void NodeDesk::on_heartbeat(Node& node, const wire::Heartbeat& heartbeat) {
   node.last_heard = loop_.now();
   caf::anon_send(node.actor, msg::Heartbeat{heartbeat.sent});
-  if (!node.rival || node.rival->join.instance == node.instance) return;
+}
+
+void NodeDesk::on_sign_of_life(Node& node, std::uint64_t call) {
+  if (!node.rival || node.rival->agent->number() != call) return;
   node.rival->reply.refuse(name_is_taken(node.rival->join.node.name));
   node.rival.reset();
   node.rival_deadline = {};

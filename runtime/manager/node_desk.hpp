@@ -75,6 +75,7 @@ class NodeDesk {
   void on_verdict(const std::weak_ptr<Session>& agent, const Reply& reply, stored::Node record,
                   const std::string& refusal);
   void on_heartbeat(Node& node, const wire::Heartbeat& heartbeat);
+  static void on_sign_of_life(Node& node, std::uint64_t call);
   void deliver(const std::weak_ptr<Session>& agent, wire::Body body);
   void remove(const std::string& name, msg::Answer answer);
   /// Null once that connection has closed.

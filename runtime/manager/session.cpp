@@ -10,6 +10,7 @@ namespace {
 /// Zero for a notice, and for an agent's answer to the manager's own call.
 std::uint64_t call_in(const wire::Envelope& message) {
   const bool is_answer = std::holds_alternative<wire::Output>(message.body) ||
+                         std::holds_alternative<wire::Done>(message.body) ||
                          std::holds_alternative<wire::Failure>(message.body);
   return is_answer ? 0 : message.call;
 }

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <numeric>
 #include <set>
 
@@ -266,14 +265,9 @@ class RandomCluster {
   std::int64_t memory_mb_ = 0;
 };
 
-int seeds_to_try() {
-  const char* const asked = std::getenv("HEDDLE_SEEDS");
-  return asked == nullptr ? 8 : std::stoi(asked);
-}
-
 TEST_CASE("a random cluster keeps its rules, explains every wait, and ends with empty books") {
   const Rules rules{.yarn = GENERATE(false, true), .dominant = GENERATE(false, true)};
-  const auto seed = GENERATE(range(0, seeds_to_try()));
+  const auto seed = GENERATE(range(0, number_in_environment("HEDDLE_SEEDS", 8)));
   CAPTURE(rules.yarn, rules.dominant, seed);
   RandomCluster cluster(seed, rules, seed);
   cluster.run(150);

@@ -1,6 +1,7 @@
 #include "tests/scheduler/story.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 
 namespace heddle::testing {
 namespace {
@@ -31,6 +32,11 @@ TestCluster::Configuration under_yarn(const std::map<std::string, std::string>& 
   TestCluster::Configuration config;
   for (const auto& [key, value] : all) config.yarn["yarn.scheduler.capacity." + key] = value;
   return config;
+}
+
+int number_in_environment(const char* variable, int otherwise) {
+  const char* const value = std::getenv(variable);
+  return value == nullptr ? otherwise : std::stoi(value);
 }
 
 std::uint32_t running(TestCluster& cluster, JobId job) { return cluster.job(job).counts.running; }

@@ -24,6 +24,8 @@ TestCluster eager_cluster(const std::string& toml = {});
 /// Keys are given without "yarn.scheduler.capacity.".
 TestCluster::Configuration under_yarn(const std::map<std::string, std::string>& settings = {});
 
+int number_in_environment(const char* variable, int otherwise);
+
 std::uint32_t running(TestCluster& cluster, JobId job);
 /// The first reason that the job waits, as "kind: message".
 std::string chief_reason(TestCluster& cluster, JobId job);
