@@ -1,0 +1,71 @@
+// Each format that has been written must open whole. fixtures/README.md says what is in them.
+
+#include <catch2/catch.hpp>
+
+#include "runtime/loop/virtual_loop.hpp"
+#include "runtime/manager/manager.hpp"
+#include "runtime/manager/tokens.hpp"
+#include "runtime/store/sqlite_disk.hpp"
+#include "tests/support/files.hpp"
+
+namespace heddle::testing {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::shared_ptr<Disk> copy_of_version(int version, const TempFolder& folder) {
+  const auto file = folder.path() / "store.db";
+  copy_file(source_folder() / "tests/runtime/store/fixtures" /
+                ("version-" + std::to_string(version) + ".db"),
+            file);
+  return open_sqlite_disk(file);
+}
+
+struct EarlierStore {
+  TempFolder folder;
+  VirtualLoop loop{{}};
+  Store store{loop, copy_of_version(GENERATE(range(1, store_version + 1)), folder), 1, {}};
+
+  const JobRecord& job(JobId id) const { return store.jobs().at(id); }
+};
+
+TEST_CASE_METHOD(EarlierStore, "an earlier store has its results, nodes and tokens") {
+  CHECK(store.last_job() == 5);
+  CHECK(job(1).summary().state == State::succeeded);
+  CHECK(job(1).task(1).node == "n1");
+  CHECK(job(1).progress(0).changed.at(0).output == OutputOffsets{6, 0});
+  CHECK(job(2).summary().exit_code == 3);
+  CHECK(job(2).task(0).attempts == 2);
+  CHECK(job(3).summary().state == State::cancelled);
+  CHECK(store.job_with_key("root", "nightly") == 1);
+
+  CHECK(store.nodes().at("n1").spec.devices.size() == 2);
+  CHECK(store.nodes().at("n1").drain_reason == "new fan");
+  const auto tokens = list_tokens(store);
+  REQUIRE(tokens.size() == 3);
+  CHECK(tokens[1].user == "ann");
+  CHECK(tokens[1].role == Role::user);
+}
+
+TEST_CASE_METHOD(EarlierStore, "an earlier store has what its unfinished jobs are to run") {
+  const auto orders = store.take_orders();
+  REQUIRE(orders.size() == 2);
+  CHECK(orders[0].spec.command == std::vector<std::string>{"sleep", "600"});
+  CHECK(orders[0].spec.env.at("GREETING") == "hello");
+  CHECK(orders[0].spec.time_limit == 1h);
+  CHECK(orders[0].lease == 5min);
+  CHECK(orders[1].spec.after == std::vector<JobId>{4});
+  CHECK(job(4).history().attempts.at(0).shares.at(0).thousandths == 500);
+}
+
+TEST_CASE_METHOD(EarlierStore, "a manager goes on from an earlier store") {
+  const Manager manager{loop, store, {.config = load_config({}).config, .node_timeout = 1min}};
+  loop.advance(4min);
+  REQUIRE(job(4).summary().counts.running == 2);
+  loop.advance(2min);
+  CHECK(job(4).summary().counts.pending() == 3);
+  CHECK(job(5).summary().state == State::pending);
+}
+
+}  // namespace
+}  // namespace heddle::testing
