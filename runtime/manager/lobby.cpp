@@ -64,9 +64,10 @@ void Lobby::on_closed(Session& session, const std::string& why) {
   handlers_.on_closed(session, why);
 }
 
+// A last word would read as the manager going away. The holder dials again, and is refused.
 void Lobby::expel_holders_of(const std::string& token_id) {
   for (const auto& [number, session] : Sessions{known_}) {
-    if (session->identity().id == token_id) session->close("this token has been revoked");
+    if (session->identity().id == token_id) session->hang_up("its token has been revoked");
   }
 }
 
