@@ -1,9 +1,11 @@
 heddle_tests(cluster
-  SOURCES administration_test.cpp bad_input_test.cpp cluster.cpp embedded_test.cpp jobs_test.cpp
-          process.cpp recovery_test.cpp sandbox.cpp
-  USES nlohmann_json::nlohmann_json)
+  SOURCES administration_test.cpp bad_input_test.cpp cluster.cpp crash_test.cpp embedded_test.cpp
+          full_disk_test.cpp growth_test.cpp jobs_test.cpp outage_test.cpp partition_test.cpp
+          process.cpp recovery_test.cpp sandbox.cpp store_test.cpp users_test.cpp
+          ../runtime/exec/privileges.cpp
+  USES heddle_net nlohmann_json::nlohmann_json SQLite::SQLite3)
 add_dependencies(cluster_tests heddle_program)
-set_source_files_properties(process.cpp PROPERTIES
+set_source_files_properties(sandbox.cpp PROPERTIES
   COMPILE_DEFINITIONS HEDDLE_PROGRAM="$<TARGET_FILE:heddle_program>")
 
 add_test(NAME demo COMMAND ${PROJECT_SOURCE_DIR}/examples/demo/run $<TARGET_FILE:heddle_program>)

@@ -4,18 +4,29 @@ namespace heddle::testing {
 
 Process& Cluster::start_manager(const std::string& options) {
   auto& manager = start("manager --state manager " + options);
-  REQUIRE(manager.says("listening on 127.0.0.1:"));
+  REQUIRE(manager.says("listening on "));
   set_variable("HEDDLE_CLUSTER", path("manager/admin.cluster"));
   return manager;
 }
 
 Process& Cluster::start_agent(const std::string& name, const std::string& options) {
-  // Naming simulated devices, even none, keeps the machine's real ones out of the test.
-  auto& agent =
-      start("agent --cluster manager/agent.cluster --cpus 2 --memory 2G --simulate gpu=0" +
-            (" --state " + name) + (" --name " + name) + ' ' + options);
+  auto& agent = launch_agent(name, options);
   REQUIRE(agent.says("joined as " + name));
   return agent;
+}
+
+Process& Cluster::launch_agent(const std::string& name, const std::string& options) {
+  // Naming simulated devices, even none, keeps the machine's real ones out of the test.
+  return start("agent --cluster manager/agent.cluster --cpus 2 --memory 2G --simulate gpu=0" +
+               (" --state " + name) + (" --name " + name) + ' ' + options);
+}
+
+std::string Cluster::grant(const std::string& name, const std::string& options) {
+  const auto created = heddle("token create " + options);
+  CAPTURE(created.err);
+  REQUIRE(created.code == 0);
+  write(name + ".cluster", created.out);
+  return " --cluster " + name + ".cluster ";
 }
 
 std::string Cluster::submit(const std::string& options, std::string_view script) {

@@ -17,6 +17,10 @@ class Cluster : public Sandbox {
   Process& start_manager(const std::string& options = {});
   /// Returns once it has joined, with 2 CPUs and 2 GiB. Its state folder has its name.
   Process& start_agent(const std::string& name, const std::string& options = {});
+  /// The same, but returns at once.
+  Process& launch_agent(const std::string& name, const std::string& options = {});
+  /// Writes the credential file NAME.cluster, and returns the option that chooses it.
+  std::string grant(const std::string& name, const std::string& options);
 
   /// Returns the job's number.
   std::string submit(const std::string& options, std::string_view script);
@@ -29,6 +33,7 @@ class Cluster : public Sandbox {
   Json chief_reason(const std::string& job);
   /// Null if it is not listed.
   Json node(const std::string& name) { return row("nodes", "name", name); }
+  Json token(const std::string& user) { return row("token list", "user", user); }
   Json queue(const std::string& path) { return row("queues", "path", path); }
 
  private:

@@ -51,10 +51,10 @@ std::ostream& operator<<(std::ostream& stream, const Result& result) {
                 << "\nstderr: " << result.err;
 }
 
-Process::Process(std::vector<std::string> arguments, const Environment& environment,
-                 const fs::path& folder, const fs::path& record)
+Process::Process(std::vector<std::string> command, const Surroundings& surroundings,
+                 const fs::path& record)
     : out_{record.string() + ".out"}, err_{record.string() + ".err"} {
-  arguments.insert(arguments.begin(), HEDDLE_PROGRAM);
+  const auto& [folder, environment, prepare] = surroundings;
   std::vector<std::string> variables;
   for (const auto& [name, value] : environment) variables.emplace_back(name + '=') += value;
 
@@ -64,8 +64,9 @@ Process::Process(std::vector<std::string> arguments, const Environment& environm
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);  // A test that crashes leaves no daemon.
   if (redirect(STDIN_FILENO, "/dev/null", O_RDONLY) &&
       redirect(STDOUT_FILENO, out_.c_str(), O_WRONLY | O_CREAT) &&
-      redirect(STDERR_FILENO, err_.c_str(), O_WRONLY | O_CREAT) && ::chdir(folder.c_str()) == 0) {
-    ::execve(HEDDLE_PROGRAM, pointers_to(arguments).data(), pointers_to(variables).data());
+      redirect(STDERR_FILENO, err_.c_str(), O_WRONLY | O_CREAT) && ::chdir(folder.c_str()) == 0 &&
+      (!prepare || prepare())) {
+    ::execve(command.front().c_str(), pointers_to(command).data(), pointers_to(variables).data());
   }
   ::_exit(EXIT_FAILURE);
 }
@@ -77,6 +78,10 @@ Process::~Process() {
 
 bool Process::says(std::string_view text) const {
   return eventually([&] { return err().find(text) != std::string::npos; });
+}
+
+bool Process::prints(std::string_view text) const {
+  return eventually([&] { return out().find(text) != std::string::npos; });
 }
 
 bool Process::is_running() {

@@ -31,21 +31,32 @@ struct Result {
 
 std::ostream& operator<<(std::ostream& stream, const Result& result);
 
-/// The real `heddle` program, as a child of the test. It is killed with this object.
+struct Surroundings {
+  std::filesystem::path folder;
+  Environment environment;
+  /// Runs in the child. If it returns false, the program does not start.
+  std::function<bool()> prepare;
+};
+
+/// A real program, as a child of the test. It is killed with this object.
 class Process {
  public:
-  /// It starts in `folder`, and writes to `record`.out and `record`.err.
-  Process(std::vector<std::string> arguments, const Environment& environment,
-          const std::filesystem::path& folder, const std::filesystem::path& record);
+  /// It writes to `record`.out and `record`.err.
+  Process(std::vector<std::string> command, const Surroundings& surroundings,
+          const std::filesystem::path& record);
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
   ~Process();
 
   std::string out() const { return contents_of(out_); }
   std::string err() const { return contents_of(err_); }
+  std::uintmax_t out_bytes() const { return file_size(out_); }
   /// Waits until stderr has `text`.
   bool says(std::string_view text) const;
+  /// Waits until stdout has `text`.
+  bool prints(std::string_view text) const;
 
+  pid_t pid() const { return pid_; }
   bool is_running();
   void signal(int number);
   Result finish();

@@ -39,11 +39,11 @@ Sandbox::Sandbox() {
   if (machine_has_a_cluster()) FAIL("SKIPPED: commands would find the cluster in /etc/heddle");
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);  // Keepers, which detach themselves, become our children.
   fs::create_directory(path("tmp"));
-  environment_ = {{"HOME", home_.path()},
-                  {"TMPDIR", path("tmp")},
-                  {"XDG_CONFIG_HOME", path("config")},
-                  {"XDG_STATE_HOME", path("state")}};
-  if (const char* search = std::getenv("PATH")) environment_["PATH"] = search;
+  surroundings_.environment = {{"HOME", home_.path()},
+                               {"TMPDIR", path("tmp")},
+                               {"XDG_CONFIG_HOME", path("config")},
+                               {"XDG_STATE_HOME", path("state")}};
+  if (const char* search = std::getenv("PATH")) surroundings_.environment["PATH"] = search;
 }
 
 Sandbox::~Sandbox() {
@@ -66,8 +66,17 @@ Process& Sandbox::start(std::string_view words, std::string_view script) {
   if (!script.empty()) {
     arguments.insert(arguments.end(), {"--", "sh", "-c", std::string{await_function} += script});
   }
+  arguments.insert(arguments.begin(), HEDDLE_PROGRAM);
+  return spawn(std::move(arguments));
+}
+
+Process& Sandbox::spawn(std::vector<std::string> command) {
   const auto record = records_.path() / std::to_string(processes_.size());
-  return processes_.emplace_back(std::move(arguments), environment_, home_.path(), record);
+  return processes_.emplace_back(std::move(command), surroundings_, record);
+}
+
+Result Sandbox::shell(const std::string& script) {
+  return spawn({"/bin/sh", "-c", script}).finish();
 }
 
 Result Sandbox::heddle(std::string_view words, std::string_view script) {
@@ -75,7 +84,7 @@ Result Sandbox::heddle(std::string_view words, std::string_view script) {
 }
 
 void Sandbox::set_variable(const std::string& name, const std::string& value) {
-  environment_[name] = value;
+  surroundings_.environment[name] = value;
 }
 
 void Sandbox::write(std::string_view name, std::string_view content) const {

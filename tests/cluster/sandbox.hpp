@@ -25,8 +25,14 @@ class Sandbox {
   /// `await FILE` waits for the test or another task to make that file.
   Process& start(std::string_view words, std::string_view script = {});
   Result heddle(std::string_view words, std::string_view script = {});
+  /// For programs other than `heddle`.
+  Result shell(const std::string& script);
 
   void set_variable(const std::string& name, const std::string& value);
+  /// Each later command calls this before its program starts.
+  void set_preparation(std::function<bool()> prepare) {
+    surroundings_.prepare = std::move(prepare);
+  }
   std::filesystem::path path(std::string_view name) const { return home_.path() / name; }
   void write(std::string_view name, std::string_view content = {}) const;
   std::string read(std::string_view name) const { return contents_of(path(name)); }
@@ -37,9 +43,11 @@ class Sandbox {
   bool falls_quiet();
 
  private:
+  Process& spawn(std::vector<std::string> command);
+
   TempFolder home_;
   TempFolder records_;
-  Environment environment_;
+  Surroundings surroundings_{.folder = home_.path()};
   std::list<Process> processes_;
 };
 
