@@ -4,6 +4,7 @@
 #include <csignal>
 #include <cstdio>
 #include <deque>
+#include <ranges>
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -73,6 +74,7 @@ class Keeper {
   void dismiss() {
     agents_.front()->close();
     agents_.pop_front();
+    untold_.clear();  // The next welcome has them.
     if (std::exchange(welcomed_, false) && ends_with_agent_) abandon_all();
     if (agents_.empty()) {
       wait_alone();
@@ -155,22 +157,29 @@ class Keeper {
   void on_ended(const Ended& ended) {
     held_.at(ended.key).outcome = ended.outcome;
     if (welcomed_) {
-      agents_.front()->send(encode(ended));
+      untold_.push_back(ended);
     } else if (ends_with_agent_) {
       held_.erase(ended.key);
       if (held_.empty()) wait_alone();
     }
     growth_.add(ended.key, ended.outcome.output);
+    catch_up();
+  }
+
+  /// A disk may remove files more slowly than short tasks make them. Ends are then told late, so
+  /// that the node is given no more tasks until there is room.
+  void catch_up() {
     if (growth_.calls_for_pruning()) prune_logs();
+    if (growth_.outruns_pruning() && pool_.is_on_errand()) return;
+    for (const auto& ended : std::exchange(untold_, {})) agents_.front()->send(encode(ended));
   }
 
   void prune_logs() {
-    const bool began = pool_.run_errand("heddle-pruner", [&] {
-      std::vector<AttemptKey> in_use;
-      for (const auto& [key, held] : held_) in_use.push_back(key);
-      prune(logs_, in_use);
-    });
-    if (began) growth_ = {};
+    const auto work = [&] {
+      const auto keys = std::views::keys(held_);
+      prune(logs_, std::vector(keys.begin(), keys.end()));
+    };
+    if (pool_.run_errand("heddle-pruner", work, [this] { catch_up(); })) growth_ = {};
   }
 
   asio::io_context& io_;
@@ -189,6 +198,7 @@ class Keeper {
   std::map<AttemptKey, Launcher::Held> held_;
 
   LogGrowth growth_;
+  std::vector<Ended> untold_;
 };
 
 /// Sheds all that the agent's process passed down, so that no task gets it.

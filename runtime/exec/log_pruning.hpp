@@ -26,6 +26,8 @@ class LogGrowth {
  public:
   void add(const AttemptKey& key, OutputOffsets sizes);
   bool calls_for_pruning() const;
+  /// Whether so much has come during the last pruning that the disk is not keeping up.
+  bool outruns_pruning() const { return jobs_.size() + files_ >= limits::log_files / 10; }
 
  private:
   std::set<JobId> jobs_;

@@ -51,7 +51,8 @@ void ShepherdPool::stop(const AttemptKey& key) {
   if (running != running_.end()) shepherds_.at(running->second).link->send(encode(Stop{key}));
 }
 
-bool ShepherdPool::run_errand(const char* name, const std::function<void()>& work) {
+bool ShepherdPool::run_errand(const char* name, const std::function<void()>& work,
+                              std::function<void()> done) {
   if (errand_ != 0) return false;
   try {
     errand_ = fork_worker(name, {}, [&] {
@@ -62,6 +63,7 @@ bool ShepherdPool::run_errand(const char* name, const std::function<void()>& wor
   } catch (const Error&) {
     return false;
   }
+  after_errand_ = std::move(done);
   return true;
 }
 
@@ -108,7 +110,10 @@ void ShepherdPool::await_deaths() {
 }
 
 void ShepherdPool::bury(pid_t pid) {
-  if (pid == errand_) errand_ = 0;
+  if (pid == errand_) {
+    errand_ = 0;
+    return std::exchange(after_errand_, {})();
+  }
   const auto dead = shepherds_.extract(pid);
   if (!dead) return;
   std::erase(idle_, pid);

@@ -33,7 +33,9 @@ class ShepherdPool {
   void stop(const AttemptKey& key);
 
   /// Does slow work in a child, at low priority, unless the last such work is still going on.
-  bool run_errand(const char* name, const std::function<void()>& work);
+  /// Calls `done` when the child is gone.
+  bool run_errand(const char* name, const std::function<void()>& work, std::function<void()> done);
+  bool is_on_errand() const { return errand_ != 0; }
 
   /// Ends all children, and waits for them.
   void disband();
@@ -63,6 +65,7 @@ class ShepherdPool {
   std::map<AttemptKey, pid_t> running_;
   std::vector<AttemptKey> orphaned_;  ///< Their shepherds died, and their processes may not have.
   pid_t errand_ = 0;
+  std::function<void()> after_errand_;
 
   boost::asio::signal_set deaths_;
   boost::asio::steady_timer next_kill_;

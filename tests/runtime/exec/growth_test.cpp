@@ -1,3 +1,4 @@
+#include <csignal>
 #include <fstream>
 
 #include <catch2/catch.hpp>
@@ -20,9 +21,34 @@ std::size_t peak_memory_of(pid_t pid) {
   return std::stoul(status.substr(status.find("VmHWM:") + 6)) * limits::kib;
 }
 
+/// Runs tasks that leave two each, and waits for them.
+void leave_files(Node& node, std::size_t files) {
+  std::size_t started = 0;
+  const auto start_one = [&] {
+    if (++started <= files / 2) node.start(node.script("echo; echo >&2"));
+  };
+  node.on_ended = [&](const AttemptKey& key) {
+    node.launcher().forget(key);
+    start_one();
+  };
+  while (started < 4) start_one();
+  node.run_until([&] { return node.outcomes.size() == files / 2; });
+  node.on_ended = {};
+}
+
+/// Whether it was caught before it could exit.
+bool suspend(const keeper::Process& process) {
+  ::kill(process.pid, SIGSTOP);
+  const auto status = fmt::format("/proc/{}/status", process.pid);
+  keeper::eventually(1min, [&] {
+    return !is_alive(process) || Contains("(stopped)").match(keeper::read_kernel_file(status));
+  });
+  return is_alive(process);
+}
+
 /// Task N of job J wrote 10,000 bytes, and the later the higher J and then N are.
 struct OldLogs {
-  void add(JobId job, std::uint32_t tasks) {
+  void add(JobId job, std::uint32_t tasks) const {
     for (std::uint32_t task = 0; task < tasks; ++task) {
       const auto file = logs.file_of({.job = job, .task = task}, "out");
       state.write(file.string(), std::string(10'000, 'x'));
@@ -77,17 +103,31 @@ TEST_CASE("a keeper prunes by itself when one job has left many files") {
   fs::resize_file(old_file, limits::log_bytes);
   fs::last_write_time(old_file, fs::file_time_type::clock::now() - 24h);
 
-  std::size_t started = 0;
-  const auto start_one = [&] {
-    if (++started <= limits::log_files / 40) node.start(node.script("echo; echo >&2"));
-  };
-  node.on_ended = [&](const AttemptKey& key) {
-    node.launcher().forget(key);
-    start_one();
-  };
-  while (started < 4) start_one();
+  leave_files(node, limits::log_files / 20);
   node.run_until([&] { return !fs::exists(old_file); });
   CHECK(keeper::entries_of(old_file.parent_path()).size() == limits::log_files / 20);
+}
+
+TEST_CASE("a node that makes files faster than it can prune them is slowed down") {
+  Node node;
+  for (int job = 0; job < 2000; ++job) {
+    fs::create_directories(node.state() / "logs" / fmt::format("1-{}", job));
+  }
+  std::vector<keeper::Process> pruners;  // Each new agent sets one off.
+  while (pruners.empty() || !suspend(pruners.front())) {
+    node.open(true);
+    pruners = keeper::children_of(node.keeper().pid);
+  }
+  leave_files(node, limits::log_files / 10 - 2);
+
+  const auto one_too_many = node.start(node.script("echo $$"));
+  node.run_until([&] { return !node.out(one_too_many).empty(); });
+  node.run_until([&] { return keeper::find_processes(node.out(one_too_many)).empty(); });
+  node.await_pids(node.start(node.script("echo $$; exec sleep 1000")), 1);
+  CHECK_FALSE(node.outcomes.contains(one_too_many));
+
+  ::kill(pruners.front().pid, SIGCONT);
+  CHECK(node.await(one_too_many).state == State::succeeded);
 }
 
 TEST_CASE("a task's output grows neither those that watch it nor the agent that reads it") {
