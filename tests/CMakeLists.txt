@@ -1,9 +1,14 @@
 find_package(Catch2 2 CONFIG REQUIRED)
 include(Catch)
 
-add_library(heddle_test_support STATIC support/files.cpp support/main.cpp)
+# Apart from the rest, since the fuzzer has no Catch2.
+add_library(heddle_test_files STATIC support/files.cpp)
+heddle_compile_options(heddle_test_files)
+target_link_libraries(heddle_test_files PUBLIC heddle_protocol)
+
+add_library(heddle_test_support STATIC support/main.cpp support/public_data.cpp)
 heddle_compile_options(heddle_test_support)
-target_link_libraries(heddle_test_support PUBLIC Catch2::Catch2 heddle_protocol)
+target_link_libraries(heddle_test_support PUBLIC Catch2::Catch2 heddle_test_files)
 set_source_files_properties(support/files.cpp PROPERTIES
   COMPILE_DEFINITIONS HEDDLE_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 # Optimising the tests themselves costs far more time than it saves.
@@ -32,4 +37,5 @@ add_subdirectory(runtime/spark)
 add_subdirectory(runtime/store)
 add_subdirectory(runtime/cli)
 add_subdirectory(cluster)
+add_subdirectory(fuzz)
 add_subdirectory(bench)

@@ -4,8 +4,6 @@
 #include <fstream>
 #include <system_error>
 
-#include <catch2/catch.hpp>
-
 namespace heddle::testing {
 
 namespace fs = std::filesystem;
@@ -29,13 +27,5 @@ fs::path TempFolder::write(std::string_view name, std::string_view content) cons
 }
 
 fs::path source_folder() { return HEDDLE_SOURCE_FOLDER; }
-
-std::optional<fs::path> public_data(std::string_view relative) {
-  const char* chosen = std::getenv("HEDDLE_DATA");
-  auto path = (chosen ? fs::path{chosen} : source_folder() / "../shared/data") / relative;
-  if (fs::exists(path)) return path;
-  WARN("SKIPPED: " << path << " is absent");  // CTest reports this word as a skip.
-  return std::nullopt;
-}
 
 }  // namespace heddle::testing

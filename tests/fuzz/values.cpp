@@ -1,0 +1,69 @@
+// Single values, as people type them.
+#include "protocol/amounts.hpp"
+#include "protocol/limits.hpp"
+#include "protocol/text.hpp"
+#include "runtime/net/address.hpp"
+#include "runtime/net/credentials.hpp"
+#include "tests/fuzz/target.hpp"
+
+namespace heddle::fuzz {
+namespace {
+
+void expect_in_range(double amount) {
+  expect(amount >= 0 && amount <= limits::amount, "an amount is within the limit");
+}
+
+void read_amounts(std::string_view input) {
+  const auto amounts = parse_amounts(input);
+  for (const auto& [kind, amount] : amounts) expect_in_range(amount);
+  format_amounts(amounts);
+}
+
+void read_size(std::string_view input) {
+  const auto megabytes = static_cast<double>(parse_megabytes(input));
+  expect_in_range(megabytes);
+  format_megabytes(megabytes);
+}
+
+void read_duration(std::string_view input) {
+  const auto duration = parse_duration(input);
+  expect_round_trip([&] { return parse_duration(format_duration(duration)) == duration; });
+}
+
+void read_address(std::string_view input) {
+  const auto address = parse_address(input);
+  expect_round_trip([&] {
+    const auto again = parse_address(to_string(address));
+    return again.host == address.host && again.port == address.port && again.path == address.path;
+  });
+}
+
+void read_credential_file(std::string_view input) {
+  const auto credentials = read_credentials(scratch_file("credentials", input));
+  expect_round_trip([&] {
+    const auto again = read_credentials(scratch_file("credentials", to_text(credentials)));
+    return again.address == credentials.address && again.token == credentials.token &&
+           again.fingerprint == credentials.fingerprint;
+  });
+}
+
+void make_printable(std::string_view input) {
+  const auto safe = printable(input);
+  expect(printable(safe) == safe, "nothing is left to escape");
+}
+
+}  // namespace
+
+std::vector<Target> value_targets() {
+  return {{"amounts", read_amounts, {"memory=1.5T, vcores=0.25,yarn.io/gpu=8,licence=2"}},
+          {"size", read_size, {"512", "1.5 GiB", "2kb"}},
+          {"duration", read_duration, {"0", "1d2h 30min", "1.5s250ms"}},
+          {"address", read_address, {"a1.example:7070", "[::1]:1", "unix:/run/heddle.sock"}},
+          {"credentials",
+           read_credential_file,
+           {to_text({"a1.example:7070", std::string(64, 'a'), "secret"}),
+            "ADDRESS = 'unix:heddle.sock'\ntoken = \"\\u00e9\"\n"}},
+          {"printable", make_printable, {"plain \x1b[2J\xc2\x9b\xc3\xa9"}}};
+}
+
+}  // namespace heddle::fuzz
