@@ -27,14 +27,15 @@ struct DeviceChanged; struct DevicesAdvised; struct NodeLeft; struct Submit; str
 struct Adjust; struct Bound; struct Blacklist; struct Release; struct Finish; struct Reconfigure;
 struct DeclareLabel; struct Explain; struct Survey; struct Audit; struct News; struct Begin;
 struct Cancel; struct Claim; struct Frees; struct Requests; struct Refresh; struct Recall;
-struct Expect;
+struct Expect; struct FindPort;
 // clang-format on
 
 }  // namespace msg
 
-using NodeHandle = Accepts<msg::Heartbeat, wire::Ended, msg::Start, msg::Stop, wire::DeviceReport,
-                           wire::DeviceAdvice, msg::Connect, msg::Disconnect, msg::Drain,
-                           msg::Forget, msg::Tick, msg::Recall, msg::Expect>;
+using NodeHandle =
+    Accepts<msg::Heartbeat, wire::Ended, msg::Start, msg::Stop, wire::DeviceReport,
+            wire::DeviceAdvice, msg::Connect, msg::Disconnect, msg::Drain, msg::Forget, msg::Tick,
+            msg::Recall, msg::Expect, Notice, Eviction, msg::FindPort, wire::FreePort>;
 
 using RootHandle =
     Accepts<Proposal, Pass, msg::Offer, LeafReport, msg::Bound, msg::Release, msg::Asks,
@@ -48,7 +49,7 @@ using LeafHandle = Accepts<Visit, msg::Frees, msg::Requests, msg::Adjust, msg::B
 /// The root sees every application like this.
 using ApplicationHandle = Accepts<msg::News>;
 /// An application that runs its grants as tasks.
-using JobHandle = Accepts<msg::News, wire::Ended, msg::Begin, msg::Cancel>;
+using JobHandle = Accepts<msg::News, wire::Ended, wire::FreePort, msg::Begin, msg::Cancel>;
 /// An application that hands its grants to an outside owner.
 using LeaseHandle = Accepts<msg::News, msg::Claim, msg::Tick>;
 using OwnerHandle = Accepts<msg::News>;
@@ -97,6 +98,11 @@ struct Start {
 };
 struct Stop {
   AttemptKey key;
+};
+/// The job is answered with a `wire::FreePort`.
+struct FindPort {
+  AttemptKey key;
+  JobHandle job;
 };
 
 // From a node to the root

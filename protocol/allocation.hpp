@@ -42,6 +42,7 @@ struct Place {
 struct Site {
   Place host;
   Place rack;
+  std::string address;  ///< At which other nodes reach it.
 };
 
 struct Master {
@@ -87,6 +88,7 @@ struct Admission {
   std::uint32_t most_running = 0;
   std::vector<Site> sites;  ///< Of the hosts that it names and the cluster has.
   std::chrono::milliseconds kill_grace{0};
+  std::chrono::milliseconds grace{0};       ///< The cluster's, before a preemption.
   std::map<std::uint32_t, GrantId> grants;  ///< Of a restored job, by task.
 };
 
@@ -130,13 +132,31 @@ struct Reserved {
 struct Unreserved {
   std::uint32_t number = 0;
 };
-/// The grant has gone with its node, or was never claimed.
+/// The grant has gone: with its node, to a preemption, or because it was never claimed.
 struct Revoked {
   GrantId id;
   std::uint32_t number = 0;
 };
+/// The grant is to be preempted when `grace` has passed.
+struct Warned {
+  GrantId id;
+  std::uint32_t number = 0;
+  std::chrono::milliseconds grace{0};
+  bool certain = true;  ///< Most of YARN's warnings come to nothing, so they are no cause to stop.
+  std::string reason;
+};
+/// After a warning: its room is no longer needed.
+struct Spared {
+  GrantId id;
+};
+/// A native job is to kill the task, and then release the grant.
+struct Evicted {
+  GrantId id;
+  std::string reason;
+};
 
 /// What the root tells an application. A `Site` is a node that has just joined.
-using Event = std::variant<Grant, Activated, Reserved, Unreserved, Revoked, Site>;
+using Event =
+    std::variant<Grant, Activated, Reserved, Unreserved, Revoked, Warned, Spared, Evicted, Site>;
 
 }  // namespace heddle

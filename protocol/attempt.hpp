@@ -43,6 +43,25 @@ struct Launch {
   /// Under --fence, the manager waits this long after last hearing from the node before it runs
   /// the task elsewhere. Zero is no fence.
   std::chrono::milliseconds lease{0};
+  /// Unless zero, all its processes get this signal when it has run for `warn_after`. From then
+  /// on, any failure of theirs counts as reaching the time limit.
+  int warning = 0;
+  std::chrono::milliseconds warn_after{0};
+};
+
+/// Notice of a preemption: all the attempt's processes get `signal`. If it ends within `grace`, it
+/// ends as preempted, whatever its exit code: a task that has saved its work often exits with 0.
+struct Notice {
+  AttemptKey key;
+  int signal = 0;
+  std::chrono::milliseconds grace{0};
+  std::string reason;  ///< Becomes the outcome's message.
+};
+
+/// The attempt is killed at once, and ends as preempted.
+struct Eviction {
+  AttemptKey key;
+  std::string reason;
 };
 
 /// How long after the last renewal of its lease a fenced attempt gets each signal.

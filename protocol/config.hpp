@@ -73,8 +73,10 @@ struct QueueConfig {
   int priority = 0;                                  ///< Among its siblings.
   ChildOrder child_order = ChildOrder::utilization;  ///< Of a parent.
   Amounts maximum_allocation;                        ///< A kind that is absent is unlimited.
+  bool preemptible = true;  ///< Whether other queues may take back what it has borrowed.
 
   // Of a leaf.
+  bool priority_preemption = false;  ///< Whether its jobs preempt its own of lower priority.
   ApplicationOrder application_order = ApplicationOrder::fifo;
   float minimum_user_percent = 100;
   float user_limit_factor = -1;  ///< -1 is no limit.
@@ -104,6 +106,19 @@ struct HeartbeatConfig {
   bool operator==(const HeartbeatConfig&) const = default;
 };
 
+struct PreemptionConfig {
+  bool enabled = false;
+  std::chrono::milliseconds grace{15'000};  ///< From notice to kill, for a job that names none.
+  std::chrono::milliseconds maximum_grace{600'000};  ///< The most that a job's own counts for.
+
+  // YARN's rounds.
+  std::chrono::milliseconds interval{3000};
+  float share_per_round = 0.1F;
+  double natural_termination = 0.2;
+  double dead_zone = 0.1;
+  bool operator==(const PreemptionConfig&) const = default;
+};
+
 struct QueueMapping {
   enum class Subject : std::uint8_t { user, group };
   Subject subject = Subject::user;
@@ -129,6 +144,7 @@ struct Config {
 
   LocalityConfig locality;
   HeartbeatConfig heartbeat;
+  PreemptionConfig preemption;
   bool reservations_keep_looking = true;
 
   std::int64_t maximum_applications = 10'000;

@@ -17,7 +17,8 @@ BOOST_DESCRIBE_ENUM(Locality, node, rack, any)
 BOOST_DESCRIBE_ENUM(NodeState, ready, draining, lost)
 BOOST_DESCRIBE_ENUM(DeviceState, discovered, free, preparing, in_use, scrubbing, unhealthy)
 BOOST_DESCRIBE_ENUM(Reason::Kind, no_nodes, never_fits, no_room, queue_maximum, user_limit,
-                    application_limit, locality_wait, reserved, behind_others, dependency, store)
+                    application_limit, locality_wait, reserved, behind_others, dependency, store,
+                    gang)
 BOOST_DESCRIBE_ENUM(Role, user, admin, agent)
 
 BOOST_DESCRIBE_STRUCT(Shard, (), (argument, hosts))
@@ -25,9 +26,10 @@ BOOST_DESCRIBE_STRUCT(JobSpec, (),
                       (name, queue, priority, command, tasks, each, cpus, memory_mb, gpus,
                        resources, prefer, require, avoid, label, time_limit, retries, after, env,
                        cwd, gpu_model, spread_gpus, allow_gpu_nodes, bitstream, max, wait_for_nodes,
-                       fence, key))
+                       fence, key, gang, signal, grace))
 BOOST_DESCRIBE_STRUCT(TaskStatus, (),
-                      (index, state, node, locality, devices, exit_code, attempts, message))
+                      (index, state, node, locality, devices, exit_code, attempts, message,
+                       preemptions, preempted_by))
 BOOST_DESCRIBE_STRUCT(TaskCounts, (), (total, running, succeeded, failed))
 BOOST_DESCRIBE_STRUCT(Reason, (), (kind, message))
 BOOST_DESCRIBE_STRUCT(JobSummary, (),
@@ -49,7 +51,9 @@ BOOST_DESCRIBE_STRUCT(AttemptKey, (), (epoch, job, task, number))
 BOOST_DESCRIBE_STRUCT(DeviceShare, (), (id, thousandths))
 BOOST_DESCRIBE_STRUCT(Launch, (),
                       (key, command, env, cwd, time_limit, kill_grace, devices, bitstream, cpus,
-                       memory_limit_mb, user, lease))
+                       memory_limit_mb, user, lease, warning, warn_after))
+BOOST_DESCRIBE_STRUCT(Notice, (), (key, signal, grace, reason))
+BOOST_DESCRIBE_STRUCT(Eviction, (), (key, reason))
 BOOST_DESCRIBE_STRUCT(OutputOffsets, (), (out, err))
 BOOST_DESCRIBE_STRUCT(Outcome, (), (state, exit_code, message, output))
 

@@ -52,6 +52,11 @@ struct Envelope {
     listTokens @38 :Empty;
     tokenList @39 :TokenList;
     revokeToken @40 :RevokeToken;
+
+    notice @41 :Notice;
+    eviction @42 :Eviction;
+    findPort @43 :AttemptRef;  # For a gang whose first member is about to start on this node.
+    freePort @44 :FreePort;
   }
 }
 
@@ -73,7 +78,7 @@ enum NodeState { ready @0; draining @1; lost @2; }
 enum DeviceState { discovered @0; free @1; preparing @2; inUse @3; scrubbing @4; unhealthy @5; }
 enum ReasonKind {
   noNodes @0; neverFits @1; noRoom @2; queueMaximum @3; userLimit @4; applicationLimit @5;
-  localityWait @6; reserved @7; behindOthers @8; dependency @9; store @10;
+  localityWait @6; reserved @7; behindOthers @8; dependency @9; store @10; gang @11;
 }
 
 # Jobs
@@ -108,6 +113,9 @@ struct JobSpec {
   max @24 :List(Amount);
   fence @25 :Bool;
   key @26 :Text;  # One user's key makes one job at most.
+  gang @27 :Bool;
+  signal @28 :Int32;
+  grace @29 :List(Int64);  # optional
 }
 
 struct TaskStatus {
@@ -119,6 +127,8 @@ struct TaskStatus {
   exitCode @5 :List(Int32);  # optional
   attempts @6 :UInt32;
   message @7 :Text;
+  preemptions @8 :UInt32;
+  preemptedBy @9 :Text;
 }
 
 struct TaskCounts { total @0 :UInt32; running @1 :UInt32; succeeded @2 :UInt32; failed @3 :UInt32; }
@@ -277,7 +287,14 @@ struct Launch {
   memoryLimitMb @9 :Int64;
   user @10 :Text;
   lease @11 :Int64;  # Unless 0, it must be gone this long after the `sent` of the latest renewal.
+  warning @12 :Int32;  # Unless 0, a signal for when it has run for `warnAfter`.
+  warnAfter @13 :Int64;
 }
+
+# An attempt that ends within `grace` of this signal, or is evicted, ends as preempted.
+struct Notice { key @0 :AttemptKey; signal @1 :Int32; grace @2 :Int64; reason @3 :Text; }
+struct Eviction { key @0 :AttemptKey; reason @1 :Text; }
+struct FreePort { key @0 :AttemptKey; port @1 :UInt32; }  # 0 if the node has none.
 
 struct Outcome { state @0 :State; exitCode @1 :Int32; message @2 :Text; output @3 :OutputOffsets; }
 struct Ended { key @0 :AttemptKey; outcome @1 :Outcome; }

@@ -31,6 +31,7 @@ inline constexpr std::size_t page_items = 4096;               // Tasks or attemp
 
 // Jobs
 inline constexpr std::uint32_t tasks_per_job = 1'000'000;
+inline constexpr std::uint32_t tasks_per_gang = 2048;  // Each is told of all the others.
 inline constexpr std::uint32_t retries = 1000;
 inline constexpr std::chrono::days time_limit{3650};
 inline constexpr std::size_t command_bytes = 2 * mib;  // Arguments and environment together.

@@ -46,6 +46,8 @@ BOOST_DESCRIBE_STRUCT(Renewal, (), (sent))
 BOOST_DESCRIBE_STRUCT(Stop, (), (key))
 BOOST_DESCRIBE_STRUCT(Ended, (), (key, outcome))
 BOOST_DESCRIBE_STRUCT(Acknowledge, (), (key))
+BOOST_DESCRIBE_STRUCT(FindPort, (), (key))
+BOOST_DESCRIBE_STRUCT(FreePort, (), (key, port))
 
 Frame encode(const Envelope& envelope) { return codec::encode<schema::Envelope>(envelope); }
 

@@ -175,14 +175,21 @@ struct Ended {
 struct Acknowledge {
   AttemptKey key;
 };
+struct FindPort {
+  AttemptKey key;
+};
+struct FreePort {
+  AttemptKey key;
+  std::uint32_t port = 0;
+};
 
 /// In the order of the schema's union.
-using Body =
-    std::variant<Hello, Done, Failure, Submit, Submitted, Show, JobStatus, ListJobs, JobList,
-                 Cancel, Why, Reasons, Await, JobSummary, Watch, Progress, ReadOutput, Output,
-                 Survey, ClusterStatus, Drain, Resume, Forget, Reload, Reloaded, Join, Joined,
-                 Heartbeat, Launch, Stop, Ended, Acknowledge, DeviceReport, DeviceAdvice, Renewal,
-                 CreateToken, NewToken, ListTokens, TokenList, RevokeToken>;
+using Body = std::variant<Hello, Done, Failure, Submit, Submitted, Show, JobStatus, ListJobs,
+                          JobList, Cancel, Why, Reasons, Await, JobSummary, Watch, Progress,
+                          ReadOutput, Output, Survey, ClusterStatus, Drain, Resume, Forget, Reload,
+                          Reloaded, Join, Joined, Heartbeat, Launch, Stop, Ended, Acknowledge,
+                          DeviceReport, DeviceAdvice, Renewal, CreateToken, NewToken, ListTokens,
+                          TokenList, RevokeToken, Notice, Eviction, FindPort, FreePort>;
 
 struct Envelope {
   std::uint64_t call = 0;

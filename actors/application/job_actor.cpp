@@ -42,6 +42,7 @@ class JobActor final : public Actor<JobHandle> {
           job_->end(ended.key, ended.outcome);
           settle();
         },
+        [](const wire::FreePort&) {},
         [this](const msg::Begin&) {
           job_->begin();
           settle();

@@ -19,13 +19,17 @@ class NodeActor final : public Actor<NodeHandle> {
       : Actor{config}, root_{std::move(root)}, id_{id}, presence_{std::move(presence)} {}
 
   const char* name() const override { return "node"; }
-  void on_exit() override { running_.clear(); }
+  void on_exit() override {
+    running_.clear();
+    port_seekers_.clear();
+  }
 
  private:
   struct Running {
     JobHandle job;
     std::chrono::milliseconds lease{0};
     bool stopping = false;
+    std::optional<Eviction> eviction;
   };
 
   behavior_type make_behavior() override {
@@ -53,6 +57,23 @@ class NodeActor final : public Actor<NodeHandle> {
           if (attempt == running_.end()) return;
           attempt->second.stopping = true;
           tell_agent(wire::Stop{stop.key});
+        },
+        [this](Notice& notice) {
+          if (running_.contains(notice.key)) tell_agent(std::move(notice));
+        },
+        [this](const Eviction& eviction) {
+          const auto attempt = running_.find(eviction.key);
+          if (attempt == running_.end()) return;
+          attempt->second.eviction = eviction;
+          tell_agent(eviction);
+        },
+        [this](msg::FindPort& find) {
+          if (presence_.is_given_up()) return;
+          port_seekers_[find.key] = std::move(find.job);
+          tell_agent(wire::FindPort{find.key});
+        },
+        [this](const wire::FreePort& port) {
+          if (const auto seeker = port_seekers_.extract(port.key)) send(seeker.mapped(), port);
         },
         [this](wire::DeviceReport& report) {
           send(root_, msg::DeviceChanged{id_, std::move(report)});
@@ -108,9 +129,11 @@ class NodeActor final : public Actor<NodeHandle> {
       if (!arrived)
         send(attempt.job, wire::Ended{key, {.message = "its node had no record of it"}});
       if (arrived && attempt.stopping) tell_agent(wire::Stop{key});
+      if (arrived && attempt.eviction) tell_agent(*attempt.eviction);
       return !arrived;
     });
     for (const auto& key : unclaimed) tell_agent(wire::Stop{key});
+    for (const auto& [key, job] : port_seekers_) tell_agent(wire::FindPort{key});
 
     presence_.connect(std::move(unclaimed), now());
     renew_leases();
@@ -155,6 +178,7 @@ class NodeActor final : public Actor<NodeHandle> {
 
   void leave(bool forget) {
     running_.clear();
+    port_seekers_.clear();
     send(root_, msg::NodeLeft{id_, forget});
     tell_agent(wire::Failure{"the manager has given this node up"});
     to_agent_ = {};
@@ -183,6 +207,7 @@ class NodeActor final : public Actor<NodeHandle> {
   std::optional<NodeCondition> reported_;
   std::function<void(wire::Body)> to_agent_;
   std::map<AttemptKey, Running> running_;
+  std::map<AttemptKey, JobHandle> port_seekers_;
   std::string home_;
   std::chrono::milliseconds last_sent_{0};  ///< When the agent sent what was last heard.
   bool ticking_ = false;

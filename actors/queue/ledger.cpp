@@ -95,12 +95,12 @@ void Ledger::join(NodeId id, const wire::NodeSpec& spec) {
   auto& node = nodes_[id];
   resize(node, {});
   if (!std::exchange(node.counted, true)) ++node_count_;
-  node.site = std::make_shared<Site>(Site{Place{spec.name}, Place{rack_of(spec, *config_)}});
+  node.site = std::make_shared<Site>(Site{Place{spec.name}, Place{rack_of(spec, *config_)},
+                                          spec.address.empty() ? spec.name : spec.address});
   node.names_its_rack = !spec.rack.empty();
   node.partition = partition;
   node.plain = plain;
   node.enforces = spec.enforces;
-  node.address = spec.address.empty() ? spec.name : spec.address;
   node.devices.replace(spec.devices, kinds_);
   resize(node, plain + node.devices.healthy(kinds_));
   node_ids_[spec.name] = id;
@@ -187,7 +187,7 @@ bool Ledger::look_up_rack(NodeId id) {
   if (!node.site || node.names_its_rack) return false;
   const Place rack{rack_of({.name = node.name()}, *config_)};
   if (rack == node.site->rack) return false;
-  node.site = std::make_shared<Site>(Site{node.site->host, rack});
+  node.site = std::make_shared<Site>(Site{node.site->host, rack, node.site->address});
   return true;
 }
 

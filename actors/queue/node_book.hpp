@@ -51,7 +51,6 @@ struct NodeBook {
   std::vector<Hold> holds;
   DeviceBook devices;
   std::vector<std::string> enforces;
-  std::string address;
 
   const std::string& name() const { return site->host.name; }
   bool takes_offers() const { return counted && condition.open; }

@@ -58,7 +58,7 @@ class Player {
               [&](const Reserved& made) { news_.reserved[{app, made.number}] = made.priority; },
               [&](const Unreserved& gone) { news_.unreserved.emplace(app, gone.number); },
               [&](const Revoked& gone) { news_.killed.emplace(app, gone.number); },
-              [&](const Activated&) { news_.activated.insert(app); }, [](const Site&) {}},
+              [&](const Activated&) { news_.activated.insert(app); }, [](const auto&) {}},
           event);
     }
   }

@@ -64,7 +64,7 @@ TaskStatus JobRecord::task(std::uint32_t index) const {
 
   const auto& record = attempts_[latest->second].record;
   auto status = record.attempt.status;
-  if (record.again) status.state = waiting;
+  if (record.again || status.attempts <= job_.standing.gang.repeated) status.state = waiting;
   return status;
 }
 

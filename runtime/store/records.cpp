@@ -9,7 +9,8 @@
 
 namespace heddle {
 
-BOOST_DESCRIBE_STRUCT(JobStanding, (), (summary, cancelled, first_failure))
+BOOST_DESCRIBE_STRUCT(GangStanding, (), (stopped_by, excused, failures, repeated))
+BOOST_DESCRIBE_STRUCT(JobStanding, (), (summary, cancelled, first_failure, gang))
 BOOST_DESCRIBE_STRUCT(AttemptRecord, (), (attempt, again, failures, shares))
 
 namespace stored {

@@ -23,10 +23,18 @@ struct Cluster { epoch @0 :UInt64; lastJob @1 :UInt64; }
 # Kept until the job is final.
 struct Order { job @0 :UInt64; spec @1 :Heddle.JobSpec; lease @2 :Int64; }
 
+struct GangStanding {
+  stoppedBy @0 :List(Heddle.TaskStatus);  # optional
+  excused @1 :Bool;
+  failures @2 :UInt32;
+  repeated @3 :UInt32;
+}
+
 struct JobStanding {
   summary @0 :Heddle.JobSummary;
   cancelled @1 :Bool;
   firstFailure @2 :List(Heddle.TaskStatus);  # optional
+  gang @3 :GangStanding;
 }
 
 struct Job { standing @0 :JobStanding; key @1 :Text; finished @2 :UInt64; }

@@ -71,6 +71,13 @@ struct JobSpec {
   bool fence = false;
   /// Submitting again with the same key gives the first job, for as long as that is remembered.
   std::string key{};
+  bool gang = false;  ///< All tasks start together, and stop and are retried together.
+  /// What a task is sent so that it can checkpoint, before a preemption and before its time limit.
+  /// With neither this nor `grace`, it gets SIGTERM before a preemption and no warning of its
+  /// limit.
+  int signal = 0;
+  /// How long before. By default, the cluster's grace period for preemption.
+  std::optional<std::chrono::milliseconds> grace{};
 };
 
 /// A task, as its latest attempt left it.
@@ -82,7 +89,9 @@ struct TaskStatus {
   std::vector<std::string> devices{};
   std::optional<int> exit_code{};
   std::uint32_t attempts = 0;
-  std::string message{};  ///< What went wrong, where the exit code does not say.
+  std::string message{};          ///< What went wrong, where the exit code does not say.
+  std::uint32_t preemptions = 0;  ///< Of all its attempts.
+  std::string preempted_by{};     ///< The last time: for whom, and why.
 };
 
 struct TaskCounts {
@@ -108,6 +117,7 @@ struct Reason {
     behind_others,
     dependency,
     store,
+    gang,
   };
 
   Kind kind = Kind::no_room;

@@ -8,6 +8,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "heddle/client.hpp"
@@ -22,6 +23,8 @@ struct Script {
   int exit_code = 0;
   std::string output{};          ///< Written as it starts.
   bool ignores_sigterm = false;  ///< So that it takes the whole grace period to stop.
+  /// How long after any other signal it exits, with `exit_code`. None: it runs on.
+  std::optional<std::chrono::milliseconds> checkpoints_in{};
 };
 
 /// The real manager and agents in one thread, with simulated time, network, disk and processes.
@@ -72,6 +75,8 @@ class TestCluster {
     double cpus = 0;
     std::chrono::milliseconds started{0};
     std::optional<std::chrono::milliseconds> ended{};
+    /// The warnings that it got, of a preemption or its time limit: when, and by which signal.
+    std::vector<std::pair<std::chrono::milliseconds, int>> warnings{};
   };
 
   TestCluster();
