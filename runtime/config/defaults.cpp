@@ -26,6 +26,7 @@ Config default_cluster(Rules rules) {
           .locality = {.maximum_wait = std::chrono::seconds{3}},
           .heartbeat = {.maximum_assignments = -1,
                         .maximum_off_switch = std::numeric_limits<int>::max()},
+          .preemption = {.enabled = true},
           .maximum_applications = 100'000,
           .maximum_priority = 1'000'000};
 }
@@ -53,6 +54,8 @@ QueueConfig default_child(const QueueConfig& parent, std::string_view name, Rule
                     .default_label = parent.default_label,
                     .child_order = parent.child_order,
                     .maximum_allocation = parent.maximum_allocation,
+                    .preemptible = parent.preemptible,
+                    .priority_preemption = parent.priority_preemption,
                     .application_order = parent.application_order,
                     .minimum_user_percent = parent.minimum_user_percent,
                     .user_limit_factor = parent.user_limit_factor,
@@ -85,6 +88,10 @@ Maximum inherited_absolute_maximum(const QueueConfig& parent, std::string_view l
   const bool absolute =
       above != parent.partitions.end() && std::holds_alternative<Amounts>(above->second.maximum);
   return absolute ? above->second.maximum : Percent{100};
+}
+
+std::chrono::milliseconds default_maximum_grace(std::chrono::milliseconds grace) {
+  return std::max(PreemptionConfig{}.maximum_grace, grace);
 }
 
 void TreeBudget::admit(const QueueConfig& queue) {

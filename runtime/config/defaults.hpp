@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -20,6 +21,9 @@ PartitionConfig default_partition(const QueueConfig& queue, Rules rules);
 /// These two depend on the queue's own settings, so they come after those.
 std::string inherited_label(const QueueConfig& parent, const QueueConfig& queue);
 Maximum inherited_absolute_maximum(const QueueConfig& parent, std::string_view label);
+
+/// Follows a long `grace`, so that raising that alone is no error.
+std::chrono::milliseconds default_maximum_grace(std::chrono::milliseconds grace);
 
 inline bool is_root(const QueueConfig& queue) { return queue.path == "root"; }
 

@@ -57,23 +57,35 @@ PortionsByKind parse_portions(std::string_view text, const Units& units) {
   return portions;
 }
 
-}  // namespace
-
-int parse_int(std::string_view text) {
+template <class Whole>
+Whole parse_whole(std::string_view text, std::string_view wanted) {
   const auto digits = to_lower(trim(text));
-  const auto value =
-      digits.starts_with("0x") ? java_number<int>(digits.substr(2), 16) : java_number<int>(digits);
-  if (!value) refuse(text, "a whole number of 32 bits");
+  const auto value = digits.starts_with("0x") ? java_number<Whole>(digits.substr(2), 16)
+                                              : java_number<Whole>(digits);
+  if (!value) refuse(text, wanted);
   return *value;
 }
 
-float parse_single(std::string_view text) {
+template <class Real>
+Real parse_real(std::string_view text) {
   auto digits = to_lower(trim(text));
   if (digits.ends_with('f') || digits.ends_with('d')) digits.pop_back();
-  const auto value = java_number<float>(digits);
+  const auto value = java_number<Real>(digits);
   if (!value || !std::isfinite(*value)) refuse(text, "a number such as 40 or 0.5");
   return *value;
 }
+
+}  // namespace
+
+int parse_int(std::string_view text) { return parse_whole<int>(text, "a whole number of 32 bits"); }
+
+std::int64_t parse_long(std::string_view text) {
+  return parse_whole<std::int64_t>(text, "a whole number of 64 bits");
+}
+
+float parse_single(std::string_view text) { return parse_real<float>(text); }
+
+double parse_double(std::string_view text) { return parse_real<double>(text); }
 
 std::string parse_unit(std::string_view text) { return std::string{unit_named(trim(text)).name}; }
 

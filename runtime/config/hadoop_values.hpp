@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <string>
 #include <string_view>
@@ -14,8 +15,10 @@ namespace heddle::config {
 using Units = std::map<std::string, std::string, std::less<>>;
 
 int parse_int(std::string_view text);
+std::int64_t parse_long(std::string_view text);
 /// Rounded once, from the decimal straight to single precision.
 float parse_single(std::string_view text);
+double parse_double(std::string_view text);
 
 /// One of YARN's units, such as "Gi", or "" for none.
 std::string parse_unit(std::string_view text);

@@ -42,6 +42,7 @@ class Settler {
     check_states(config_.root, nullptr);
     check_mappings();
     check_acls();
+    settle_preemption(config_, source_);
     if (!config_.labels_enabled && labels.size() > 1) {
       source_.warn({setting::labels_enabled},
                    "is not true, so capacities on labels have no effect");

@@ -15,4 +15,7 @@ void settle(Config& config, Source& source);
 void settle_capacities(QueueConfig& parent, const std::set<std::string>& labels,
                        const Config& config, Source& source);
 
+/// Part of `settle`: the cluster's settings for preemption, and the queues'.
+void settle_preemption(Config& config, Source& source);
+
 }  // namespace heddle::config

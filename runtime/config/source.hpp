@@ -88,4 +88,24 @@ inline constexpr Spelling user_limit_factor{"user_limit_factor", "user-limit-fac
 inline constexpr Spelling user_weights{"user_weights", "user-settings"};
 }  // namespace setting
 
+namespace setting::preemption {
+inline constexpr Spelling by_priority{"priority_preemption", ""};
+inline constexpr Spelling dead_zone{
+    "preemption.dead_zone",
+    "yarn.resourcemanager.monitor.capacity.preemption.max_ignored_over_capacity"};
+inline constexpr Spelling enabled{"preemption.enabled",
+                                  "yarn.resourcemanager.scheduler.monitor.enable"};
+inline constexpr Spelling grace{
+    "preemption.grace", "yarn.resourcemanager.monitor.capacity.preemption.max_wait_before_kill"};
+inline constexpr Spelling interval{
+    "preemption.interval", "yarn.resourcemanager.monitor.capacity.preemption.monitoring_interval"};
+inline constexpr Spelling maximum_grace{"preemption.maximum_grace", grace.yarn};
+inline constexpr Spelling natural_termination{
+    "preemption.natural_termination",
+    "yarn.resourcemanager.monitor.capacity.preemption.natural_termination_factor"};
+inline constexpr Spelling share_per_round{
+    "preemption.share_per_round",
+    "yarn.resourcemanager.monitor.capacity.preemption.total_preemption_per_round"};
+}  // namespace setting::preemption
+
 }  // namespace heddle::config

@@ -34,6 +34,16 @@ constexpr Field<HeartbeatConfig> limit_field(std::string_view key) {
           }};
 }
 
+// Not an amount, so `settle` checks its range.
+template <double PreemptionConfig::* Member>
+constexpr Field<PreemptionConfig> factor_field(std::string_view key) {
+  return {key,
+          [](const TomlValue& value, PreemptionConfig& preemption) {
+            preemption.*Member = value.number();
+          },
+          [](const PreemptionConfig& preemption) { return spell(preemption.*Member); }};
+}
+
 constexpr Field<Config> resource_kinds{
     "resource_kinds",
     [](const TomlValue& value, Config& config) {
@@ -121,6 +131,19 @@ Fields<HeartbeatConfig> heartbeat_fields() {
   return fields;
 }
 
+Fields<PreemptionConfig> preemption_fields() {
+  static constexpr std::array fields{
+      field<&PreemptionConfig::enabled>("enabled"),
+      field<&PreemptionConfig::grace>("grace"),
+      field<&PreemptionConfig::maximum_grace>("maximum_grace"),
+      field<&PreemptionConfig::interval>("interval"),
+      field<&PreemptionConfig::share_per_round>("share_per_round"),
+      factor_field<&PreemptionConfig::natural_termination>("natural_termination"),
+      factor_field<&PreemptionConfig::dead_zone>("dead_zone"),
+  };
+  return fields;
+}
+
 Fields<QueueConfig> queue_fields() {
   static constexpr std::array fields{
       field<&QueueConfig::state>("state"),
@@ -132,6 +155,8 @@ Fields<QueueConfig> queue_fields() {
       field<&QueueConfig::user_weights>("user_weights"),
       field<&QueueConfig::maximum_applications>("maximum_applications"),
       field<&QueueConfig::default_priority>("default_priority"),
+      field<&QueueConfig::preemptible>("preemptible"),
+      field<&QueueConfig::priority_preemption>("priority_preemption"),
       field<&QueueConfig::maximum_allocation>("maximum_allocation"),
       field<&QueueConfig::cpus_per_gpu>("cpus_per_gpu"),
       memory_per_gpu,

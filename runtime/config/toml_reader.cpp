@@ -64,6 +64,13 @@ std::vector<TomlValue::Entry> entries_of(const std::optional<TomlValue>& table) 
   return table ? table->entries() : std::vector<TomlValue::Entry>{};
 }
 
+void read_preemption(const std::optional<TomlValue>& table, PreemptionConfig& preemption) {
+  read_table(table, preemption_fields(), preemption);
+  if (table && !table->find("maximum_grace")) {
+    preemption.maximum_grace = default_maximum_grace(preemption.grace);
+  }
+}
+
 void read_racks(const std::optional<TomlValue>& table, Config& config) {
   for (const auto& entry : entries_of(table)) {
     const auto& hosts = entry.value;
@@ -187,6 +194,7 @@ LoadedConfig config_from_toml(std::string_view text, std::string_view origin) {
   read_fields(document, cluster_fields(), cluster);
   read_table(document.find("locality"), locality_fields(), cluster.locality);
   read_table(document.find("heartbeat"), heartbeat_fields(), cluster.heartbeat);
+  read_preemption(document.find("preemption"), cluster.preemption);
   read_racks(document.find("racks"), cluster);
 
   QueueReader queues{document.find("queues"), cluster};

@@ -93,12 +93,15 @@ std::string to_toml(const Config& cluster) {
   auto defaults = default_cluster(cluster.rules);
   defaults.rules = Rules::heddle;
   defaults.acls_enabled = cluster.rules == Rules::heddle && queues.any_acl();
+  defaults.preemption.maximum_grace = default_maximum_grace(cluster.preemption.grace);
   const auto text =
       differences(cluster_fields(), cluster, defaults) +
       section_if_any("locality",
                      differences(locality_fields(), cluster.locality, defaults.locality)) +
       section_if_any("heartbeat",
                      differences(heartbeat_fields(), cluster.heartbeat, defaults.heartbeat)) +
+      section_if_any("preemption",
+                     differences(preemption_fields(), cluster.preemption, defaults.preemption)) +
       queues.text() + section_if_any("racks", rack_lines(cluster));
   return fmt::format("{}\n", trim(text));
 }

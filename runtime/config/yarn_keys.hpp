@@ -11,6 +11,8 @@
 namespace heddle::config::yarn {
 
 inline constexpr std::string_view prefix = "yarn.scheduler.capacity.";
+inline constexpr std::string_view preemption_prefix =
+    "yarn.resourcemanager.monitor.capacity.preemption.";
 
 /// Whole keys.
 inline constexpr auto site_keys = std::to_array<std::string_view>({
@@ -20,6 +22,8 @@ inline constexpr auto site_keys = std::to_array<std::string_view>({
     "yarn.node-labels.enabled",
     "yarn.resource-types",
     "yarn.resourcemanager.scheduler.class",
+    "yarn.resourcemanager.scheduler.monitor.enable",
+    "yarn.resourcemanager.scheduler.monitor.policies",
     "yarn.scheduler.maximum-allocation-mb",
     "yarn.scheduler.maximum-allocation-vcores",
     "yarn.scheduler.minimum-allocation-mb",
@@ -29,6 +33,16 @@ inline constexpr auto site_keys = std::to_array<std::string_view>({
 /// After `yarn.resource-types.TYPE.`.
 inline constexpr auto type_keys =
     std::to_array<std::string_view>({"maximum-allocation", "minimum-allocation", "units"});
+
+/// After the prefix for preemption.
+inline constexpr auto preemption_keys = std::to_array<std::string_view>({
+    "max_ignored_over_capacity",
+    "max_wait_before_kill",
+    "monitoring_interval",
+    "natural_termination_factor",
+    "observe_only",
+    "total_preemption_per_round",
+});
 
 /// After the prefix.
 inline constexpr auto scheduler_keys = std::to_array<std::string_view>({
@@ -58,6 +72,7 @@ inline constexpr auto queue_keys = std::to_array<std::string_view>({
     "capacity",
     "default-application-priority",
     "default-node-label-expression",
+    "disable_preemption",
     "maximum-allocation",
     "maximum-allocation-mb",
     "maximum-allocation-vcores",
@@ -99,12 +114,10 @@ inline constexpr auto unhonoured = std::to_array<Unhonoured>({
     {"leaf-queue-template", "automatic queue creation"},
     {"default-application-lifetime", "application lifetimes"},
     {"maximum-application-lifetime", "application lifetimes"},
-    {"disable_preemption", "preemption"},
-    {"intra-queue-preemption", "preemption"},
-    {"lazy-preemption-enabled", "preemption"},
-    {"monitor.capacity.preemption", "preemption"},
-    {"scheduler.monitor", "preemption"},
-    {"underutilized-preemption", "preemption"},
+    {"intra-queue-preemption", "YARN's other kinds of preemption"},
+    {"lazy-preemption-enabled", "YARN's other kinds of preemption"},
+    {"monitor.capacity.preemption", "YARN's other kinds of preemption"},
+    {"underutilized-preemption", "YARN's other kinds of preemption"},
     {"mapping-rule-format", "JSON mapping rules"},
     {"mapping-rule-json", "JSON mapping rules"},
     {"mapping-rule-json-file", "JSON mapping rules"},
@@ -132,6 +145,10 @@ inline std::string site_key(Listed<site_keys> key) { return std::string{key.name
 
 inline std::string type_key(std::string_view type, Listed<type_keys> key) {
   return std::string{"yarn.resource-types."}.append(type).append(".").append(key.name);
+}
+
+inline std::string preemption_key(Listed<preemption_keys> key) {
+  return std::string{preemption_prefix}.append(key.name);
 }
 
 inline std::string scheduler_key(Listed<scheduler_keys> key) {

@@ -81,6 +81,8 @@ class QueueReader {
     }
     read(queue_key(queue.path, "state"), parse_state, queue.state);
     read(queue_key(queue.path, "priority"), parse_int, queue.priority);
+    queue.preemptible =
+        !settings_.flag(queue_key(queue.path, "disable_preemption"), !queue.preemptible);
     read_acl(queue_key(queue.path, "acl_submit_applications"), queue.submit_acl);
     read_acl(queue_key(queue.path, "acl_administer_queue"), queue.administer_acl);
     read_labels(queue, parent);

@@ -187,6 +187,7 @@ LoadedConfig read(HadoopSettings& settings, Leftovers leftovers) {
   read_scheduler(settings, config);
   read_site(settings, config);
   read_queues(settings, units, leftovers, config);
+  read_preemption(settings, config);
 
   YarnSource source{settings, config};
   settle(config, source);

@@ -44,6 +44,10 @@ class Explainer {
   explicit Explainer(const Config& config) : config_{config} { collect(config.root); }
 
   std::string reason(std::string_view key) const {
+    if (key.starts_with(preemption_prefix)) {
+      const auto meant = nearest(key.substr(preemption_prefix.size()), preemption_);
+      if (meant) return unknown(preemption_prefix, *meant);
+    }
     if (const auto feature = unhonoured_feature(key)) {
       return fmt::format("not honoured, since Heddle does not support {}", *feature);
     }
@@ -147,6 +151,7 @@ class Explainer {
   std::set<std::string_view> paths_;
   std::vector<std::string> site_ = strings(site_keys);
   std::vector<std::string> type_ = strings(type_keys);
+  std::vector<std::string> preemption_ = strings(preemption_keys);
   std::vector<std::string> label_ = strings(label_keys);
   std::vector<std::string> scheduler_ = with_unhonoured(scheduler_keys);
   std::vector<std::string> queue_ = with_unhonoured(queue_keys);

@@ -57,7 +57,7 @@ TEST_CASE("every configuration that YARN accepted in a trace loads, and converts
       const auto result = config_from_yarn_settings(settings);
       CHECK(survives_toml(result.config));
       for (const auto& warning : result.warnings) {
-        CHECK_THAT(warning, Contains("support preemption") || Contains("keep nobody out"));
+        CHECK_THAT(warning, Contains("keep nobody out"));
       }
       ++loaded;
     }
@@ -102,6 +102,7 @@ TEST_CASE("a whole yarn-site.xml draws a few warnings, which name each key that 
   if (!tree || !site) return;
   const auto loaded = load_config(Paths{*tree, *site});
   CHECK(loaded.warnings.size() == 4);
+  CHECK(loaded.config.preemption.enabled);
 
   const auto said = warnings(loaded);
   pugi::xml_document document;
@@ -114,8 +115,12 @@ TEST_CASE("a whole yarn-site.xml draws a few warnings, which name each key that 
   CHECK(unnamed ==
         std::set<std::string>{
             "yarn.acl.enable", "yarn.node-labels.enabled", "yarn.resourcemanager.scheduler.class",
-            "yarn.scheduler.maximum-allocation-mb", "yarn.scheduler.maximum-allocation-vcores",
-            "yarn.scheduler.minimum-allocation-mb", "yarn.scheduler.minimum-allocation-vcores"});
+            "yarn.resourcemanager.monitor.capacity.preemption.monitoring_interval",
+            "yarn.resourcemanager.monitor.capacity.preemption.natural_termination_factor",
+            "yarn.resourcemanager.monitor.capacity.preemption.total_preemption_per_round",
+            "yarn.resourcemanager.scheduler.monitor.enable", "yarn.scheduler.maximum-allocation-mb",
+            "yarn.scheduler.maximum-allocation-vcores", "yarn.scheduler.minimum-allocation-mb",
+            "yarn.scheduler.minimum-allocation-vcores"});
 }
 
 TEST_CASE("each public table of racks gives a host and its address the same rack") {

@@ -55,6 +55,15 @@ multiple_assignments = false
 maximum_assignments = 7
 maximum_off_switch = 2
 
+[preemption]
+enabled = false
+grace = "30s"
+maximum_grace = "2m"
+interval = "1s"
+share_per_round = 0.3
+natural_termination = 0.7
+dead_zone = 0.05
+
 [queues.root]
 child_order = "priority_utilization"
 
@@ -73,6 +82,8 @@ minimum_user_percent = 25
 user_limit_factor = 1.5
 user_weights = { "ann.lee" = 2 }
 default_priority = 1
+preemptible = false
+priority_preemption = true
 maximum_allocation = { gpu = 4, memory = "1T" }
 cpus_per_gpu = 7.5
 memory_per_gpu = "60G"
@@ -239,6 +250,7 @@ TEST_CASE("the manual names every key of heddle.toml, and its examples load") {
   check(config::cluster_fields());
   check(config::locality_fields());
   check(config::heartbeat_fields());
+  check(config::preemption_fields());
   check(config::queue_fields());
   check(config::partition_fields());
   for (const auto table : config::cluster_tables)
@@ -263,6 +275,7 @@ TEST_CASE("the page for YARN's operators names every key that the reader knows")
   };
   for (const auto key : yarn::site_keys) check("", key);
   for (const auto key : yarn::type_keys) check("yarn.resource-types.TYPE.", key);
+  for (const auto key : yarn::preemption_keys) check("", key);
   for (const auto key : yarn::scheduler_keys) check("", key);
   for (const auto key : yarn::queue_keys) check("", key);
   for (const auto key : yarn::label_keys) check("accessible-node-labels.LABEL.", key);

@@ -243,7 +243,7 @@ TEST_CASE("a key with no effect is named, with the reason or the nearest real ke
       {"root.a.maximum.capacity", "root.a.maximum-capacity)"},
       {"root.user-limit-factor", "ignored on a parent"},
       {"root.capacity", "root has it all"},
-      {"root.a.disable_preemption", "preemption"},
+      {"root.a.disable-preemption", "root.a.disable_preemption)"},
       {"yarn.resource-types.disk.units", "'disk' is not listed"},
       {"yarn.log.server.url", "no such setting"},
       {"yarn.acl.enable", "neither true nor false"},
