@@ -1,15 +1,21 @@
 # The decisions, which know no actors and so compile quickly.
 heddle_library(policy
   SOURCES
-    application/backlog.cpp application/job.cpp
+    application/backlog.cpp application/gang.cpp application/job.cpp application/launch.cpp
     device/lifecycle.cpp
     node/presence.cpp
     queue/admission.cpp queue/bitstreams.cpp queue/calculator.cpp queue/capacities.cpp
     queue/claims.cpp queue/delay.cpp queue/demand.cpp
+    queue/contention/balance.cpp queue/contention/gangs.cpp queue/contention/ideal_shares.cpp
+    queue/contention/notices.cpp queue/contention/outlook.cpp queue/contention/preemption.cpp
+    queue/contention/promises.cpp queue/contention/racks.cpp queue/contention/reviewer.cpp
+    queue/contention/reviews.cpp queue/contention/round.cpp queue/contention/seeker.cpp
+    queue/contention/takeover.cpp queue/contention/victims.cpp queue/contention/waiting.cpp
     queue/device_book.cpp queue/explain.cpp queue/feasibility.cpp queue/findings.cpp
     queue/headroom.cpp queue/intake.cpp queue/judge.cpp queue/leaf.cpp queue/ledger.cpp
-    queue/lineup.cpp queue/offers.cpp queue/queue_order.cpp queue/queue_tree.cpp queue/reload.cpp
-    queue/requests.cpp queue/reservations.cpp queue/root.cpp queue/routing.cpp queue/survey.cpp
+    queue/ledger_pledges.cpp queue/lineup.cpp queue/offers.cpp queue/queue_order.cpp
+    queue/queue_tree.cpp queue/reload.cpp queue/requests.cpp queue/reservations.cpp queue/room.cpp
+    queue/root.cpp queue/root_contention.cpp queue/routing.cpp queue/survey.cpp
     queue/turn.cpp queue/users.cpp queue/walk.cpp
   USES heddle_devices)
 

@@ -27,7 +27,7 @@ struct DeviceChanged; struct DevicesAdvised; struct NodeLeft; struct Submit; str
 struct Adjust; struct Bound; struct Blacklist; struct Release; struct Finish; struct Reconfigure;
 struct DeclareLabel; struct Explain; struct Survey; struct Audit; struct News; struct Begin;
 struct Cancel; struct Claim; struct Frees; struct Requests; struct Refresh; struct Recall;
-struct Expect; struct FindPort;
+struct Expect; struct FindPort; struct Round;
 // clang-format on
 
 }  // namespace msg
@@ -38,13 +38,15 @@ using NodeHandle =
             msg::Recall, msg::Expect, Notice, Eviction, msg::FindPort, wire::FreePort>;
 
 using RootHandle =
-    Accepts<Proposal, Pass, msg::Offer, LeafReport, msg::Bound, msg::Release, msg::Asks,
-            msg::Adjust, msg::Blacklist, msg::Submit, msg::Finish, msg::NodeJoined,
-            msg::NodeChanged, msg::DeviceChanged, msg::DevicesAdvised, msg::NodeLeft,
-            msg::Reconfigure, msg::DeclareLabel, msg::Explain, msg::Survey, msg::Audit>;
+    Accepts<Proposal, Pass, Plan, Reviewed, msg::Tick, msg::Round, msg::Offer, LeafReport,
+            msg::Bound, msg::Release, msg::Asks, msg::Adjust, msg::Blacklist, msg::Submit,
+            msg::Finish, msg::NodeJoined, msg::NodeChanged, msg::DeviceChanged, msg::DevicesAdvised,
+            msg::NodeLeft, msg::Reconfigure, msg::DeclareLabel, msg::Explain, msg::Survey,
+            msg::Audit>;
 
-using LeafHandle = Accepts<Visit, msg::Frees, msg::Requests, msg::Adjust, msg::Blacklist, Applicant,
-                           msg::Finish, msg::Refresh, msg::Explain, msg::Audit>;
+using LeafHandle =
+    Accepts<Visit, Review, msg::Round, msg::Frees, msg::Requests, msg::Adjust, msg::Blacklist,
+            Applicant, msg::Finish, msg::Refresh, msg::Explain, msg::Audit>;
 
 /// The root sees every application like this.
 using ApplicationHandle = Accepts<msg::News>;
@@ -183,6 +185,8 @@ struct Explain {
   Detail detail = Detail::all;
   std::function<void(std::vector<Explained>)> answer;
 };
+/// One round of YARN's preemption, for which the root polls the leaves.
+struct Round {};
 struct Survey {
   std::function<void(wire::ClusterStatus)> answer;
 };

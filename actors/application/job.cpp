@@ -2,24 +2,11 @@
 
 #include <utility>
 
-#include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>
 
-#include "protocol/text.hpp"
+#include "actors/application/launch.hpp"
 
 namespace heddle {
-namespace {
-
-std::vector<std::string> command_for(std::vector<std::string> command, const Shard& shard) {
-  const auto has_slot = [](const std::string& word) {
-    return word.find("{}") != std::string::npos;
-  };
-  if (std::ranges::none_of(command, has_slot)) command.emplace_back("{}");
-  for (auto& word : command) boost::replace_all(word, "{}", shard.argument);
-  return command;
-}
-
-}  // namespace
 
 Job::Job(std::shared_ptr<const JobSpec> spec, const std::string& user, Admission admission,
          std::uint64_t epoch, std::chrono::milliseconds lease)
@@ -34,12 +21,15 @@ Job::Job(std::shared_ptr<const JobSpec> spec, const std::string& user, Admission
                .priority = admission_.priority},
       backlog_{*spec_, std::exchange(admission_.sites, {})} {
   summary_.counts.total = backlog_.size();
+  if (spec_->gang) gang_.emplace();
 }
 
 void Job::restore(JobUpdate history) {
   summary_ = std::move(history.standing.summary);
   cancelled_ = history.standing.cancelled;
   first_failure_ = std::move(history.standing.first_failure);
+  const auto repeated = history.standing.gang.repeated;
+  if (gang_) gang_.emplace(std::move(history.standing.gang));
   for (const auto& record : history.attempts) backlog_.skip(record.attempt.key.task);
   if (cancelled_) backlog_.clear();
 
@@ -49,18 +39,33 @@ void Job::restore(JobUpdate history) {
     if (record.attempt.status.state == State::running) {
       running_[key.task] = {std::move(record.attempt), grants[key.task], record.failures};
       task_by_grant_[grants[key.task].serial] = key.task;
-    } else if (record.again && !cancelled_) {
-      to_retry_[key.task] = {key.number, record.failures};
-      backlog_.put_back(key.task);
+    } else if ((record.again || gang_) && !cancelled_) {
+      to_retry_[key.task] = history_of(record.attempt.status, record.failures);
+      if (record.again || key.number <= repeated) backlog_.put_back(key.task);
     }
   }
+  if (cancelled_ || (gang_ && gang_->is_broken())) stop_the_rest();
 }
 
-std::optional<Launch> Job::bind(const Grant& grant) {
+Job::History Job::history_of(const TaskStatus& task, std::uint32_t failures) {
+  return {task.attempts, failures, task.preemptions, task.preempted_by};
+}
+
+Job::Running* Job::holder_of(GrantId grant) {
+  const auto found = task_by_grant_.find(grant.serial);
+  return found == task_by_grant_.end() ? nullptr : &running_.at(found->second);
+}
+
+void Job::order(const Running& running, auto what) {
+  orders_.emplace_back(running.grant.node).what = std::move(what);
+}
+
+// Starting
+
+void Job::hear(const Grant& grant) {
   --asked_;
   if (backlog_.size() == 0 || running_.size() >= admission_.most_running) {
-    releases_.push_back(grant.id);
-    return std::nullopt;
+    return releases_.push_back(grant.id);
   }
 
   auto [task, locality] = backlog_.take(*grant.site);
@@ -75,78 +80,76 @@ std::optional<Launch> Job::bind(const Grant& grant) {
                                                            .state = State::running,
                                                            .node = grant.site->host.name,
                                                            .locality = locality,
-                                                           .attempts = history.attempts + 1}},
+                                                           .attempts = history.attempts + 1,
+                                                           .preemptions = history.preemptions,
+                                                           .preempted_by = history.preempted_by}},
                                     .grant = grant.id,
                                     .failures = history.failures};
   for (const auto& share : grant.devices) running.attempt.status.devices.push_back(share.id);
   task_by_grant_[grant.id.serial] = task;
   changed_.push_back({running.attempt, false, history.failures, grant.devices});
   summary_.state = State::running;
-  return launch_of(running, grant);
+  start(running, grant);
 }
 
-Launch Job::launch_of(const Running& running, const Grant& grant) const {
-  const auto& [key, status, output] = running.attempt;
-  Launch launch{.key = key,
-                .command = spec_->each.empty() ? spec_->command
-                                               : command_for(spec_->command, spec_->each[key.task]),
-                .env = spec_->env,
-                .cwd = spec_->cwd,
-                .time_limit = spec_->time_limit,
-                .kill_grace = admission_.kill_grace,
-                .devices = grant.devices,
-                .bitstream = spec_->bitstream,
-                .cpus = admission_.cpus,
-                .memory_limit_mb = spec_->memory_mb.value_or(0),
-                .user = summary_.user,
-                .lease = lease_};
-  launch.env["HEDDLE_JOB"] = std::to_string(key.job);
-  launch.env["HEDDLE_TASK"] = std::to_string(key.task);
-  launch.env["HEDDLE_TASKS"] = std::to_string(summary_.counts.total);
-  launch.env["HEDDLE_ATTEMPT"] = std::to_string(key.number);
-  launch.env["HEDDLE_NODE"] = status.node;
-  launch.env["HEDDLE_LOCALITY"] = to_string(status.locality);
-  return launch;
+void Job::start(const Running& running, const Grant& grant) {
+  auto launch = launch_of(*spec_, admission_, running.attempt, grant);
+  launch.user = summary_.user;
+  launch.lease = lease_;
+  if (!gang_) return order(running, std::move(launch));
+  if (gang_->muster(std::move(launch), grant.site->address) < summary_.counts.total) return;
+  const auto& first = running_.begin()->second;
+  order(first, wire::FindPort{first.attempt.key});
 }
 
-void Job::end(const AttemptKey& key, const Outcome& outcome) {
-  const auto found = running_.find(key.task);
-  if (found == running_.end() || found->second.attempt.key != key) return;
-  auto [attempt, grant, failures] = std::move(found->second);
-  running_.erase(found);
-  task_by_grant_.erase(grant.serial);
-  releases_.push_back(grant);
-
-  // A manager may have stopped it, and died before its reason for that was on disk.
-  const bool disowned = outcome.state == State::cancelled && !cancelled_;
-  const bool lost = outcome.state == State::lost || disowned;
-  auto& task = attempt.status;
-  task.state = outcome.state;
-  if (lost) task.state = cancelled_ ? State::cancelled : State::lost;
-  task.message = disowned ? "an earlier manager stopped it" : outcome.message;
-  if (!lost) task.exit_code = outcome.exit_code;
-  attempt.output = outcome.output;
-
-  const bool succeeded = task.state == State::succeeded;
-  const bool again = !succeeded && !cancelled_ && (lost || ++failures <= spec_->retries);
-  if (again) {
-    to_retry_[key.task] = {key.number, failures};
-    backlog_.put_back(key.task);
-  } else if (succeeded) {
-    ++summary_.counts.succeeded;
-  } else {
-    note_failure(task);
+void Job::hear(const wire::FreePort& port) {
+  if (!gang_ || !gang_->is_mustering() || running_.empty() ||
+      running_.begin()->second.attempt.key != port.key) {
+    return;
   }
-  changed_.push_back({std::move(attempt), again, failures});
-  conclude();
+  if (port.port == 0) {
+    return end(port.key, {State::failed, exit_code::heddle_error, "its node has no free port"});
+  }
+  for (auto& launch : gang_->release(port.port, spec_->gpus)) {
+    const auto& member = running_.at(launch.key.task);
+    order(member, std::move(launch));
+  }
 }
 
-std::optional<AttemptKey> Job::revoke(GrantId grant) {
-  const auto found = task_by_grant_.find(grant.serial);
-  if (found == task_by_grant_.end()) return std::nullopt;
-  const auto key = running_.at(found->second).attempt.key;
+// Stopping
+
+void Job::hear(const Revoked& revoked) {
+  const auto* running = holder_of(revoked.id);
+  if (running == nullptr) return;
+  const auto key = running->attempt.key;
+  // The node may have come back between losing the grant and getting the launch.
+  order(*running, wire::Stop{key});
   end(key, {.state = State::lost, .message = "its node was lost"});
-  return key;
+}
+
+void Job::hear(const Warned& warned) {
+  auto* running = holder_of(warned.id);
+  if (running == nullptr || running->stopping) return;
+  if (!warned.certain && !expects_warnings(*spec_)) return;
+  if (is_mustering()) return hear(Evicted{warned.id, warned.reason});
+  running->noticed = warned.reason;
+  order(*running,
+        Notice{running->attempt.key, warning_signal(*spec_), warned.grace, warned.reason});
+}
+
+void Job::hear(const Spared& spared) {
+  auto* running = holder_of(spared.id);
+  if (running == nullptr) return;
+  running->noticed.reset();
+  if (gang_ && gang_->is_broken()) stop_the_rest();
+}
+
+void Job::hear(const Evicted& evicted) {
+  const auto* running = holder_of(evicted.id);
+  if (running == nullptr) return;
+  const auto key = running->attempt.key;
+  if (is_mustering()) return end(key, {State::preempted, exit_code::cancelled, evicted.reason});
+  order(*running, Eviction{key, evicted.reason});
 }
 
 void Job::cancel(std::string why) {
@@ -155,12 +158,106 @@ void Job::cancel(std::string why) {
   summary_.counts.failed += backlog_.size();
   backlog_.clear();
   to_retry_.clear();
+  stop_the_rest();
   conclude();
 }
 
-void Job::note_failure(const TaskStatus& task) {
-  ++summary_.counts.failed;
-  if (!first_failure_ && !cancelled_) first_failure_ = task;
+// Members that have had notice keep their grace period, to save their work in.
+void Job::stop_the_rest() {
+  std::vector<AttemptKey> never_launched;
+  for (auto& [task, running] : running_) {
+    if ((running.noticed && !cancelled_) || std::exchange(running.stopping, true)) continue;
+    if (is_mustering()) {
+      never_launched.push_back(running.attempt.key);
+    } else {
+      order(running, wire::Stop{running.attempt.key});
+    }
+  }
+  for (const auto& key : never_launched) end(key, {State::cancelled, exit_code::cancelled});
+}
+
+// Ending
+
+void Job::end(const AttemptKey& key, const Outcome& outcome) {
+  const auto found = running_.find(key.task);
+  if (found == running_.end() || found->second.attempt.key != key) return;
+  auto ended = std::move(running_.extract(found).mapped());
+  task_by_grant_.erase(ended.grant.serial);
+  releases_.push_back(ended.grant);
+
+  judge(ended, outcome);
+  if (gang_) {
+    end_member(std::move(ended));
+  } else {
+    end_task(std::move(ended));
+  }
+  conclude();
+}
+
+void Job::judge(Running& ended, const Outcome& outcome) const {
+  auto& task = ended.attempt.status;
+  ended.attempt.output = outcome.output;
+  task.state = outcome.state;
+  task.message = outcome.message;
+  if (task.state == State::cancelled && !ended.stopping) {
+    // A manager may have stopped it, and died before its reason for that was on disk.
+    task.state = State::lost;
+    task.message = "an earlier manager stopped it";
+  } else if (task.state == State::cancelled && gang_ && !cancelled_) {
+    task.message = gang_->why_broken();
+  } else if (task.state == State::failed && ended.noticed && gang_) {
+    // Another member had its notice first, and left.
+    task.state = State::preempted;
+    task.message = *ended.noticed;
+  }
+
+  if (task.state != State::lost) task.exit_code = outcome.exit_code;
+  if (task.state == State::preempted) {
+    ++task.preemptions;
+    task.preempted_by = task.message;
+    task.message = "preempted by " + task.preempted_by;
+  }
+  if (cancelled_ && is_blameless(task.state)) task.state = State::cancelled;
+}
+
+void Job::end_task(Running ended) {
+  const auto& task = ended.attempt.status;
+  const bool succeeded = task.state == State::succeeded;
+  const bool again =
+      !succeeded && !cancelled_ && (is_blameless(task.state) || ++ended.failures <= spec_->retries);
+  if (again) {
+    to_retry_[task.index] = history_of(task, ended.failures);
+    backlog_.put_back(task.index);
+  } else if (succeeded) {
+    ++summary_.counts.succeeded;
+  } else {
+    ++summary_.counts.failed;
+    if (!first_failure_ && !cancelled_) first_failure_ = task;
+  }
+  changed_.push_back({std::move(ended.attempt), again, ended.failures});
+}
+
+void Job::end_member(Running ended) {
+  const auto& task = ended.attempt.status;
+  to_retry_[task.index] = history_of(task, 0);
+  if (task.state == State::succeeded) ++summary_.counts.succeeded;
+  const bool breaks = gang_.value().note_end(task);
+  changed_.push_back({std::move(ended.attempt)});
+  if (running_.empty()) return close_round();
+  if (breaks) stop_the_rest();
+}
+
+void Job::close_round() {
+  auto& gang = gang_.value();
+  if (!gang.is_broken()) return;
+  auto& counts = summary_.counts;
+  if (!cancelled_ && gang.try_again(spec_->retries)) {
+    counts.succeeded = 0;
+    for (auto task = counts.total; task-- > 0;) backlog_.put_back(task);
+  } else {
+    counts.failed = counts.total - counts.succeeded;
+    if (!cancelled_) first_failure_ = gang.standing().stopped_by;
+  }
 }
 
 void Job::conclude() {
@@ -191,7 +288,8 @@ Adjustment Job::take_adjustment() {
 
 JobUpdate Job::take_update() {
   summary_.counts.running = running_.size();
-  return {{summary_, cancelled_, first_failure_}, std::exchange(changed_, {})};
+  return {{summary_, cancelled_, first_failure_, gang_ ? gang_->standing() : GangStanding{}},
+          std::exchange(changed_, {})};
 }
 
 }  // namespace heddle

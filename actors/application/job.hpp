@@ -4,17 +4,23 @@
 #include <memory>
 #include <optional>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "actors/application/backlog.hpp"
-#include "protocol/job_update.hpp"
+#include "actors/application/gang.hpp"
 
 namespace heddle {
 
-/// The lives of one job's tasks: binding, launch, retry, cancellation and result.
+/// The lives of one job's tasks: binding, launch, preemption, retry, cancellation and result.
 /// It remembers only those that run or are to run again.
 class Job {
  public:
+  struct Order {
+    NodeId node = 0;
+    std::variant<Launch, wire::Stop, Notice, Eviction, wire::FindPort> what;
+  };
+
   Job(std::shared_ptr<const JobSpec> spec, const std::string& user, Admission admission,
       std::uint64_t epoch, std::chrono::milliseconds lease = {});
 
@@ -24,20 +30,29 @@ class Job {
 
   JobId id() const { return summary_.id; }
   bool is_over() const { return is_final(summary_.state); }
-  bool is_cancelled() const { return cancelled_; }
   std::chrono::milliseconds lease() const { return lease_; }
+  /// Of a task that runs.
+  NodeId node_of(std::uint32_t task) const { return running_.at(task).grant.node; }
 
   /// Lets it ask for resources: the jobs that it comes after have succeeded.
   void begin() { begun_ = true; }
-  void learn(const Site& site) { backlog_.learn(site); }
-  /// Gives the grant to a task, or back if none wants it any more.
-  std::optional<Launch> bind(const Grant& grant);
-  void end(const AttemptKey& key, const Outcome& outcome);
-  /// Returns the attempt that held the grant, which is now lost.
-  std::optional<AttemptKey> revoke(GrantId grant);
   void cancel(std::string why);
 
-  // What the calls since the last time mean for the root and for the job's record.
+  // From the root.
+  void hear(const Site& site) { backlog_.learn(site); }
+  /// Gives the grant to a task, or back if none wants it any more.
+  void hear(const Grant& grant);
+  void hear(const Revoked& revoked);
+  void hear(const Warned& warned);
+  void hear(const Spared& spared);
+  void hear(const Evicted& evicted);
+
+  // From nodes.
+  void hear(const wire::Ended& ended) { end(ended.key, ended.outcome); }
+  void hear(const wire::FreePort& port);
+
+  // What the calls since the last time mean for nodes, for the root and for the job's record.
+  std::vector<Order> take_orders() { return std::exchange(orders_, {}); }
   std::vector<GrantId> take_releases() { return std::exchange(releases_, {}); }
   Adjustment take_adjustment();
   JobUpdate take_update();
@@ -47,15 +62,30 @@ class Job {
     wire::Attempt attempt;
     GrantId grant;
     std::uint32_t failures = 0;
+    bool stopping = false;
+    std::optional<std::string> noticed;  ///< The reason for its preemption, once it is signalled.
   };
 
+  /// What one attempt hands on to the next.
   struct History {
     std::uint32_t attempts = 0;
     std::uint32_t failures = 0;
+    std::uint32_t preemptions = 0;
+    std::string preempted_by;
   };
 
-  Launch launch_of(const Running& running, const Grant& grant) const;
-  void note_failure(const TaskStatus& task);
+  static History history_of(const TaskStatus& task, std::uint32_t failures);
+  Running* holder_of(GrantId grant);
+  /// Whether no node has yet been told of the attempts that hold grants.
+  bool is_mustering() const { return gang_ && gang_->is_mustering(); }
+  void start(const Running& running, const Grant& grant);
+  void order(const Running& running, auto what);
+  void stop_the_rest();
+  void end(const AttemptKey& key, const Outcome& outcome);
+  void judge(Running& ended, const Outcome& outcome) const;
+  void end_task(Running ended);
+  void end_member(Running ended);
+  void close_round();
   void conclude();
 
   std::shared_ptr<const JobSpec> spec_;
@@ -64,14 +94,16 @@ class Job {
   std::chrono::milliseconds lease_;
   JobSummary summary_;
   Backlog backlog_;
+  std::optional<Gang> gang_;
   std::map<std::uint32_t, Running> running_;
   std::map<std::uint64_t, std::uint32_t> task_by_grant_;
-  std::map<std::uint32_t, History> to_retry_;
+  std::map<std::uint32_t, History> to_retry_;  ///< Of a gang, all that may have to be.
   bool begun_ = false;
   bool cancelled_ = false;
   std::optional<TaskStatus> first_failure_;
 
   std::int64_t asked_ = 0;  ///< What the leaf will hold once all messages have arrived.
+  std::vector<Order> orders_;
   std::vector<GrantId> releases_;
   std::vector<AttemptRecord> changed_;
 };

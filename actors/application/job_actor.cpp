@@ -17,62 +17,66 @@ class JobActor final : public Actor<JobHandle> {
         root_{std::move(root)},
         job_{std::move(job)},
         record_{std::move(record)},
-        nodes_{std::move(running)} {}
+        restored_{std::move(running)} {}
 
   const char* name() const override { return "job"; }
   void on_exit() override { nodes_.clear(); }
 
  private:
   behavior_type make_behavior() override {
-    for (const auto& [key, node] : nodes_) send(node, msg::Expect{key, job_->lease(), this});
-    if (job_->is_cancelled()) stop_all();
+    for (const auto& [key, node] : std::exchange(restored_, {})) {
+      nodes_[job_->node_of(key.task)] = node;
+      send(node, msg::Expect{key, job_->lease(), this});
+    }
+    give_orders();
     return {
         [this](const msg::News& news) {
           auto node = news.nodes.begin();
           for (const auto& event : news.events) {
-            std::visit(Overloaded{[&](const Grant& grant) { start(grant, *node++); },
-                                  [&](const Revoked& revoked) { revoke(revoked.id); },
-                                  [&](const Site& site) { job_->learn(site); }, [](const auto&) {}},
-                       event);
+            if (const auto* grant = std::get_if<Grant>(&event)) nodes_[grant->id.node] = *node++;
+            std::visit([this](const auto& what) { pass_on(what); }, event);
           }
           settle(news.awaited);
         },
         [this](const wire::Ended& ended) {
-          nodes_.erase(ended.key);
-          job_->end(ended.key, ended.outcome);
+          job_->hear(ended);
           settle();
         },
-        [](const wire::FreePort&) {},
+        [this](const wire::FreePort& port) {
+          job_->hear(port);
+          settle();
+        },
         [this](const msg::Begin&) {
           job_->begin();
           settle();
         },
         [this](msg::Cancel& cancel) {
           job_->cancel(std::move(cancel.why));
-          stop_all();
           settle();
         },
     };
   }
 
-  void start(const Grant& grant, const NodeHandle& node) {
-    auto launch = job_->bind(grant);
-    if (!launch) return;
-    nodes_[launch->key] = node;
-    send(node, msg::Start{std::move(*launch), this});
+  void pass_on(const auto& event) {
+    if constexpr (requires { job_->hear(event); }) job_->hear(event);
   }
 
-  void stop_all() {
-    for (const auto& [key, node] : nodes_) send(node, msg::Stop{key});
-  }
-
-  void revoke(GrantId grant) {
-    const auto key = job_->revoke(grant);
-    // The node may have come back between losing the grant and getting the launch.
-    if (key) send(nodes_.extract(*key).mapped(), msg::Stop{*key});
+  void give_orders() {
+    for (auto& order : job_->take_orders()) {
+      // A restored job may be stopping a task whose node has been forgotten.
+      if (!nodes_.contains(order.node)) continue;
+      const auto& node = nodes_.at(order.node);
+      std::visit(
+          Overloaded{[&](Launch& launch) { send(node, msg::Start{std::move(launch), this}); },
+                     [&](wire::Stop& stop) { send(node, msg::Stop{stop.key}); },
+                     [&](wire::FindPort& find) { send(node, msg::FindPort{find.key, this}); },
+                     [&](auto& other) { send(node, std::move(other)); }},
+          order.what);
+    }
   }
 
   void settle(bool awaited = false) {
+    give_orders();
     msg::Adjust adjust{job_->id(), job_->take_adjustment()};
     if (auto grants = job_->take_releases(); !grants.empty())
       send(root_, msg::Release{std::move(grants)});
@@ -90,7 +94,8 @@ class JobActor final : public Actor<JobHandle> {
   RootHandle root_;
   std::unique_ptr<Job> job_;
   std::function<void(JobUpdate)> record_;
-  std::map<AttemptKey, NodeHandle> nodes_;  ///< Of the attempts that run.
+  std::map<AttemptKey, NodeHandle> restored_;
+  std::map<NodeId, NodeHandle> nodes_;  ///< Those that it has had grants on.
   bool finished_ = false;
 };
 

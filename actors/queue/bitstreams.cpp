@@ -18,7 +18,7 @@ bool loaded_board_is_free_elsewhere(const Ledger& ledger, const NodeBook& offere
   const auto would_take_it = [&](const NodeBook& node) {
     return is_loaded(node) && node.takes_offers() && !node.reservation &&
            node.partition == offered.partition && !excluded(ledger, node, size, constraints) &&
-           fits_in(ledger, size, room_on(ledger, node, wishes));
+           Room::open(ledger, node).fits(size, wishes);
   };
   return !is_loaded(offered) && std::ranges::any_of(ledger.nodes(), would_take_it);
 }

@@ -1,29 +1,36 @@
 #include "actors/queue/claims.hpp"
 
-#include "actors/queue/feasibility.hpp"
-
 namespace heddle {
+
+bool has_prospects(const Ledger& ledger, const Tenant& tenant, const Demand& demand,
+                   PartitionId partition) {
+  auto& prospects = tenant.prospects;
+  if (prospects.edition != ledger.edition()) {
+    prospects = {ledger.edition(), open_partitions(ledger, need_of(tenant, demand))};
+  }
+  return prospects.partitions.contains(partition);
+}
 
 void Claims::add(const Tenant& tenant, const Demand& demand) {
   if (!could_use_headroom(tenant, demand)) return;
   const auto& headroom = judge_.gate().headroom;
-  const auto withheld = judge_.headroom().withholds(demand.size, headroom);
-  if (!lacking_) sum_ = {.app = tenant.id, .size = demand.size, .withheld = withheld};
+  const auto size = demand.size * tenant.at_once(demand);
+  const auto withheld = judge_.headroom().withholds(size, headroom);
+  if (!lacking_) sum_ = {.app = tenant.id, .size = size, .withheld = withheld};
   sum_.withheld = max_each(sum_.withheld, withheld);
-  lacking_ = lacking_.value_or(Resource{}) + shortfall(demand.size, headroom);
+  lacking_ = lacking_.value_or(Resource{}) + shortfall(size, headroom);
+}
+
+void Claims::add_user(const Tenant& tenant, const Demand& demand) {
+  if (!could_use_headroom(tenant, demand)) return;
+  if (sum_.app == 0) sum_ = {.app = tenant.id, .size = demand.size * tenant.at_once(demand)};
+  users_.push_back(tenant.user);
 }
 
 bool Claims::could_use_headroom(const Tenant& tenant, const Demand& demand) const {
   if (!tenant.native && ledger_.follows_yarn()) return true;
-  if (!judge_.headroom().could_admit(leaf_, demand.size)) return false;
-  if (!tenant.native) return true;
-
-  auto& prospects = tenant.prospects;
-  if (prospects.edition != ledger_.edition()) {
-    prospects = {ledger_.edition(),
-                 open_partitions(ledger_, {demand.size, demand.partition, tenant.constraints})};
-  }
-  return prospects.partitions.contains(judge_.headroom().partition());
+  if (!judge_.headroom().could_admit(leaf_, demand.size * tenant.at_once(demand))) return false;
+  return !tenant.native || has_prospects(ledger_, tenant, demand, judge_.headroom().partition());
 }
 
 bool Claims::needs_any(const Tenant& tenant) const {

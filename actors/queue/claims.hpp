@@ -2,9 +2,18 @@
 
 #include <optional>
 
+#include "actors/queue/feasibility.hpp"
 #include "actors/queue/judge.hpp"
 
 namespace heddle {
+
+inline Need need_of(const Tenant& tenant, const Demand& demand) {
+  return {demand.size, demand.partition, tenant.constraints, tenant.at_once(demand)};
+}
+
+/// Whether a native job's task or gang would fit the partition, if that were idle.
+bool has_prospects(const Ledger& ledger, const Tenant& tenant, const Demand& demand,
+                   PartitionId partition);
 
 /// An application that lacks headroom claims what there is, so that smaller ones behind it, in its
 /// leaf or in a sibling, cannot starve it. These are the claims made in one visit to a leaf.
@@ -15,10 +24,15 @@ class Claims {
 
   /// For a demand whose verdict was `no_headroom`.
   void add(const Tenant& tenant, const Demand& demand);
+  /// For a gang that needs the rest of its user's limit.
+  void add_user(const Tenant& tenant, const Demand& demand);
 
   /// In YARN, the first claim ends the visit.
   bool close_leaf() const { return lacking_ && ledger_.follows_yarn(); }
-  bool hold_back(const Tenant& tenant) const { return lacking_ && needs_any(tenant); }
+  bool hold_back(const Tenant& tenant) const {
+    return (lacking_ && needs_any(tenant)) ||
+           (!users_.empty() && std::ranges::find(users_, tenant.user) != users_.end());
+  }
   const Claim& sum() const { return sum_; }
 
  private:
@@ -29,6 +43,7 @@ class Claims {
   QueueId leaf_;
   const Judge& judge_;
   std::optional<Resource> lacking_;
+  std::vector<const User*> users_;
   Claim sum_;
 };
 

@@ -11,6 +11,8 @@ namespace {
 
 using Slot = DeviceBook::Slot;
 
+constexpr std::int32_t whole_opening = whole_device;
+
 bool suits(const Slot& slot, Lane lane, const DeviceWishes& wishes) {
   return slot.lane == lane &&
          (lane != lane::gpu || slot.model.find(wishes.gpu_model) != std::string::npos);
@@ -29,6 +31,14 @@ std::uint32_t DeviceBook::Slot::available() const {
                           report.state == DeviceState::preparing ||
                           report.state == DeviceState::in_use;
   return in_service ? whole_device - booked : 0;
+}
+
+std::uint32_t DeviceBook::Slot::unbooked() const {
+  return report.state == DeviceState::scrubbing ? whole_device - booked : available();
+}
+
+std::uint32_t DeviceBook::Slot::whole_if_healthy() const {
+  return report.state == DeviceState::unhealthy ? 0 : whole_device;
 }
 
 void DeviceBook::replace(std::span<const wire::DeviceReport> reports, Kinds& kinds) {
@@ -78,16 +88,27 @@ Resource DeviceBook::suitable(const DeviceWishes& wishes, const Kinds& kinds) co
   return count;
 }
 
-Resource DeviceBook::cut(Resource room, const DeviceWishes& wishes, const Kinds& kinds,
-                         std::uint32_t (Slot::*share)() const) const {
+std::optional<std::size_t> DeviceBook::index_of(std::string_view id) const {
+  const auto found = std::ranges::find_if(slots_, [&](auto& slot) { return slot.report.id == id; });
+  if (found == slots_.end()) return std::nullopt;
+  return found - slots_.begin();
+}
+
+DeviceBook::Openings DeviceBook::openings(Measure measure) const {
+  Openings openings;
+  for (const auto& slot : slots_) openings.push_back(static_cast<std::int32_t>((slot.*measure)()));
+  return openings;
+}
+
+Resource DeviceBook::within(Resource room, const Openings& openings, const DeviceWishes& wishes,
+                            const Kinds& kinds) const {
   for (const auto lane : lanes_) {
     std::int64_t whole = 0;
     std::int64_t largest_part = 0;
-    for (const auto& slot : slots_) {
-      if (!suits(slot, lane, wishes)) continue;
-      const auto part = (slot.*share)();
-      if (part == whole_device) whole += whole_device;
-      largest_part = std::max<std::int64_t>(largest_part, part);
+    for (std::size_t at = 0; at < slots_.size(); ++at) {
+      if (!suits(slots_[at], lane, wishes)) continue;
+      if (openings[at] == whole_opening) whole += whole_device;
+      largest_part = std::max<std::int64_t>(largest_part, openings[at]);
     }
     room[lane] =
         std::min(room[lane], std::max(whole, largest_part) * kinds.unit(lane) / whole_device);
@@ -95,13 +116,20 @@ Resource DeviceBook::cut(Resource room, const DeviceWishes& wishes, const Kinds&
   return room;
 }
 
-Resource DeviceBook::within(Resource room, const DeviceWishes& wishes, const Kinds& kinds) const {
-  return cut(room, wishes, kinds, &Slot::available);
-}
-
-Resource DeviceBook::within_rest(Resource room, const DeviceWishes& wishes,
-                                 const Kinds& kinds) const {
-  return cut(room, wishes, kinds, &Slot::open);
+std::int64_t DeviceBook::suffice_for(const Resource& size, const Openings& openings,
+                                     const DeviceWishes& wishes, const Kinds& kinds) const {
+  auto tasks = Resource::unlimited;
+  for (const auto lane : lanes_) {
+    const auto wanted = size[lane] * whole_device / kinds.unit(lane);
+    if (wanted == 0) continue;
+    const auto piece = std::min<std::int64_t>(wanted, whole_device);
+    std::int64_t pieces = 0;
+    for (std::size_t at = 0; at < slots_.size(); ++at) {
+      if (suits(slots_[at], lane, wishes)) pieces += std::max(openings[at], 0) / piece;
+    }
+    tasks = std::min(tasks, pieces / (wanted / piece));
+  }
+  return tasks;
 }
 
 void DeviceBook::set_aside(std::int64_t thousandths, const DeviceWishes& wishes) {
@@ -144,27 +172,23 @@ bool DeviceBook::would_suit(const DeviceShare& share, const DeviceWishes& wishes
   });
 }
 
-std::vector<DeviceShare> DeviceBook::take(const Resource& size, const DeviceWishes& wishes,
-                                          const Kinds& kinds) {
+std::vector<DeviceShare> DeviceBook::pick(const Resource& size, const Openings& openings,
+                                          const DeviceWishes& wishes, const Kinds& kinds) const {
   std::vector<DeviceShare> shares;
-  const auto book = [&](Slot* slot, std::uint32_t thousandths) {
-    HEDDLE_ASSERT(slot != nullptr && thousandths <= slot->available());
-    slot->booked += thousandths;
-    shares.push_back({slot->report.id, thousandths});
-  };
-
   for (const auto lane : lanes_) {
     const auto wanted = size[lane] * whole_device / kinds.unit(lane);
-    if (std::cmp_greater_equal(wanted, whole_device)) {
-      for (auto* slot : best_whole(lane, wanted / whole_device, wishes)) book(slot, whole_device);
-    } else if (const auto part = static_cast<std::uint32_t>(wanted); part > 0) {
-      book(fullest_that_fits(lane, part, wishes), part);
+    if (wanted >= whole_opening) {
+      for (const auto* slot : best_whole(lane, wanted / whole_device, openings, wishes))
+        shares.push_back({slot->report.id});
+    } else if (const auto part = static_cast<std::int32_t>(wanted); part > 0) {
+      shares.push_back({fullest_that_fits(lane, part, openings, wishes).report.id,
+                        static_cast<std::uint32_t>(part)});
     }
   }
   return shares;
 }
 
-void DeviceBook::take_back(std::span<const DeviceShare> shares) {
+void DeviceBook::book(std::span<const DeviceShare> shares) {
   for (const auto& share : shares) {
     if (auto* slot = find(share.id)) slot->booked += share.thousandths;
   }
@@ -179,26 +203,29 @@ void DeviceBook::give_back(std::span<const DeviceShare> shares) {
 }
 
 Slot* DeviceBook::find(std::string_view id) {
-  const auto found = std::ranges::find_if(slots_, [&](auto& slot) { return slot.report.id == id; });
-  return found == slots_.end() ? nullptr : &*found;
+  const auto at = index_of(id);
+  return at ? &slots_[*at] : nullptr;
 }
 
 // The fullest, so that whole devices stay free for the tasks that cannot share.
-Slot* DeviceBook::fullest_that_fits(Lane lane, std::uint32_t thousandths,
-                                    const DeviceWishes& wishes) {
-  Slot* fullest = nullptr;
-  for (auto& slot : slots_) {
-    if (!suits(slot, lane, wishes) || slot.open() < thousandths) continue;
-    if (!fullest || slot.open() < fullest->open()) fullest = &slot;
+const Slot& DeviceBook::fullest_that_fits(Lane lane, std::int32_t thousandths,
+                                          const Openings& openings,
+                                          const DeviceWishes& wishes) const {
+  auto fullest = slots_.size();
+  for (std::size_t at = 0; at < slots_.size(); ++at) {
+    if (!suits(slots_[at], lane, wishes) || openings[at] < thousandths) continue;
+    if (fullest == slots_.size() || openings[at] < openings[fullest]) fullest = at;
   }
-  return fullest;
+  HEDDLE_ASSERT(fullest < slots_.size());
+  return slots_[fullest];
 }
 
-std::vector<Slot*> DeviceBook::best_whole(Lane lane, std::size_t count,
-                                          const DeviceWishes& wishes) {
-  std::vector<Slot*> free;
-  for (auto& slot : slots_) {
-    if (suits(slot, lane, wishes) && slot.open() == whole_device) free.push_back(&slot);
+DeviceBook::Choice DeviceBook::best_whole(Lane lane, std::size_t count, const Openings& openings,
+                                          const DeviceWishes& wishes) const {
+  Choice free;
+  for (std::size_t at = 0; at < slots_.size(); ++at) {
+    if (suits(slots_[at], lane, wishes) && openings[at] == whole_opening)
+      free.push_back(&slots_[at]);
   }
   HEDDLE_ASSERT(count <= free.size());
 
@@ -214,18 +241,18 @@ std::vector<Slot*> DeviceBook::best_whole(Lane lane, std::size_t count,
   std::vector<const wire::DeviceReport*> reports;
   reports.reserve(free.size());
   for (const auto* slot : free) reports.push_back(&slot->report);
-  std::vector<Slot*> chosen;
+  Choice chosen;
   for (const auto at : pick_by_links(reports, count, wishes.spacing)) chosen.push_back(free[at]);
   return chosen;
 }
 
 // A plugin's choice may be out of date, so it stands only if all of it is still free.
-std::vector<Slot*> DeviceBook::advised(std::span<Slot* const> free, std::size_t count) const {
+DeviceBook::Choice DeviceBook::advised(const Choice& free, std::size_t count) const {
   const auto advice = advice_.find(free.front()->report.type);
   if (advice == advice_.end()) return {};
   for (const auto& ids : advice->second) {
     if (ids.size() != count) continue;
-    std::vector<Slot*> chosen;
+    Choice chosen;
     std::ranges::copy_if(free, std::back_inserter(chosen), [&](const Slot* slot) {
       return std::ranges::find(ids, slot->report.id) != ids.end();
     });

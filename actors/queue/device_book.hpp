@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
+
+#include <boost/container/small_vector.hpp>
 
 #include "actors/queue/constraints.hpp"
 #include "protocol/kinds.hpp"
@@ -26,7 +29,15 @@ class DeviceBook {
     /// A device that is being scrubbed has no holder, but only its own report frees it.
     std::uint32_t available() const;
     std::uint32_t open() const { return available() - std::min(available(), aside); }
+    /// What is available once it has been scrubbed.
+    std::uint32_t unbooked() const;
+    std::uint32_t whole_if_healthy() const;
+    std::uint32_t whole() const { return whole_device; }  // NOLINT(*-to-static): a `Measure`.
   };
+
+  using Measure = std::uint32_t (Slot::*)() const;
+  /// The thousandths that can be had of each slot. Below zero, more is promised than there is.
+  using Openings = boost::container::small_vector<std::int32_t, 16>;
 
   /// Devices that were there before keep their bookings.
   void replace(std::span<const wire::DeviceReport> reports, Kinds& kinds);
@@ -37,38 +48,47 @@ class DeviceBook {
   Resource healthy(const Kinds& kinds, const DeviceWishes& wishes = {}) const;
   /// The devices that would suit, whoever holds them and whatever their health.
   Resource suitable(const DeviceWishes& wishes, const Kinds& kinds) const;
-  /// `room`, with each kind of device cut to the most that one task could have of it now.
-  Resource within(Resource room, const DeviceWishes& wishes, const Kinds& kinds) const;
-  /// The same, without the GPUs that are set aside.
-  Resource within_rest(Resource room, const DeviceWishes& wishes, const Kinds& kinds) const;
+  /// The kinds among them.
+  std::span<const Lane> lanes() const { return lanes_; }
+  std::optional<std::size_t> index_of(std::string_view id) const;
+
+  Openings openings(Measure measure) const;
+  /// `room`, with each kind of device cut to the most that one task could have of it.
+  Resource within(Resource room, const Openings& openings, const DeviceWishes& wishes,
+                  const Kinds& kinds) const;
+  /// How many tasks of this size the devices would do for.
+  std::int64_t suffice_for(const Resource& size, const Openings& openings,
+                           const DeviceWishes& wishes, const Kinds& kinds) const;
+  /// The best devices for a size that fits `within`.
+  std::vector<DeviceShare> pick(const Resource& size, const Openings& openings,
+                                const DeviceWishes& wishes, const Kinds& kinds) const;
 
   /// A count cannot say which GPUs a reservation holds, where they differ in model or are partly
   /// shared. So the emptiest that suit it are set aside, until this is called for none.
   void set_aside(std::int64_t thousandths, const DeviceWishes& wishes);
+  const DeviceWishes& aside_wishes() const { return aside_wishes_; }
   /// Whether any is set aside, and whether one of those has come free.
   bool has_aside() const;
   bool has_free_aside() const;
   /// Whether a task with these wishes could use the device once it is given back.
   bool would_suit(const DeviceShare& share, const DeviceWishes& wishes) const;
 
-  /// Picks and books the devices for a size that fits `within_rest`.
-  std::vector<DeviceShare> take(const Resource& size, const DeviceWishes& wishes,
-                                const Kinds& kinds);
-  /// Books the devices that a running task has already.
-  void take_back(std::span<const DeviceShare> shares);
+  void book(std::span<const DeviceShare> shares);
   void give_back(std::span<const DeviceShare> shares);
 
  private:
-  Resource cut(Resource room, const DeviceWishes& wishes, const Kinds& kinds,
-               std::uint32_t (Slot::*share)() const) const;
+  using Choice = std::vector<const Slot*>;
+
   void choose_aside();
   Slot* find(std::string_view id);
-  Slot* fullest_that_fits(Lane lane, std::uint32_t thousandths, const DeviceWishes& wishes);
-  std::vector<Slot*> best_whole(Lane lane, std::size_t count, const DeviceWishes& wishes);
-  std::vector<Slot*> advised(std::span<Slot* const> free, std::size_t count) const;
+  const Slot& fullest_that_fits(Lane lane, std::int32_t thousandths, const Openings& openings,
+                                const DeviceWishes& wishes) const;
+  Choice best_whole(Lane lane, std::size_t count, const Openings& openings,
+                    const DeviceWishes& wishes) const;
+  Choice advised(const Choice& free, std::size_t count) const;
 
   std::vector<Slot> slots_;
-  std::vector<Lane> lanes_;  ///< The kinds among them.
+  std::vector<Lane> lanes_;
   std::int64_t aside_thousandths_ = 0;
   DeviceWishes aside_wishes_;
   std::map<std::string, std::vector<std::vector<std::string>>> advice_;

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "actors/queue/constraints.hpp"
-#include "actors/queue/queue_tree.hpp"
+#include "actors/queue/room.hpp"
 #include "protocol/allocation.hpp"
 
 // What the root and a leaf say to each other in a turn.
@@ -40,6 +40,7 @@ struct Proposal {
   Kind kind = Kind::grant;
   bool refused = false;  ///< It failed the last check of limits, but uses up part of the heartbeat.
   Locality level = Locality::any;
+  Access access;
   AppId app = 0;
   int priority = 0;
   std::uint32_t number = 0;
@@ -51,6 +52,52 @@ struct Proposal {
 
 struct Pass {
   Claim claim;
+};
+
+/// What a leaf does with several nodes at once, or with room that is not free yet.
+struct Plan {
+  enum class Kind : std::uint8_t {
+    start,     ///< Grants, which use up the application's pledge.
+    pledge,    ///< Earmarks. A hold replaces the one before, and promises add up.
+    withdraw,  ///< Earmarks that are no longer wanted.
+  };
+
+  Kind kind = Kind::start;
+  Pledge::Kind pledge = Pledge::Kind::hold;
+  Charge charge;  ///< Of each task. The grants' numbers count up from its.
+  int priority = 0;
+  PartitionId asked_in = unlabelled;
+  Locality level = Locality::any;
+  std::vector<Placement> placements;
+  std::vector<GrantId> victims;
+  std::optional<NodeId> spare;  ///< As in a `Proposal`.
+};
+
+/// An application's place in its leaf. Smaller goes first, and ids are in order of submission.
+using Rank = std::pair<double, AppId>;
+
+/// Has a leaf look over the whole cluster for the applications that offers alone do not serve.
+struct Review {
+  TimePoint now;
+  AppId only = 0;  ///< If it is just that room has come free for this one's pledge.
+  // How far it has come: first through the leaf's pledges, then through its lineup.
+  AppId from_pledge = 0;
+  std::optional<Rank> from_rank;
+  Resource about_to_start;   ///< In the leaf, by ordinary offers.
+  std::size_t examined = 0;  ///< Nodes, tasks and applications: what the review has cost so far.
+};
+
+/// With a plan, the review goes on once the root has carried that out.
+struct Reviewed {
+  Review progress;
+  std::optional<Plan> plan;
+};
+
+/// What a leaf tells a round of YARN's preemption. Amounts are by partition.
+struct Appetite {
+  std::vector<Resource> demand;  ///< What is pending, as far as users' limits allow it.
+  std::vector<Resource> net;     ///< The same, less what is reserved for it.
+  std::vector<AppId> lineup;
 };
 
 /// An `Ask` that has been validated and normalised.
@@ -68,6 +115,8 @@ struct Applicant {
   int priority = 0;
   bool native = false;
   bool has_master = false;
+  bool gang = false;
+  std::optional<std::chrono::milliseconds> lifetime;
   Resource size;  ///< Of a native job's tasks, or else of the master.
   PartitionId partition = unlabelled;
   Constraints constraints;
@@ -103,6 +152,7 @@ struct LeafReport {
   std::vector<AppId> activated;
   std::vector<NodeId> unreserved;
   std::vector<Explained> explained;
+  Appetite appetite;
 };
 
 }  // namespace heddle

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "actors/queue/contention/waiting.hpp"
 #include "actors/queue/findings.hpp"
 #include "actors/queue/fit.hpp"
 #include "protocol/amounts.hpp"
@@ -41,6 +42,11 @@ class Explanation {
       add(Kind::never_fits, "A task {}; it waits for such a node to join", *why);
     } else if (const auto above = why_above_maximum(ledger_, leaf_.id(), need_)) {
       add(Kind::queue_maximum, "A task {}; raise that maximum, or add nodes", *above);
+    } else if (auto promise = explain_promise(ledger_, tenant_.id, now_)) {
+      reasons_.push_back(std::move(*promise));
+    } else if (tenant_.gang) {
+      reasons_ = explain_gang(leaf_, tenant_, now_);
+      if (detail == Detail::all && reasons_.front().kind == Kind::gang) tell_forbearance();
     } else {
       tell(examine(leaf_, tenant_, need_, now_), detail);
     }
@@ -62,22 +68,50 @@ class Explanation {
     if (found.user_limit) tell_user_limit(*found.user_limit);
     if (!found.declined.empty()) tell_locality();
     if (!found.lending.empty()) tell_lending(found.lending);
-    if (!found.held.empty()) tell_held(*found.held.front());
+    if (!found.held.empty())
+      reasons_.push_back(explain_kept(ledger_, *found.held.front(), tenant_.id, now_));
     const bool some_have_room = !found.declined.empty() || !found.held.empty();
     if (!found.full.empty() && !some_have_room && (reasons_.empty() || all_full(found))) {
       tell_no_room(found.full);
     }
-    if (!found.own.empty()) {
-      add(Kind::reserved, "Has reserved {}, and starts there when enough tasks have ended",
-          names_of(found.own));
-    }
+    if (!found.own.empty()) tell_own(found.own);
     if (!found.closed.empty()) tell_closed(found.closed);
     if (reasons_.empty()) {
       add(Kind::no_room,
           "Needs {}; a node has that free, but with reservations the cluster is fully booked",
           kinds_.describe(need_.size));
     }
-    if (detail == Detail::all && found.own.empty()) tell_those_ahead();
+    if (detail != Detail::all) return;
+    if (found.own.empty()) tell_those_ahead();
+    if (found.own.empty() && reasons_.size() == 1 && reasons_.front().kind == Kind::no_room)
+      tell_first_room(found.full);
+    if (!found.user_limit && found.declined.empty()) tell_forbearance();
+  }
+
+  void tell_own(const Findings::Nodes& nodes) {
+    auto ready = never;
+    for (const auto* node : nodes)
+      ready = std::min(ready, Outlook::certain(ledger_).room_for_reservation(*node));
+    add(Kind::reserved, "Has reserved {}, and starts there when enough tasks have ended{}",
+        names_of(nodes), by_time_limits(ready, now_));
+  }
+
+  /// For one that is first in its queue.
+  void tell_first_room(const Findings::Nodes& nodes) {
+    auto ready = never;
+    for (const auto* node : nodes) {
+      if (node->reservation || !node->earmarks.empty()) continue;
+      ready = std::min(
+          ready, Outlook::certain(ledger_).room_for(*node, need_.size, need_.constraints.devices));
+    }
+    if (ready == never) return;
+    add(Kind::no_room, "It is first in its queue for the next room that comes free{}",
+        by_time_limits(ready, now_));
+  }
+
+  void tell_forbearance() {
+    if (auto reason = explain_forbearance(leaf_, tenant_, demand_))
+      reasons_.push_back(std::move(*reason));
   }
 
   bool all_full(const Findings& found) const {
@@ -243,11 +277,6 @@ class Explanation {
     add(Kind::locality_wait,
         "Waiting for a node without a label: passed {} of {} offers, then it may borrow {}",
         demand_.counters.borrowing_offers, ledger_.node_count(), names_of(nodes));
-  }
-
-  void tell_held(const NodeBook& node) {
-    add(Kind::reserved, "It would fit on {}, but that room is held for job {}, which needs {}",
-        node.name(), node.reservation->app, kinds_.describe(node.reservation->size));
   }
 
   /// A reader who sees idle nodes should hear why they do not count.

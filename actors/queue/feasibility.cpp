@@ -101,12 +101,13 @@ bool could_hold(const Ledger& ledger, const NodeBook& node, const Need& need) {
 
 std::set<PartitionId> open_partitions(const Ledger& ledger, const Need& need) {
   std::set<PartitionId> partitions;
+  std::map<PartitionId, std::int64_t> capacities;
   for (const auto& node : ledger.nodes()) {
     if (!node.takes_offers() || partitions.contains(node.partition)) continue;
-    if (could_hold(ledger, node, need) &&
-        fits_in(ledger, need.size, healthy_capacity(ledger, node, need.constraints.devices))) {
-      partitions.insert(node.partition);
-    }
+    if (!could_hold(ledger, node, need)) continue;
+    auto& capacity = capacities[node.partition];
+    capacity += Room::healthy(ledger, node).capacity(need.size, need.constraints.devices);
+    if (capacity >= need.count) partitions.insert(node.partition);
   }
   return partitions;
 }
@@ -144,6 +145,49 @@ std::optional<std::string> why_above_maximum(const Ledger& ledger, QueueId leaf,
   }
   if (refusals.empty()) return std::nullopt;
   return refusals.begin()->second;
+}
+
+std::optional<Resource> user_cap(const Ledger& ledger, QueueId leaf, PartitionId partition,
+                                 const std::string& user) {
+  const auto& config = *ledger.queues()[leaf].config;
+  const auto& guarantee = ledger.share(leaf, partition).guarantee;
+  if (config.user_limit_factor == -1 || guarantee.is_zero()) return std::nullopt;
+  const auto weight = config.user_weights.find(user);
+  const auto& calculator = ledger.partitions()[partition].calculator;
+  const auto base = calculator.greater(guarantee, calculator.minimum);
+  return scale(calculator.up(scale(base, config.user_limit_factor)),
+               weight == config.user_weights.end() ? 1 : weight->second);
+}
+
+std::optional<std::string> why_gang_never_fits(const Ledger& ledger, QueueId leaf, const Need& need,
+                                               const std::string& user) {
+  std::map<PartitionId, std::int64_t> capacities;
+  for (const auto& node : ledger.nodes()) {
+    if (!could_hold(ledger, node, need)) continue;
+    capacities[node.partition] +=
+        Room::whole(ledger, node).capacity(need.size, need.constraints.devices);
+  }
+
+  const Need whole{need.size * need.count, need.partition, need.constraints};
+  const auto obstacle = [&](PartitionId id, std::int64_t capacity) -> std::optional<std::string> {
+    if (capacity < need.count) {
+      return fmt::format("has {} tasks of {} each, but the nodes that are open to it hold only {}",
+                         need.count, ledger.kinds().describe(need.size), capacity);
+    }
+    if (auto why = explain_maximum(ledger, leaf, whole, id)) return why;
+    const auto cap = user_cap(ledger, leaf, id, user);
+    if (!cap || !ledger.calculator().less(*cap, whole.size - need.size)) return std::nullopt;
+    return fmt::format("needs {}, but the user limit factor of queue {} allows one user {}",
+                       ledger.kinds().describe(whole.size), ledger.queues()[leaf].path(),
+                       ledger.kinds().describe(min_each(*cap, whole.size)));
+  };
+  std::optional<std::string> first;
+  for (const auto& [partition, capacity] : capacities) {
+    auto why = obstacle(partition, capacity);
+    if (!why) return std::nullopt;
+    if (!first) first = std::move(why);
+  }
+  return first;
 }
 
 }  // namespace heddle

@@ -1,6 +1,7 @@
 #include "actors/queue/findings.hpp"
 
 #include "actors/queue/claims.hpp"
+#include "actors/queue/contention/gangs.hpp"
 #include "actors/queue/fit.hpp"
 #include "actors/queue/walk.hpp"
 
@@ -33,11 +34,14 @@ std::optional<Findings::Rival> rival_in_leaf(const Leaf& leaf, const Tenant& ten
   const Judge judge{leaf.ledger(), leaf.id(), leaf.users(), visit};
   for (const auto& [rank, other] : leaf.lineup().wanting()) {
     if (other == &tenant) break;
-    const auto verdict = judge.consider(*other);
-    if (verdict.proposes()) break;
-    if (verdict.kind != Kind::no_headroom) continue;
     Claims claims{leaf.ledger(), leaf.id(), judge};
-    claims.add(*other, *verdict.demand);
+    if (other->gang) {
+      claim_for_gang(leaf, *other, judge, claims);
+    } else {
+      const auto verdict = judge.consider(*other);
+      if (verdict.proposes()) break;
+      if (verdict.kind == Kind::no_headroom) claims.add(*other, *verdict.demand);
+    }
     if (claims.hold_back(tenant)) return Findings::Rival{leaf.id(), claims.sum()};
   }
   return std::nullopt;
@@ -85,6 +89,14 @@ Kind verdict_on(const Leaf& leaf, const Tenant& tenant, const Need& need, const 
   return kind;
 }
 
+bool is_kept_from(const Ledger& ledger, const NodeBook& node, const Tenant& tenant,
+                  const Need& need, TimePoint now) {
+  const bool own = node.reservation && node.reservation->app == tenant.id;
+  if (node.reservation && !own && ledger.follows_yarn()) return true;
+  const auto access = own ? Access{true, true} : access_for(ledger, node, tenant.lifetime, now);
+  return !Room::open(ledger, node, access).fits(need.size, need.constraints.devices);
+}
+
 }  // namespace
 
 Findings examine(const Leaf& leaf, const Tenant& tenant, const Need& need, TimePoint now) {
@@ -104,9 +116,7 @@ Findings examine(const Leaf& leaf, const Tenant& tenant, const Need& need, TimeP
     if (own) findings.own.push_back(&node);
     if (!fits_in(ledger, need.size, room_on(ledger, node, need.constraints.devices))) {
       findings.full.push_back(&node);
-    } else if (node.reservation && !own &&
-               (ledger.follows_yarn() ||
-                !fits_in(ledger, need.size, open_room(ledger, node, need.constraints.devices)))) {
+    } else if (is_kept_from(ledger, node, tenant, need, now)) {
       findings.held.push_back(&node);
     } else if (own || kind == Kind::grant) {
       if (findings.available.empty() && !own) findings.rival = rival_of(leaf, tenant, need, visit);

@@ -25,7 +25,7 @@ struct Findings {
 
   Nodes closed;     ///< Draining or lost.
   Nodes full;       ///< Without room for it.
-  Nodes held;       ///< With room, but reserved for another application.
+  Nodes held;       ///< With room, but that is kept for another application.
   Nodes own;        ///< Reserved for this one.
   Nodes declined;   ///< With room, but not local enough yet.
   Nodes lending;    ///< With room, but labelled, so it waits for unlabelled ones first.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/queue/ledger.hpp"
+#include "actors/queue/room.hpp"
 
 // Whether a container fits a node.
 namespace heddle {
@@ -21,13 +21,23 @@ inline bool fits_in(const Ledger& ledger, const Resource& size, const Resource& 
   return true;
 }
 
+/// How many times `size` fits in `room`, or enough for any job if it takes nothing.
+inline std::int64_t times_in(const Ledger& ledger, const Resource& size, const Resource& room) {
+  std::int64_t times = limits::tasks_per_job;
+  for (Lane lane = 0; lane < ledger.kinds().size(); ++lane) {
+    if (lane == lane::cpus && !ledger.calculator().dominant) continue;
+    if (size[lane] > 0) times = std::min(times, room[lane] / size[lane]);
+  }
+  return std::max<std::int64_t>(times, 0);
+}
+
 /// What is free, less what is held for a reservation, apart from the GPUs that are set aside.
 inline Resource unreserved(const NodeBook& node) {
   if (!node.reservation) return node.free;
   auto held = node.reservation->size;
   if (node.devices.has_aside()) {
     // Until the first of its GPUs comes free, the CPUs beside them may as well work.
-    if (!node.devices.has_free_aside()) return node.free;
+    if (!node.devices.has_free_aside() && !node.reservation->lent) return node.free;
     held[lane::gpu] = 0;
   }
   return max_each(node.free - held, {});
@@ -35,12 +45,7 @@ inline Resource unreserved(const NodeBook& node) {
 
 /// The most that a container with these wishes could have of the node now.
 inline Resource room_on(const Ledger& ledger, const NodeBook& node, const DeviceWishes& wishes) {
-  return node.devices.within(node.free, wishes, ledger.kinds());
-}
-
-/// The same, if it is not the one that reserved it.
-inline Resource open_room(const Ledger& ledger, const NodeBook& node, const DeviceWishes& wishes) {
-  return node.devices.within_rest(unreserved(node), wishes, ledger.kinds());
+  return Room::free(ledger, node).most(wishes);
 }
 
 /// The most that the node could give one container with these wishes, once its tasks have ended.

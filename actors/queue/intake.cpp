@@ -87,6 +87,24 @@ void locate_hosts(const Ledger& ledger, const JobSpec& job, Intake& intake) {
   }
 }
 
+std::int64_t tasks_of(const JobSpec& job) {
+  return job.each.empty() ? job.tasks : std::ssize(job.each);
+}
+
+void check_gang(const Ledger& ledger, const JobSpec& job, const Intake& intake) {
+  if (intake.admission.most_running < tasks_of(job)) {
+    throw Error{fmt::format("a gang's {} tasks run at once, but its --max allows {}", tasks_of(job),
+                            intake.admission.most_running)};
+  }
+  if (waits_for_nodes(ledger, job)) return;
+  const auto& applicant = intake.applicant;
+  const Need need{applicant.size, applicant.partition, applicant.constraints, tasks_of(job)};
+  if (const auto why = why_gang_never_fits(ledger, intake.leaf, need, applicant.user)) {
+    throw Error{
+        fmt::format("the gang {}; change the request, or queue it with --wait-for-nodes", *why)};
+  }
+}
+
 void check_size(const Ledger& ledger, const JobSpec& job, const Resource& asked,
                 const Intake& intake) {
   const auto& applicant = intake.applicant;
@@ -109,6 +127,10 @@ void size_tasks(const Ledger& ledger, const JobSpec& job, Intake& intake) {
   const auto& label = job.label.empty() ? queue.default_label : job.label;
   auto& applicant = intake.applicant;
   applicant.native = true;
+  applicant.gang = job.gang;
+  // A time limit runs from when the boards are programmed, however long that takes.
+  if (job.time_limit.count() > 0 && job.bitstream.empty())
+    applicant.lifetime = job.time_limit + ledger.config().kill_grace;
   applicant.constraints = constraints_of(ledger, job);
   applicant.partition = applicant.restored ? ledger.find_partition(label).value_or(unlabelled)
                                            : partition_for(ledger, intake.leaf, label);
@@ -126,6 +148,8 @@ void size_tasks(const Ledger& ledger, const JobSpec& job, Intake& intake) {
   intake.admission.cpus = amounts.at(kind::cpus);
   intake.admission.most_running = most_running(ledger, job, amounts);
   intake.admission.kill_grace = ledger.config().kill_grace;
+  intake.admission.grace = ledger.config().preemption.grace;
+  if (job.gang && !applicant.restored) check_gang(ledger, job, intake);
   locate_hosts(ledger, job, intake);
 }
 

@@ -125,7 +125,7 @@ void Judge::try_node(const Tenant& tenant, const Demand& demand, const Resource&
   const bool is_short = looking_ && calculator.any_positive(need);
   const bool wants = wants_more(ledger_, leaf_, demand);
 
-  if (fits_in(ledger_, size, open_room(ledger_, node_, wishes))) {
+  if (has_room_for(tenant, size, verdict.access)) {
     const bool must_trade = is_short || (looking_ && !wants);
     if (must_trade) verdict.traded = reservation_to_trade(ledger_, demand, is_short ? need : size);
     verdict.kind = must_trade && !verdict.traded ? Kind::has_reservations : Kind::grant;
@@ -136,6 +136,14 @@ void Judge::try_node(const Tenant& tenant, const Demand& demand, const Resource&
       hedge(tenant, demand, is_short, verdict);
     }
   }
+}
+
+bool Judge::has_room_for(const Tenant& tenant, const Resource& size, Access& access) const {
+  const auto& wishes = tenant.constraints.devices;
+  if (Room::open(ledger_, node_).fits(size, wishes)) return true;
+  if (!tenant.lifetime || !fits_in(ledger_, size, node_.free)) return false;
+  access = access_for(ledger_, node_, tenant.lifetime, visit_.now);
+  return Room::open(ledger_, node_, access).fits(size, wishes);
 }
 
 void Judge::hedge(const Tenant& tenant, const Demand& demand, bool is_short,

@@ -28,6 +28,7 @@ struct Verdict {
 
   Kind kind = Kind::nothing_asked;
   Locality level = Locality::any;
+  Access access;
   const Demand* demand = nullptr;  ///< The one that the verdict is about.
   const Demand::Reserved* traded = nullptr;
   /// The new counters of the demands that the offer reached, by position.
@@ -48,6 +49,7 @@ class Judge {
   /// The last check of a verdict that proposes something.
   bool commits(const Tenant& tenant, const Verdict& verdict) const;
 
+  const Visit& visit() const { return visit_; }
   const Headroom& headroom() const { return headroom_; }
   const Headroom::Gate& gate() const { return gate_; }
   const Delay& delay() const { return delay_; }
@@ -63,6 +65,8 @@ class Judge {
                   Demand::Counters& counters, Verdict& verdict) const;
   void try_node(const Tenant& tenant, const Demand& demand, const Resource& excess,
                 Verdict& verdict) const;
+  /// Sets `access` if the task fits only by backfill.
+  bool has_room_for(const Tenant& tenant, const Resource& size, Access& access) const;
   /// Reserves this node as a spare, or moves the newest reservation here if there may be no more.
   void hedge(const Tenant& tenant, const Demand& demand, bool is_short, Verdict& verdict) const;
 

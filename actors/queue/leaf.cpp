@@ -3,6 +3,8 @@
 #include <utility>
 
 #include "actors/queue/claims.hpp"
+#include "actors/queue/contention/gangs.hpp"
+#include "actors/queue/contention/reviewer.hpp"
 #include "actors/queue/fit.hpp"
 #include "actors/queue/reservations.hpp"
 
@@ -43,6 +45,12 @@ Leaf::Answer Leaf::offer(const Visit& visit) {
   // A leaf at its limit stops at the first application, wanting or not, that cannot trade.
   for (const auto& [rank, tenant] : judge.is_open() ? lineup_.wanting() : lineup_.all()) {
     if (claims.hold_back(*tenant)) continue;
+    if (tenant->gang) {
+      if (auto plan = offer_to_gang(*this, *tenant, judge)) return commit(std::move(*plan));
+      claim_for_gang(*this, *tenant, judge, claims);
+      if (claims.close_leaf()) break;
+      continue;
+    }
     const auto verdict = judge.consider(*tenant);
     if (verdict.kind == Verdict::Kind::queue_full) break;
     if (!judge.is_open()) remember_limit(visit.limit);
@@ -61,6 +69,7 @@ Proposal Leaf::commit(Tenant& tenant, const Verdict& verdict, const Judge& judge
   Proposal proposal{.kind = reserves ? Proposal::Kind::reserve : Proposal::Kind::grant,
                     .refused = !judge.commits(tenant, verdict),
                     .level = verdict.level,
+                    .access = verdict.access,
                     .app = tenant.id,
                     .priority = demand.priority,
                     .asked_in = demand.partition,
@@ -77,8 +86,28 @@ Proposal Leaf::commit(Tenant& tenant, const Verdict& verdict, const Judge& judge
   }
   proposal.number = ++tenant.last_number;
   users_.add_used(*tenant.user, ledger_.node(node).partition, demand.size);
-  if (!reserves) withdraw_granted(tenant, demand, ledger_.node(node), proposal);
+  if (!reserves)
+    proposal.spare = withdraw_granted(tenant, demand, ledger_.node(node), verdict.level);
   return proposal;
+}
+
+Reviewed Leaf::review(Review review) {
+  auto plan = continue_review(*this, review);
+  if (plan) plan = commit(std::move(*plan));
+  return {review, std::move(plan)};
+}
+
+Plan Leaf::commit(Plan plan) {
+  if (plan.kind != Plan::Kind::start) return plan;
+  auto& tenant = tenants_.at(plan.charge.app);
+  auto& demand = tenant.demand(plan.priority);
+  plan.charge.number = tenant.last_number + 1;
+  for (const auto& placement : plan.placements) {
+    ++tenant.last_number;
+    users_.add_used(*tenant.user, plan.charge.partition, demand.size);
+    plan.spare = withdraw_granted(tenant, demand, ledger_.node(placement.node), plan.level);
+  }
+  return plan;
 }
 
 Leaf::Answer Leaf::offer_reserved(const Visit& visit) {
@@ -103,7 +132,8 @@ Leaf::Answer Leaf::offer_reserved(const Visit& visit) {
   const Delay delay{ledger_.config().locality, ledger_.node_count(), visit.now};
   const auto level = delay.level(demand, demand.counters, *node.site, true);
   if (!level) return Pass{};
-  if (!fits_in(ledger_, reservation.size, room_on(ledger_, node, tenant.constraints.devices))) {
+  proposal.access = {.reserved = true, .held = true};
+  if (!Room::open(ledger_, node, proposal.access).fits(demand.size, tenant.constraints.devices)) {
     if (visit.counts) ++demand.renewals;
     return Pass{};
   }
@@ -111,20 +141,21 @@ Leaf::Answer Leaf::offer_reserved(const Visit& visit) {
   proposal.kind = Proposal::Kind::fulfil;
   proposal.level = *level;
   remove_reservation(tenant, visit.node, reservation.partition);
-  withdraw_granted(tenant, demand, node, proposal);
+  proposal.spare = withdraw_granted(tenant, demand, node, *level);
   return proposal;
 }
 
-void Leaf::withdraw_granted(Tenant& tenant, Demand& demand, const NodeBook& node,
-                            Proposal& proposal) {
+std::optional<NodeId> Leaf::withdraw_granted(Tenant& tenant, Demand& demand, const NodeBook& node,
+                                             Locality level) {
   tenant.waits_for_master = false;
-  tenant.running_memory += proposal.size[lane::memory];
+  tenant.running_memory += demand.size[lane::memory];
   change(tenant, demand, [&] {
     --demand.anywhere.count;
     // A native job withdraws all the places of the task that it binds.
-    if (!tenant.native) demand.withdraw_places(*node.site, proposal.level);
+    if (!tenant.native) demand.withdraw_places(*node.site, level);
   });
-  if (has_too_many_reservations(ledger_, demand)) proposal.spare = demand.reservations.back().node;
+  if (!has_too_many_reservations(ledger_, demand)) return std::nullopt;
+  return demand.reservations.back().node;
 }
 
 void Leaf::add_reservation(Tenant& tenant, Demand& demand, const Demand::Reserved& reserved) {
@@ -166,6 +197,8 @@ void Leaf::admit(Applicant applicant) {
   tenant.user = &users_.enter(applicant.user);
   tenant.priority = applicant.priority;
   tenant.native = applicant.native;
+  tenant.gang = applicant.gang;
+  tenant.lifetime = applicant.lifetime;
   tenant.waits_for_master = applicant.has_master;
   tenant.constraints = std::move(applicant.constraints);
 

@@ -15,11 +15,12 @@ namespace heddle {
 /// Call it only during its turn, since it reads the ledger.
 class Leaf {
  public:
-  using Answer = std::variant<Proposal, Pass>;
+  using Answer = std::variant<Proposal, Pass, Plan>;
 
   Leaf(const Ledger& ledger, QueueId id) : ledger_{ledger}, id_{id}, users_{ledger, id} {}
 
   Answer offer(const Visit& visit);
+  Reviewed review(Review review);
   void free(const Freed& freed);
 
   void admit(Applicant applicant);
@@ -43,7 +44,10 @@ class Leaf {
  private:
   Answer offer_reserved(const Visit& visit);
   Proposal commit(Tenant& tenant, const Verdict& verdict, const Judge& judge, NodeId node);
-  void withdraw_granted(Tenant& tenant, Demand& demand, const NodeBook& node, Proposal& proposal);
+  Plan commit(Plan plan);
+  /// Returns where it now has a reservation too many.
+  std::optional<NodeId> withdraw_granted(Tenant& tenant, Demand& demand, const NodeBook& node,
+                                         Locality level);
   void add_reservation(Tenant& tenant, Demand& demand, const Demand::Reserved& reserved);
   static void remove_reservation(Tenant& tenant, NodeId node, PartitionId partition);
 

@@ -1,6 +1,7 @@
 #include "actors/queue/leaf_actor.hpp"
 
 #include "actors/actor.hpp"
+#include "actors/queue/contention/round.hpp"
 #include "actors/queue/explain.hpp"
 #include "actors/queue/leaf.hpp"
 
@@ -21,6 +22,12 @@ class LeafActor final : public Actor<LeafHandle> {
     return {
         [this](const Visit& visit) {
           std::visit([this](const auto& answer) { send(root_, answer); }, leaf_.offer(visit));
+        },
+        [this](const Review& review) { send(root_, leaf_.review(review)); },
+        [this](const msg::Round&) {
+          auto answer = leaf_.report();
+          answer.appetite = appetite_of(leaf_);
+          send(root_, std::move(answer));
         },
         [this](const msg::Frees& frees) {
           for (const auto& freed : frees.freed) leaf_.free(freed);

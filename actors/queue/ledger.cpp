@@ -109,13 +109,14 @@ void Ledger::join(NodeId id, const wire::NodeSpec& spec) {
 void Ledger::update_device(NodeId id, const wire::DeviceReport& report) {
   auto& node = nodes_[id];
   node.devices.update(report);
+  ++room_edition_;
   const auto total = node.plain + node.devices.healthy(kinds_);
   if (node.counted && total != node.total) resize(node, total);
 }
 
 void Ledger::leave(NodeId id, bool forget) {
   auto& node = nodes_[id];
-  HEDDLE_ASSERT(node.holds.empty() && !node.reservation);
+  HEDDLE_ASSERT(node.holds.empty() && !node.reservation && node.earmarks.empty());
   resize(node, {});
   if (std::exchange(node.counted, false)) --node_count_;
   if (forget) {
@@ -152,6 +153,7 @@ void Ledger::refresh() {
   }
   stale_ = false;
   ++edition_;
+  ++room_edition_;
 }
 
 void Ledger::anticipate(std::string_view label, const Amounts& kinds) {
@@ -180,6 +182,7 @@ void Ledger::recall(const JobSpec& job) {
 void Ledger::set_condition(NodeId id, NodeCondition condition) {
   nodes_[id].condition = std::move(condition);
   ++edition_;
+  ++room_edition_;
 }
 
 bool Ledger::look_up_rack(NodeId id) {
@@ -205,28 +208,28 @@ void Ledger::add_pending(QueueId leaf, PartitionId id, std::int64_t containers,
   });
 }
 
-const Hold& Ledger::grant(NodeId id, const Charge& charge, const DeviceWishes& wishes) {
-  return hold(id, charge, nodes_[id].devices.take(charge.size, wishes, kinds_));
-}
-
-const Hold& Ledger::rebook(NodeId id, const Charge& charge, std::vector<DeviceShare> devices) {
-  nodes_[id].devices.take_back(devices);
-  return hold(id, charge, std::move(devices));
-}
-
-const Hold& Ledger::hold(NodeId id, const Charge& charge, std::vector<DeviceShare> devices) {
-  auto& node = nodes_[id];
+const Hold& Ledger::grant(Placement placement, const Charge& charge, const Tenure& tenure) {
+  auto& node = nodes_[placement.node];
   node.free -= charge.size;
+  node.devices.book(placement.devices);
   add_used(charge, charge.size);
-  return node.holds.emplace_back(Hold{charge, ++last_serial_, std::move(devices)});
+  return node.holds.emplace_back(
+      Hold{charge, ++last_serial_, std::move(placement.devices), tenure});
 }
 
-std::optional<Charge> Ledger::release(GrantId id) {
+std::optional<Charge> Ledger::release(GrantId id, std::optional<TimePoint> ended) {
   if (id.node >= nodes_.size()) return std::nullopt;
   auto& node = nodes_[id.node];
   const auto hold = std::ranges::find(node.holds, id.serial, &Hold::serial);
   if (hold == node.holds.end()) return std::nullopt;
 
+  if (hold->mark) {
+    mark(id, std::nullopt);
+  } else if (ended) {
+    const auto ran = *ended - hold->tenure.started;
+    usual_run_ = usual_run_.count() == 0 ? ran : usual_run_ + (ran - usual_run_) / 8;
+  }
+  ++room_edition_;
   const Charge charge = static_cast<const Charge&>(*hold);
   node.free += charge.size;
   node.devices.give_back(hold->devices);
@@ -239,6 +242,7 @@ std::optional<Charge> Ledger::release(GrantId id) {
 void Ledger::reserve(NodeId id, const Reservation& reservation, const DeviceWishes& wishes) {
   HEDDLE_ASSERT(!nodes_[id].reservation);
   nodes_[id].reservation = reservation;
+  nodes_[id].reservation->since = last_serial_;
   nodes_[id].devices.set_aside(reservation.size[lane::gpu] * whole_device / kinds_.unit(lane::gpu),
                                wishes);
   add_reserved(reservation, reservation.size);
@@ -247,6 +251,7 @@ void Ledger::reserve(NodeId id, const Reservation& reservation, const DeviceWish
 Reservation Ledger::unreserve(NodeId id) {
   const auto reservation = std::exchange(nodes_[id].reservation, std::nullopt).value();
   nodes_[id].devices.set_aside(0, {});
+  ++room_edition_;
   add_reserved(reservation, Resource{} - reservation.size);
   return reservation;
 }
@@ -263,8 +268,12 @@ void Ledger::add_used(const Charge& charge, const Resource& amount) {
 
 void Ledger::add_reserved(const Charge& charge, const Resource& amount) {
   add_used(charge, amount);
+  add_to(&Share::reserved, charge, amount);
+}
+
+void Ledger::add_to(Resource Share::* account, const Charge& charge, const Resource& amount) {
   queues_.climb(charge.leaf,
-                [&](QueueId queue) { queues_[queue].shares[charge.partition].reserved += amount; });
+                [&](QueueId queue) { queues_[queue].shares[charge.partition].*account += amount; });
 }
 
 }  // namespace heddle

@@ -1,11 +1,15 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
 #include <vector>
 
+#include <boost/unordered/unordered_flat_map.hpp>
+
 #include "actors/queue/node_book.hpp"
+#include "actors/queue/pledge.hpp"
 #include "actors/queue/queue_tree.hpp"
 
 namespace heddle {
@@ -41,6 +45,20 @@ class Ledger {
   std::uint64_t edition() const { return edition_; }
   /// That of the latest grant.
   std::uint64_t last_serial() const { return last_serial_; }
+  /// Grows whenever there may be more room than before.
+  std::uint64_t room_edition() const { return room_edition_; }
+  /// How long tasks have run of late.
+  TimePoint::duration usual_run() const { return usual_run_; }
+
+  const Terms& terms(AppId app) const { return terms_.at(app); }
+  /// Null if it has been released.
+  const Hold* find(GrantId id) const;
+  /// The tasks that have a `Mark`: their nodes, by serial.
+  const std::map<std::uint64_t, NodeId>& marked() const { return marked_; }
+  const std::map<AppId, Pledge>& pledges() const { return pledges_; }
+  const Pledge* pledge(AppId app) const;
+  /// That of the one gang which holds room, if any does.
+  const Pledge* gang_hold() const { return holder_ == 0 ? nullptr : pledge(holder_); }
 
   // These leave the queues' limits stale. Those that can refuse throw `Error` and change nothing.
   void reconfigure(std::shared_ptr<const Config> config);
@@ -70,18 +88,29 @@ class Ledger {
   void count_application(QueueId leaf, int change);
   void add_pending(QueueId leaf, PartitionId id, std::int64_t containers, const Resource& amount);
 
-  const Hold& grant(NodeId id, const Charge& charge, const DeviceWishes& wishes);
-  /// For a task that runs already, so it need not fit.
-  const Hold& rebook(NodeId id, const Charge& charge, std::vector<DeviceShare> devices);
-  /// Nothing, if it has been released before.
-  std::optional<Charge> release(GrantId id);
+  void enter(AppId app, Terms terms) { terms_[app] = std::move(terms); }
+  void strike(AppId app) { terms_.erase(app); }
+
+  const Hold& grant(Placement placement, const Charge& charge, const Tenure& tenure);
+  /// Nothing, if it has been released before. `ended` is given if the task has run its course.
+  std::optional<Charge> release(GrantId id, std::optional<TimePoint> ended = {});
   void reserve(NodeId id, const Reservation& reservation, const DeviceWishes& wishes);
   Reservation unreserve(NodeId id);
+  void lend_reservation(NodeId id) { nodes_[id].reservation.value().lent = true; }
+
+  /// Adds to the application's pledge, which must be of that kind if it has one.
+  void earmark(Pledge::Kind kind, const Charge& charge, Placement placement);
+  /// Takes one task off its pledge: one on that node, with those devices if there is such a one.
+  void unearmark(AppId app, const Placement& placement);
+  void drop_pledge(AppId app);
+  /// For its times. Its room changes only through the calls above.
+  Pledge& edit_gang_hold() { return pledges_.at(holder_); }
+  void mark(GrantId id, std::optional<Mark> mark);
 
  private:
   PartitionId add_partition(std::string_view label);
   void add_configured_partitions();
-  const Hold& hold(NodeId id, const Charge& charge, std::vector<DeviceShare> devices);
+  void add_to(Resource Share::* account, const Charge& charge, const Resource& amount);
   void add_used(const Charge& charge, const Resource& amount);
   void add_reserved(const Charge& charge, const Resource& amount);
   void resize(NodeBook& node, const Resource& total);
@@ -97,6 +126,12 @@ class Ledger {
   Resource largest_node_;
   std::uint64_t last_serial_ = 0;
   std::uint64_t edition_ = 0;
+  std::uint64_t room_edition_ = 1;
+  TimePoint::duration usual_run_{0};
+  boost::unordered_flat_map<AppId, Terms> terms_;
+  std::map<std::uint64_t, NodeId> marked_;
+  std::map<AppId, Pledge> pledges_;
+  AppId holder_ = 0;
   bool stale_ = true;
 };
 

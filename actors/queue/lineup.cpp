@@ -15,7 +15,7 @@ double size_weighted_memory(const Tenant& tenant) {
          (std::log1p(static_cast<double>(demanded)) / std::numbers::ln2);
 }
 
-Tenant::Rank rank_of(const Tenant& tenant, ApplicationOrder order) {
+Rank rank_of(const Tenant& tenant, ApplicationOrder order) {
   if (order == ApplicationOrder::fifo) return {-static_cast<double>(tenant.priority), tenant.id};
   if (order == ApplicationOrder::fair)
     return {static_cast<double>(tenant.running_memory), tenant.id};

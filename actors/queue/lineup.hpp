@@ -9,7 +9,7 @@ namespace heddle {
 /// The order in which a leaf's active applications get offers.
 class Lineup {
  public:
-  using Line = std::map<Tenant::Rank, Tenant*>;
+  using Line = std::map<Rank, Tenant*>;
 
   const Line& all() const { return all_; }
   /// Those with something outstanding, so that an offer need not step over the satisfied.

@@ -21,13 +21,43 @@ struct Charge {
   Resource size;
 };
 
+/// Also stands for a moment that is not known.
+inline constexpr TimePoint never = TimePoint::max();
+
+/// On a task that is being preempted.
+struct Mark {
+  AppId beneficiary = 0;
+  TimePoint due = never;  ///< Of the kill, once notice has been given.
+  bool evicted = false;   ///< Past sparing.
+};
+
+/// What a task is to those who would like its room.
+struct Tenure {
+  int priority = 0;  ///< Of the request, within its application.
+  bool master = false;
+  TimePoint started;
+  TimePoint ends_by = never;  ///< By its time limit.
+};
+
 struct Hold : Charge {
   std::uint64_t serial = 0;
   std::vector<DeviceShare> devices;
+  Tenure tenure;
+  std::optional<Mark> mark;
 };
 
 struct Reservation : Charge {
   int priority = 0;
+  std::uint64_t since = 0;  ///< The serial of the last grant before it.
+  bool lent = false;        ///< A short task has been let into its room.
+};
+
+/// The room for one task of a `Pledge`, which others leave alone as it comes free.
+struct Earmark {
+  AppId app = 0;
+  bool promised = false;  ///< By a preemption. Otherwise it is held for a gang.
+  Resource size;
+  std::vector<DeviceShare> devices;
 };
 
 /// How a node's actor judges it.
@@ -48,6 +78,7 @@ struct NodeBook {
   Resource free;
   Resource plain;  ///< The part of the total that is not devices.
   std::optional<Reservation> reservation;
+  std::vector<Earmark> earmarks;  ///< The oldest first.
   std::vector<Hold> holds;
   DeviceBook devices;
   std::vector<std::string> enforces;

@@ -51,12 +51,16 @@ struct Share {
   Resource guarantee;
   Resource maximum;
   Resource absolute;  ///< The capacity as configured, if it is an amount.
-  Resource used;      ///< Reservations included.
-  Resource reserved;
+  Resource used;      ///< Reservations and earmarks included.
+  Resource reserved;  ///< Those alone.
   Resource pending;
+  Resource promised;  ///< The earmarks that preemption will make good.
+  Resource leaving;   ///< The tasks that are being preempted.
 
   std::vector<QueueId> order;  ///< The children, in the order in which they get offers.
   Claim claim;                 ///< A leaf's answer to its last offer. Only `why` reads it.
+
+  Resource running() const { return used - reserved; }
 };
 
 struct Queue {

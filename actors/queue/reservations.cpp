@@ -55,10 +55,15 @@ const Demand::Reserved* reservation_to_trade(const Ledger& ledger, const Demand&
 
 bool worth_reserving(const Ledger& ledger, const NodeBook& node, const Resource& size,
                      const DeviceWishes& wishes) {
-  if (node.reservation || !fits_in(ledger, size, healthy_capacity(ledger, node, wishes)))
+  if (node.reservation || !node.earmarks.empty() ||
+      !fits_in(ledger, size, healthy_capacity(ledger, node, wishes)))
     return false;
-  if (ledger.follows_yarn()) return true;
-  // While every GPU is busy there is nothing to hold, and the CPUs beside them should not idle.
+  return ledger.follows_yarn() || has_some_of_each(ledger, node, size, wishes);
+}
+
+// While every GPU is busy there is nothing to hold, and the CPUs beside them should not idle.
+bool has_some_of_each(const Ledger& ledger, const NodeBook& node, const Resource& size,
+                      const DeviceWishes& wishes) {
   const auto room = room_on(ledger, node, wishes);
   const auto lack = lacking(ledger, size, room);
   for (Lane lane = 0; lane < lane::end; ++lane) {

@@ -27,6 +27,10 @@ const Demand::Reserved* reservation_to_trade(const Ledger& ledger, const Demand&
 bool worth_reserving(const Ledger& ledger, const NodeBook& node, const Resource& size,
                      const DeviceWishes& wishes);
 
+/// Whether any of each kind that `size` needs is free there.
+bool has_some_of_each(const Ledger& ledger, const NodeBook& node, const Resource& size,
+                      const DeviceWishes& wishes);
+
 /// Whether so much has come and gone on this node that a reservation here would have been fulfilled
 /// in half the time that the request's newest one has waited, perhaps behind a task of days.
 bool outruns_reservation(const Ledger& ledger, const NodeBook& node, const Demand& demand,

@@ -26,7 +26,7 @@ void Root::join(NodeId id, const wire::NodeSpec& spec, bool recalled) {
         fmt::format("the node has the label {}, but {}", quote(spec.label), labels_are_off)};
   }
   ledger_.join(id, spec);
-  evict_reservation(id);
+  unsettle(id);
   announce_site(id);
 }
 
@@ -37,19 +37,22 @@ void Root::announce_site(NodeId id) {
 void Root::set_condition(NodeId id, NodeCondition condition) {
   if (!is_listed(id)) return;
   if (!condition.open) {
-    evict_reservation(id);
+    unsettle(id);
     // A job that only this node could hold gives up its claim to headroom.
     offers_.on_demand();
   }
   ledger_.set_condition(id, std::move(condition));
   offers_.on_change(id);
+  reviews_.on_demand();
 }
 
 void Root::update_device(NodeId id, const wire::DeviceReport& report) {
   if (!is_listed(id)) return;
   ledger_.update_device(id, report);
-  if (report.state == DeviceState::unhealthy) evict_reservation(id);
-  if (report.state == DeviceState::free) offers_.on_change(id);
+  if (report.state == DeviceState::unhealthy) unsettle(id);
+  if (report.state != DeviceState::free) return;
+  offers_.on_change(id);
+  on_room(id);
 }
 
 void Root::advise(NodeId id, wire::DeviceAdvice advice) {
@@ -58,13 +61,16 @@ void Root::advise(NodeId id, wire::DeviceAdvice advice) {
 
 void Root::leave(NodeId id, bool forget) {
   if (!is_listed(id)) return;
-  evict_reservation(id);
-  for (const auto& holds = ledger_.node(id).holds; !holds.empty();) {
-    const Revoked revoked{{id, holds.front().serial}, holds.front().number};
-    tell(holds.front().app, accounts_.at(holds.front().app), revoked);
-    release(revoked.id);
-  }
+  unsettle(id);
+  for (const auto& holds = ledger_.node(id).holds; !holds.empty();)
+    revoke({id, holds.front().serial});
   ledger_.leave(id, forget);
+}
+
+void Root::revoke(GrantId id) {
+  const auto& hold = *ledger_.find(id);
+  tell(hold.app, accounts_.at(hold.app), Revoked{id, hold.number});
+  release(id);
 }
 
 std::vector<std::string> Root::reload(Config config) {
@@ -85,9 +91,10 @@ void Root::declare_label(std::string_view label, bool exclusive) {
 void Root::refresh() {
   ledger_.refresh();
   offers_.on_demand();
+  reviews_.note_queues();
 }
 
-Intake Root::open(const Submission& submission) {
+Intake Root::open(const Submission& submission, TimePoint now) {
   const auto& restored = submission.restored;
   if (restored) {
     ledger_.recall(*submission.job);
@@ -95,18 +102,26 @@ Intake Root::open(const Submission& submission) {
     ledger_.anticipate(submission.job->label, submission.job->resources);
   }
   auto intake = take_in(ledger_, submission, restored ? restored->app : last_app_ + 1);
-  accounts_[intake.admission.app] = {.leaf = intake.leaf,
-                                     .names_hosts = intake.names_hosts,
-                                     .wishes = intake.applicant.constraints.devices};
-  if (restored) rebook(*restored, intake);
+  const auto& applicant = intake.applicant;
+  accounts_[applicant.app] = {.leaf = intake.leaf,
+                              .names_hosts = intake.names_hosts,
+                              .native = applicant.native,
+                              .waits_for_master = applicant.has_master,
+                              .lifetime = applicant.lifetime,
+                              .wishes = applicant.constraints.devices};
+  ledger_.enter(applicant.app, {applicant.user, applicant.priority, applicant.gang,
+                                submission.job ? submission.job->grace : std::nullopt});
+  if (restored) rebook(*restored, intake, now);
   return intake;
 }
 
-void Root::rebook(const Restored& restored, Intake& intake) {
+// They run already, so they need not fit. Nobody knows how much of their time they have used.
+void Root::rebook(const Restored& restored, Intake& intake, TimePoint now) {
   for (const auto& [task, node, devices] : restored.holdings) {
     const Charge charge{restored.app, intake.leaf, ledger_.node(node).partition, task,
                         intake.applicant.size};
-    intake.admission.grants[task] = {node, ledger_.rebook(node, charge, devices).serial};
+    const auto& hold = ledger_.grant({node, devices}, charge, {.started = now});
+    intake.admission.grants[task] = {node, hold.serial};
     intake.applicant.held.push_back(charge.partition);
     ++accounts_.at(restored.app).holdings;
   }
@@ -122,6 +137,7 @@ void Root::confirm(AppId app) {
 
 void Root::close(AppId app) {
   auto& account = accounts_.at(app);
+  drop_pledge(app);
   for (NodeId id = 0; account.holdings > 0; ++id) {
     const auto& node = ledger_.node(id);
     if (node.reservation && node.reservation->app == app) evict_reservation(id);
@@ -133,6 +149,7 @@ void Root::close(AppId app) {
   naming_hosts_.erase(app);
   if (!account.news.empty()) last_news_.emplace_back(app, std::move(account.news));
   accounts_.erase(app);
+  ledger_.strike(app);
 }
 
 void Root::expect(const Adjustment& adjustment) {
@@ -142,16 +159,18 @@ void Root::expect(const Adjustment& adjustment) {
   }
 }
 
-void Root::release(GrantId id) {
-  const auto charge = ledger_.release(id);
+void Root::release(GrantId id, std::optional<TimePoint> ended) {
+  const auto charge = ledger_.release(id, ended);
   if (!charge) return;
   --accounts_.at(charge->app).holdings;
   note_freed(*charge, std::nullopt);
   offers_.on_release(id.node);
+  on_room(id.node);
 }
 
-bool Root::commit(NodeId node, const Proposal& proposal) {
+bool Root::commit(const Visit& visit, const Proposal& proposal) {
   if (proposal.refused) return false;
+  const auto node = visit.node;
   auto& account = accounts_.at(proposal.app);
   if (proposal.traded) {
     tell(proposal.app, account, Unreserved{unreserve(*proposal.traded).number});
@@ -167,9 +186,17 @@ bool Root::commit(NodeId node, const Proposal& proposal) {
     case Proposal::Kind::fulfil:
       unreserve(node);
       [[fallthrough]];
-    case Proposal::Kind::grant:
-      grant(node, charge, proposal, account);
+    case Proposal::Kind::grant: {
+      Placement placement{node};
+      if (const auto& book = ledger_.node(node); !book.devices.slots().empty())
+        placement.devices =
+            Room::open(ledger_, book, proposal.access).take(charge.size, account.wishes);
+      if (proposal.access.reserved && ledger_.node(node).reservation)
+        ledger_.lend_reservation(node);
+      grant(std::move(placement), charge, {proposal.priority, proposal.asked_in, proposal.level},
+            visit.now);
       return account.names_hosts;
+    }
     case Proposal::Kind::reserve:
       ledger_.reserve(node, {charge, proposal.priority}, account.wishes);
       ++account.holdings;
@@ -182,18 +209,27 @@ bool Root::commit(NodeId node, const Proposal& proposal) {
   return false;
 }
 
-void Root::grant(NodeId node, const Charge& charge, const Proposal& proposal, Account& account) {
-  const auto& hold = ledger_.grant(node, charge, account.wishes);
-  ledger_.add_pending(account.leaf, proposal.asked_in, -1, Resource{} - charge.size);
+void Root::grant(Placement placement, const Charge& charge, const Basis& basis, TimePoint now) {
+  auto& account = accounts_.at(charge.app);
+  const auto node = placement.node;
+  const auto& hold = ledger_.grant(std::move(placement), charge,
+                                   {.priority = basis.priority,
+                                    .master = std::exchange(account.waits_for_master, false),
+                                    .started = now,
+                                    .ends_by = account.lifetime ? now + *account.lifetime : never});
+  ledger_.add_pending(account.leaf, basis.asked_in, -1, Resource{} - charge.size);
   ++account.holdings;
-  tell(proposal.app, account,
+  tell(charge.app, account,
        Grant{.id = {node, hold.serial},
-             .number = proposal.number,
-             .priority = proposal.priority,
-             .level = proposal.level,
+             .number = charge.number,
+             .priority = basis.priority,
+             .level = basis.level,
              .site = ledger_.node(node).site,
              .size = charge.size,
              .devices = hold.devices});
+  if (ledger_.pledges().empty()) return;
+  if (ledger_.pledge(charge.app) != nullptr) reviews_.on_demand();
+  if (!ledger_.node(node).earmarks.empty()) time_gang_hold();
 }
 
 void Root::note(const Turn::Step& step, const Pass& pass) {
@@ -206,7 +242,10 @@ void Root::apply(const LeafReport& report) {
     const auto& share = ledger_.share(report.leaf, id);
     const auto& [containers, amount] = report.pending[id];
     // Less demand can unblock those behind it, as more can use idle nodes.
-    if (containers != share.waiting) offers_.on_demand();
+    if (containers != share.waiting) {
+      offers_.on_demand();
+      reviews_.on_demand();
+    }
     if (containers < share.waiting) ledger_.note_claim(report.leaf, id, {});
     ledger_.add_pending(report.leaf, id, containers - share.waiting, amount - share.pending);
   }
@@ -223,6 +262,10 @@ void Root::apply(const LeafReport& report) {
 Reservation Root::unreserve(NodeId node) {
   const auto reservation = ledger_.unreserve(node);
   --accounts_.at(reservation.app).holdings;
+  if (!ledger_.node(node).earmarks.empty()) {
+    reviews_.on_room(node);
+    time_gang_hold();
+  }
   return reservation;
 }
 

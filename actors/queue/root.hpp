@@ -8,6 +8,9 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 
+#include "actors/queue/contention/notices.hpp"
+#include "actors/queue/contention/outlook.hpp"
+#include "actors/queue/contention/reviews.hpp"
 #include "actors/queue/intake.hpp"
 #include "actors/queue/offers.hpp"
 #include "actors/queue/turn.hpp"
@@ -21,10 +24,16 @@ class Root {
   using News = std::vector<std::pair<AppId, std::vector<Event>>>;
 
   Root(std::shared_ptr<const Config> config, bool offers_follow_events, AppId last_app)
-      : ledger_{std::move(config)}, offers_{ledger_, offers_follow_events}, last_app_{last_app} {}
+      : ledger_{std::move(config)},
+        offers_{ledger_, offers_follow_events},
+        reviews_{ledger_, offers_follow_events},
+        last_app_{last_app} {
+    reviews_.note_queues();
+  }
 
   const Ledger& ledger() const { return ledger_; }
   Offers& offers() { return offers_; }
+  Reviews& reviews() { return reviews_; }
   std::optional<QueueId> leaf_of(AppId app) const;
   /// As many of the first `apps` as can be explained without holding up offers for long.
   std::span<const AppId> affordable_to_explain(std::span<const AppId> apps) const;
@@ -41,16 +50,23 @@ class Root {
   void refresh();
 
   /// Opens an account, for the leaf to confirm or `close` to undo.
-  Intake open(const Submission& submission);
+  Intake open(const Submission& submission, TimePoint now);
   void confirm(AppId app);
   /// Frees all that the application holds.
   void close(AppId app);
   /// Offers the hosts that a job has just asked for before any others.
   void expect(const Adjustment& adjustment);
-  void release(GrantId id);
+  /// `ended` is given if the task has run its course.
+  void release(GrantId id, std::optional<TimePoint> ended = {});
 
   /// Returns whether the application must bind this grant before the next offer.
-  bool commit(NodeId node, const Proposal& proposal);
+  bool commit(const Visit& visit, const Proposal& proposal);
+  void commit(const Plan& plan, TimePoint now);
+  /// After a review: spares, warns and evicts.
+  void settle_preemptions(TimePoint now);
+  /// Whether a round of YARN's preemption could do anything.
+  bool has_use_for_round() const;
+  void hold_round(std::span<const LeafReport> reports, TimePoint now);
   void note(const Turn::Step& step, const Pass& pass);
   void apply(const LeafReport& report);
 
@@ -63,23 +79,46 @@ class Root {
     QueueId leaf = 0;
     bool confirmed = false;
     bool names_hosts = false;
+    bool native = false;
+    bool waits_for_master = false;
+    Lifetime lifetime;
     std::int64_t holdings = 0;  ///< Grants and reservations.
     DeviceWishes wishes;
     std::vector<Event> news;
   };
 
+  /// The request that a grant meets.
+  struct Basis {
+    int priority = 0;
+    PartitionId asked_in = unlabelled;
+    Locality level = Locality::any;
+  };
+
   bool is_listed(NodeId id) const { return id < ledger_.nodes().size() && ledger_.node(id).site; }
   void announce_site(NodeId id);
-  void rebook(const Restored& restored, Intake& intake);
+  void rebook(const Restored& restored, Intake& intake, TimePoint now);
   void tell(AppId app, Account& account, Event event);
-  void grant(NodeId node, const Charge& charge, const Proposal& proposal, Account& account);
+  void grant(Placement placement, const Charge& charge, const Basis& basis, TimePoint now);
+  void revoke(GrantId id);
   Reservation unreserve(NodeId node);
   /// For a reservation that its leaf does not yet know to be gone.
   void evict_reservation(NodeId node);
   void note_freed(const Charge& charge, std::optional<NodeId> reserved_on);
 
+  void start(const Plan& plan, TimePoint now);
+  void pledge(const Plan& plan, TimePoint now);
+  void drop_pledge(AppId app);
+  /// Ends the reservation and every pledge that counts on the node as it was.
+  void unsettle(NodeId node);
+  void on_room(NodeId node);
+  /// Works out when the gang's hold will be ready.
+  void time_gang_hold();
+  void announce(Notices::Events events);
+
   Ledger ledger_;
   Offers offers_;
+  Reviews reviews_;
+  Notices notices_;
   boost::unordered_flat_map<AppId, Account> accounts_;
   std::set<AppId> naming_hosts_;
   AppId last_app_;

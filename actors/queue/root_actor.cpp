@@ -31,8 +31,12 @@ std::string refusal_of(auto change) {
 /// everything else queues, so the leaf may read the ledger.
 class RootActor final : public Actor<RootHandle> {
  public:
-  RootActor(caf::actor_config& config, std::shared_ptr<Root> root)
-      : Actor{config}, root_{std::move(root)}, ledger_{root_->ledger()}, turn_{ledger_} {}
+  RootActor(caf::actor_config& config, std::shared_ptr<Root> root, bool holds_rounds)
+      : Actor{config},
+        root_{std::move(root)},
+        ledger_{root_->ledger()},
+        turn_{ledger_},
+        next_round_{holds_rounds ? TimePoint{} : never} {}
 
   const char* name() const override { return "root"; }
 
@@ -73,8 +77,14 @@ class RootActor final : public Actor<RootHandle> {
           root_->note(turn_.step(), pass);
           resume_with(turn_.after(pass));
         },
-        [this](const msg::Offer& offer) {
-          root_->offers().on_heartbeat(offer.node);
+        [this](const Plan& plan) {
+          root_->commit(plan, turn_.step().visit.now);
+          resume_with(turn_.after_plan());
+        },
+        [this](const Reviewed& reviewed) { on_reviewed(reviewed); },
+        [this](const msg::Offer& offer) { on_heartbeat(offer.node); },
+        [this](const msg::Tick&) {
+          if (alarm_ <= now()) alarm_ = never;
           advance();
         },
         [this](LeafReport& report) { on_report(report); },
@@ -96,6 +106,7 @@ class RootActor final : public Actor<RootHandle> {
         queued<msg::Reconfigure>(changes_),
         queued<msg::DeclareLabel>(changes_),
         queued<msg::Explain>(changes_),
+        queued<msg::Round>(changes_),
         queued<msg::Survey>(changes_),
         queued<msg::Audit>(changes_),
     };
@@ -112,8 +123,8 @@ class RootActor final : public Actor<RootHandle> {
         consult_all(msg::Refresh{});
       } else if (!changes_.empty()) {
         run_first(changes_);
-      } else if (!begin_turn()) {
-        return;
+      } else if (!begin_review(true) && !begin_turn() && !begin_review(false)) {
+        return set_alarm();
       }
     }
   }
@@ -125,6 +136,16 @@ class RootActor final : public Actor<RootHandle> {
   }
 
   // Turns
+
+  void on_heartbeat(NodeId node) {
+    root_->offers().on_heartbeat(node);
+    root_->reviews().on_heartbeat();
+    if (root_->has_use_for_round() && now() >= next_round_) {
+      next_round_ = now() + ledger_.config().preemption.interval;
+      changes_.emplace_back([this] { apply(msg::Round{}); });
+    }
+    advance();
+  }
 
   bool begin_turn() {
     if (!root_->offers().any_waiting() || ++turns_since_news_ == turns_per_batch) send_news();
@@ -149,9 +170,49 @@ class RootActor final : public Actor<RootHandle> {
   }
 
   void on_proposal(const Proposal& proposal) {
-    if (!root_->commit(turn_.node(), proposal)) return resume_with(turn_.after(proposal));
+    if (!root_->commit(turn_.step().visit, proposal)) return resume_with(turn_.after(proposal));
     send_news(proposal.app);
     then_ = [this, proposal](auto) { take(turn_.after(proposal)); };
+  }
+
+  // Reviews
+
+  bool begin_review(bool offers_waiting) {
+    auto& reviews = root_->reviews();
+    if (const auto step = reviews.any_room() ? reviews.begin_for_room(now()) : std::nullopt) {
+      consult(step->leaf, step->review);
+      return true;
+    }
+    if (!reviews.is_wanted() || !reviews.is_due(now(), offers_waiting)) return false;
+    const auto began = now();
+    go_on(reviews.begin(began), {.now = began});
+    return true;
+  }
+
+  void go_on(const std::optional<Reviews::Step>& step, const Review& review) {
+    if (step) return consult(step->leaf, step->review);
+    if (review.only == 0) root_->settle_preemptions(review.now);
+    send_news();
+  }
+
+  void on_reviewed(const Reviewed& reviewed) {
+    --awaited_;
+    if (reviewed.plan) root_->commit(*reviewed.plan, reviewed.progress.now);
+    go_on(root_->reviews().after(reviewed), reviewed.progress);
+    advance();
+  }
+
+  void set_alarm() {
+    const auto due = root_->reviews().next_due();
+    if (due >= alarm_) return;
+    alarm_ = due;
+    delayed_send(this, std::chrono::ceil<std::chrono::milliseconds>(due - now()), msg::Tick{});
+  }
+
+  void apply(const msg::Round& round) {
+    if (!root_->has_use_for_round()) return;
+    consult_all(round);
+    then_ = [this](auto reports) { root_->hold_round(reports, now()); };
   }
 
   // Leaves
@@ -212,7 +273,7 @@ class RootActor final : public Actor<RootHandle> {
 
   void apply(msg::Submit& submit) {
     Intake intake;
-    const auto refusal = refusal_of([&] { intake = root_->open(submit.submission); });
+    const auto refusal = refusal_of([&] { intake = root_->open(submit.submission, now()); });
     if (!refusal.empty()) return submit.refused(refusal);
 
     consult(intake.leaf, std::move(intake.applicant));
@@ -248,7 +309,8 @@ class RootActor final : public Actor<RootHandle> {
   void apply(const msg::Blacklist& blacklist) { consult_for(blacklist.app, blacklist); }
 
   void apply(const msg::Release& release) {
-    for (const auto grant : release.grants) root_->release(grant);
+    const auto ended = now();
+    for (const auto grant : release.grants) root_->release(grant, ended);
   }
 
   void apply(const msg::Finish& finish) {
@@ -323,6 +385,8 @@ class RootActor final : public Actor<RootHandle> {
   std::shared_ptr<Root> root_;
   const Ledger& ledger_;
   Turn turn_;
+  TimePoint next_round_;
+  TimePoint alarm_ = never;
   std::vector<LeafHandle> leaves_;  ///< By queue; null for a parent.
   std::vector<NodeHandle> nodes_;
   boost::unordered_flat_map<AppId, Application> applications_;
@@ -337,10 +401,11 @@ class RootActor final : public Actor<RootHandle> {
 
 }  // namespace
 
-RootHandle spawn_root(caf::actor_system& system, Config config, bool offers_follow_events,
+RootHandle spawn_root(caf::actor_system& system, Config config, Initiative initiative,
                       AppId last_app) {
-  return system.spawn<RootActor>(std::make_shared<Root>(
-      std::make_shared<const Config>(std::move(config)), offers_follow_events, last_app));
+  auto root = std::make_shared<Root>(std::make_shared<const Config>(std::move(config)),
+                                     initiative.offers_follow_events, last_app);
+  return system.spawn<RootActor>(std::move(root), initiative.rounds);
 }
 
 }  // namespace heddle

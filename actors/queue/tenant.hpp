@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "actors/queue/contention/outlook.hpp"
 #include "actors/queue/demand.hpp"
 #include "actors/queue/users.hpp"
 
@@ -11,10 +12,8 @@ namespace heddle {
 
 /// An application, as its leaf knows it: asks, not tasks.
 struct Tenant {
-  /// Smaller goes first. Ids are in the order of submission.
-  using Rank = std::pair<double, AppId>;
-
-  /// Where some node could take a native job's task, as of one edition of the ledger.
+  /// Where some node could take a native job's task, or they all its gang, as of one edition of the
+  /// ledger.
   struct Prospects {
     std::uint64_t edition = 0;
     std::set<PartitionId> partitions;
@@ -24,11 +23,13 @@ struct Tenant {
   User* user = nullptr;
   int priority = 0;
   bool native = false;
+  bool gang = false;
   bool active = false;
   bool asking = false;
   bool waits_for_master = false;
   std::vector<Demand> demands;  ///< By priority, the lowest number first.
   Constraints constraints;
+  Lifetime lifetime;
 
   Rank rank;
   std::uint32_t last_number = 0;
@@ -37,8 +38,13 @@ struct Tenant {
   Resource master;  ///< Counts against the limits on masters while it is active.
   PartitionId master_partition = unlabelled;
   mutable Prospects prospects;  ///< Kept, because it takes a look at every node.
+  /// The ledger's room edition, and the partition, in which its gang last looked for room.
+  mutable std::pair<std::uint64_t, PartitionId> last_look;
 
   bool outstanding() const { return std::ranges::any_of(demands, &Demand::outstanding); }
+
+  /// How many of the demand's containers start together.
+  std::int64_t at_once(const Demand& demand) const { return gang ? demand.wanted() : 1; }
 
   Demand& demand(int demand_priority) {
     const auto found = std::ranges::lower_bound(demands, demand_priority, {}, &Demand::priority);

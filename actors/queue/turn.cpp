@@ -1,5 +1,6 @@
 #include "actors/queue/turn.hpp"
 
+#include "actors/queue/contention/outlook.hpp"
 #include "actors/queue/fit.hpp"
 
 namespace heddle {
@@ -7,6 +8,12 @@ namespace {
 
 /// With no limit on assignments, YARN may repeat a refused proposal for ever.
 constexpr int most_refusals = 100;
+
+bool may_lend(const Ledger& ledger, const NodeBook& node) {
+  return node.reservation && !ledger.follows_yarn() &&
+         ledger.calculator().fits(ledger.calculator().minimum, node.free) &&
+         Outlook::certain(ledger).room_for_reservation(node) != never;
+}
 
 }  // namespace
 
@@ -46,6 +53,12 @@ std::optional<Turn::Step> Turn::after(const Proposal& proposal) {
   return begin_pass();
 }
 
+std::optional<Turn::Step> Turn::after_plan() {
+  changed_books_ = true;
+  step_.visit.counts = false;
+  return begin_pass();
+}
+
 bool Turn::has_had_enough(const Proposal& proposal) {
   const auto& heartbeat = ledger_.config().heartbeat;
   ++assignments_;
@@ -64,7 +77,8 @@ bool Turn::has_had_enough(const Proposal& proposal) {
 std::optional<Turn::Step> Turn::begin_pass() {
   const auto& node = ledger_.node(step_.visit.node);
   const auto& calculator = ledger_.calculator();
-  if (!calculator.fits(calculator.minimum, unreserved(node))) return std::nullopt;
+  if (!calculator.fits(calculator.minimum, unreserved(node)) && !may_lend(ledger_, node))
+    return std::nullopt;
   step_.visit.purpose = Visit::Purpose::own;
   walk_.begin(node.partition, false);
   return follow(walk_.next());

@@ -23,6 +23,7 @@ class Turn {
   std::optional<Step> after(const Pass& pass);
   /// The root has committed the proposal by now.
   std::optional<Step> after(const Proposal& proposal);
+  std::optional<Step> after_plan();
 
   const Step& step() const { return step_; }
   NodeId node() const { return step_.visit.node; }

@@ -87,13 +87,17 @@ void Agent::on_joined() {
 
 void Agent::on_message(wire::Envelope message) {
   std::visit(
-      Overloaded{[&](Launch& launch) { runs_->launch(std::move(launch)); },
-                 [&](wire::Renewal& renewal) {
-                   launcher_.renew_leases(Loop::Clock::time_point{renewal.sent});
-                 },
-                 [&](wire::Stop& stop) { runs_->stop(stop.key); },
-                 [&](wire::Acknowledge& received) { runs_->acknowledge(received.key); },
-                 [&](wire::ReadOutput& read) { output_->read(message.call, read); }, [](auto&) {}},
+      Overloaded{
+          [&](Launch& launch) { runs_->launch(std::move(launch)); },
+          [&](wire::Renewal& renewal) {
+            launcher_.renew_leases(Loop::Clock::time_point{renewal.sent});
+          },
+          [&](wire::Stop& stop) { runs_->stop(stop.key); },
+          [&](Notice& notice) { runs_->notify(notice); },
+          [&](Eviction& eviction) { runs_->evict(eviction); },
+          [&](wire::FindPort& find) { tell(wire::FreePort{find.key, ports_.take(loop_.now())}); },
+          [&](wire::Acknowledge& received) { runs_->acknowledge(received.key); },
+          [&](wire::ReadOutput& read) { output_->read(message.call, read); }, [](auto&) {}},
       message.body);
 }
 

@@ -6,6 +6,7 @@
 
 #include "runtime/agent/adviser.hpp"
 #include "runtime/agent/output_server.hpp"
+#include "runtime/agent/ports.hpp"
 #include "runtime/agent/uplink.hpp"
 
 namespace heddle {
@@ -16,6 +17,7 @@ struct AgentSetup {
   std::string home;  ///< The same for every agent of one state folder.
   DeviceBay::Setup devices;
   Uplink::Route route;
+  Ports::Probe free_port;
   Log log;
   std::function<void()> on_joined;
   std::function<void(const Error&)> on_refused;
@@ -50,6 +52,7 @@ class Agent {
   Loop& loop_;
   Launcher& launcher_;
   AgentSetup setup_;
+  Ports ports_{setup_.free_port};
   std::set<std::string> unhealthy_;
   std::vector<std::shared_ptr<Adviser>> advisers_;
   // These begin once the launcher has said what an earlier agent left running.

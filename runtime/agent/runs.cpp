@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "runtime/exec/forewarning.hpp"
+
 namespace heddle {
 
 void Runs::adopt(const Launcher::Held& held) {
@@ -51,6 +53,21 @@ void Runs::stop(const AttemptKey& key) {
   } else if (run->phase == Phase::ended) {
     report_({key, run->outcome});
   }
+}
+
+// One that still waits for its devices has no work to save.
+void Runs::notify(const Notice& notice) {
+  auto* const run = find(notice.key);
+  if (run == nullptr) return;
+  if (run->phase == Phase::acquiring) return conclude(*run, evicted(notice.reason));
+  if (run->phase == Phase::running) launcher_.notify(notice);
+}
+
+void Runs::evict(const Eviction& eviction) {
+  auto* const run = find(eviction.key);
+  if (run == nullptr) return;
+  if (run->phase == Phase::acquiring) return conclude(*run, evicted(eviction.reason));
+  if (run->phase == Phase::running) launcher_.evict(eviction);
 }
 
 void Runs::acknowledge(const AttemptKey& key) {

@@ -25,6 +25,8 @@ class Runs {
   // From the manager.
   void launch(Launch launch);
   void stop(const AttemptKey& key);
+  void notify(const Notice& notice);
+  void evict(const Eviction& eviction);
   void acknowledge(const AttemptKey& key);
 
   // From the devices and the launcher.

@@ -8,6 +8,7 @@
 
 #include "protocol/amounts.hpp"
 #include "protocol/limits.hpp"
+#include "protocol/signals.hpp"
 #include "protocol/text.hpp"
 #include "runtime/cli/shards.hpp"
 #include "runtime/cli/values.hpp"
@@ -116,6 +117,8 @@ constexpr auto table = std::to_array<JobOption>({
      set<&JobSpec::priority, parse_priority>},
     {"tasks", "N", "How many tasks to run (default: 1)", single, set_tasks, 'n'},
     {"each", "FILE", "A task for each line, ARGUMENT[<TAB>HOSTS]; - reads stdin", path, set_each},
+    {"gang", "", "Start all tasks together, and stop and retry them together", single,
+     set<&JobSpec::gang, parse_switch>},
     {"cpus", "N", "CPUs for each task (default: 1)", single, set<&JobSpec::cpus, parse_number>},
     {"memory", "SIZE", "Memory for each task, such as 512M or 2G", single,
      set<&JobSpec::memory_mb, above_zero<parse_megabytes>>},
@@ -141,6 +144,10 @@ constexpr auto table = std::to_array<JobOption>({
     {"label", "LABEL", "Run on the nodes that have this label", single, set_text<&JobSpec::label>},
     {"time", "TIME", "The limit for each attempt, such as 90s or 2h", single,
      set<&JobSpec::time_limit, above_zero<parse_duration>>},
+    {"signal", "NAME", "The warning of a preemption or of --time, such as USR1", single,
+     set<&JobSpec::signal, parse_signal>},
+    {"grace", "TIME", "How long before either that warning comes", single,
+     set<&JobSpec::grace, parse_duration>},
     {"retries", "N", "How often a failed task is run again (default: 0)", single,
      set<&JobSpec::retries, parse_retries>},
     {"fence", "", "Never run two attempts of a task at once, even in a partition", single,

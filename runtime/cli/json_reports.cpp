@@ -68,7 +68,9 @@ Json encode(const TaskStatus& task) {
           {"devices", task.devices},
           {"exit_code", or_null(task.exit_code)},
           {"attempts", task.attempts},
-          {"message", task.message}};
+          {"message", task.message},
+          {"preemptions", task.preemptions},
+          {"preempted_by", task.preempted_by}};
 }
 
 Json encode(const NodeStatus& node) {

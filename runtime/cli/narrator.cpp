@@ -35,11 +35,25 @@ std::string_view ended_as(State state) {
   }
 }
 
-std::string describe_failure(const TaskStatus& attempt) {
+/// "task 3 (attempt 2) timed out on a1"
+std::string headline(const TaskStatus& attempt, std::string_view deed) {
   auto text = fmt::format("task {}", attempt.index);
   if (attempt.attempts > 1) text += fmt::format(" (attempt {})", attempt.attempts);
-  text += fmt::format(" {}", ended_as(attempt.state));
+  text += fmt::format(" {}", deed);
   if (!attempt.node.empty()) text += fmt::format(" on {}", attempt.node);
+  return text;
+}
+
+std::string describe_preemption(const TaskStatus& attempt) {
+  constexpr std::string_view preamble = "preempted by ";
+  std::string_view cause = attempt.message;
+  if (cause.starts_with(preamble)) cause.remove_prefix(preamble.size());
+  return fmt::format("{}{}{}; it is queued again", headline(attempt, ended_as(attempt.state)),
+                     cause.empty() ? "" : " by ", cause);
+}
+
+std::string describe_failure(const TaskStatus& attempt) {
+  auto text = headline(attempt, ended_as(attempt.state));
   if (!attempt.message.empty()) return fmt::format("{}: {}", text, attempt.message);
   if (attempt.state != State::failed || !attempt.exit_code) return text;
   return fmt::format("{} with exit code {}", text, *attempt.exit_code);
@@ -49,7 +63,8 @@ std::string describe_failure(const TaskStatus& attempt) {
 
 std::optional<std::string> Narrator::attempt_changed(const TaskStatus& attempt) {
   const auto state = attempt.state;
-  if (!is_final(state) || state == State::succeeded || state == State::cancelled) return {};
+  if (!is_final(state) || state == State::succeeded) return {};
+  if (state == State::preempted || state == State::cancelled) return interrupted(attempt);
   ++failures_;
   // A lone task's own exit code speaks for itself, as it would in a shell.
   if (tasks_ == 1 && retries_ == 0 && attempt.attempts <= 1 && state == State::failed &&
@@ -59,6 +74,21 @@ std::optional<std::string> Narrator::attempt_changed(const TaskStatus& attempt) 
   if (failures_ <= failures_shown) return describe_failure(attempt);
   if (failures_ == failures_shown + 1) return "more attempts failed, and are not listed";
   return {};
+}
+
+// These are not the task's failures. Each round of a gang has its own allowance of lines.
+std::optional<std::string> Narrator::interrupted(const TaskStatus& attempt) {
+  const bool preempted = attempt.state == State::preempted;
+  if (!preempted && attempt.message.empty()) return {};  // The job's ending tells of it.
+  explained_.reset();
+  const auto count = ++interruptions_[attempt.attempts];
+  if (count > failures_shown + 1) return {};
+  if (count > failures_shown) {
+    return fmt::format("more tasks were {}, and are not listed",
+                       preempted ? "preempted" : "stopped");
+  }
+  if (preempted) return describe_preemption(attempt);
+  return fmt::format("{}: {}", headline(attempt, "was stopped"), attempt.message);
 }
 
 bool Narrator::wants_reasons(const JobSummary& job, Time now) {

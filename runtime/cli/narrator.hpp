@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -32,9 +33,12 @@ class Narrator {
   std::optional<std::string> ending(const JobSummary& job) const;
 
  private:
+  std::optional<std::string> interrupted(const TaskStatus& attempt);
+
   std::uint32_t tasks_;
   std::uint32_t retries_;
   std::uint32_t failures_ = 0;
+  std::map<std::uint32_t, std::uint32_t> interruptions_;  ///< By the number of the attempt.
   std::uint32_t pending_;
   Time waiting_since_{0};
   Time next_question_{0};

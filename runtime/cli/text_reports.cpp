@@ -54,13 +54,21 @@ std::string share(double percentage, const Amounts& amounts) {
   return percentage == 0 ? absolute : fmt::format("{} ({})", percent(percentage), absolute);
 }
 
+/// Its last preemption is told even when later attempts have had other things to say.
+std::string message_of(const TaskStatus& task) {
+  if (task.message.ends_with(task.preempted_by)) return task.message;
+  return fmt::format("{}{}last preempted by {}", task.message, task.message.empty() ? "" : "; ",
+                     task.preempted_by);
+}
+
 std::string task_table(std::span<const TaskStatus> tasks) {
-  Table table{{"TASK", "STATE", "NODE", "LOCALITY", "DEVICES", "EXIT", "ATTEMPTS", "MESSAGE"}};
+  Table table{{"TASK", "STATE", "NODE", "LOCALITY", "DEVICES", "EXIT", "ATTEMPTS", "PREEMPTIONS",
+               "MESSAGE"}};
   for (const auto& task : tasks) {
     table.add({std::to_string(task.index), name_of(task.state), task.node,
                task.node.empty() ? "" : name_of(task.locality), joined(task.devices),
                task.exit_code ? std::to_string(*task.exit_code) : "", std::to_string(task.attempts),
-               task.message});
+               task.preemptions > 0 ? std::to_string(task.preemptions) : "", message_of(task)});
   }
   return table.render();
 }

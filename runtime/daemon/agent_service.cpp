@@ -17,6 +17,7 @@
 #include "runtime/net/dial.hpp"
 #include "runtime/net/private_file.hpp"
 #include "runtime/net/secret.hpp"
+#include "runtime/net/socket.hpp"
 
 namespace heddle {
 namespace {
@@ -108,6 +109,7 @@ AgentSetup AgentService::agent_setup(Setup setup) {
                            make_bitstream_copier(setup.state, node.plugin_deadline / 2)},
       .route = {.dial = std::bind_front(&AgentService::dial, this),
                 .token = [this] { return credentials_.token; }},
+      .free_port = free_port,
       .log = std::move(setup.log),
       .on_joined = std::move(on_joined),
       .on_refused = [](const Error& refusal) { throw Error{refusal}; }};

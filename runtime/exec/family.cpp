@@ -35,6 +35,11 @@ Outcome out_of_memory(const Launch& launch) {
 
 std::vector<Process> members() { return with_descendants(children_of(::getpid())); }
 
+void signal_members(int signal) {
+  std::set<pid_t> signalled;
+  signal_groups(members(), signal, signalled);
+}
+
 }  // namespace
 
 Outcome failure_to_start(const BadCommand& fault, const Launch& launch, const TaskCgroup& cgroup) {
@@ -47,10 +52,11 @@ Family::Family(Leader leader, const Launch& launch, const TaskCgroup& cgroup, co
       launch_{launch},
       cgroup_{cgroup},
       leases_{leases},
-      deadline_{launch.time_limit > 0ms ? after(launch.time_limit) : never} {}
+      deadline_{launch.time_limit > 0ms ? after(launch.time_limit) : never},
+      warning_due_{launch.warning != 0 ? after(launch.warn_after) : never} {}
 
 Clock::time_point Family::next_look() const {
-  return std::min({deadline_, fenced_ ? never : leases_.deadlines_of(launch_).term,
+  return std::min({deadline_, warning_due_, fenced_ ? never : leases_.deadlines_of(launch_).term,
                    cgroup_.limits_memory() ? after(memory_period) : never});
 }
 
@@ -63,7 +69,7 @@ bool Family::reap() {
     if (pid == leader_.pid) on_leader_exit(status);
   }
   if (pid < 0) return false;
-  if (bereaved && leader_.pid == 0) warn();
+  if (bereaved && leader_.pid == 0) terminate();
   return true;
 }
 
@@ -73,18 +79,18 @@ void Family::on_leader_exit(int status) {
   if (outcome_) return;
   const auto exit = outcome_of(status);
   const auto complaint = leader_.complaint();
-  decide(complaint.empty() ? exit
+  decide(complaint.empty() ? forewarning_.judge(exit, Clock::now())
                            : failure_to_start({exit.exit_code, complaint}, launch_, cgroup_));
 }
 
 void Family::mind_memory() {
   if (outcome_ || !cgroup_.was_killed_for_memory()) return;
-  outcome_ = out_of_memory(launch_);
-  kill();
+  kill(out_of_memory(launch_));
 }
 
 void Family::keep_time() {
   mind_lease();
+  mind_warning();
   if (Clock::now() < deadline_) return;
   if (outcome_) {
     kill();
@@ -102,14 +108,28 @@ void Family::mind_lease() {
   deadline_ = std::min(deadline_, fence.kill);
 }
 
+void Family::mind_warning() {
+  if (Clock::now() < warning_due_) return;
+  warning_due_ = never;
+  if (outcome_) return;
+  forewarning_.of_time_limit(launch_.time_limit);
+  signal_members(launch_.warning);
+}
+
+void Family::notify(const Notice& notice) {
+  if (outcome_) return;
+  forewarning_.of_preemption(notice, Clock::now());
+  signal_members(notice.signal);
+}
+
 void Family::end(Outcome outcome) {
   if (outcome_) return;
   decide(std::move(outcome));
-  warn();
+  terminate();
 }
 
-void Family::kill() {
-  if (!outcome_) outcome_.emplace();
+void Family::kill(Outcome outcome) {
+  if (!outcome_) outcome_ = std::move(outcome);
   kill_groups(members());
   deadline_ = after(kill_period);
 }
@@ -120,6 +140,6 @@ void Family::decide(Outcome outcome) {
 }
 
 /// Each group is told once: to many programs a second TERM means "skip the clean-up".
-void Family::warn() { signal_groups(members(), SIGTERM, warned_); }
+void Family::terminate() { signal_groups(members(), SIGTERM, terminated_); }
 
 }  // namespace heddle::keeper

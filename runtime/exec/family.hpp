@@ -3,6 +3,7 @@
 #include <optional>
 #include <set>
 
+#include "runtime/exec/forewarning.hpp"
 #include "runtime/exec/leases.hpp"
 #include "runtime/exec/spawn.hpp"
 
@@ -26,22 +27,28 @@ class Family {
 
   /// TERM now, and KILL after the grace period. The first cause of a task's end is its outcome.
   void end(Outcome outcome);
-  void kill();
+  /// KILL now, even within a grace period.
+  void kill(Outcome outcome = {});
+  /// Passed over once its end is decided.
+  void notify(const Notice& notice);
 
  private:
   void on_leader_exit(int status);
   void mind_lease();
+  void mind_warning();
   void decide(Outcome outcome);
-  void warn();
+  void terminate();
 
   Leader leader_;
   const Launch& launch_;
   const TaskCgroup& cgroup_;
   const Leases& leases_;
   Clock::time_point deadline_;
+  Clock::time_point warning_due_;
+  Forewarning forewarning_;
   bool fenced_ = false;  ///< Its lease has run out, whatever renewal may follow.
   std::optional<Outcome> outcome_;
-  std::set<pid_t> warned_;
+  std::set<pid_t> terminated_;
 };
 
 /// The outcome of an attempt that never got as far as its command.

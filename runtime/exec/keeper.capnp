@@ -18,6 +18,8 @@ struct Message {
     ended @5 :Heddle.Ended;
     forget @6 :Heddle.AttemptRef;
     renew @7 :Renew;
+    notice @8 :Heddle.Notice;
+    eviction @9 :Heddle.Eviction;
   }
 }
 

@@ -97,7 +97,7 @@ class Keeper {
   void abandon_all() {
     ends_with_agent_ = true;
     std::erase_if(held_, [](const auto& entry) { return entry.second.outcome.has_value(); });
-    for (const auto& [key, held] : held_) pool_.stop(key);
+    for (const auto& [key, held] : held_) pool_.pass_on(key, Stop{key});
   }
 
   void on_frame(const Frame& frame) {
@@ -107,7 +107,9 @@ class Keeper {
       if (welcomed_ == std::holds_alternative<Hello>(*message)) out_of_turn();
       std::visit(Overloaded{[&](const Hello& hello) { welcome(hello); },
                             [&](const Start& order) { start(order.launch, frame); },
-                            [&](const Stop& order) { pool_.stop(order.key); },
+                            [&](const Stop& order) { pool_.pass_on(order.key, order); },
+                            [&](const Notice& order) { pool_.pass_on(order.key, order); },
+                            [&](const Eviction& order) { pool_.pass_on(order.key, order); },
                             [&](const Forget& order) { forget(order.key); },
                             [&](const Renew& renewal) { renew(renewal); },
                             [](const auto&) { out_of_turn(); }},

@@ -100,9 +100,23 @@ class KeeperLauncher final : public Launcher {
 
   void stop(const AttemptKey& key) override {
     const auto attempt = attempts_.find(key);
-    if (attempt == attempts_.end()) return;
+    if (attempt == attempts_.end() || attempt->second.eviction) return;
     attempt->second.stopped = true;
-    if (welcomed_) link_->send(encode(keeper::Stop{key}));
+    if (welcomed_) send_orders(key, attempt->second);
+  }
+
+  void notify(const Notice& notice) override {
+    const auto attempt = attempts_.find(notice.key);
+    if (attempt == attempts_.end() || attempt->second.stopped || attempt->second.eviction) return;
+    attempt->second.unsent_notice = notice;
+    if (welcomed_) send_orders(notice.key, attempt->second);
+  }
+
+  void evict(const Eviction& eviction) override {
+    const auto attempt = attempts_.find(eviction.key);
+    if (attempt == attempts_.end()) return;
+    attempt->second.eviction = eviction;
+    if (welcomed_) send_orders(eviction.key, attempt->second);
   }
 
   void renew_leases(std::chrono::steady_clock::time_point sent) override {
@@ -126,7 +140,9 @@ class KeeperLauncher final : public Launcher {
   /// Enough to bring the next keeper, or the same one on a new link, up to date.
   struct Attempt {
     Frame unsent;
-    bool stopped = false;
+    std::optional<Notice> unsent_notice;
+    bool stopped = false;  ///< Before any eviction.
+    std::optional<Eviction> eviction;
     bool ended = false;
   };
 
@@ -146,6 +162,16 @@ class KeeperLauncher final : public Launcher {
     patience_.async_wait([silence = no_answer()](boost::system::error_code cancelled) {
       if (!cancelled) throw Error{silence};
     });
+  }
+
+  /// A stop or an eviction can be repeated. A notice would signal again.
+  void send_orders(const AttemptKey& key, Attempt& attempt) {
+    if (auto notice = std::exchange(attempt.unsent_notice, {}))
+      link_->send(keeper::encode(*notice));
+    if (attempt.stopped) link_->send(encode(keeper::Stop{key}));
+    if (!attempt.eviction) return;
+    link_->send(keeper::encode(*attempt.eviction));
+    link_->send(encode(keeper::Stop{key}));  // For an earlier keeper, which knows no evictions.
   }
 
   void send_renewal() {
@@ -221,7 +247,7 @@ class KeeperLauncher final : public Launcher {
       } else if (!attempt.ended) {
         missed[key].message = "the node's keeper process died";
       }
-      if (attempt.stopped) link_->send(encode(keeper::Stop{key}));
+      send_orders(key, attempt);
     }
     for (const auto& held : keepers) missed.erase(held.key);
     for (auto& [key, lost] : missed) lost.output = logs_.finish(key);

@@ -56,7 +56,8 @@ struct Renew {
   std::int64_t sent_ns = 0;  ///< By the steady clock, which all of a node's processes share.
 };
 
-using Message = std::variant<Hello, Refusal, Welcome, Start, Stop, Ended, Forget, Renew>;
+using Message =
+    std::variant<Hello, Refusal, Welcome, Start, Stop, Ended, Forget, Renew, Notice, Eviction>;
 
 Frame encode(Message message);
 /// Nothing for a kind that a later version added. Throws `Error` if the frame is malformed.

@@ -55,6 +55,10 @@ class Launcher {
   virtual void start(const Launch& launch, const std::vector<DeviceNode>& denied) = 0;
   /// Sends TERM to all that the attempt started, and KILL after its grace period.
   virtual void stop(const AttemptKey& key) = 0;
+  /// Signals all that the attempt started, unless it has ended or is being stopped.
+  virtual void notify(const Notice& notice) = 0;
+  /// Sends KILL at once. An attempt that has ended or is being stopped keeps its outcome.
+  virtual void evict(const Eviction& eviction) = 0;
   /// The manager has heard what was sent at this time. An attempt with a lease is stopped as
   /// `fence_of` says, counted from the latest such time, whatever becomes of the agent. It then
   /// ends as lost, and does so at once if it is started too late.

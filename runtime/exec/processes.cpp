@@ -28,6 +28,14 @@ bool kernel_lists_children() {
   return lists;
 }
 
+/// A stopped process sees no signal until it is continued, and that discards a pending stop.
+void signal_group(pid_t group, int signal) {
+  const bool stops = signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
+  if (stops) ::kill(-group, SIGCONT);
+  ::kill(-group, signal);
+  if (!stops && signal != SIGKILL && signal != SIGCONT) ::kill(-group, SIGCONT);
+}
+
 }  // namespace
 
 std::optional<Process> find_process(pid_t pid) {
@@ -91,8 +99,7 @@ void signal_groups(std::span<const Process> processes, int signal, std::set<pid_
     // To kill(2), groups 0 and 1 mean the caller's own and everyone.
     if (now->group <= 1 || now->group == ::getpgrp()) continue;
     if (!signalled.insert(now->group).second) continue;
-    ::kill(-now->group, signal);
-    if (signal != SIGKILL) ::kill(-now->group, SIGCONT);  // Or a stopped process would not see it.
+    signal_group(now->group, signal);
   }
 }
 

@@ -12,6 +12,7 @@
 #include <sys/socket.h>
 
 #include "protocol/limits.hpp"
+#include "protocol/overloaded.hpp"
 #include "runtime/exec/family.hpp"
 #include "runtime/exec/keeper_protocol.hpp"
 #include "runtime/exec/spawn.hpp"
@@ -50,7 +51,7 @@ class Shepherd {
       }
       auto message = std::move(inbox_.front());
       inbox_.pop_front();
-      // Anything else is a stop that crossed its attempt's end.
+      // Anything else is an order that crossed its attempt's end.
       if (auto* start = std::get_if<Start>(&message)) report(start->launch.key, run(*start));
     }
   }
@@ -78,13 +79,21 @@ class Shepherd {
   Outcome watch(Family family) {
     while (family.reap()) {
       family.mind_memory();
-      if (!inbox_.empty()) family.end({State::cancelled, exit_code::cancelled});
-      inbox_.clear();  // A busy shepherd is sent nothing but stops.
+      for (; !inbox_.empty(); inbox_.pop_front()) obey(inbox_.front(), family);
       if (!keeper_) family.kill();
       family.keep_time();
       wait_until(family.next_look());
     }
     return family.outcome();
+  }
+
+  static void obey(const Message& order, Family& family) {
+    std::visit(
+        Overloaded{[&](const Stop&) { family.end({State::cancelled, exit_code::cancelled}); },
+                   [&](const Notice& notice) { family.notify(notice); },
+                   [&](const Eviction& eviction) { family.kill(evicted(eviction.reason)); },
+                   [](const auto&) {}},
+        order);
   }
 
   void wait_until(Clock::time_point deadline) {

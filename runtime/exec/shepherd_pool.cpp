@@ -46,9 +46,9 @@ void ShepherdPool::start(const AttemptKey& key, Frame start) {
   shepherd.link->send(std::move(start));
 }
 
-void ShepherdPool::stop(const AttemptKey& key) {
+void ShepherdPool::pass_on(const AttemptKey& key, const Message& order) {
   const auto running = running_.find(key);
-  if (running != running_.end()) shepherds_.at(running->second).link->send(encode(Stop{key}));
+  if (running != running_.end()) shepherds_.at(running->second).link->send(encode(order));
 }
 
 bool ShepherdPool::run_errand(const char* name, const std::function<void()>& work,

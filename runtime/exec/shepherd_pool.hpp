@@ -30,7 +30,8 @@ class ShepherdPool {
 
   /// `start` is the frame of a `Start`. Throws `Error` if no shepherd can be had.
   void start(const AttemptKey& key, Frame start);
-  void stop(const AttemptKey& key);
+  /// To the attempt's shepherd, if it still runs.
+  void pass_on(const AttemptKey& key, const Message& order);
 
   /// Does slow work in a child, at low priority, unless the last such work is still going on.
   /// Calls `done` when the child is gone.

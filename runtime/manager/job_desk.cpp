@@ -145,7 +145,7 @@ ApplicationHandle JobDesk::readmit(const Submission& submission, std::chrono::mi
     if (const auto node = nodes_.find(status.node)) {
       running[key] = node->actor;
     } else {
-      job->end(key, {.message = "its node was forgotten"});
+      job->hear(wire::Ended{key, {.message = "its node was forgotten"}});
     }
   }
   live.actor = spawn_job(loop_.actors(), root_, std::move(job),

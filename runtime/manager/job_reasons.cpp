@@ -75,6 +75,11 @@ std::optional<Reason> JobDesk::own_reason(const JobSummary& job) const {
                   fmt::format("Waiting for job{} {} to succeed", ids.size() > 1 ? "s" : "",
                               enumerate(ids, "and"))};
   }
+  if (const auto& gang = record_of(job.id).job().standing.gang; gang.stopped_by) {
+    return Reason{Reason::Kind::gang,
+                  fmt::format("Task {} has ended early, so the gang's other members are stopping",
+                              gang.stopped_by->index)};
+  }
   if (job.counts.running >= live.most_running) {
     return Reason{Reason::Kind::application_limit,
                   fmt::format("Its --max lets {} of its tasks run at once; the other {} start as "

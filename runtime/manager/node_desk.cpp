@@ -10,6 +10,7 @@
 #include "protocol/limits.hpp"
 #include "protocol/overloaded.hpp"
 #include "protocol/text.hpp"
+#include "runtime/exec/forewarning.hpp"
 #include "runtime/manager/vetting.hpp"
 
 namespace heddle {
@@ -76,6 +77,7 @@ void NodeDesk::on_message(Session& agent, wire::Envelope message) {
           [&](wire::Ended& ended) { forward(ended); },
           [&](wire::DeviceReport& report) { forward(report); },
           [&](wire::DeviceAdvice& advice) { forward(advice); },
+          [&](wire::FreePort& port) { forward(port); },
           [&](wire::Output& output) { answer_read(output); },
           [&](wire::Failure& failure) { answer_read(failure); },
           [](auto&) {
@@ -179,7 +181,13 @@ void NodeDesk::deliver(const std::weak_ptr<Session>& agent, wire::Body body) {
     node->unsent.erase(order.key);
     node->agent->send({.body = order});
   };
-  std::visit(Overloaded{launch, acknowledge, stop,
+  // An attempt that has yet to be launched has no work to save, and its agent need never know.
+  const auto preempt = [&](auto& order) {
+    if (node->unsent.erase(order.key) == 0) return node->agent->send({.body = std::move(order)});
+    caf::anon_send(node->actor, wire::Ended{order.key, evicted(std::move(order.reason))});
+  };
+  std::visit(Overloaded{launch, acknowledge, stop, [&](Notice& notice) { preempt(notice); },
+                        [&](Eviction& eviction) { preempt(eviction); },
                         [&](wire::Failure& failure) { node->agent->close(failure.message); },
                         [&](auto& notice) { node->agent->send({.body = std::move(notice)}); }},
              body);

@@ -11,6 +11,7 @@
 #include "protocol/allocation.hpp"
 #include "protocol/amounts.hpp"
 #include "protocol/limits.hpp"
+#include "protocol/signals.hpp"
 #include "protocol/text.hpp"
 
 namespace heddle {
@@ -99,6 +100,14 @@ void check_hosts(const JobSpec& job) {
   }
 }
 
+void check_warning(const JobSpec& job) {
+  if (job.signal != 0) check_signal(job.signal);
+  if (job.grace && (job.grace->count() < 0 || *job.grace > limits::time_limit)) {
+    throw Error{
+        fmt::format("a grace period must be from 0 to {}", format_duration(limits::time_limit))};
+  }
+}
+
 std::size_t checked_size(std::string_view text) {
   if (text.find('\0') == std::string_view::npos) return text.size() + 1;
   throw Error{fmt::format("{} holds a NUL byte, which no process can be given", quote(text))};
@@ -143,6 +152,9 @@ JobSpec vet(JobSpec job) {
   if (tasks == 0 || tasks > limits::tasks_per_job) {
     throw Error{fmt::format("a job has from 1 to {} tasks, not {}", limits::tasks_per_job, tasks)};
   }
+  if (job.gang && tasks > limits::tasks_per_gang) {
+    throw Error{fmt::format("a gang has at most {} tasks, not {}", limits::tasks_per_gang, tasks)};
+  }
   if (job.retries > limits::retries) {
     throw Error{fmt::format("a task has at most {} retries, not {}", limits::retries, job.retries)};
   }
@@ -154,6 +166,7 @@ JobSpec vet(JobSpec job) {
 
   gather_amounts(job);
   check_amounts(job);
+  check_warning(job);
   check_hosts(job);
   check_command(job);
 

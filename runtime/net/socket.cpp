@@ -91,4 +91,16 @@ std::uint16_t local_port(int socket) {
   return ntohs(local.sin6_port);
 }
 
+std::uint16_t free_port() {
+  // An IPv6 socket covers both families, where the machine has both.
+  for (const sa_family_t family : {AF_INET6, AF_INET}) {
+    const Descriptor socket{::socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0)};
+    if (!socket) continue;
+    if (family == AF_INET6) set_option(socket.get(), IPPROTO_IPV6, IPV6_V6ONLY, 0);
+    const Endpoint anywhere{.storage = {.ss_family = family}, .size = sizeof(sockaddr_in6)};
+    if (::bind(socket.get(), anywhere.get(), anywhere.size) == 0) return local_port(socket.get());
+  }
+  return 0;
+}
+
 }  // namespace heddle

@@ -39,4 +39,7 @@ void limit_time_unacknowledged(int socket);
 
 std::uint16_t local_port(int socket);
 
+/// A TCP port that is unused on all of this machine's addresses, or 0. Nothing listens on it.
+std::uint16_t free_port();
+
 }  // namespace heddle

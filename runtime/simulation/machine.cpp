@@ -32,11 +32,18 @@ void Machine::start_agent(std::uint64_t instance) {
                    .home = setup_.node.name,
                    .devices = {.deadline = setup_.plugin_deadline},
                    .route = {.dial = dial, .token = [this] { return door_.token; }},
+                   .free_port = [this] { return free_port(); },
                    .on_refused = [this](const Error& error) { refusal_ = error; }};
   for (const auto& plugin : setup_.plugins) {
     setup.devices.inventories.push_back(take_inventory(plugin));
   }
   agent_.emplace(loop_, launcher_, std::move(setup));
+}
+
+std::uint16_t Machine::free_port() {
+  constexpr std::uint32_t first = 40'000;
+  constexpr std::uint32_t count = 20'000;
+  return static_cast<std::uint16_t>(first + ports_probed_++ % count);
 }
 
 void Machine::stop_agent() {

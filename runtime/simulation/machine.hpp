@@ -41,11 +41,14 @@ class Machine {
   const std::optional<Error>& refusal() const { return refusal_; }
 
  private:
+  std::uint16_t free_port();
+
   Loop& loop_;
   Setup setup_;
   Door door_;
   Cable cable_;
   SimulatedLauncher launcher_;
+  std::uint32_t ports_probed_ = 0;
   std::optional<Error> refusal_;
   std::optional<Agent> agent_;
 };

@@ -80,6 +80,8 @@ void OutsideOwner::release(std::vector<GrantId> grants) { call(msg::Release{std:
 
 void OutsideOwner::finish(AppId app) { call(msg::Finish{app}); }
 
+void OutsideOwner::preempt() { call(msg::Round{}); }
+
 void audit(VirtualLoop& loop, const manager::Actors& actors,
            std::function<void(const Ledger&)> on_ledger, std::function<void(const Leaf&)> on_leaf) {
   loop.settle();

@@ -33,6 +33,8 @@ class OutsideOwner {
   void blacklist(AppId app, std::vector<std::string> add, std::vector<std::string> remove);
   void release(std::vector<GrantId> grants);
   void finish(AppId app);
+  /// Has the root hold one round of YARN's preemption.
+  void preempt();
 
  private:
   struct Handles;

@@ -46,6 +46,7 @@ class Player {
     std::map<std::uint64_t, std::pair<AppId, Grant>> grants;
     std::map<Container, int> reserved;
     std::set<Container> unreserved;
+    std::set<Container> marked;
     std::set<Container> killed;
     std::set<AppId> activated;
   };
@@ -57,6 +58,7 @@ class Player {
               [&](const Grant& grant) { news_.grants[grant.id.serial] = {app, grant}; },
               [&](const Reserved& made) { news_.reserved[{app, made.number}] = made.priority; },
               [&](const Unreserved& gone) { news_.unreserved.emplace(app, gone.number); },
+              [&](const Warned& warned) { news_.marked.emplace(app, warned.number); },
               [&](const Revoked& gone) { news_.killed.emplace(app, gone.number); },
               [&](const Activated&) { news_.activated.insert(app); }, [](const auto&) {}},
           event);
@@ -66,6 +68,7 @@ class Player {
   void apply(const trace::AddLabel& step) { owner_.declare_label(step.label, step.exclusive); }
   void apply(const trace::AddNode& step) { simulation_->add_machine({.node = step.node}); }
   void apply(const trace::RemoveNode& step) { simulation_->remove_machine(step.node); }
+  void apply(const trace::Preempt&) { owner_.preempt(); }
   void apply(const trace::Advance& step) { simulation_->loop().advance(step.span); }
   void apply(const trace::Blacklist& step) {
     owner_.blacklist(id_of(step.app), step.add, step.remove);
@@ -144,6 +147,7 @@ class Player {
       report_["reserved"].push_back({{"container", name_of(container)}, {"priority", priority}});
     }
     for (const auto& each : news.unreserved) report_["unreserved"].push_back(name_of(each));
+    for (const auto& each : news.marked) report_["marked"].push_back(name_of(each));
     for (const auto& each : news.killed) report_["killed"].push_back(name_of(each));
     for (const auto app : news.activated) report_["activated"].push_back(names_.at(app));
   }

@@ -43,13 +43,18 @@ void SimulatedLauncher::start(const Launch& launch, const std::vector<DeviceNode
   }
   witness_.on_start(node_, launch);
   process.started = true;
-  const auto script = scripts_(launch);
-  process.ignores_sigterm = script.ignores_sigterm;
+  const auto& script = process.script = scripts_(launch);
   if (!script.output.empty()) write(launch.key, Stream::out, script.output);
 
   if (script.runs_for) {
     process.own_end = loop_.after(
         *script.runs_for, [this, key = launch.key, code = script.exit_code] { exit(key, code); });
+  }
+  if (launch.warning != 0) {
+    process.warning = loop_.after(launch.warn_after, [this, &process] {
+      process.forewarning.of_time_limit(process.launch.time_limit);
+      warn(process, process.launch.warning);
+    });
   }
   if (launch.time_limit.count() == 0) return;
   process.time_limit = loop_.after(launch.time_limit, [this, &process] {
@@ -64,10 +69,45 @@ void SimulatedLauncher::stop(const AttemptKey& key) {
   if (found != processes_.end()) terminate(found->second, {State::cancelled, exit_code::cancelled});
 }
 
+void SimulatedLauncher::notify(const Notice& notice) {
+  auto* const process = find_running(notice.key);
+  if (process == nullptr) return;
+  process->forewarning.of_preemption(notice, loop_.now());
+  warn(*process, notice.signal);
+}
+
+void SimulatedLauncher::evict(const Eviction& eviction) {
+  auto* const process = find_running(eviction.key);
+  if (process == nullptr) return;
+  if (!process->verdict) process->verdict = evicted(eviction.reason);
+  process->kill = loop_.after({}, [this, key = eviction.key] { exit(key, 0); });
+}
+
+SimulatedLauncher::Process* SimulatedLauncher::find_running(const AttemptKey& key) {
+  const auto found = processes_.find(key);
+  return found != processes_.end() && found->second.started ? &found->second : nullptr;
+}
+
+void SimulatedLauncher::warn(Process& process, int signal) {
+  if (process.verdict) return;
+  const auto key = process.launch.key;
+  witness_.on_warning(key, signal);
+  const auto exit_in = [&](Loop::Clock::duration delay, int code) {
+    process.end_by_signal = loop_.after(delay, [this, key, code] { exit(key, code); });
+  };
+  const auto& script = process.script;
+  if (signal == SIGTERM) {
+    if (!script.ignores_sigterm) exit_in({}, exit_code::signal_base + SIGTERM);
+  } else if (script.checkpoints_in && !process.end_by_signal.is_pending()) {
+    exit_in(*script.checkpoints_in, script.exit_code);
+  }
+}
+
 void SimulatedLauncher::terminate(Process& process, Outcome verdict) {
   if (process.verdict || process.outcome) return;
   process.verdict = std::move(verdict);
-  const auto grace = process.ignores_sigterm ? process.launch.kill_grace : Loop::Clock::duration{};
+  const auto grace =
+      process.script.ignores_sigterm ? process.launch.kill_grace : Loop::Clock::duration{};
   process.kill = loop_.after(grace, [this, key = process.launch.key] { exit(key, 0); });
 }
 
@@ -99,8 +139,8 @@ void SimulatedLauncher::wipe() {
 
 void SimulatedLauncher::exit(const AttemptKey& key, int code) {
   auto& process = processes_.at(key);
-  auto outcome =
-      process.verdict.value_or(Outcome{code == 0 ? State::succeeded : State::failed, code});
+  const Outcome own{code == 0 ? State::succeeded : State::failed, code};
+  auto outcome = process.verdict.value_or(process.forewarning.judge(own, loop_.now()));
   if (const auto files = files_.find(key); files != files_.end()) {
     outcome.output = {files->second.out.size(), files->second.err.size()};
   }

@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 
+#include "runtime/exec/forewarning.hpp"
 #include "runtime/exec/launcher.hpp"
 #include "runtime/simulation/witness.hpp"
 
@@ -19,6 +20,8 @@ class SimulatedLauncher final : public Launcher {
   void open(Handlers handlers) override;
   void start(const Launch& launch, const std::vector<DeviceNode>& denied) override;
   void stop(const AttemptKey& key) override;
+  void notify(const Notice& notice) override;
+  void evict(const Eviction& eviction) override;
   void renew_leases(Loop::Clock::time_point sent) override;
   void forget(const AttemptKey& key) override;
   Output read_output(const AttemptKey& key, OutputOffsets from) override;
@@ -36,15 +39,21 @@ class SimulatedLauncher final : public Launcher {
   struct Process {
     Launch launch;
     bool started = false;
-    bool ignores_sigterm = false;
+    Script script;
+    Forewarning forewarning;
     std::optional<Outcome> verdict;  ///< How it will have ended, once it is being stopped.
     std::optional<Outcome> outcome;
     Loop::Timer own_end;
+    Loop::Timer warning;
+    Loop::Timer end_by_signal;
     Loop::Timer time_limit;
     Loop::Timer kill;
     Loop::Timer fence;
   };
 
+  /// Null unless it runs.
+  Process* find_running(const AttemptKey& key);
+  void warn(Process& process, int signal);
   void terminate(Process& process, Outcome verdict);
   bool is_within_lease(const Launch& launch) const;
   void mind_fence(Process& process);

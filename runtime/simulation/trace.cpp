@@ -112,7 +112,7 @@ Step read_step(const Fields& step) {
     if (step.integer("ms") < 0) throw Error{"time cannot go back"};
     return Advance{std::chrono::milliseconds{step.integer("ms")}};
   }
-  if (op == "preempt") throw Error{"Heddle does not preempt"};
+  if (op == "preempt") return Preempt{};
   throw Error{fmt::format("there is no op {}", quote(op))};
 }
 

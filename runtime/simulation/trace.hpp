@@ -50,12 +50,13 @@ struct FinishApp {
 struct Reload {
   Settings config;
 };
+struct Preempt {};
 struct Advance {
   std::chrono::milliseconds span{0};
 };
 
 using Step = std::variant<AddLabel, AddNode, RemoveNode, Submit, Asks, Blacklist, Heartbeat,
-                          FinishContainer, FinishApp, Reload, Advance>;
+                          FinishContainer, FinishApp, Reload, Preempt, Advance>;
 
 struct Trace {
   Settings config;

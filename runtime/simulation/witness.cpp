@@ -23,13 +23,14 @@ void Witness::on_start(const std::string& node, const Launch& launch) {
   // A launch may be held up on its way, so the other attempt may be the later one.
   const auto end = details_.lower_bound({key.epoch, key.job, key.task + 1});
   for (auto other = details_.lower_bound({key.epoch, key.job, key.task}); other != end; ++other) {
-    const bool fenced = launch.lease.count() > 0;
-    if (other->first < key) judge_pair(other->second, detail, fenced);
-    if (key < other->first) judge_pair(detail, other->second, fenced);
+    if (other->first < key) judge_pair(other->second, detail, launch);
+    if (key < other->first) judge_pair(detail, other->second, launch);
   }
 }
 
-void Witness::judge_pair(const Detail& earlier, const Detail& later, bool fenced) {
+void Witness::judge_pair(const Detail& earlier, const Detail& later, const Launch& launch) {
+  const bool fenced = launch.lease.count() > 0;
+  const bool is_retried_whole = launch.env.contains("HEDDLE_HOSTS");
   const auto& first = processes_[earlier.place];
   const auto& second = processes_[later.place];
   auto& node = nodes_[first.node];
@@ -39,9 +40,13 @@ void Witness::judge_pair(const Detail& earlier, const Detail& later, bool fenced
     report(second, "overlaps an earlier attempt under --fence");
   } else if (!first.ended && !excused) {
     report(second, "overlaps an earlier attempt, whose node had not timed out");
-  } else if (earlier.succeeded && !excused) {
+  } else if (earlier.succeeded && !excused && !is_retried_whole) {
     report(second, "repeats an attempt that succeeded, whose node had not timed out");
   }
+}
+
+void Witness::on_warning(const AttemptKey& key, int signal) {
+  processes_[details_.at(key).place].warnings.emplace_back(elapsed(), signal);
 }
 
 void Witness::on_end(const AttemptKey& key, State state) {

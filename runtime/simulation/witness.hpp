@@ -18,6 +18,7 @@ class Witness {
   explicit Witness(const Loop& loop) : loop_{loop} {}
 
   void on_start(const std::string& node, const Launch& launch);
+  void on_warning(const AttemptKey& key, int signal);
   void on_end(const AttemptKey& key, State state);
   /// The machine has lost power, and with it the outcomes that it held.
   void on_wiped(const std::string& node);
@@ -43,7 +44,7 @@ class Witness {
     bool succeeded = false;
   };
 
-  void judge_pair(const Detail& earlier, const Detail& later, bool fenced);
+  void judge_pair(const Detail& earlier, const Detail& later, const Launch& launch);
   void notice_silence(Node& node) const;
   void report(const TestCluster::Process& process, std::string_view finding);
   std::chrono::milliseconds elapsed() const;

@@ -61,7 +61,7 @@ class InstantAgent {
                                           .devices = {gpu}}},
                                 .to_agent = std::bind_front(&InstantAgent::obey, this),
                                 .answer = [](const std::string&) {}});
-    device_ = spawn_device(system, {gpu, {}},
+    device_ = spawn_device(system, {gpu, {}, {}},
                            {.plugin = plugin,
                             .device = plugin->list().front(),
                             .deadline = 1h,
@@ -116,7 +116,7 @@ class ThreadedCluster {
     config_.set("scheduler.max-threads", 4);
     config_.set("scheduler.max-throughput", 3);
     system_.emplace(config_);
-    root_ = spawn_root(*system_, config_from_toml(queues, "queues").config, true);
+    root_ = spawn_root(*system_, config_from_toml(queues, "queues").config, {});
     for (NodeId id = 0; id < nodes; ++id) agents_.emplace_back(*system_, root_, id);
   }
   ThreadedCluster(const ThreadedCluster&) = delete;

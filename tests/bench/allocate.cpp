@@ -46,7 +46,7 @@ class Driver {
   explicit Driver(const Workload& workload)
       : workload_{workload},
         actors_{spawn_root(loop_.actors(), config_from_yarn_settings(workload.settings()).config,
-                           false)},
+                           {.offers_follow_events = false, .rounds = false})},
         owner_{loop_, actors_, std::bind_front(&Driver::hear, this)},
         left_(workload.applications),
         due_(workload.ticks + longest_life) {

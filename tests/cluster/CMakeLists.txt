@@ -1,5 +1,5 @@
 heddle_tests(cluster
-  SOURCES administration_test.cpp bad_input_test.cpp cluster.cpp crash_test.cpp embedded_test.cpp
+  SOURCES administration_test.cpp bad_input_test.cpp cluster.cpp contention_test.cpp crash_test.cpp embedded_test.cpp
           full_disk_test.cpp growth_test.cpp jobs_test.cpp outage_test.cpp partition_test.cpp
           process.cpp recovery_test.cpp sandbox.cpp store_test.cpp users_test.cpp
           ../runtime/exec/privileges.cpp

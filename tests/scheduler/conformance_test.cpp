@@ -40,8 +40,6 @@ int check_traces_in(const std::filesystem::path& folder, const Translation& tran
   int checked = 0;
   for (const auto& file : std::filesystem::directory_iterator{folder}) {
     const auto steps = Json::parse(std::ifstream{file.path()}).at("steps");
-    const auto preempts = [](const Json& step) { return step.at("op") == "preempt"; };
-    if (std::ranges::any_of(steps, preempts)) continue;
     check_against_yarn(file.path(), steps, translation);
     ++checked;
   }

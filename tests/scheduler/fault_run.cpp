@@ -1,7 +1,9 @@
 #include "tests/scheduler/fault_run.hpp"
 
 #include <algorithm>
+#include <csignal>
 #include <map>
+#include <numeric>
 
 namespace heddle::testing {
 namespace {
@@ -9,11 +11,14 @@ namespace {
 constexpr int steps = 120;
 
 constexpr const char* queues = R"(
+  [preemption]
+  grace = "2s"
   [queues.ml]
   capacity = "60%"
   application_order = "fair"
   [queues.web]
   capacity = "40%"
+  priority_preemption = true
 )";
 
 /// Nothing if the call succeeds.
@@ -107,11 +112,30 @@ FaultRun::Order FaultRun::invent_order() {
   if (dice_.one_in(6) && !orders_.empty()) {
     if (const auto before = dice_.pick(orders_).id) spec.after = {*before};
   }
-  return {std::move(spec),
-          {.runs_for = dice_.pick({0ms, 10ms, 1000ms, 8000ms, 30'000ms, 70'000ms}),
-           .exit_code = dice_.one_in(6) ? 3 : 0,
-           .output = name + '\n',
-           .ignores_sigterm = dice_.one_in(3)}};
+  Order order{std::move(spec),
+              {.runs_for = dice_.pick({0ms, 10ms, 1000ms, 8000ms, 30'000ms, 70'000ms}),
+               .exit_code = dice_.one_in(6) ? 3 : 0,
+               .output = name + '\n',
+               .ignores_sigterm = dice_.one_in(3)}};
+  add_contention(order);
+  return order;
+}
+
+void FaultRun::add_contention(Order& order) {
+  auto& spec = order.spec;
+  if (dice_.one_in(4)) spec.priority = 1;
+  if (spec.each.empty() && spec.max.empty() && dice_.one_in(4)) {
+    spec.gang = true;
+    spec.tasks = spec.cpus == 1 && spec.gpus < 2 ? 2 + dice_.below(3) : 2;
+  }
+  if (spec.time_limit > 0ms) return;
+  if (dice_.one_in(2)) {
+    spec.time_limit = order.script.runs_for.value() + 1s;
+  } else if (dice_.one_in(2)) {
+    spec.signal = SIGUSR1;
+    spec.grace = dice_.pick({0s, 1s, 20s});
+    order.script.checkpoints_in = dice_.pick({500ms, 5000ms});
+  }
 }
 
 // Also for one that is acknowledged, or may be: its key must keep it one job.
@@ -145,7 +169,7 @@ void FaultRun::follow(Order& order) {
   const auto on_attempt = [&](const TaskStatus& attempt) {
     const std::pair key{attempt.index, attempt.attempts};
     if (attempt.state != State::succeeded) return;
-    REQUIRE(succeeded.insert(attempt.index).second);
+    REQUIRE((succeeded.insert(attempt.index).second || order.spec.gang));
     if (!lost.contains(key)) REQUIRE(outputs[key] == order.script.output);
   };
   client_.on_outage([this](auto, auto) { reached_.insert("a follower that outlasted a manager"); });
@@ -160,7 +184,7 @@ void FaultRun::follow(Order& order) {
                                       lost.insert({attempt.index, attempt.attempts});
                                     }});
   client_.on_outage({});
-  REQUIRE(succeeded.size() == order.result->counts.succeeded);
+  if (!order.spec.gang) REQUIRE(succeeded.size() == order.result->counts.succeeded);
 }
 
 void FaultRun::drain_or_resume() {
@@ -227,9 +251,15 @@ void FaultRun::check_ending(const Order& order, const std::vector<JobSummary>& j
   if (job.state == State::cancelled) {
     REQUIRE(std::ranges::max(runs) == 0);
   } else {
-    // Whatever was lost on the way has used up no retry.
-    REQUIRE(std::ranges::min(runs) > (job.state == State::succeeded ? 0 : order.spec.retries));
+    // Whatever was lost or preempted has used up no retry. A gang's round may be over before its
+    // last member has started.
+    const bool succeeded = job.state == State::succeeded;
+    const auto tries = order.spec.gang && !succeeded ? std::accumulate(runs.begin(), runs.end(), 0U)
+                                                     : std::ranges::min(runs);
+    REQUIRE(tries > (succeeded ? 0 : order.spec.retries));
   }
+  if (cluster_.task(job.id, 0).preemptions > 0)
+    reached_.insert(order.spec.gang ? "a gang that was preempted" : "a task that was preempted");
   if (order.spec.fence && std::ranges::max(runs) > 1 + order.spec.retries)
     reached_.insert("a fenced task that ran again");
 }

@@ -34,6 +34,8 @@ class FaultRun {
 
   void act();
   Order invent_order();
+  /// Priorities, gangs, time limits that allow backfill, and checkpoints.
+  void add_contention(Order& order);
   void submit(Order& order);
   void cancel(Order& order);
   void follow(Order& order);

@@ -20,7 +20,8 @@ TEST_CASE("whole clusters keep their promises under seeded faults") {
         std::set<std::string>{"a fence that stopped forget", "a fenced task that ran again",
                               "a follower that outlasted a manager", "a node that was forgotten",
                               "a submission that a full disk refused",
-                              "a submission with no answer", "attempts that overlapped"});
+                              "a submission with no answer", "attempts that overlapped",
+                              "a gang that was preempted", "a task that was preempted"});
 }
 
 TEST_CASE("a seed replays its faults exactly") {

@@ -1,0 +1,61 @@
+#include "actors/application/launch.hpp"
+
+#include <algorithm>
+#include <csignal>
+
+#include <boost/algorithm/string/replace.hpp>
+
+#include "protocol/text.hpp"
+
+namespace heddle {
+namespace {
+
+std::vector<std::string> command_for(std::vector<std::string> command, const Shard& shard) {
+  const auto has_slot = [](const std::string& word) {
+    return word.find("{}") != std::string::npos;
+  };
+  if (std::ranges::none_of(command, has_slot)) command.emplace_back("{}");
+  for (auto& word : command) boost::replace_all(word, "{}", shard.argument);
+  return command;
+}
+
+void add_warning(Launch& launch, const JobSpec& spec, std::chrono::milliseconds usual_grace) {
+  const auto limit = spec.time_limit;
+  const auto lead = spec.grace.value_or(usual_grace);
+  if (!expects_warnings(spec) || limit.count() == 0 || lead.count() == 0) return;
+  launch.warning = warning_signal(spec);
+  launch.warn_after = lead < limit ? limit - lead : limit / 2;
+}
+
+}  // namespace
+
+Launch launch_of(const JobSpec& spec, const Admission& admission, const wire::Attempt& attempt,
+                 const Grant& grant) {
+  const auto& [key, status, output] = attempt;
+  const bool has_shards = !spec.each.empty();
+  Launch launch{
+      .key = key,
+      .command = has_shards ? command_for(spec.command, spec.each[key.task]) : spec.command,
+      .env = spec.env,
+      .cwd = spec.cwd,
+      .time_limit = spec.time_limit,
+      .kill_grace = admission.kill_grace,
+      .devices = grant.devices,
+      .bitstream = spec.bitstream,
+      .cpus = admission.cpus,
+      .memory_limit_mb = spec.memory_mb.value_or(0)};
+  add_warning(launch, spec, admission.grace);
+  launch.env["HEDDLE_JOB"] = std::to_string(key.job);
+  launch.env["HEDDLE_TASK"] = std::to_string(key.task);
+  launch.env["HEDDLE_TASKS"] = std::to_string(has_shards ? spec.each.size() : spec.tasks);
+  launch.env["HEDDLE_ATTEMPT"] = std::to_string(key.number);
+  launch.env["HEDDLE_NODE"] = status.node;
+  launch.env["HEDDLE_LOCALITY"] = to_string(status.locality);
+  return launch;
+}
+
+bool expects_warnings(const JobSpec& spec) { return spec.signal != 0 || spec.grace.has_value(); }
+
+int warning_signal(const JobSpec& spec) { return spec.signal != 0 ? spec.signal : SIGTERM; }
+
+}  // namespace heddle

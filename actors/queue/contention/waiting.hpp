@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "actors/queue/leaf.hpp"
+
+// What `why` says of gangs, preemption and backfill.
+namespace heddle {
+
+/// For a gang one of whose members could run somewhere.
+std::vector<Reason> explain_gang(const Leaf& leaf, const Tenant& tenant, TimePoint now);
+
+/// If the application has been promised room.
+std::optional<Reason> explain_promise(const Ledger& ledger, AppId app, TimePoint now);
+
+/// For a task that would fit the node but for what is kept there: for whom, and what would let it
+/// in.
+Reason explain_kept(const Ledger& ledger, const NodeBook& node, AppId app, TimePoint now);
+
+/// If its queue is below its guarantee while another borrows: why nothing is taken back for it.
+std::optional<Reason> explain_forbearance(const Leaf& leaf, const Tenant& tenant,
+                                          const Demand& demand);
+
+/// "; by time limits, that is in 9m at the latest", or nothing if the moment is not known.
+std::string by_time_limits(TimePoint moment, TimePoint now);
+
+}  // namespace heddle

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <chrono>
+#include <csignal>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "protocol/amounts.hpp"
+#include "protocol/attempt.hpp"
+
+namespace heddle {
+
+/// The outcome of an attempt that is preempted with no chance to end by itself.
+inline Outcome evicted(std::string reason) {
+  return {State::preempted, exit_code::signal_base + SIGKILL, std::move(reason)};
+}
+
+/// What an attempt has been warned of, and what that makes of an end of its own.
+class Forewarning {
+ public:
+  using Time = std::chrono::steady_clock::time_point;
+
+  /// The eviction is sent when the grace is over, and a task may exit while it is on its way.
+  static constexpr std::chrono::seconds margin{1};
+
+  void of_preemption(Notice notice, Time now) {
+    notice_ = std::move(notice);
+    noticed_ = now;
+  }
+  void of_time_limit(std::chrono::milliseconds limit) { time_limit_ = limit; }
+
+  Outcome judge(Outcome own, Time now) const {
+    const auto since_notice = std::chrono::ceil<std::chrono::milliseconds>(now - noticed_);
+    if (notice_ && since_notice - margin <= notice_->grace) {
+      return {State::preempted, own.exit_code, notice_->reason};
+    }
+    if (!time_limit_ || own.state == State::succeeded) return own;
+    return {State::timed_out, exit_code::timed_out,
+            "it ended with code " + std::to_string(own.exit_code) +
+                " after the warning of its time limit of " + format_duration(*time_limit_)};
+  }
+
+ private:
+  std::optional<Notice> notice_;
+  Time noticed_;
+  std::optional<std::chrono::milliseconds> time_limit_;
+};
+
+}  // namespace heddle
