@@ -6,6 +6,8 @@
 #include <capnp/serialize.h>
 #include <kj/io.h>
 
+#include "protocol/text.hpp"
+
 namespace heddle::codec {
 
 Field field_named(capnp::StructSchema schema, std::string_view member) {
@@ -41,7 +43,7 @@ void parse_frame(const Frame& frame, capnp::StructSchema schema,
     capnp::FlatArrayMessageReader message{kj::arrayPtr(words, frame.size()), options};
     use(message.getRoot<capnp::DynamicStruct>(schema));
   } catch (const kj::Exception& fault) {
-    throw Error{std::string{"a message is malformed: "} + fault.getDescription().cStr()};
+    throw Error{"a message is malformed: " + printable(fault.getDescription().cStr())};
   }
 }
 

@@ -62,6 +62,8 @@ class Root {
   /// Returns whether the application must bind this grant before the next offer.
   bool commit(const Visit& visit, const Proposal& proposal);
   void commit(const Plan& plan, TimePoint now);
+  /// Before a review, so that no queue gains promises while it is losing tasks.
+  void reconcile();
   /// After a review: spares, warns and evicts.
   void settle_preemptions(TimePoint now);
   /// Whether a round of YARN's preemption could do anything.

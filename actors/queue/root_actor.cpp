@@ -184,6 +184,7 @@ class RootActor final : public Actor<RootHandle> {
       return true;
     }
     if (!reviews.is_wanted() || !reviews.is_due(now(), offers_waiting)) return false;
+    root_->reconcile();
     const auto began = now();
     go_on(reviews.begin(began), {.now = began});
     return true;

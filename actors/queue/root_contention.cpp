@@ -111,13 +111,16 @@ void Root::time_gang_hold() {
   if (!was_known && hold.ready != never) offers_.on_demand();
 }
 
+void Root::reconcile() {
+  if (!reconcile_promises(ledger_)) return;
+  time_gang_hold();
+  offers_.on_demand();
+  reviews_.on_demand();
+}
+
 void Root::settle_preemptions(TimePoint now) {
   if (ledger_.follows_yarn()) return;
-  if (reconcile_promises(ledger_)) {
-    time_gang_hold();
-    offers_.on_demand();
-    reviews_.on_demand();
-  }
+  reconcile();
   announce(notices_.follow_marks(ledger_, now));
   reviews_.set_deadline(notices_.next_due());
 }

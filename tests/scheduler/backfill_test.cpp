@@ -21,7 +21,7 @@ TEST_CASE("held room is lent to a job that ends in time, and to no other") {
   cluster.advance(2s);
   CHECK(running(cluster, brief) == 2);
   CHECK(running(cluster, endless) + running(cluster, too_long) == 0);
-  CHECK_THAT(chief_reason(cluster, holder), Contains("by time limits, that is in 10m"));
+  CHECK_THAT(cluster.why(holder).back().message, Contains("by time limits, that is in 10m"));
   CHECK_THAT(chief_reason(cluster, too_long), Contains("with a --time under 9m"));
 
   cluster.advance(10min);
@@ -36,7 +36,7 @@ TEST_CASE("nothing is lent while a task without a limit stands in the way") {
   const auto brief = cluster.submit({.time_limit = 1s});
   cluster.advance(1min);
   CHECK(cluster.job(brief).state == State::pending);
-  CHECK_THAT(chief_reason(cluster, holder), !Contains("by time limits"));
+  CHECK_THAT(cluster.why(holder).back().message, !Contains("by time limits"));
 }
 
 TEST_CASE("a job that only waits for room is told when there will be some") {
@@ -75,10 +75,12 @@ Outcome play(int seed, Trial trial) {
     for (auto jobs = 1 + dice.below(3); jobs > 0; --jobs)
       submit({.cpus = 1 + dice.below(2), .gpus = dice.below(2) * 1.0, .require = {name}});
   }
+  // A task holds one node, and what runs on the others is no backfill.
   const bool is_gang = dice.one_in(2);
   const auto holder = cluster.submit({.tasks = is_gang ? 1 + dice.below(nodes) : 1,
                                       .cpus = 8,
                                       .gpus = dice.pick({1.0, 4.0}),
+                                      .require = is_gang ? Strings{} : Strings{"n0"},
                                       .gang = is_gang});
   for (int step = 0; step < 40 && trial.with_fillers; ++step) {
     submit({.tasks = 1 + dice.below(2),

@@ -1,5 +1,6 @@
 #include <map>
 #include <set>
+#include <sstream>
 
 #include "tests/scheduler/dice.hpp"
 #include "tests/scheduler/story.hpp"
@@ -78,6 +79,18 @@ class Arena {
     return cpus;
   }
 
+  std::string history() const {
+    std::ostringstream text;
+    for (const auto& [queue, percent] : percent_) text << queue << ": " << guarantee(queue) << '\n';
+    for (const auto& each : cluster_.processes()) {
+      text << queue_of(each) << (jobs_.at(each.job).gang ? " gang " : " job ") << each.job << '.'
+           << each.task << ": " << each.cpus << " on " << each.node << " from "
+           << each.started.count() << (was_killed(each) ? " killed " : " to ")
+           << each.ended.value_or(0ms).count() << '\n';
+    }
+    return text.str();
+  }
+
   void require_all_succeed() {
     auto client = cluster_.client();
     for (int waits = 0; waits < 600 && !client.jobs().empty(); ++waits) cluster_.advance(1min);
@@ -149,6 +162,7 @@ TEST_CASE("no kill is in vain or takes a queue below its guarantee, and gangs st
     }
     arena.require_all_succeed();
     require_whole_rounds(arena);
+    INFO(arena.history());
 
     for (const auto& victim : arena.cluster().processes()) {
       if (!arena.was_killed(victim)) continue;

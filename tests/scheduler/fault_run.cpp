@@ -125,8 +125,11 @@ void FaultRun::add_contention(Order& order) {
   auto& spec = order.spec;
   if (dice_.one_in(4)) spec.priority = 1;
   if (spec.each.empty() && spec.max.empty() && dice_.one_in(4)) {
+    // It must fit while a node is drained.
+    const auto on_a_node = Mayhem::cpus_per_node / std::max(*spec.cpus, 2 * spec.gpus);
+    const auto most = (mayhem_.nodes().size() - 1) * static_cast<std::size_t>(on_a_node);
     spec.gang = true;
-    spec.tasks = spec.cpus == 1 && spec.gpus < 2 ? 2 + dice_.below(3) : 2;
+    spec.tasks = std::min<std::size_t>(2 + dice_.below(3), most);
   }
   if (spec.time_limit > 0ms) return;
   if (dice_.one_in(2)) {

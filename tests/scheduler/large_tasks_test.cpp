@@ -4,7 +4,7 @@
 namespace heddle::testing {
 namespace {
 
-constexpr const char* halves = "[queues.a]\n[queues.b]";
+constexpr const char* halves = "[preemption]\nenabled = false\n[queues.a]\n[queues.b]";
 
 /// Keeps a node of 8 GB full of 1 GB tasks, of which one ends every second.
 JobId churn(TestCluster& cluster, const std::string& node) {
@@ -86,13 +86,14 @@ TEST_CASE("what is left of shared GPUs does not stand in for the whole ones that
 
 TEST_CASE("a reservation behind a task that never ends does not starve its job") {
   const std::string limit = GENERATE("", "maximum = { memory = '4G' }");
-  auto cluster = eager_cluster("[queues.a]\n" + limit + "\n[queues.b]");
+  auto cluster =
+      eager_cluster("[preemption]\nenabled = false\n[queues.a]\n" + limit + "\n[queues.b]");
   cluster.add_node("n1", {.cpus = 16, .memory_mb = 8 * gigabyte});
   cluster.add_node("n2", {.cpus = 16, .memory_mb = 8 * gigabyte});
   cluster.submit({.queue = "b", .memory_mb = 5 * gigabyte, .require = {"n1"}});
   churn(cluster, "n2");
   const auto large = cluster.submit({.queue = "a", .memory_mb = 4 * gigabyte});
-  REQUIRE_THAT(cluster.why(large).back().message, Contains("Has reserved n1"));
+  REQUIRE_THAT(cluster.why(large).at(1).message, Contains("Has reserved n1"));
 
   for (int second = 0; second < 15 && running(cluster, large) == 0; ++second) {
     cluster.advance(1s);

@@ -93,9 +93,10 @@ TEST_CASE("a job's JSON has the promised fields") {
     "waiting": {"kind": "no_room", "message": "Needs 1 GPU"},
     "tasks": [
       {"index": 0, "state": "succeeded", "node": "a1", "locality": "rack", "devices": ["gpu0"],
-       "exit_code": 0, "attempts": 1, "message": ""},
+       "exit_code": 0, "attempts": 1, "message": "", "preemptions": 0, "preempted_by": ""},
       {"index": 1, "state": "pending", "node": null, "locality": null, "devices": [],
-       "exit_code": null, "attempts": 0, "message": ""}]})"));
+       "exit_code": null, "attempts": 0, "message": "", "preemptions": 0,
+       "preempted_by": ""}]})"));
   CHECK(as_json(std::vector<JobSummary>{}) == "[]\n");
   CHECK(as_json(std::vector{Reason{Reason::Kind::dependency, "Job 3"}}) ==
         R"({"reasons":[{"kind":"dependency","message":"Job 3"}]})"
