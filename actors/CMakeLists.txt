@@ -6,7 +6,8 @@ heddle_library(policy
     node/presence.cpp
     queue/admission.cpp queue/bitstreams.cpp queue/calculator.cpp queue/capacities.cpp
     queue/claims.cpp queue/delay.cpp queue/demand.cpp
-    queue/contention/balance.cpp queue/contention/gangs.cpp queue/contention/ideal_shares.cpp
+    queue/contention/balance.cpp queue/contention/evictions.cpp queue/contention/gangs.cpp
+    queue/contention/ideal_shares.cpp
     queue/contention/notices.cpp queue/contention/outlook.cpp queue/contention/preemption.cpp
     queue/contention/promises.cpp queue/contention/racks.cpp queue/contention/reviewer.cpp
     queue/contention/reviews.cpp queue/contention/round.cpp queue/contention/seeker.cpp

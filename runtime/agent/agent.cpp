@@ -33,10 +33,7 @@ void Agent::on_open(Launcher::Opened opened) {
                                          std::bind_front(&Agent::on_device_event, this));
   runs_ =
       std::make_unique<Runs>(launcher_, *devices_, Outfitter{setup_.devices.inventories, isolates},
-                             [this](wire::Ended ended) {
-                               output_->on_ended(ended.key);
-                               tell(std::move(ended));
-                             });
+                             std::bind_front(&Agent::on_ended, this));
   for (const auto& held : opened.held) runs_->adopt(held);
   output_ = std::make_unique<OutputServer>(
       loop_, launcher_, *runs_,
@@ -99,6 +96,13 @@ void Agent::on_message(wire::Envelope message) {
           [&](wire::Acknowledge& received) { runs_->acknowledge(received.key); },
           [&](wire::ReadOutput& read) { output_->read(message.call, read); }, [](auto&) {}},
       message.body);
+}
+
+void Agent::on_ended(wire::Ended ended) {
+  output_->on_ended(ended.key);
+  // If its lease was stale, the next attempt's would be too until the next heartbeat.
+  if (ended.outcome.state == State::lost) heartbeat();
+  tell(std::move(ended));
 }
 
 void Agent::on_device_event(const std::string& device, device::Event event) {

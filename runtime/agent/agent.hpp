@@ -45,6 +45,7 @@ class Agent {
   wire::Join introduce() const;
   void on_joined();
   void on_message(wire::Envelope message);
+  void on_ended(wire::Ended ended);
   void on_device_event(const std::string& device, device::Event event);
   void on_report(const wire::DeviceReport& report);
   void tell(wire::Body notice);

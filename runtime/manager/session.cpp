@@ -30,7 +30,9 @@ std::size_t Reply::backlog_bytes() const {
 }
 
 void Session::start(Loop& loop) {
-  greeting_deadline_ = loop.after(limits::handshake_time, [this] { close("no token was shown"); });
+  // With no last word: a peer that was merely slow would take that for a refusal, and give up.
+  greeting_deadline_ =
+      loop.after(limits::handshake_time, [this] { hang_up("no token was shown"); });
   link_->start({.on_frame = [this](const Frame& frame) { on_frame(frame); },
                 .on_closed = [this](const std::string& why) { end(why); }},
                limits::greeting_frame_bytes);

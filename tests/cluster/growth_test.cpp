@@ -7,6 +7,7 @@
 #include <boost/endian/buffers.hpp>
 #include <fmt/core.h>
 #include <openssl/ssl.h>
+#include <sys/socket.h>
 
 #include "protocol/limits.hpp"
 #include "runtime/net/credentials.hpp"
@@ -57,8 +58,8 @@ TEST_CASE_METHOD(Cluster, "2 GiB of output and a reader that stops do not grow t
   CHECK(peak_memory_of(agent) < most_memory);
 }
 
-/// Sends a frame's length and no more. Returns all that the manager says before it hangs up.
-std::string answer_to_announcing(std::uint32_t frame_bytes, const std::string& address) {
+/// Sends a frame's length and no more. Returns whether the manager hangs up without awaiting it.
+bool is_dropped_for_announcing(std::uint32_t frame_bytes, const std::string& address) {
   const std::unique_ptr<SSL_CTX, decltype(&::SSL_CTX_free)> context{
       ::SSL_CTX_new(::TLS_client_method()), ::SSL_CTX_free};
   // A goodbye to a closed socket could raise SIGPIPE.
@@ -69,12 +70,12 @@ std::string answer_to_announcing(std::uint32_t frame_bytes, const std::string& a
   const boost::endian::little_uint32_buf_t length{frame_bytes};
   REQUIRE(::BIO_write(peer.get(), length.data(), sizeof length) == sizeof length);
 
-  std::string answer;
-  std::array<char, 256> buffer{};
-  for (std::size_t got = 0; ::BIO_read_ex(peer.get(), buffer.data(), buffer.size(), &got) == 1;) {
-    answer.append(buffer.data(), got);
-  }
-  return answer;
+  // In the end it would drop any stranger.
+  const timeval patience{.tv_sec = std::chrono::seconds{limits::handshake_time}.count() - 1};
+  const auto socket = static_cast<int>(BIO_get_fd(peer.get(), nullptr));
+  REQUIRE(::setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) == 0);
+  char byte = 0;
+  return ::BIO_read(peer.get(), &byte, 1) <= 0 && !BIO_should_retry(peer.get());
 }
 
 TEST_CASE_METHOD(Cluster, "a peer that announces a large frame before its token is dropped") {
@@ -82,10 +83,9 @@ TEST_CASE_METHOD(Cluster, "a peer that announces a large frame before its token 
   const auto address = read_credentials(path("manager/admin.cluster")).address;
   const auto before = peak_memory_of(manager);
 
-  // Had the manager awaited the frame, it would have said in the end that no token was shown.
-  CHECK(answer_to_announcing(limits::greeting_frame_bytes + 8, address).empty());
-  CHECK(answer_to_announcing(limits::frame_bytes, address).empty());
-  CHECK(answer_to_announcing(0xffff'fff8, address).empty());
+  CHECK(is_dropped_for_announcing(limits::greeting_frame_bytes + 8, address));
+  CHECK(is_dropped_for_announcing(limits::frame_bytes, address));
+  CHECK(is_dropped_for_announcing(0xffff'fff8, address));
   CHECK(peak_memory_of(manager) < before + limits::frame_bytes / 2);
   CHECK(heddle("jobs").code == 0);
 }

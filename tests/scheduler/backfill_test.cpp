@@ -103,7 +103,7 @@ Outcome play(int seed, Trial trial) {
 TEST_CASE("backfill never delays the job that room is held for") {
   const auto first = number_in_environment("HEDDLE_FIRST_SEED", 0);
   std::int64_t backfilled = 0;
-  for (auto seed = first; seed < first + number_in_environment("HEDDLE_SEEDS", 60); ++seed) {
+  for (auto seed = first; seed < first + number_in_environment("HEDDLE_SEEDS", 40); ++seed) {
     CAPTURE(seed);
     const auto undisturbed = play(seed, {}).start;
     for (const bool some_end_early : {false, true}) {

@@ -123,6 +123,11 @@ void for_each_seed(auto play) {
 bool made_way(Arena& arena, const Process& victim) {
   const auto& all = arena.cluster().processes();
   const auto killed = victim.ended.value();
+  // Room that comes free in the very instant of the kill is seen too late.
+  const auto ended_then = [&](const Process& each) {
+    return each.ended == killed && !arena.was_killed(each);
+  };
+  if (std::ranges::any_of(all, ended_then)) return true;
   const auto is_fellow = [&](const Process& each) {
     return each.job == victim.job && each.attempt == victim.attempt &&
            (each.task == victim.task || arena.jobs().at(victim.job).gang);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <cstdio>
 #include <map>
 #include <numeric>
 
@@ -31,6 +32,11 @@ std::optional<Error> failure_of(const auto& call) {
   }
 }
 
+std::function<void(const std::string&)> log_if_asked() {
+  if (number_in_environment("HEDDLE_LOG", 0) == 0) return {};
+  return [](const std::string& line) { std::puts(line.c_str()); };
+}
+
 bool runs_at(const TestCluster::Process& process, std::chrono::milliseconds moment) {
   return process.started <= moment && (!process.ended || moment < *process.ended);
 }
@@ -42,7 +48,8 @@ FaultRun::FaultRun(std::uint64_t seed)
       options_{.seed = seed,
                .config = {.toml = queues},
                .offers_follow_events = !dice_.one_in(4),
-               .node_timeout = dice_.pick({5s, 15s, 45s})},
+               .node_timeout = dice_.pick({5s, 15s, 45s}),
+               .on_log = log_if_asked()},
       cluster_{options_},
       mayhem_{cluster_, options_, dice_},
       client_{cluster_.client()} {}

@@ -75,5 +75,19 @@ TEST_CASE_METHOD(Fenced, "a manager with a shorter timeout honours the lease of 
   CHECK(cluster.broken_invariants() == Strings{});
 }
 
+TEST_CASE("a launch under a stale lease is not repeated under the same one") {
+  TestCluster cluster{{.offers_follow_events = true, .node_timeout = 5s}};
+  cluster.add_node("n1", {});
+  cluster.crash_agent("n1");
+  const auto job = cluster.submit({.fence = true});
+  cluster.delay("n1", 4500ms);
+  cluster.restart("n1");
+  cluster.advance(4s);
+  cluster.delay("n1", 1ms);
+  cluster.advance(10s);
+  CHECK(cluster.task(job, 0).state == State::running);
+  CHECK(cluster.task(job, 0).attempts == 2);
+}
+
 }  // namespace
 }  // namespace heddle::testing

@@ -135,6 +135,21 @@ TEST_CASE("a victim is spared when its room is no longer needed") {
   CHECK(cluster.task(borrower, 3).attempts == 1);
 }
 
+TEST_CASE("a victim outlives its grace while its room is of no use without another's") {
+  auto cluster = with_nodes(eager_cluster(halves), 1, 4);
+  cluster.submit(tasks_in("a", 2), stubborn);
+  auto slow = tasks_in("a", 1);
+  slow.grace = 5min;
+  cluster.submit(slow, stubborn);
+  const auto quick = cluster.submit(tasks_in("a", 1), stubborn);
+  const auto owner = cluster.submit(tasks_in("b", 1, 2));
+  cluster.advance(299s);
+  REQUIRE(warned(cluster) == 2);
+  CHECK(running(cluster, quick) == 1);
+  cluster.advance(2s);
+  CHECK(running(cluster, owner) == 1);
+}
+
 TEST_CASE("nothing is preempted where the rules forbid it, and why says so") {
   const auto [toml, cpus, cause] = GENERATE(table<std::string, int, std::string>(
       {{"[preemption]\nenabled = false\n" + halves, 1, "preemption is off"},

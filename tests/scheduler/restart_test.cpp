@@ -190,5 +190,17 @@ TEST_CASE_METHOD(OneNode, "a submission that gets no answer names the key to rep
   CHECK(running(cluster, cluster.submit({.key = "k1"})) == 1);
 }
 
+TEST_CASE("a new agent whose greeting is too slow tries again") {
+  auto cluster = eager_cluster();
+  cluster.add_node("n1", {});
+  cluster.crash_agent("n1");
+  cluster.delay("n1", 11s);
+  cluster.restart("n1");
+  cluster.advance(30s);
+  cluster.delay("n1", 0s);
+  cluster.advance(30s);
+  CHECK(node_named(cluster, "n1").state == NodeState::ready);
+}
+
 }  // namespace
 }  // namespace heddle::testing

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "actors/queue/contention/evictions.hpp"
+
 namespace heddle {
 namespace {
 
@@ -49,12 +51,14 @@ Notices::Events Notices::follow_marks(Ledger& ledger, TimePoint now) {
     if (mark.evicted) continue;
     const auto reason = [&] { return reason_for(ledger, mark.beneficiary); };
     mark.due = warn(ledger, id, reason, now, events).due;
-    mark.evicted = mark.due <= now;
-    if (mark.evicted) {
-      events.emplace_back(hold.app, Evicted{id, reason()});
-    } else {
-      next_due_ = std::min(next_due_, mark.due);
-    }
+    if (mark.due > now) next_due_ = std::min(next_due_, mark.due);
+    ledger.mark(id, mark);
+  }
+  for (const auto id : due_evictions(ledger, now)) {
+    const auto& hold = *ledger.find(id);
+    auto mark = hold.mark.value();
+    mark.evicted = true;
+    events.emplace_back(hold.app, Evicted{id, reason_for(ledger, mark.beneficiary)});
     ledger.mark(id, mark);
   }
   return events;
