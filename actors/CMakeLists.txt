@@ -1,7 +1,8 @@
 # The decisions, which know no actors and so compile quickly.
 heddle_library(policy
   SOURCES
-    application/backlog.cpp application/gang.cpp application/job.cpp application/launch.cpp
+    application/application.cpp application/backlog.cpp application/gang.cpp application/job.cpp
+    application/launch.cpp
     device/lifecycle.cpp
     node/presence.cpp
     queue/admission.cpp queue/bitstreams.cpp queue/calculator.cpp queue/capacities.cpp
@@ -22,6 +23,6 @@ heddle_library(policy
 
 heddle_library(actors
   SOURCES
-    application/job_actor.cpp application/lease_actor.cpp device/device_actor.cpp
-    node/node_actor.cpp queue/leaf_actor.cpp queue/root_actor.cpp
+    application/application_actor.cpp application/job_actor.cpp application/lease_actor.cpp
+    device/device_actor.cpp node/node_actor.cpp queue/leaf_actor.cpp queue/root_actor.cpp
   USES heddle_policy CAF::core Threads::Threads)

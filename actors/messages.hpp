@@ -15,6 +15,7 @@
 // is how the answer leaves the actors; it runs on the thread of the one that answers.
 namespace heddle {
 
+class Application;
 class Leaf;
 class Ledger;
 
@@ -27,7 +28,7 @@ struct DeviceChanged; struct DevicesAdvised; struct NodeLeft; struct Submit; str
 struct Adjust; struct Bound; struct Blacklist; struct Release; struct Finish; struct Reconfigure;
 struct DeclareLabel; struct Explain; struct Survey; struct Audit; struct News; struct Begin;
 struct Cancel; struct Claim; struct Frees; struct Requests; struct Refresh; struct Recall;
-struct Expect; struct FindPort; struct Round;
+struct Expect; struct FindPort; struct Round; struct Call;
 // clang-format on
 
 }  // namespace msg
@@ -52,6 +53,9 @@ using LeafHandle =
 using ApplicationHandle = Accepts<msg::News>;
 /// An application that runs its grants as tasks.
 using JobHandle = Accepts<msg::News, wire::Ended, wire::FreePort, msg::Begin, msg::Cancel>;
+/// The same, for one whose master says what to ask for and what to run.
+using MasterHandle =
+    Accepts<msg::News, wire::Ended, wire::FreePort, msg::Begin, msg::Cancel, msg::Call, msg::Tick>;
 /// An application that hands its grants to an outside owner.
 using LeaseHandle = Accepts<msg::News, msg::Claim, msg::Tick>;
 using OwnerHandle = Accepts<msg::News>;
@@ -218,6 +222,11 @@ struct News {
 struct Begin {};
 struct Cancel {
   std::string why;
+};
+/// From an application's master. `then` runs once what `use` has changed has been recorded.
+struct Call {
+  std::function<void(Application&)> use;
+  std::function<void()> then;
 };
 struct Claim {
   GrantId grant;

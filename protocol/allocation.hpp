@@ -62,6 +62,9 @@ struct Restored {
     std::uint32_t task = 0;
     NodeId node = 0;
     std::vector<DeviceShare> devices;
+    // Of a container.
+    Amounts size;
+    int priority = 0;
   };
 
   AppId app = 0;
@@ -76,7 +79,12 @@ struct Submission {
   std::optional<Master> master;
   std::shared_ptr<const JobSpec> job;  ///< Null for an outside owner's application.
   std::optional<Restored> restored;
+  /// The job asks for containers as an outside owner does, its master first, and nodes run them.
+  bool has_containers = false;
 };
+
+/// That at which a job with containers asks for its master.
+inline constexpr int master_priority = 0;
 
 struct Admission {
   AppId app = 0;

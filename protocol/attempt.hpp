@@ -47,6 +47,7 @@ struct Launch {
   /// on, any failure of theirs counts as reaching the time limit.
   int warning = 0;
   std::chrono::milliseconds warn_after{0};
+  bool container = false;  ///< Of a YARN application. Its node adds what it knows to `env`.
 };
 
 /// Notice of a preemption: all the attempt's processes get `signal`. If it ends within `grace`, it

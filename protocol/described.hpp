@@ -33,7 +33,8 @@ BOOST_DESCRIBE_STRUCT(TaskStatus, (),
 BOOST_DESCRIBE_STRUCT(TaskCounts, (), (total, running, succeeded, failed))
 BOOST_DESCRIBE_STRUCT(Reason, (), (kind, message))
 BOOST_DESCRIBE_STRUCT(JobSummary, (),
-                      (id, name, user, queue, priority, state, counts, exit_code, message, waiting))
+                      (id, name, user, queue, priority, state, counts, exit_code, message, waiting,
+                       application))
 BOOST_DESCRIBE_STRUCT(JobStatus, (), (job, tasks))
 
 BOOST_DESCRIBE_STRUCT(NodeStatus, (),
@@ -51,7 +52,7 @@ BOOST_DESCRIBE_STRUCT(AttemptKey, (), (epoch, job, task, number))
 BOOST_DESCRIBE_STRUCT(DeviceShare, (), (id, thousandths))
 BOOST_DESCRIBE_STRUCT(Launch, (),
                       (key, command, env, cwd, time_limit, kill_grace, devices, bitstream, cpus,
-                       memory_limit_mb, user, lease, warning, warn_after))
+                       memory_limit_mb, user, lease, warning, warn_after, container))
 BOOST_DESCRIBE_STRUCT(Notice, (), (key, signal, grace, reason))
 BOOST_DESCRIBE_STRUCT(Eviction, (), (key, reason))
 BOOST_DESCRIBE_STRUCT(OutputOffsets, (), (out, err))

@@ -57,6 +57,10 @@ struct Envelope {
     eviction @42 :Eviction;
     findPort @43 :AttemptRef;  # For a gang whose first member is about to start on this node.
     freePort @44 :FreePort;
+
+    containerPort @45 :ContainerPort;
+    startContainer @46 :StartContainer;
+    containerStarted @47 :ContainerStarted;
   }
 }
 
@@ -145,6 +149,7 @@ struct JobSummary {
   exitCode @7 :List(Int32);  # optional
   message @8 :Text;
   waiting @9 :List(Reason);  # optional
+  application @10 :Text;
 }
 
 struct JobRef { job @0 :UInt64; }
@@ -218,6 +223,7 @@ struct ClusterStatus {
   nodes @0 :List(NodeStatus);
   queues @1 :List(QueueStatus);
   devices @2 :List(DeviceStatus);
+  yarnAddress @3 :Text;  # Empty if the gateway is off.
 }
 
 struct NodeRef { node @0 :Text; }
@@ -271,7 +277,7 @@ struct Join {
 }
 
 struct Heartbeat { sent @0 :Int64; }  # By the agent's own monotonic clock.
-struct Joined { heartbeatPeriod @0 :Int64; }
+struct Joined { heartbeatPeriod @0 :Int64; yarn @1 :YarnTerms; }
 struct DeviceShare { id @0 :Text; thousandths @1 :UInt32; }
 
 struct Launch {
@@ -289,6 +295,7 @@ struct Launch {
   lease @11 :Int64;  # Unless 0, it must be gone this long after the `sent` of the latest renewal.
   warning @12 :Int32;  # Unless 0, a signal for when it has run for `warnAfter`.
   warnAfter @13 :Int64;
+  container @14 :Bool;
 }
 
 # An attempt that ends within `grace` of this signal, or is evicted, ends as preempted.
@@ -298,3 +305,16 @@ struct FreePort { key @0 :AttemptKey; port @1 :UInt32; }  # 0 if the node has no
 
 struct Outcome { state @0 :State; exitCode @1 :Int32; message @2 :Text; output @3 :OutputOffsets; }
 struct Ended { key @0 :AttemptKey; outcome @1 :Outcome; }
+
+# YARN's application masters call a node to start a container there, and the node asks the manager.
+
+struct YarnTerms {
+  key @0 :Data;  # Signs the tokens for this node. Empty if the gateway is off.
+  host @1 :Text;  # The node's, as masters are told it.
+  open @2 :Bool;  # Whether to listen beyond loopback.
+  fetch @3 :List(Text);
+}
+
+struct ContainerPort { port @0 :UInt32; }
+struct StartContainer { ticket @0 :UInt64; application @1 :Text; task @2 :UInt32; context @3 :Data; }
+struct ContainerStarted { ticket @0 :UInt64; refusal @1 :Text; }

@@ -7,11 +7,19 @@
 
 namespace heddle {
 
+/// What a task of an `Application` was granted.
+struct ContainerTerms {
+  Amounts size;
+  int priority = 0;
+  std::uint32_t attempt = 0;  ///< The master's.
+};
+
 struct AttemptRecord {
   wire::Attempt attempt;
   bool again = false;               ///< It has ended, and its task waits for another attempt.
   std::uint32_t failures = 0;       ///< The retries that its task has used.
   std::vector<DeviceShare> shares;  ///< While it runs.
+  std::optional<ContainerTerms> container;
 };
 
 /// A gang runs in rounds, each of which is one attempt of every task.
@@ -22,11 +30,43 @@ struct GangStanding {
   std::uint32_t repeated = 0;            ///< The last round that has been called off for another.
 };
 
+/// Where an application's master can be reached, as it says itself.
+struct MasterAddress {
+  std::string host;
+  int port = 0;
+  std::string tracking_url;
+  bool operator==(const MasterAddress&) const = default;
+};
+
+/// How an application is to end, once its containers have.
+struct Ending {
+  State state = State::failed;
+  int exit_code = 1;
+  std::string message;
+  bool by_master = false;
+  bool operator==(const Ending&) const = default;
+};
+
+struct MasterStanding {
+  bool unmanaged = false;  ///< It runs outside the cluster.
+  std::string type;
+  std::vector<std::string> tags;
+  std::int64_t submitted_ms = 0;  ///< By the calendar.
+
+  std::uint32_t attempt = 1;
+  std::uint32_t failures = 0;
+  std::optional<MasterAddress> address;   ///< Once this attempt has registered.
+  std::vector<std::uint32_t> unreported;  ///< Tasks whose end it may not have heard of.
+  std::optional<Ending> ending;
+  bool operator==(const MasterStanding&) const = default;
+};
+
 struct JobStanding {
   JobSummary summary;
   bool cancelled = false;
   std::optional<TaskStatus> first_failure;
   GangStanding gang;
+  std::optional<MasterStanding> master;  ///< Of an `Application`.
 };
 
 /// What has happened to a job since its last update. With each task's latest attempt, it is all

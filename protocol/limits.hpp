@@ -52,6 +52,26 @@ inline constexpr std::chrono::seconds device_review_period{30};
 inline constexpr std::chrono::seconds first_device_checks{1};  // Awaited before an agent joins.
 inline constexpr std::size_t bitstream_bytes = 2048 * mib;
 
+// YARN's applications
+inline constexpr std::size_t yarn_connections = 2000;        // On one port. The idlest makes way.
+inline constexpr std::size_t yarn_greeting_bytes = 2 * kib;  // A frame, until calls may be made.
+inline constexpr std::size_t yarn_client_frame_bytes = 2 * mib;  // From a peer with no token.
+inline constexpr std::size_t yarn_frame_bytes = 16 * mib;
+inline constexpr std::chrono::minutes yarn_idle_time{10};  // Of a connection.
+inline constexpr std::size_t launch_context_bytes = 1 * mib;
+inline constexpr std::size_t launch_context_entries = 4096;  // Variables, and again files.
+inline constexpr std::size_t request_kinds = 4096;           // Of one master.
+inline constexpr std::size_t request_kinds_per_priority = 256;
+inline constexpr std::int32_t request_priority = 1'000'000;
+inline constexpr std::uint32_t master_attempts = 100;
+inline constexpr std::size_t application_tags = 10;
+inline constexpr std::size_t diagnostics_bytes = 16 * kib;  // The rest is cut off.
+inline constexpr std::chrono::minutes time_to_start{10};    // A container that was granted.
+inline constexpr std::chrono::minutes master_silence{15};   // After which its attempt has failed.
+inline constexpr std::chrono::minutes master_farewell{1};   // From its last call to its exit.
+inline constexpr std::size_t archive_entries = 2'000'000;
+inline constexpr std::uintmax_t archive_bytes = 102'400 * mib;  // Unpacked.
+
 // The output of ended tasks, on one node
 inline constexpr std::size_t log_files = 200'000;
 inline constexpr std::uintmax_t log_bytes = 10'240 * mib;

@@ -27,7 +27,7 @@ BOOST_DESCRIBE_STRUCT(ReadOutput, (), (node, key, from, patience))
 BOOST_DESCRIBE_STRUCT(Output, (), (out, err, complete))
 
 BOOST_DESCRIBE_STRUCT(Survey, (), ())
-BOOST_DESCRIBE_STRUCT(ClusterStatus, (), (nodes, queues, devices))
+BOOST_DESCRIBE_STRUCT(ClusterStatus, (), (nodes, queues, devices, yarn_address))
 BOOST_DESCRIBE_STRUCT(Drain, (), (node, reason))
 BOOST_DESCRIBE_STRUCT(Resume, (), (node))
 BOOST_DESCRIBE_STRUCT(Forget, (), (node))
@@ -40,7 +40,8 @@ BOOST_DESCRIBE_STRUCT(RevokeToken, (), (id))
 
 BOOST_DESCRIBE_STRUCT(DeviceAdvice, (), (type, choices))
 BOOST_DESCRIBE_STRUCT(Join, (), (node, instance, attempts, home, sent))
-BOOST_DESCRIBE_STRUCT(Joined, (), (heartbeat_period))
+BOOST_DESCRIBE_STRUCT(YarnTerms, (), (key, host, open, fetch))
+BOOST_DESCRIBE_STRUCT(Joined, (), (heartbeat_period, yarn))
 BOOST_DESCRIBE_STRUCT(Heartbeat, (), (sent))
 BOOST_DESCRIBE_STRUCT(Renewal, (), (sent))
 BOOST_DESCRIBE_STRUCT(Stop, (), (key))
@@ -48,6 +49,9 @@ BOOST_DESCRIBE_STRUCT(Ended, (), (key, outcome))
 BOOST_DESCRIBE_STRUCT(Acknowledge, (), (key))
 BOOST_DESCRIBE_STRUCT(FindPort, (), (key))
 BOOST_DESCRIBE_STRUCT(FreePort, (), (key, port))
+BOOST_DESCRIBE_STRUCT(ContainerPort, (), (port))
+BOOST_DESCRIBE_STRUCT(StartContainer, (), (ticket, application, task, context))
+BOOST_DESCRIBE_STRUCT(ContainerStarted, (), (ticket, refusal))
 
 Frame encode(const Envelope& envelope) { return codec::encode<schema::Envelope>(envelope); }
 

@@ -94,6 +94,7 @@ struct ClusterStatus {
   std::vector<NodeStatus> nodes;
   std::vector<QueueStatus> queues;
   std::vector<DeviceStatus> devices;
+  std::string yarn_address;
 };
 struct Drain {
   std::string node;
@@ -156,8 +157,15 @@ struct Join {
   std::string home;
   std::chrono::milliseconds sent{0};
 };
+struct YarnTerms {
+  std::string key;
+  std::string host;
+  bool open = false;
+  std::vector<std::string> fetch;
+};
 struct Joined {
   std::chrono::milliseconds heartbeat_period{0};
+  YarnTerms yarn;
 };
 struct Heartbeat {
   std::chrono::milliseconds sent{0};
@@ -182,14 +190,28 @@ struct FreePort {
   AttemptKey key;
   std::uint32_t port = 0;
 };
+struct ContainerPort {
+  std::uint32_t port = 0;
+};
+struct StartContainer {
+  std::uint64_t ticket = 0;
+  std::string application;
+  std::uint32_t task = 0;
+  std::string context;
+};
+struct ContainerStarted {
+  std::uint64_t ticket = 0;
+  std::string refusal;
+};
 
 /// In the order of the schema's union.
-using Body = std::variant<Hello, Done, Failure, Submit, Submitted, Show, JobStatus, ListJobs,
-                          JobList, Cancel, Why, Reasons, Await, JobSummary, Watch, Progress,
-                          ReadOutput, Output, Survey, ClusterStatus, Drain, Resume, Forget, Reload,
-                          Reloaded, Join, Joined, Heartbeat, Launch, Stop, Ended, Acknowledge,
-                          DeviceReport, DeviceAdvice, Renewal, CreateToken, NewToken, ListTokens,
-                          TokenList, RevokeToken, Notice, Eviction, FindPort, FreePort>;
+using Body =
+    std::variant<Hello, Done, Failure, Submit, Submitted, Show, JobStatus, ListJobs, JobList,
+                 Cancel, Why, Reasons, Await, JobSummary, Watch, Progress, ReadOutput, Output,
+                 Survey, ClusterStatus, Drain, Resume, Forget, Reload, Reloaded, Join, Joined,
+                 Heartbeat, Launch, Stop, Ended, Acknowledge, DeviceReport, DeviceAdvice, Renewal,
+                 CreateToken, NewToken, ListTokens, TokenList, RevokeToken, Notice, Eviction,
+                 FindPort, FreePort, ContainerPort, StartContainer, ContainerStarted>;
 
 struct Envelope {
   std::uint64_t call = 0;

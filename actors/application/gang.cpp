@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include "actors/application/launch.hpp"
+
 namespace heddle {
 
 std::size_t Gang::muster(Launch launch, std::string address) {

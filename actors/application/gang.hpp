@@ -9,9 +9,6 @@
 
 namespace heddle {
 
-/// Whether an attempt's end was no fault of its own, and so costs no retry.
-inline bool is_blameless(State state) { return state == State::lost || state == State::preempted; }
-
 /// What makes a job's tasks one: they start together once they know where to meet, the first to
 /// fail stops the rest, and all are tried again or none.
 class Gang {

@@ -4,8 +4,6 @@
 
 #include <fmt/format.h>
 
-#include "actors/application/launch.hpp"
-
 namespace heddle {
 
 Job::Job(std::shared_ptr<const JobSpec> spec, const std::string& user, Admission admission,
@@ -194,30 +192,17 @@ void Job::end(const AttemptKey& key, const Outcome& outcome) {
   conclude();
 }
 
-void Job::judge(Running& ended, const Outcome& outcome) const {
-  auto& task = ended.attempt.status;
-  ended.attempt.output = outcome.output;
-  task.state = outcome.state;
-  task.message = outcome.message;
-  if (task.state == State::cancelled && !ended.stopping) {
-    // A manager may have stopped it, and died before its reason for that was on disk.
-    task.state = State::lost;
-    task.message = "an earlier manager stopped it";
-  } else if (task.state == State::cancelled && gang_ && !cancelled_) {
-    task.message = gang_->why_broken();
-  } else if (task.state == State::failed && ended.noticed && gang_) {
+void Job::judge(Running& ended, Outcome outcome) const {
+  if (gang_ && outcome.state == State::failed && ended.noticed) {
     // Another member had its notice first, and left.
-    task.state = State::preempted;
-    task.message = *ended.noticed;
+    outcome.state = State::preempted;
+    outcome.message = *ended.noticed;
+  } else if (gang_ && outcome.state == State::cancelled && ended.stopping && !cancelled_) {
+    outcome.message = gang_->why_broken();
   }
-
-  if (task.state != State::lost) task.exit_code = outcome.exit_code;
-  if (task.state == State::preempted) {
-    ++task.preemptions;
-    task.preempted_by = task.message;
-    task.message = "preempted by " + task.preempted_by;
-  }
-  if (cancelled_ && is_blameless(task.state)) task.state = State::cancelled;
+  note_outcome(ended.attempt, outcome, ended.stopping);
+  auto& state = ended.attempt.status.state;
+  if (cancelled_ && is_blameless(state)) state = State::cancelled;
 }
 
 void Job::end_task(Running ended) {

@@ -4,11 +4,11 @@
 #include <memory>
 #include <optional>
 #include <utility>
-#include <variant>
 #include <vector>
 
 #include "actors/application/backlog.hpp"
 #include "actors/application/gang.hpp"
+#include "actors/application/launch.hpp"
 
 namespace heddle {
 
@@ -16,11 +16,6 @@ namespace heddle {
 /// It remembers only those that run or are to run again.
 class Job {
  public:
-  struct Order {
-    NodeId node = 0;
-    std::variant<Launch, wire::Stop, Notice, Eviction, wire::FindPort> what;
-  };
-
   Job(std::shared_ptr<const JobSpec> spec, const std::string& user, Admission admission,
       std::uint64_t epoch, std::chrono::milliseconds lease = {});
 
@@ -52,7 +47,7 @@ class Job {
   void hear(const wire::FreePort& port);
 
   // What the calls since the last time mean for nodes, for the root and for the job's record.
-  std::vector<Order> take_orders() { return std::exchange(orders_, {}); }
+  std::vector<NodeOrder> take_orders() { return std::exchange(orders_, {}); }
   std::vector<GrantId> take_releases() { return std::exchange(releases_, {}); }
   Adjustment take_adjustment();
   JobUpdate take_update();
@@ -82,7 +77,7 @@ class Job {
   void order(const Running& running, auto what);
   void stop_the_rest();
   void end(const AttemptKey& key, const Outcome& outcome);
-  void judge(Running& ended, const Outcome& outcome) const;
+  void judge(Running& ended, Outcome outcome) const;
   void end_task(Running ended);
   void end_member(Running ended);
   void close_round();
@@ -103,7 +98,7 @@ class Job {
   std::optional<TaskStatus> first_failure_;
 
   std::int64_t asked_ = 0;  ///< What the leaf will hold once all messages have arrived.
-  std::vector<Order> orders_;
+  std::vector<NodeOrder> orders_;
   std::vector<GrantId> releases_;
   std::vector<AttemptRecord> changed_;
 };

@@ -54,6 +54,23 @@ Launch launch_of(const JobSpec& spec, const Admission& admission, const wire::At
   return launch;
 }
 
+void note_outcome(wire::Attempt& attempt, const Outcome& outcome, bool was_stopped) {
+  auto& task = attempt.status;
+  attempt.output = outcome.output;
+  task.state = outcome.state;
+  task.message = outcome.message;
+  if (task.state == State::cancelled && !was_stopped) {
+    // A manager may have stopped it, and died before its reason for that was on disk.
+    task.state = State::lost;
+    task.message = "an earlier manager stopped it";
+  } else if (task.state == State::preempted) {
+    ++task.preemptions;
+    task.preempted_by = outcome.message;
+    task.message = "preempted by " + outcome.message;
+  }
+  if (task.state != State::lost) task.exit_code = outcome.exit_code;
+}
+
 bool expects_warnings(const JobSpec& spec) { return spec.signal != 0 || spec.grace.has_value(); }
 
 int warning_signal(const JobSpec& spec) { return spec.signal != 0 ? spec.signal : SIGTERM; }

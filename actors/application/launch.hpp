@@ -1,9 +1,22 @@
 #pragma once
 
+#include <variant>
+
 #include "protocol/allocation.hpp"
 #include "protocol/wire.hpp"
 
 namespace heddle {
+
+struct NodeOrder {
+  NodeId node = 0;
+  std::variant<Launch, wire::Stop, Notice, Eviction, wire::FindPort> what;
+};
+
+/// Whether an attempt's end was no fault of its own, and so costs no retry.
+inline bool is_blameless(State state) { return state == State::lost || state == State::preempted; }
+
+/// Puts into an attempt's record how it ended. `was_stopped` is whether this manager ordered that.
+void note_outcome(wire::Attempt& attempt, const Outcome& outcome, bool was_stopped);
 
 /// What a node needs to start one attempt of a job, but for its user and its lease.
 Launch launch_of(const JobSpec& spec, const Admission& admission, const wire::Attempt& attempt,

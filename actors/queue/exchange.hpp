@@ -121,7 +121,8 @@ struct Applicant {
   PartitionId partition = unlabelled;
   Constraints constraints;
   bool restored = false;
-  std::vector<PartitionId> held;  ///< One for each grant that a restored job has.
+  bool asks_for_master = false;                        ///< By itself, when it is ready to.
+  std::vector<std::pair<PartitionId, Resource>> held;  ///< The grants of a restored job.
 };
 
 /// A grant or reservation that the root has ended.

@@ -147,17 +147,20 @@ void size_tasks(const Ledger& ledger, const JobSpec& job, Intake& intake) {
 
   intake.admission.cpus = amounts.at(kind::cpus);
   intake.admission.most_running = most_running(ledger, job, amounts);
-  intake.admission.kill_grace = ledger.config().kill_grace;
-  intake.admission.grace = ledger.config().preemption.grace;
   if (job.gang && !applicant.restored) check_gang(ledger, job, intake);
   locate_hosts(ledger, job, intake);
 }
 
 void size_master(const Ledger& ledger, const Master& master, Intake& intake) {
+  intake.applicant.has_master = true;
+  if (intake.applicant.restored) {
+    intake.applicant.size = normalise(ledger, ledger.kinds().book(master.size));
+    intake.applicant.partition = ledger.find_partition(master.label).value_or(unlabelled);
+    return;
+  }
   Ask ask{.size = master.size, .counts = {{std::string{anywhere}, 1}}};
   if (!master.label.empty()) ask.label = master.label;
   const auto request = validate_ask(ledger, intake.leaf, std::move(ask));
-  intake.applicant.has_master = true;
   intake.applicant.size = request.size;
   intake.applicant.partition = request.partition;
 }
@@ -174,8 +177,14 @@ Intake take_in(const Ledger& ledger, const Submission& submission, AppId app) {
                               .user = submission.user,
                               .priority = priority,
                               .restored = submission.restored.has_value()},
-                .admission = {.app = app, .queue = queue.path, .priority = priority}};
-  if (submission.job) {
+                .admission = {.app = app,
+                              .queue = queue.path,
+                              .priority = priority,
+                              .most_running = limits::tasks_per_job,
+                              .kill_grace = ledger.config().kill_grace,
+                              .grace = ledger.config().preemption.grace}};
+  intake.applicant.asks_for_master = submission.has_containers;
+  if (submission.job && !submission.has_containers) {
     size_tasks(ledger, *submission.job, intake);
   } else if (submission.master) {
     size_master(ledger, *submission.master, intake);

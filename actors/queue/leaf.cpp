@@ -44,11 +44,11 @@ Leaf::Answer Leaf::offer(const Visit& visit) {
 
   // A leaf at its limit stops at the first application, wanting or not, that cannot trade.
   for (const auto& [rank, tenant] : judge.is_open() ? lineup_.wanting() : lineup_.all()) {
+    if (claims.close_leaf()) break;
     if (claims.hold_back(*tenant)) continue;
     if (tenant->gang) {
       if (auto plan = offer_to_gang(*this, *tenant, judge)) return commit(std::move(*plan));
       claim_for_gang(*this, *tenant, judge, claims);
-      if (claims.close_leaf()) break;
       continue;
     }
     const auto verdict = judge.consider(*tenant);
@@ -58,7 +58,6 @@ Leaf::Answer Leaf::offer(const Visit& visit) {
 
     if (verdict.proposes()) return commit(*tenant, verdict, judge, visit.node);
     if (verdict.kind == Verdict::Kind::no_headroom) claims.add(*tenant, *verdict.demand);
-    if (claims.close_leaf()) break;
   }
   return Pass{claims.sum()};
 }
@@ -199,23 +198,24 @@ void Leaf::admit(Applicant applicant) {
   tenant.native = applicant.native;
   tenant.gang = applicant.gang;
   tenant.lifetime = applicant.lifetime;
-  tenant.waits_for_master = applicant.has_master;
+  tenant.waits_for_master = applicant.has_master && applicant.held.empty();
   tenant.constraints = std::move(applicant.constraints);
+  for (const auto& [partition, size] : applicant.held) {
+    users_.add_used(*tenant.user, partition, size);
+    tenant.running_memory += size[lane::memory];
+  }
 
   if (applicant.native) {
     tenant.demands.push_back({.partition = applicant.partition, .size = applicant.size});
-    for (const auto partition : applicant.held) {
-      users_.add_used(*tenant.user, partition, applicant.size);
-      tenant.running_memory += applicant.size[lane::memory];
-    }
     activate(tenant);
     return;
   }
   tenant.master = applicant.size;
   tenant.master_partition = applicant.partition;
+  if (!applicant.held.empty()) return activate(tenant);
   inactive_.emplace(-std::int64_t{tenant.priority}, tenant.id);
   if (ledger_.node_count() > 0) activate_waiting();
-  if (applicant.has_master) {
+  if (applicant.has_master && !applicant.asks_for_master) {
     const Request master{
         first_priority, applicant.size, applicant.partition, {{std::string{anywhere}, 1}}};
     ask(tenant.id, {&master, 1});

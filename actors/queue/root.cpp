@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "actors/queue/reload.hpp"
+#include "actors/queue/requests.hpp"
 #include "protocol/text.hpp"
 
 namespace heddle {
@@ -98,17 +99,22 @@ Intake Root::open(const Submission& submission, TimePoint now) {
   const auto& restored = submission.restored;
   if (restored) {
     ledger_.recall(*submission.job);
+    for (const auto& holding : restored->holdings) {
+      if (!holding.size.empty()) ledger_.recall({.resources = holding.size});
+    }
   } else if (submission.job && waits_for_nodes(ledger_, *submission.job)) {
     ledger_.anticipate(submission.job->label, submission.job->resources);
   }
   auto intake = take_in(ledger_, submission, restored ? restored->app : last_app_ + 1);
   const auto& applicant = intake.applicant;
-  accounts_[applicant.app] = {.leaf = intake.leaf,
-                              .names_hosts = intake.names_hosts,
-                              .native = applicant.native,
-                              .waits_for_master = applicant.has_master,
-                              .lifetime = applicant.lifetime,
-                              .wishes = applicant.constraints.devices};
+  accounts_[applicant.app] = {
+      .leaf = intake.leaf,
+      .names_hosts = intake.names_hosts,
+      .native = submission.job != nullptr,
+      .has_containers = submission.has_containers,
+      .waits_for_master = applicant.has_master && !submission.has_containers,
+      .lifetime = applicant.lifetime,
+      .wishes = applicant.constraints.devices};
   ledger_.enter(applicant.app, {applicant.user, applicant.priority, applicant.gang,
                                 submission.job ? submission.job->grace : std::nullopt});
   if (restored) rebook(*restored, intake, now);
@@ -117,13 +123,18 @@ Intake Root::open(const Submission& submission, TimePoint now) {
 
 // They run already, so they need not fit. Nobody knows how much of their time they have used.
 void Root::rebook(const Restored& restored, Intake& intake, TimePoint now) {
-  for (const auto& [task, node, devices] : restored.holdings) {
-    const Charge charge{restored.app, intake.leaf, ledger_.node(node).partition, task,
-                        intake.applicant.size};
-    const auto& hold = ledger_.grant({node, devices}, charge, {.started = now});
+  auto& account = accounts_.at(restored.app);
+  for (const auto& [task, node, devices, amounts, priority] : restored.holdings) {
+    const auto size =
+        account.has_containers
+            ? min_each(normalise(ledger_, ledger_.kinds().book(amounts)), ledger_.node(node).total)
+            : intake.applicant.size;
+    const Charge charge{restored.app, intake.leaf, ledger_.node(node).partition, task, size};
+    const auto& hold =
+        ledger_.grant({node, devices}, charge, {priority, account.is_master(priority), now});
     intake.admission.grants[task] = {node, hold.serial};
-    intake.applicant.held.push_back(charge.partition);
-    ++accounts_.at(restored.app).holdings;
+    intake.applicant.held.emplace_back(charge.partition, size);
+    ++account.holdings;
   }
 }
 
@@ -214,7 +225,8 @@ void Root::grant(Placement placement, const Charge& charge, const Basis& basis, 
   const auto node = placement.node;
   const auto& hold = ledger_.grant(std::move(placement), charge,
                                    {.priority = basis.priority,
-                                    .master = std::exchange(account.waits_for_master, false),
+                                    .master = std::exchange(account.waits_for_master, false) ||
+                                              account.is_master(basis.priority),
                                     .started = now,
                                     .ends_by = account.lifetime ? now + *account.lifetime : never});
   ledger_.add_pending(account.leaf, basis.asked_in, -1, Resource{} - charge.size);

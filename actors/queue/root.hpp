@@ -82,11 +82,14 @@ class Root {
     bool confirmed = false;
     bool names_hosts = false;
     bool native = false;
+    bool has_containers = false;
     bool waits_for_master = false;
     Lifetime lifetime;
     std::int64_t holdings = 0;  ///< Grants and reservations.
     DeviceWishes wishes;
     std::vector<Event> news;
+
+    bool is_master(int priority) const { return has_containers && priority == master_priority; }
   };
 
   /// The request that a grant meets.

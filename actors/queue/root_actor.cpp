@@ -56,7 +56,7 @@ class RootActor final : public Actor<RootHandle> {
  private:
   using Agenda = std::deque<std::function<void()>>;
 
-  struct Application {
+  struct Addressee {
     ApplicationHandle handle;
     bool native = false;
   };
@@ -390,7 +390,7 @@ class RootActor final : public Actor<RootHandle> {
   TimePoint alarm_ = never;
   std::vector<LeafHandle> leaves_;  ///< By queue; null for a parent.
   std::vector<NodeHandle> nodes_;
-  boost::unordered_flat_map<AppId, Application> applications_;
+  boost::unordered_flat_map<AppId, Addressee> applications_;
 
   Agenda node_changes_;
   Agenda changes_;

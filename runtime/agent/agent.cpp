@@ -40,6 +40,11 @@ void Agent::on_open(Launcher::Opened opened) {
       OutputServer::Outlet{[this](const wire::Envelope& answer) { uplink_->send(answer); },
                            [this] { return uplink_->backlog_bytes(); }});
 
+  if (setup_.containers) {
+    setup_.containers->attach(
+        {std::bind_front(&Agent::tell, this), std::bind_front(&Runs::is_running, runs_.get())});
+  }
+
   // So that its first task has all the devices to choose from, unless one of them is slow.
   patience_ = loop_.after(limits::first_device_checks, [this] { connect(); });
   connect_if_ready();
@@ -56,9 +61,9 @@ void Agent::connect() {
   uplink_ = std::make_unique<Uplink>(
       loop_, setup_.log, std::move(setup_.route),
       Uplink::Handlers{.introduce = [this] { return introduce(); },
-                       .on_joined = [this] { on_joined(); },
+                       .on_joined = std::bind_front(&Agent::on_joined, this),
                        .on_message = std::bind_front(&Agent::on_message, this),
-                       .on_closed = [this] { output_->drop_all(); },
+                       .on_closed = [this] { on_parted(); },
                        .on_refused = std::move(setup_.on_refused)},
       setup_.instance);
 }
@@ -70,7 +75,8 @@ wire::Join Agent::introduce() const {
 }
 
 // The manager may not have been listening since the introduction.
-void Agent::on_joined() {
+void Agent::on_joined(const wire::Joined& joined) {
+  if (setup_.containers) setup_.containers->on_joined(joined.yarn);
   auto offered = setup_.node.resources;
   for (const auto& report : devices_->reports()) {
     ++offered[report.type];
@@ -85,7 +91,10 @@ void Agent::on_joined() {
 void Agent::on_message(wire::Envelope message) {
   std::visit(
       Overloaded{
-          [&](Launch& launch) { runs_->launch(std::move(launch)); },
+          [&](Launch& launch) { on_launch(std::move(launch)); },
+          [&](wire::ContainerStarted& answer) {
+            if (setup_.containers) setup_.containers->on_started(answer);
+          },
           [&](wire::Renewal& renewal) {
             launcher_.renew_leases(Loop::Clock::time_point{renewal.sent});
           },
@@ -98,7 +107,18 @@ void Agent::on_message(wire::Envelope message) {
       message.body);
 }
 
+void Agent::on_parted() {
+  output_->drop_all();
+  if (setup_.containers) setup_.containers->on_parted();
+}
+
+void Agent::on_launch(Launch launch) {
+  if (launch.container && setup_.containers) setup_.containers->prepare(launch);
+  runs_->launch(std::move(launch));
+}
+
 void Agent::on_ended(wire::Ended ended) {
+  if (setup_.containers) setup_.containers->tidy();
   output_->on_ended(ended.key);
   // If its lease was stale, the next attempt's would be too until the next heartbeat.
   if (ended.outcome.state == State::lost) heartbeat();

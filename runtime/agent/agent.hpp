@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "runtime/agent/adviser.hpp"
+#include "runtime/agent/container_host.hpp"
 #include "runtime/agent/output_server.hpp"
 #include "runtime/agent/ports.hpp"
 #include "runtime/agent/uplink.hpp"
@@ -18,6 +19,7 @@ struct AgentSetup {
   DeviceBay::Setup devices;
   Uplink::Route route;
   Ports::Probe free_port;
+  ContainerHost* containers = nullptr;
   Log log;
   std::function<void()> on_joined;
   std::function<void(const Error&)> on_refused;
@@ -43,7 +45,9 @@ class Agent {
   void connect_if_ready();
   void connect();
   wire::Join introduce() const;
-  void on_joined();
+  void on_joined(const wire::Joined& joined);
+  void on_parted();
+  void on_launch(Launch launch);
   void on_message(wire::Envelope message);
   void on_ended(wire::Ended ended);
   void on_device_event(const std::string& device, device::Event event);

@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "protocol/limits.hpp"
+#include "protocol/text.hpp"
 #include "runtime/exec/forewarning.hpp"
 
 namespace heddle {
@@ -98,7 +100,21 @@ void Runs::on_denied(const std::string& device, const device::Denied& denied) {
 
 void Runs::on_exit(const AttemptKey& key, const Outcome& outcome) {
   auto* const run = find(key);
-  if (run != nullptr && run->phase == Phase::running) conclude(*run, outcome);
+  if (run == nullptr || run->phase != Phase::running) return;
+  auto explained = outcome;
+  if (run->launch.container && outcome.exit_code == exit_code::heddle_error &&
+      outcome.message.empty())
+    explained.message = last_complaint(key, outcome.output);
+  conclude(*run, std::move(explained));
+}
+
+// A container's files are fetched by its own process, which can only print why that failed.
+std::string Runs::last_complaint(const AttemptKey& key, OutputOffsets end) const {
+  constexpr std::string_view mark = "heddle: ";
+  end.err -= std::min<std::uint64_t>(end.err, 2 * limits::kib);
+  const auto tail = launcher_.read_output(key, end).err;
+  const auto at = tail.rfind(mark);
+  return at == std::string::npos ? "" : printable(trim(tail.substr(at + mark.size())));
 }
 
 void Runs::conclude(Run& run, Outcome outcome) {

@@ -55,6 +55,7 @@ class Runs {
 
   Run* find(const AttemptKey& key);
   void start(Run& run);
+  std::string last_complaint(const AttemptKey& key, OutputOffsets end) const;
   void conclude(Run& run, Outcome outcome);
   void end_if_released(Run& run);
 

@@ -75,7 +75,7 @@ void Uplink::on_frame(const Frame& frame) {
     back_off_ = {};
     last_failure_.clear();
     if (joined->heartbeat_period.count() > 0) beat(joined->heartbeat_period);
-    handlers_.on_joined();
+    handlers_.on_joined(*joined);
   } else if (std::holds_alternative<wire::Heartbeat>(message.body)) {
     send({message.call, wire::Done{}});
   } else {

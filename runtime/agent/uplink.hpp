@@ -21,7 +21,7 @@ class Uplink {
 
   struct Handlers {
     std::function<wire::Join()> introduce;
-    std::function<void()> on_joined;
+    std::function<void(const wire::Joined&)> on_joined;
     std::function<void(wire::Envelope)> on_message;
     std::function<void()> on_closed;
     /// The manager will not have this agent, and never has. No further attempt follows.

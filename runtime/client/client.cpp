@@ -97,6 +97,7 @@ std::vector<JobSummary> Client::jobs(bool all) {
 std::vector<NodeStatus> Client::nodes() { return survey(*connection_).nodes; }
 std::vector<QueueStatus> Client::queues() { return survey(*connection_).queues; }
 std::vector<DeviceStatus> Client::devices() { return survey(*connection_).devices; }
+std::string Client::yarn_address() { return survey(*connection_).yarn_address; }
 
 void Client::drain(const std::string& node, const std::string& reason) {
   connection_->call<wire::Done>(wire::Drain{node, reason});

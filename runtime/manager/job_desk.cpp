@@ -5,6 +5,7 @@
 #include <caf/send.hpp>
 #include <fmt/format.h>
 
+#include "actors/application/application_actor.hpp"
 #include "actors/application/job_actor.hpp"
 #include "protocol/limits.hpp"
 #include "protocol/text.hpp"
@@ -19,9 +20,35 @@ std::string not_accepted(const std::string& fault) {
                      fault);
 }
 
+Submission with_master(Submission submission, const std::optional<MasterStanding>& master) {
+  submission.has_containers = master.has_value();
+  if (master && !master->unmanaged)
+    submission.master = {amounts_of(*submission.job), submission.job->label};
+  return submission;
+}
+
 }  // namespace
 
-void JobDesk::submit(const Identity& submitter, JobSpec spec, const Reply& reply) {
+void JobDesk::spawn(const Submission& submission, const std::optional<MasterStanding>& master,
+                    std::chrono::milliseconds lease, Admission admission, auto use) {
+  auto& live = live_.at(admission.app);
+  const auto start = [&](auto job) {
+    auto running = use(*job);
+    return spawn_job(loop_.actors(), root_, std::move(job), std::bind_front(&JobDesk::record, this),
+                     std::move(running));
+  };
+  const auto& spec = submission.job;
+  if (master) {
+    live.actor = live.application = start(std::make_unique<Application>(
+        spec, submission.user, std::move(admission), store_.epoch(), *master));
+  } else {
+    live.actor = start(
+        std::make_unique<Job>(spec, submission.user, std::move(admission), store_.epoch(), lease));
+  }
+}
+
+void JobDesk::submit(const Identity& submitter, JobSpec spec, const Answer& reply,
+                     const std::optional<MasterStanding>& master) {
   if (spec.key.empty()) spec.key = random_token();
   const Key key{submitter.user, spec.key};
   if (const auto earlier = undecided_.find(key); earlier != undecided_.end()) {
@@ -37,28 +64,29 @@ void JobDesk::submit(const Identity& submitter, JobSpec spec, const Reply& reply
   quotas_.check(submitter.user, *job);
 
   undecided_[key] = {reply};
-  const Submission submission{.queue = job->queue,
-                              .user = submitter.user,
-                              .groups = submitter.groups,
-                              .priority = job->priority,
-                              .job = job};
-  const auto admitted =
-      std::bind_front(&JobDesk::admit, this, submission, quotas_.charge(submitter.user, *job));
+  const auto submission = with_master({.queue = job->queue,
+                                       .user = submitter.user,
+                                       .groups = submitter.groups,
+                                       .priority = job->priority,
+                                       .job = job},
+                                      master);
+  const auto admitted = std::bind_front(&JobDesk::admit, this, submission, master,
+                                        quotas_.charge(submitter.user, *job));
   const auto refused = [this, key](const std::string& why) { decide(key, wire::Failure{why}); };
   caf::anon_send(root_, msg::Submit{submission, admitted, refused});
 }
 
-ApplicationHandle JobDesk::admit(const Submission& submission, Quotas::Ticket ticket,
+ApplicationHandle JobDesk::admit(const Submission& submission,
+                                 const std::optional<MasterStanding>& master, Quotas::Ticket ticket,
                                  Admission admission) {
   const auto id = admission.app;
   const auto& spec = *submission.job;
   const auto lease = spec.fence ? nodes_.lease() : std::chrono::milliseconds{0};
   auto& live = live_[id] = {.ticket = std::move(ticket), .most_running = admission.most_running};
-  auto job = std::make_unique<Job>(submission.job, submission.user, std::move(admission),
-                                   store_.epoch(), lease);
-  store_.add_job({id, spec, lease}, job->take_update().standing);
-  live.actor =
-      spawn_job(loop_.actors(), root_, std::move(job), std::bind_front(&JobDesk::record, this));
+  spawn(submission, master, lease, std::move(admission), [&](auto& job) {
+    store_.add_job({id, spec, lease}, job.take_update().standing);
+    return std::map<AttemptKey, NodeHandle>{};
+  });
 
   const auto& summary = record_of(id).summary();
   log_.info(fmt::format("job {} {} of {} has {} task(s) in {}", id, quote(summary.name),
@@ -105,15 +133,19 @@ void JobDesk::restore() {
   std::string refusal;
   for (auto& [id, spec, lease] : store_.take_orders()) {
     const auto& record = record_of(id);
-    Submission submission{.queue = record.summary().queue,
-                          .user = record.summary().user,
-                          .priority = record.summary().priority,
-                          .job = std::make_shared<const JobSpec>(std::move(spec)),
-                          .restored = Restored{id}};
+    auto submission = with_master({.queue = record.summary().queue,
+                                   .user = record.summary().user,
+                                   .priority = record.summary().priority,
+                                   .job = std::make_shared<const JobSpec>(std::move(spec)),
+                                   .restored = Restored{id}},
+                                  record.job().standing.master);
     for (const auto& each : record.history().attempts) {
       const auto& [key, status, output] = each.attempt;
       const auto node = status.state == State::running ? nodes_.find(status.node) : std::nullopt;
-      if (node) submission.restored->holdings.push_back({key.task, node->id, each.shares});
+      const auto terms = each.container.value_or(ContainerTerms{});
+      if (node)
+        submission.restored->holdings.push_back(
+            {key.task, node->id, each.shares, terms.size, terms.priority});
     }
     const auto refused = [&refusal, id = id](const std::string& why) {
       if (refusal.empty()) refusal = fmt::format("job {} cannot go on, since {}", id, why);
@@ -133,23 +165,21 @@ ApplicationHandle JobDesk::readmit(const Submission& submission, std::chrono::mi
   auto& live = live_[id] = {.ticket = quotas_.charge(submission.user, *submission.job),
                             .most_running = admission.most_running,
                             .stored = true};
-  auto job = std::make_unique<Job>(submission.job, submission.user, std::move(admission),
-                                   store_.epoch(), lease);
   const auto history = record_of(id).history();
-  job->restore(history);
-
-  std::map<AttemptKey, NodeHandle> running;
-  for (const auto& each : history.attempts) {
-    const auto& [key, status, output] = each.attempt;
-    if (status.state != State::running) continue;
-    if (const auto node = nodes_.find(status.node)) {
-      running[key] = node->actor;
-    } else {
-      job->hear(wire::Ended{key, {.message = "its node was forgotten"}});
+  spawn(submission, history.standing.master, lease, std::move(admission), [&](auto& job) {
+    job.restore(history);
+    std::map<AttemptKey, NodeHandle> running;
+    for (const auto& each : history.attempts) {
+      const auto& [key, status, output] = each.attempt;
+      if (status.state != State::running) continue;
+      if (const auto node = nodes_.find(status.node)) {
+        running[key] = node->actor;
+      } else {
+        job.hear(wire::Ended{key, {.message = "its node was forgotten"}});
+      }
     }
-  }
-  live.actor = spawn_job(loop_.actors(), root_, std::move(job),
-                         std::bind_front(&JobDesk::record, this), std::move(running));
+    return running;
+  });
   line_up(id, submission.job->after);
   return live.actor;
 }
@@ -195,6 +225,10 @@ void JobDesk::cancel(JobId job, const std::string& why, Loop::Task noted) {
   auto& live = live_.at(job);
   if (noted) live.cancellers.push_back(std::move(noted));
   caf::anon_send(live.actor, msg::Cancel{why});
+}
+
+void JobDesk::call(JobId job, msg::Call call) {
+  caf::anon_send(live_.at(job).application, std::move(call));
 }
 
 void JobDesk::close(const std::string& why) {

@@ -16,6 +16,7 @@ namespace heddle {
 class JobDesk {
  public:
   using Reasons = std::map<JobId, std::vector<Reason>>;
+  using Answer = std::function<void(wire::Body)>;
 
   JobDesk(Loop& loop, const Log& log, RootHandle root, Store& store, NodeDesk& nodes)
       : loop_{loop},
@@ -29,7 +30,11 @@ class JobDesk {
   /// configuration has no place for one.
   void restore();
   /// Answers once the job is on disk.
-  void submit(const Identity& submitter, JobSpec spec, const Reply& reply);
+  /// With a `master`, the job is an `Application`.
+  void submit(const Identity& submitter, JobSpec spec, const Answer& reply,
+              const std::optional<MasterStanding>& master = {});
+  /// For an application that has not ended.
+  void call(JobId job, msg::Call call);
   /// Calls `noted` once the store has been told.
   void cancel(JobId job, const std::string& why, Loop::Task noted = {});
   /// Cancels every job, and refuses new ones.
@@ -38,7 +43,7 @@ class JobDesk {
 
   const JobRecord& record_of(JobId job) const;
   void list(bool all, Reply reply);
-  void explain(JobId job, Reply reply);
+  void explain(JobId job, Answer reply);
   Watchers& watchers() { return watchers_; }
 
  private:
@@ -46,6 +51,7 @@ class JobDesk {
 
   struct Live {
     JobHandle actor;
+    MasterHandle application;  ///< The same actor, if the job has a master.
     Quotas::Ticket ticket;
     std::uint32_t most_running = 0;
     bool stored = false;
@@ -56,7 +62,11 @@ class JobDesk {
     std::optional<Reason::Kind> logged_reason;
   };
 
-  ApplicationHandle admit(const Submission& submission, Quotas::Ticket ticket, Admission admission);
+  ApplicationHandle admit(const Submission& submission, const std::optional<MasterStanding>& master,
+                          Quotas::Ticket ticket, Admission admission);
+  /// Calls `use` with the job's own kind of policy, and then gives that an actor.
+  void spawn(const Submission& submission, const std::optional<MasterStanding>& master,
+             std::chrono::milliseconds lease, Admission admission, auto use);
   void on_stored(JobId job, const Key& key);
   void on_not_stored(JobId job, const Key& key, const std::string& fault);
   void decide(const Key& key, const wire::Body& answer);
@@ -85,7 +95,7 @@ class JobDesk {
   Quotas quotas_;
   Watchers watchers_;
   std::map<JobId, Live> live_;
-  std::map<Key, std::vector<Reply>> undecided_;
+  std::map<Key, std::vector<Answer>> undecided_;
   std::optional<std::string> closed_;
   Loop::Timer next_log_of_reasons_;
 };

@@ -29,7 +29,7 @@ void JobDesk::list(bool all, Reply reply) {
                  });
 }
 
-void JobDesk::explain(JobId job, Reply reply) {
+void JobDesk::explain(JobId job, Answer reply) {
   gather_reasons({job}, Detail::all, [job, reply = std::move(reply)](Reasons reasons) {
     reply(wire::Reasons{std::move(reasons[job])});
   });

@@ -7,8 +7,7 @@
 #include "protocol/overloaded.hpp"
 #include "protocol/text.hpp"
 #include "runtime/manager/actors.hpp"
-#include "runtime/manager/job_desk.hpp"
-#include "runtime/manager/node_desk.hpp"
+#include "runtime/manager/counter.hpp"
 #include "runtime/manager/tokens.hpp"
 #include "runtime/net/secret.hpp"
 
@@ -44,6 +43,9 @@ class Manager::Desks {
   }
 
   const manager::Actors& actors() const { return actors_; }
+  manager::Counter counter() {
+    return {loop_, log_, store_, actors_.root, jobs_, nodes_, config_, yarn_address_};
+  }
   JobDesk& jobs() { return jobs_; }
   Lobby& lobby() { return lobby_; }
 
@@ -101,7 +103,11 @@ class Manager::Desks {
     jobs_.watchers().await_end(jobs_.record_of(await.job), reply);
   }
   void serve(const Identity&, wire::Survey&, const Reply& reply) {
-    caf::anon_send(actors_.root, msg::Survey{reply});
+    caf::anon_send(actors_.root,
+                   msg::Survey{[reply, address = yarn_address_](wire::ClusterStatus status) {
+                     status.yarn_address = address;
+                     reply(std::move(status));
+                   }});
   }
 
   // What a job's owner may do
@@ -210,6 +216,7 @@ class Manager::Desks {
   Log log_;
   std::function<LoadedConfig()> reread_;
   std::shared_ptr<const Config> config_;
+  std::string yarn_address_;
   manager::Actors actors_;
   NodeDesk nodes_;
   JobDesk jobs_;
@@ -229,6 +236,8 @@ void Manager::accept(std::shared_ptr<Link> link) { desks_->lobby().accept(std::m
 void Manager::reload() { desks_->reload(Reply{{}, 0}); }
 
 void Manager::wind_down(const std::string& why) { desks_->jobs().close(why); }
+
+manager::Counter Manager::counter() { return desks_->counter(); }
 
 const manager::Actors& Manager::actors() const { return desks_->actors(); }
 

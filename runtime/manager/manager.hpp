@@ -16,7 +16,8 @@ namespace heddle {
 
 namespace manager {
 struct Actors;
-}
+struct Counter;
+}  // namespace manager
 
 struct ManagerSetup {
   Config config;
@@ -45,6 +46,8 @@ class Manager {
 
   /// For applications with an outside owner. See runtime/manager/actors.hpp.
   const manager::Actors& actors() const;
+  /// For gateways. See runtime/manager/counter.hpp.
+  manager::Counter counter();
 
  private:
   class Desks;

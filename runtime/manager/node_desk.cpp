@@ -78,6 +78,13 @@ void NodeDesk::on_message(Session& agent, wire::Envelope message) {
           [&](wire::DeviceReport& report) { forward(report); },
           [&](wire::DeviceAdvice& advice) { forward(advice); },
           [&](wire::FreePort& port) { forward(port); },
+          [&](wire::ContainerPort& said) {
+            for_node([&](Node& node) { node.container_port = said.port; });
+          },
+          [&](wire::StartContainer& start) {
+            for_node(
+                [&](Node&) { start_container(agent, found->second->first, std::move(start)); });
+          },
           [&](wire::Output& output) { answer_read(output); },
           [&](wire::Failure& failure) { answer_read(failure); },
           [](auto&) {
@@ -149,7 +156,9 @@ void NodeDesk::on_verdict(const std::weak_ptr<Session>& agent, const Reply& repl
   if (node == nullptr) return;
   if (refusal.empty()) {
     log_.info(fmt::format("node {} has joined", name));
-    reply(wire::Joined{timing_.heartbeat_period});
+    reply(wire::Joined{
+        timing_.heartbeat_period,
+        gateway_.terms_for ? gateway_.terms_for(store_.nodes().at(name).spec) : wire::YarnTerms{}});
     return node->output.on_joined(node->agent);
   }
   reply.refuse(refusal);
@@ -191,6 +200,22 @@ void NodeDesk::deliver(const std::weak_ptr<Session>& agent, wire::Body body) {
                         [&](wire::Failure& failure) { node->agent->close(failure.message); },
                         [&](auto& notice) { node->agent->send({.body = std::move(notice)}); }},
              body);
+}
+
+std::uint16_t NodeDesk::container_port(const std::string& name) const {
+  const auto found = nodes_.find(name);
+  return found == nodes_.end() ? 0 : found->second.container_port;
+}
+
+void NodeDesk::start_container(Session& agent, const std::string& name,
+                               wire::StartContainer start) const {
+  const auto answer = [agent = agent.weak_from_this(),
+                       ticket = start.ticket](const std::string& refusal) {
+    if (const auto session = agent.lock())
+      session->send({.body = wire::ContainerStarted{ticket, refusal}});
+  };
+  if (!gateway_.start_container) return answer("the manager runs without --yarn");
+  gateway_.start_container(name, std::move(start), answer);
 }
 
 void NodeDesk::on_heartbeat(Node& node, const wire::Heartbeat& heartbeat) {

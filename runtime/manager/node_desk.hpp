@@ -26,6 +26,12 @@ class NodeDesk {
     NodeHandle actor;
   };
 
+  /// The YARN gateway's part in nodes' affairs.
+  struct Gateway {
+    std::function<wire::YarnTerms(const wire::NodeSpec& node)> terms_for;
+    std::function<void(const std::string& node, wire::StartContainer, msg::Answer)> start_container;
+  };
+
   NodeDesk(Loop& loop, const Log& log, RootHandle root, Store& store, Timing timing)
       : loop_{loop}, log_{log}, root_{std::move(root)}, store_{store}, timing_{timing} {}
 
@@ -36,6 +42,10 @@ class NodeDesk {
   std::chrono::milliseconds lease() const {
     return timing_.timeout.value_or(std::chrono::milliseconds{0});
   }
+
+  void set_gateway(Gateway gateway) { gateway_ = std::move(gateway); }
+  /// Where the node starts containers, or 0 if it has not said.
+  std::uint16_t container_port(const std::string& name) const;
 
   // From agents.
   void on_message(Session& agent, wire::Envelope message);
@@ -64,6 +74,7 @@ class NodeDesk {
     Loop::Clock::time_point last_heard;
     bool listed = false;  ///< The root has accepted it, now or before.
     bool leaving = false;
+    std::uint16_t container_port = 0;
     std::optional<Claim> rival;  ///< Waits to see whether the agent before it is still alive.
     Loop::Timer rival_deadline;
     std::set<AttemptKey> unsent;  ///< Launches that wait for their record to reach the disk.
@@ -74,6 +85,7 @@ class NodeDesk {
   void admit(Node& node, Claim claim);
   void on_verdict(const std::weak_ptr<Session>& agent, const Reply& reply, stored::Node record,
                   const std::string& refusal);
+  void start_container(Session& agent, const std::string& name, wire::StartContainer start) const;
   void on_heartbeat(Node& node, const wire::Heartbeat& heartbeat);
   static void on_sign_of_life(Node& node, std::uint64_t call);
   void deliver(const std::weak_ptr<Session>& agent, wire::Body body);
@@ -87,6 +99,7 @@ class NodeDesk {
   RootHandle root_;
   Store& store_;
   Timing timing_;
+  Gateway gateway_;
   std::map<std::string, Node> nodes_;
   std::map<const Session*, std::map<std::string, Node>::iterator> by_agent_;
   std::vector<NodeId> vacant_ids_;

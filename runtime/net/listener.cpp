@@ -62,7 +62,7 @@ struct Handshake {
 class Listener::Acceptor : public std::enable_shared_from_this<Acceptor> {
  public:
   Acceptor(asio::io_context& io, Address address, std::shared_ptr<SSL_CTX> tls,
-           std::function<void(std::shared_ptr<Link>)> accepted)
+           std::function<void(Stream)> accepted)
       : address_{std::move(address)},
         socket_{io, listen_at(address_)},
         tls_{std::move(tls)},
@@ -104,12 +104,9 @@ class Listener::Acceptor : public std::enable_shared_from_this<Acceptor> {
 
   void greet(Descriptor peer) {
     Stream stream{socket_.io(), std::move(peer)};
-    if (address_.is_unix()) {
-      accepted_(make_link(std::move(stream)));
-      return;
-    }
+    if (!address_.is_unix()) tune_tcp(stream.socket());
+    if (address_.is_unix() || !tls_) return accepted_(std::move(stream));
     if (handshakes_.size() >= limits::strangers) drop_oldest();
-    tune_tcp(stream.socket());
     stream.use_tls(tls::server_session(stream.socket(), tls_.get()));
     const auto handshake = std::make_shared<Handshake>(Handshake{
         std::move(stream), asio::steady_timer{socket_.io(), limits::handshake_time}, ++arrivals_});
@@ -125,9 +122,9 @@ class Listener::Acceptor : public std::enable_shared_from_this<Acceptor> {
     if (status == Status::ended) {
       drop(handshake);
     } else if (status == Status::done) {
-      auto link = make_link(std::move(handshake->stream));
+      auto stream = std::move(handshake->stream);
       drop(handshake);
-      accepted_(std::move(link));
+      accepted_(std::move(stream));
     } else {
       handshake->stream.when_ready(
           status, [self = shared_from_this(), handshake] { self->advance(handshake); });
@@ -145,7 +142,7 @@ class Listener::Acceptor : public std::enable_shared_from_this<Acceptor> {
   Address address_;
   Stream socket_;
   std::shared_ptr<SSL_CTX> tls_;
-  std::function<void(std::shared_ptr<Link>)> accepted_;
+  std::function<void(Stream)> accepted_;
   asio::steady_timer pause_;
   std::map<std::uint64_t, std::shared_ptr<Handshake>> handshakes_;
   std::uint64_t arrivals_ = 0;
@@ -153,8 +150,20 @@ class Listener::Acceptor : public std::enable_shared_from_this<Acceptor> {
 
 Listener::Listener(asio::io_context& io, const std::string& address, const Certificate* certificate,
                    std::function<void(std::shared_ptr<Link>)> accepted) {
+  HEDDLE_ASSERT(parse_address(address).is_unix() || certificate != nullptr);
+  listen(io, address, certificate, [accepted = std::move(accepted)](Stream stream) {
+    accepted(make_link(std::move(stream)));
+  });
+}
+
+Listener::Listener(asio::io_context& io, const std::string& address,
+                   std::function<void(Stream)> accepted) {
+  listen(io, address, nullptr, std::move(accepted));
+}
+
+void Listener::listen(asio::io_context& io, const std::string& address,
+                      const Certificate* certificate, std::function<void(Stream)> accepted) {
   auto parsed = parse_address(address);
-  HEDDLE_ASSERT(parsed.is_unix() || certificate != nullptr);
   if (parsed.is_unix()) parsed.path = fs::absolute(parsed.path);
   try {
     acceptor_ = std::make_shared<Acceptor>(

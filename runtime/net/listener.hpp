@@ -13,12 +13,17 @@ class io_context;
 
 namespace heddle {
 
+class Stream;
+
 /// Accepts connections until it is destroyed. Links that it has handed over live on.
 class Listener {
  public:
   /// `certificate` is null for "unix:PATH". Throws `Error` if it cannot listen there.
   Listener(boost::asio::io_context& io, const std::string& address, const Certificate* certificate,
            std::function<void(std::shared_ptr<Link>)> accepted);
+  /// For another protocol than Heddle's, with no TLS and no frames.
+  Listener(boost::asio::io_context& io, const std::string& address,
+           std::function<void(Stream)> accepted);
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;
   ~Listener();
@@ -28,6 +33,10 @@ class Listener {
 
  private:
   class Acceptor;
+
+  void listen(boost::asio::io_context& io, const std::string& address,
+              const Certificate* certificate, std::function<void(Stream)> accepted);
+
   std::shared_ptr<Acceptor> acceptor_;
 };
 

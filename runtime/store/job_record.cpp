@@ -40,11 +40,15 @@ JobUpdate JobRecord::history() const {
   return history;
 }
 
+const AttemptRecord* JobRecord::latest_attempt(std::uint32_t task) const {
+  const auto latest = latest_.find(task);
+  return latest == latest_.end() ? nullptr : &attempts_[latest->second].record;
+}
+
 bool JobRecord::is_running(const AttemptKey& key) const {
-  const auto latest = latest_.find(key.task);
-  if (latest == latest_.end()) return false;
-  const auto& attempt = attempts_[latest->second].record.attempt;
-  return attempt.key == key && attempt.status.state == State::running;
+  const auto* latest = latest_attempt(key.task);
+  return latest != nullptr && latest->attempt.key == key &&
+         latest->attempt.status.state == State::running;
 }
 
 JobStatus JobRecord::status(std::uint32_t first_task) const {

@@ -10,8 +10,14 @@
 namespace heddle {
 
 BOOST_DESCRIBE_STRUCT(GangStanding, (), (stopped_by, excused, failures, repeated))
-BOOST_DESCRIBE_STRUCT(JobStanding, (), (summary, cancelled, first_failure, gang))
-BOOST_DESCRIBE_STRUCT(AttemptRecord, (), (attempt, again, failures, shares))
+BOOST_DESCRIBE_STRUCT(MasterAddress, (), (host, port, tracking_url))
+BOOST_DESCRIBE_STRUCT(Ending, (), (state, exit_code, message, by_master))
+BOOST_DESCRIBE_STRUCT(MasterStanding, (),
+                      (unmanaged, type, tags, submitted_ms, attempt, failures, address, unreported,
+                       ending))
+BOOST_DESCRIBE_STRUCT(JobStanding, (), (summary, cancelled, first_failure, gang, master))
+BOOST_DESCRIBE_STRUCT(ContainerTerms, (), (size, priority, attempt))
+BOOST_DESCRIBE_STRUCT(AttemptRecord, (), (attempt, again, failures, shares, container))
 
 namespace stored {
 
@@ -20,9 +26,9 @@ struct Value {
 };
 
 BOOST_DESCRIBE_STRUCT(Value, (), (body))
-BOOST_DESCRIBE_STRUCT(Cluster, (), (epoch, last_job))
+BOOST_DESCRIBE_STRUCT(Cluster, (), (epoch, last_job, secret))
 BOOST_DESCRIBE_STRUCT(Order, (), (job, spec, lease))
-BOOST_DESCRIBE_STRUCT(Job, (), (standing, key, finished))
+BOOST_DESCRIBE_STRUCT(Job, (), (standing, key, finished, finished_ms))
 BOOST_DESCRIBE_STRUCT(Attempt, (), (record, last_change))
 BOOST_DESCRIBE_STRUCT(Node, (), (spec, home, drain_reason))
 BOOST_DESCRIBE_STRUCT(Token, (), (status, hash))

@@ -11,9 +11,16 @@
 // The values of store.capnp, and their keys.
 namespace heddle::stored {
 
+/// For what YARN's clients show. Nothing is decided by it.
+inline std::int64_t calendar_ms() {
+  using namespace std::chrono;
+  return duration_cast<milliseconds>(system_clock::now().time_since_epoch()).count();
+}
+
 struct Cluster {
   std::uint64_t epoch = 0;
   JobId last_job = 0;
+  std::string secret;  ///< From which the keys of YARN's tokens are derived.
 };
 
 /// What a job is to run.
@@ -26,7 +33,8 @@ struct Order {
 struct Job {
   JobStanding standing;
   std::string key;
-  std::uint64_t finished = 0;  ///< Its place among the jobs that have, from 1.
+  std::uint64_t finished = 0;    ///< Its place among the jobs that have, from 1.
+  std::int64_t finished_ms = 0;  ///< By the calendar, and only of an application.
 };
 
 struct Attempt {

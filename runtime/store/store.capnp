@@ -18,7 +18,7 @@ struct Record {
   }
 }
 
-struct Cluster { epoch @0 :UInt64; lastJob @1 :UInt64; }
+struct Cluster { epoch @0 :UInt64; lastJob @1 :UInt64; secret @2 :Text; }
 
 # Kept until the job is final.
 struct Order { job @0 :UInt64; spec @1 :Heddle.JobSpec; lease @2 :Int64; }
@@ -30,20 +30,39 @@ struct GangStanding {
   repeated @3 :UInt32;
 }
 
+struct MasterAddress { host @0 :Text; port @1 :Int32; trackingUrl @2 :Text; }
+struct Ending { state @0 :Heddle.State; exitCode @1 :Int32; message @2 :Text; byMaster @3 :Bool; }
+
+struct MasterStanding {
+  unmanaged @0 :Bool;
+  type @1 :Text;
+  tags @2 :List(Text);
+  submittedMs @3 :Int64;
+  attempt @4 :UInt32;
+  failures @5 :UInt32;
+  address @6 :List(MasterAddress);  # optional
+  unreported @7 :List(UInt32);
+  ending @8 :List(Ending);  # optional
+}
+
 struct JobStanding {
   summary @0 :Heddle.JobSummary;
   cancelled @1 :Bool;
   firstFailure @2 :List(Heddle.TaskStatus);  # optional
   gang @3 :GangStanding;
+  master @4 :List(MasterStanding);  # optional
 }
 
-struct Job { standing @0 :JobStanding; key @1 :Text; finished @2 :UInt64; }
+struct Job { standing @0 :JobStanding; key @1 :Text; finished @2 :UInt64; finishedMs @3 :Int64; }
+
+struct ContainerTerms { size @0 :List(Heddle.Amount); priority @1 :Int32; attempt @2 :UInt32; }
 
 struct AttemptRecord {
   attempt @0 :Heddle.Attempt;
   again @1 :Bool;
   failures @2 :UInt32;
   shares @3 :List(Heddle.DeviceShare);
+  container @4 :List(ContainerTerms);  # optional
 }
 
 struct Attempt { record @0 :AttemptRecord; lastChange @1 :UInt64; }

@@ -19,7 +19,7 @@ Store::Store(Loop& loop, std::shared_ptr<Disk> disk, std::uint64_t epoch, Log lo
 
 void Store::load(Disk& disk) {
   std::map<JobId, std::vector<stored::Attempt>> attempts;
-  const Overloaded take{[&](stored::Cluster cluster) { cluster_ = cluster; },
+  const Overloaded take{[&](stored::Cluster cluster) { cluster_ = std::move(cluster); },
                         [&](stored::Job job) { remember(std::move(job)); },
                         [&](stored::Order order) { orders_.push_back(std::move(order)); },
                         [&](stored::Attempt attempt) {
@@ -56,6 +56,19 @@ std::optional<JobId> Store::job_with_key(const std::string& user, const std::str
   return found == by_key_.end() ? std::nullopt : std::optional{found->second};
 }
 
+const std::string& Store::secret(std::string offered) {
+  if (cluster_.secret.empty()) {
+    cluster_.secret = std::move(offered);
+    write(cluster_);
+  }
+  return cluster_.secret;
+}
+
+const JobRecord* Store::application(const std::string& name) const {
+  const auto found = applications_.find(name);
+  return found == applications_.end() ? nullptr : &jobs_.at(found->second);
+}
+
 bool Store::is_running(const AttemptKey& key) const {
   const auto job = jobs_.find(key.job);
   return job != jobs_.end() && job->second.is_running(key);
@@ -73,6 +86,7 @@ void Store::add_job(stored::Order order, JobStanding standing) {
 void Store::remember(stored::Job job) {
   const auto id = job.standing.summary.id;
   if (!job.key.empty()) by_key_[{job.standing.summary.user, job.key}] = id;
+  if (job.standing.master) applications_[job.standing.summary.application] = id;
   jobs_.emplace(id, std::move(job));
 }
 
@@ -80,7 +94,9 @@ void Store::record(JobUpdate update) {
   auto& job = jobs_.at(update.standing.summary.id);
   auto& standing = job.job().standing;
   if (update.attempts.empty() && update.standing.cancelled == standing.cancelled &&
-      update.standing.summary.state == standing.summary.state) {
+      update.standing.summary.state == standing.summary.state &&
+      update.standing.summary.counts.total == standing.summary.counts.total &&
+      update.standing.master == standing.master) {
     return;
   }
   standing = std::move(update.standing);
@@ -94,6 +110,7 @@ void Store::retire(JobRecord& job) {
   erase(stored::Order{job.summary().id});
   job.job().finished = finished_.empty() ? 1 : finished_.rbegin()->first + 1;
   finished_[job.job().finished] = job.summary().id;
+  if (job.job().standing.master) job.job().finished_ms = stored::calendar_ms();
   finished_attempts_ += job.attempt_count();
   while (finished_.size() > limits::finished_jobs ||
          (finished_.size() > 1 && finished_attempts_ > limits::finished_attempts)) {
@@ -105,6 +122,7 @@ void Store::erase_job(JobId job) {
   const auto entry = jobs_.extract(job);
   const auto& record = entry.mapped();
   by_key_.erase({record.summary().user, record.job().key});
+  applications_.erase(record.summary().application);
   if (finished_.erase(record.job().finished) > 0) finished_attempts_ -= record.attempt_count();
   if (journal_) journal_->erase(stored::keys_of_job(job));
 }

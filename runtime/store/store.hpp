@@ -22,6 +22,8 @@ class Store {
   /// Tells this store's job 7 from another's.
   std::uint64_t epoch() const { return cluster_.epoch; }
   JobId last_job() const { return cluster_.last_job; }
+  /// The first that was ever offered.
+  const std::string& secret(std::string offered);
 
   // See `Journal`.
   void when_committed(Loop::Task then, Journal::Refused refused = {});
@@ -30,6 +32,8 @@ class Store {
 
   const std::map<JobId, JobRecord>& jobs() const { return jobs_; }
   std::optional<JobId> job_with_key(const std::string& user, const std::string& key) const;
+  /// Null if none has that name of YARN's.
+  const JobRecord* application(const std::string& name) const;
   bool is_running(const AttemptKey& key) const;
   /// Those of the jobs that an earlier manager left unfinished.
   std::vector<stored::Order> take_orders() { return std::exchange(orders_, {}); }
@@ -58,6 +62,7 @@ class Store {
   stored::Cluster cluster_;
   std::map<JobId, JobRecord> jobs_;
   std::map<std::pair<std::string, std::string>, JobId> by_key_;  ///< Each user has its own keys.
+  std::map<std::string, JobId> applications_;
   std::vector<stored::Order> orders_;
   std::map<std::uint64_t, JobId> finished_;
   std::size_t finished_attempts_ = 0;

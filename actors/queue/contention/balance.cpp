@@ -27,9 +27,9 @@ Resource room_under_maxima(const Ledger& ledger, QueueId leaf, PartitionId parti
   return room;
 }
 
-bool is_under(const QueueTree& queues, QueueId queue, QueueId ancestor) {
-  while (queue != ancestor && queue != root_queue) queue = queues[queue].parent;
-  return queue == ancestor;
+bool is_under(const QueueTree& queues, QueueId inner, QueueId outer) {
+  while (inner != outer && inner != root_queue) inner = queues[inner].parent;
+  return inner == outer;
 }
 
 void Balance::add(QueueId leaf, const Resource& amount) {

@@ -52,6 +52,6 @@ class Balance {
 };
 
 /// Whether `queue` is `ancestor` or below it.
-bool is_under(const QueueTree& queues, QueueId queue, QueueId ancestor);
+bool is_under(const QueueTree& queues, QueueId inner, QueueId outer);
 
 }  // namespace heddle

@@ -45,8 +45,7 @@ class Division {
       standings_[report.leaf].net = report.appetite.net[partition][lane];
     }
     const auto order = queues_.top_down();
-    for (auto id = order.rbegin(); id != order.rend(); ++id)
-      sum_up(*id, ledger.share(*id, partition), lane);
+    for (const auto id : order | std::views::reverse) sum_up(id, ledger.share(id, partition), lane);
 
     standings_[root_queue].ideal = ledger.partitions()[partition].total()[lane];
     for (const auto id : order) {

@@ -1,5 +1,6 @@
 #include "actors/queue/contention/promises.hpp"
 
+#include <ranges>
 #include <set>
 
 #include "actors/queue/contention/victims.hpp"
@@ -39,10 +40,10 @@ bool drop_untenable(Ledger& ledger) {
     if (pledge.is_promise()) apps.push_back(app);
   }
   std::set<NodeId> nodes;
-  for (auto app = apps.rbegin(); app != apps.rend(); ++app) {
-    const auto* pledge = ledger.pledge(*app);
-    for (; pledge != nullptr && !is_owed(ledger, *pledge); pledge = ledger.pledge(*app)) {
-      drop_task(ledger, *app, {pledge->nodes.back()});
+  for (const auto app : apps | std::views::reverse) {
+    const auto* pledge = ledger.pledge(app);
+    for (; pledge != nullptr && !is_owed(ledger, *pledge); pledge = ledger.pledge(app)) {
+      drop_task(ledger, app, {pledge->nodes.back()});
       dropped = true;
     }
     if (pledge != nullptr) nodes.insert(pledge->nodes.begin(), pledge->nodes.end());
@@ -51,9 +52,9 @@ bool drop_untenable(Ledger& ledger) {
   for (const auto id : nodes) {
     for (const auto& node = ledger.node(id); !keeps_promises(ledger, node); dropped = true) {
       const auto room = Room::unpromised(ledger, node);
-      const auto last =
-          std::find_if(node.earmarks.rbegin(), node.earmarks.rend(),
-                       [&](const Earmark& each) { return each.promised && !room.covers(each); });
+      const auto last = std::ranges::find_if(
+          node.earmarks | std::views::reverse,
+          [&](const Earmark& each) { return each.promised && !room.covers(each); });
       drop_task(ledger, last->app, {id, last->devices});
     }
   }

@@ -156,7 +156,7 @@ class Advocate {
       suit->kind = kind;
       if (auto plan = plan_preemption(ledger_, *suit, review_.examined)) return plan;
     }
-    if (is_like_others(tenant, demand)) hopeless_.push_back({&demand, tenant.priority});
+    if (is_like_others(tenant, demand)) hopeless_.emplace_back(&demand, tenant.priority);
     return std::nullopt;
   }
 

@@ -1,5 +1,6 @@
 #include "actors/queue/contention/reviews.hpp"
 
+#include <ranges>
 #include <utility>
 
 namespace heddle {
@@ -73,7 +74,7 @@ void Reviews::list_leaves(QueueId queue, const std::set<QueueId>& pledged) {
   if (!(preempts_ && waits) && !pledged.contains(queue)) return;
   if (ledger_.queues()[queue].is_leaf()) return leaves_.push_back(queue);
   const auto& order = shares[unlabelled].order;
-  for (auto child = order.rbegin(); child != order.rend(); ++child) list_leaves(*child, pledged);
+  for (const auto child : order | std::views::reverse) list_leaves(child, pledged);
 }
 
 std::optional<Reviews::Step> Reviews::after(const Reviewed& reviewed) {

@@ -127,6 +127,7 @@ class Collector {
 
 std::string reason_for(const Ledger& ledger, const std::set<QueueId>& creditors) {
   std::vector<std::string> paths;
+  paths.reserve(creditors.size());
   for (const auto id : creditors) paths.push_back(ledger.queues()[id].path());
   if (paths.empty()) return "the scheduler, as its queue had more than its share";
   const bool one = paths.size() == 1;

@@ -135,6 +135,7 @@ struct JobSummary {
   std::optional<int> exit_code{};   ///< Once final: 0, or that of the first task to fail.
   std::string message{};            ///< Why it did not succeed.
   std::optional<Reason> waiting{};  ///< In listings, the chief reason that tasks are pending.
+  std::string application{};        ///< YARN's name for it, if it came through the gateway.
 };
 
 struct JobStatus {

@@ -76,6 +76,8 @@ class Client {
   std::vector<NodeStatus> nodes();
   std::vector<QueueStatus> queues();
   std::vector<DeviceStatus> devices();
+  /// HOST:PORT of the YARN gateway, or nothing if that is off.
+  std::string yarn_address();
 
   /// Lets the node's tasks finish, and places no more there.
   void drain(const std::string& node, const std::string& reason = {});

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "runtime/manager/job_desk.hpp"
+#include "runtime/manager/node_desk.hpp"
+
+namespace heddle::manager {
+
+/// What a gateway needs in order to serve another protocol's clients as the manager does its own.
+struct Counter {
+  Loop& loop;
+  const Log& log;
+  Store& store;
+  RootHandle root;
+  JobDesk& jobs;
+  NodeDesk& nodes;
+  const std::shared_ptr<const Config>& config;  ///< The present one.
+  std::string& yarn_address;                    ///< For `heddle yarn-conf`.
+};
+
+}  // namespace heddle::manager

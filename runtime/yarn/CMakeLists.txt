@@ -1,0 +1,15 @@
+# Hadoop's formats, with no actors and no sockets.
+heddle_library(yarn_formats
+  SOURCES formats/connection.cpp formats/credentials.cpp formats/digest.cpp formats/ids.cpp
+          formats/launch_context.cpp formats/resources.cpp formats/tokens.cpp
+          container/archive.cpp container/container.cpp container/localiser.cpp
+          container/parcel.cpp container/script.cpp
+  USES heddle_config heddle_yarn_messages OpenSSL::Crypto ${CMAKE_DL_LIBS})
+
+heddle_library(yarn
+  SOURCES client_config.cpp peer.cpp server.cpp
+          manager/ask_book.cpp manager/backstage.cpp manager/client_service.cpp
+          manager/cluster_reports.cpp manager/cluster_view.cpp manager/gateway.cpp
+          manager/job_reports.cpp manager/master_service.cpp manager/submission.cpp
+          node/node_service.cpp node/scratch.cpp
+  USES heddle_manager heddle_yarn_formats)
