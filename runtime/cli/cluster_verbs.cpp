@@ -6,6 +6,7 @@
 #include "protocol/text.hpp"
 #include "runtime/cli/common_options.hpp"
 #include "runtime/cli/verbs.hpp"
+#include "runtime/yarn/client_config.hpp"
 
 namespace heddle::cli {
 namespace {
@@ -74,6 +75,18 @@ int verbs::reload(const Invocation& invocation) {
   } else {
     for (const auto& warning : warnings) warn(warning);
   }
+  return 0;
+}
+
+int verbs::yarn_conf(const Invocation& invocation) {
+  ClusterChoice cluster;
+  const auto folder = invocation.parse({cluster.option()}).front();
+  if (folder.empty()) throw invocation.misuse("DIR is empty");
+  auto client = cluster.connect();
+  const auto address = client.yarn_address();
+  if (address.empty())
+    throw Error{"the YARN gateway is off; start the manager with --yarn 127.0.0.1:8032"};
+  for (const auto& note : yarn::write_client_config(folder, address, client.nodes())) say(note);
   return 0;
 }
 

@@ -12,6 +12,7 @@
 #include "runtime/cli/console.hpp"
 #include "runtime/cli/verbs.hpp"
 #include "runtime/exec/keeper.hpp"
+#include "runtime/yarn/container/container.hpp"
 
 namespace heddle {
 namespace {
@@ -52,6 +53,11 @@ constexpr std::string_view token_details = R"(Example:
 
 The user keeps the file in ~/.config/heddle/. It cannot be shown again.)";
 
+constexpr std::string_view yarn_conf_details =
+    R"(Example, for a manager that runs with --yarn 127.0.0.1:8032:
+  heddle yarn-conf /etc/heddle/hadoop
+  HADOOP_CONF_DIR=/etc/heddle/hadoop spark-submit --master yarn job.py)";
+
 constexpr auto all_verbs = std::to_array<Verb>({
     {"Jobs", {"run", job_operands, "Run a job and show its output", run_details}, verbs::run, true},
     {"",
@@ -90,6 +96,9 @@ constexpr auto all_verbs = std::to_array<Verb>({
      verbs::check},
     {"", {"replay", "TRACE.json", "Play a recorded trace through the scheduler"}, verbs::replay},
     {"", {"spark-plan", "FILE", "Show what Spark's settings would request"}, verbs::spark_plan},
+    {"",
+     {"yarn-conf", "DIR", "Write a HADOOP_CONF_DIR for Spark", yarn_conf_details},
+     verbs::yarn_conf},
 });
 
 std::string overview() {
@@ -169,8 +178,14 @@ int run_verb(const Verb& verb, std::span<const std::string> words) {
   }
 }
 
+int become_container() try { yarn::run_container(); } catch (const std::exception& fault) {
+  say(fault.what());
+  return exit_code::heddle_error;
+}
+
 int dispatch(std::vector<std::string> words) {
   if (words.size() == 2 && words.front() == "keeper") return run_keeper(words.back());
+  if (words.size() == 1 && words.front() == yarn::container_verb) return become_container();
   occupy_standard_descriptors();
   if (words.empty()) {
     Console{}.write(Stream::err, overview());

@@ -10,8 +10,8 @@ int verbs::up(const Invocation& invocation) {
   NodeOptions node;
   const auto state = text_option(
       "state", "DIR", "The cluster's own folder (default: where clients look)", options.state);
-  invocation.parse_groups(
-      std::array{OptionGroup{"Options", {state}}, manager_flags(options), node_flags(node)});
+  invocation.parse_groups(std::array{OptionGroup{"Options", {state}}, manager_flags(options),
+                                     gateway_flags(options.yarn), node_flags(node)});
   node.advertise = options.advertise;
   run_up(options, node);
   return 0;
@@ -21,7 +21,8 @@ int verbs::manager(const Invocation& invocation) {
   ManagerOptions options;
   const auto state =
       text_option("state", "DIR", "The manager's own folder (required)", options.state);
-  invocation.parse_groups(std::array{OptionGroup{"Options", {state}}, manager_flags(options)});
+  invocation.parse_groups(std::array{OptionGroup{"Options", {state}}, manager_flags(options),
+                                     gateway_flags(options.yarn)});
   if (options.state.empty()) throw invocation.misuse("--state DIR is missing");
   run_manager(options);
   return 0;

@@ -56,6 +56,7 @@ Json encode(const JobSummary& job) {
             {"failed", job.counts.failed}}},
           {"exit_code", or_null(job.exit_code)},
           {"message", job.message},
+          {"application", job.application},
           {"waiting", job.waiting ? encode(*job.waiting) : Json()}};
 }
 

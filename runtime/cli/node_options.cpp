@@ -1,6 +1,7 @@
 #include "runtime/cli/node_options.hpp"
 
 #include "protocol/amounts.hpp"
+#include "protocol/text.hpp"
 #include "runtime/cli/values.hpp"
 
 namespace heddle::cli {
@@ -55,15 +56,41 @@ OptionGroup manager_flags(ManagerOptions& manager) {
                          *manager.node_timeout)}};
 }
 
+OptionGroup gateway_flags(YarnOptions& yarn) {
+  const auto take_fetch = [&yarn](const std::string& command) {
+    yarn.fetch = split_list(command, ' ');
+    if (command.find("{url}") == std::string::npos || command.find("{file}") == std::string::npos)
+      throw Error{"the command needs {url} and {file}, as in 'hdfs dfs -get {url} {file}'"};
+  };
+  return {
+      "The YARN gateway",
+      {text_option("yarn", "HOST:PORT", "Serve Spark there, as in 127.0.0.1:8032", yarn.listen),
+       switch_option("yarn-open", "Let that be beyond loopback, where anyone can submit",
+                     yarn.open),
+       text_option("yarn-user", "USER", "Runs jobs of unproved users (default: nobody)", yarn.user),
+       {"yarn-fetch", "COMMAND", "Copies {url} to {file}, for schemes such as hdfs", take_fetch}}};
+}
+
 OptionGroup node_flags(NodeOptions& node) {
   return {"The node",
           {text_option("name", "NAME", "The node's name (default: the host's)", node.name),
            text_option("rack", "RACK", "The node's rack", node.rack),
            text_option("label", "LABEL", "The partition that the node is in", node.label),
-           cpus_option("cpus", node), memory_option("memory", node),
-           resource_option("resource", node), simulate_option(node), plugin_option(node),
+           cpus_option("cpus", node),
+           memory_option("memory", node),
+           resource_option("resource", node),
+           simulate_option(node),
+           plugin_option(node),
            period_option("plugin-deadline", "How long a plugin's call may take (default: 2m)",
-                         node.plugin_deadline)}};
+                         node.plugin_deadline),
+           {"yarn-port", "PORT", "Where Spark starts its executors (default: any)",
+            [&node](const std::string& value) {
+              const auto port = to_number<std::uint16_t>(value);
+              if (!port) throw Error{"a port is a number up to 65535"};
+              node.yarn_port = *port;
+            }},
+           text_option("yarn-scratch", "DIR", "Where they keep their files (default: /tmp)",
+                       node.yarn_scratch)}};
 }
 
 OptionGroup embedded_flags(NodeOptions& node, std::string_view& used) {

@@ -7,6 +7,7 @@
 namespace heddle::cli {
 
 OptionGroup manager_flags(ManagerOptions& manager);
+OptionGroup gateway_flags(YarnOptions& yarn);
 OptionGroup node_flags(NodeOptions& node);
 
 /// For the node of an embedded cluster. `used` gets the name of the last flag that was given.

@@ -92,6 +92,7 @@ std::string as_text(const JobStatus& status) {
   };
   field("Job", std::to_string(job.id));
   field("Name", job.name);
+  field("YARN id", job.application);
   field("User", job.user);
   field("Queue", job.queue);
   field("Priority", std::to_string(job.priority));

@@ -34,5 +34,6 @@ int agent(const Invocation& invocation);
 int check(const Invocation& invocation);
 int replay(const Invocation& invocation);
 int spark_plan(const Invocation& invocation);
+int yarn_conf(const Invocation& invocation);
 
 }  // namespace heddle::cli::verbs

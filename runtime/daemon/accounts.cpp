@@ -1,7 +1,6 @@
 #include "runtime/daemon/accounts.hpp"
 
 #include <cerrno>
-#include <optional>
 
 #include <grp.h>
 #include <pwd.h>
@@ -26,10 +25,18 @@ constexpr std::size_t usual_entry_bytes = 4096;
 
 }  // namespace
 
-std::string own_user_name() {
+std::string name_of(uid_t uid) {
   std::vector<char> buffer(usual_entry_bytes);
-  const auto account = look_up(::getpwuid_r, ::geteuid(), buffer);
-  return account ? account->pw_name : std::to_string(::geteuid());
+  const auto account = look_up(::getpwuid_r, uid, buffer);
+  return account ? account->pw_name : std::to_string(uid);
+}
+
+std::string own_user_name() { return name_of(::geteuid()); }
+
+std::optional<uid_t> uid_of(const std::string& user) {
+  std::vector<char> buffer(usual_entry_bytes);
+  const auto account = look_up(::getpwnam_r, user.c_str(), buffer);
+  return account ? std::optional{account->pw_uid} : std::nullopt;
 }
 
 std::vector<std::string> groups_of(const std::string& user) {

@@ -18,6 +18,7 @@
 #include "runtime/net/private_file.hpp"
 #include "runtime/net/secret.hpp"
 #include "runtime/net/socket.hpp"
+#include "runtime/yarn/node/node_service.hpp"
 
 namespace heddle {
 namespace {
@@ -85,6 +86,8 @@ AgentService::AgentService(AsioLoop& loop, Setup setup)
       credentials_{read_credentials_()},
       launcher_{
           make_keeper_launcher(loop.io(), setup.state, keeper_program, setup.tasks_end_with_it)},
+      containers_{yarn::make_node_service(
+          loop, {setup.state, setup.node.yarn_port, setup.node.yarn_scratch, setup.log})},
       agent_{loop, *launcher_, agent_setup(std::move(setup))} {}
 
 AgentService::ToolReaper::~ToolReaper() { plugins::kill_running_tools(); }
@@ -110,6 +113,7 @@ AgentSetup AgentService::agent_setup(Setup setup) {
       .route = {.dial = std::bind_front(&AgentService::dial, this),
                 .token = [this] { return credentials_.token; }},
       .free_port = free_port,
+      .containers = containers_.get(),
       .log = std::move(setup.log),
       .on_joined = std::move(on_joined),
       .on_refused = [](const Error& refusal) { throw Error{refusal}; }};

@@ -47,6 +47,7 @@ class AgentService {
   Credentials credentials_;
   Loop::Timer next_look_;
   std::unique_ptr<Launcher> launcher_;
+  std::unique_ptr<ContainerHost> containers_;
   Agent agent_;
 };
 

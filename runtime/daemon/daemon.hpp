@@ -13,6 +13,14 @@
 // The manager and the agent, put together with the real clock, sockets and processes.
 namespace heddle {
 
+struct YarnOptions {
+  std::string listen;           ///< HOST:PORT. Empty: there is no gateway.
+  bool open = false;            ///< Whether that may be beyond loopback.
+  std::string user = "nobody";  ///< Runs the jobs of callers who cannot prove their name.
+  std::vector<std::string>
+      fetch;  ///< A command with {url} and {file}, for schemes other than file.
+};
+
 struct ManagerOptions {
   std::filesystem::path state;
   std::string listen;     ///< HOST:PORT. Empty: loopback, or for `up` a Unix socket.
@@ -20,6 +28,7 @@ struct ManagerOptions {
   std::vector<std::filesystem::path> config;
   std::optional<std::chrono::milliseconds> node_timeout = std::chrono::minutes{5};
   bool durable = true;  ///< Or else its store is in memory.
+  YarnOptions yarn;
 };
 
 /// What an agent offers. It finds out by itself what is left unsaid.
@@ -35,6 +44,8 @@ struct NodeOptions {
   /// Device plugins, by name or as the path of an executable. Empty: those that apply here.
   std::vector<std::string> plugins;
   std::chrono::milliseconds plugin_deadline = std::chrono::minutes{2};
+  std::uint16_t yarn_port = 0;         ///< Where masters start containers. 0: any.
+  std::filesystem::path yarn_scratch;  ///< For containers' files. Empty: with temporary files.
 };
 
 struct AgentOptions {

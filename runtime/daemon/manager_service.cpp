@@ -65,6 +65,7 @@ ManagerService::ManagerService(AsioLoop& loop, const ManagerOptions& options, Lo
       for_admin_{credentials_in(admin_file_name, Role::admin)},
       for_agents_{credentials_in(agent_file_name, Role::agent)},
       manager_{loop, store_, setup(options)} {
+  if (!options.yarn.listen.empty()) open_gateway(loop, options);
   if (!options.listen.empty()) {
     listen(loop, options.listen);
   } else {
@@ -110,6 +111,14 @@ void ManagerService::listen(AsioLoop& loop, const std::string& address) {
   if (!parse_address(address).is_unix()) certificate_ = Certificate::load_or_create(state_);
   listener_.emplace(loop.io(), address, certificate_ ? &*certificate_ : nullptr,
                     std::bind_front(&Manager::accept, &manager_));
+}
+
+void ManagerService::open_gateway(AsioLoop& loop, const ManagerOptions& options) {
+  gateway_.emplace(loop, manager_, options.yarn);
+  store_.commit_now();  // The secret, before any key is derived from it.
+  manager_.set_yarn_address(
+      advertised(gateway_->address(), options.yarn.open ? options.advertise : ""));
+  log_.info(fmt::format("serving YARN's clients on {}", gateway_->address()));
 }
 
 Credentials ManagerService::for_this_process() const {

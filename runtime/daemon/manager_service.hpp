@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "runtime/daemon/daemon.hpp"
+#include "runtime/daemon/yarn_gateway.hpp"
 #include "runtime/loop/asio_loop.hpp"
 #include "runtime/manager/manager.hpp"
 #include "runtime/net/credentials.hpp"
@@ -27,6 +28,7 @@ class ManagerService {
   ManagerSetup setup(const ManagerOptions& options) const;
   Credentials credentials_in(const char* file, Role role);
   void listen(AsioLoop& loop, const std::string& address);
+  void open_gateway(AsioLoop& loop, const ManagerOptions& options);
 
   std::filesystem::path state_;
   Log log_;
@@ -34,6 +36,7 @@ class ManagerService {
   Credentials for_admin_;
   Credentials for_agents_;
   Manager manager_;
+  std::optional<YarnGateway> gateway_;
   std::optional<Certificate> certificate_;
   std::optional<Listener> listener_;
 };

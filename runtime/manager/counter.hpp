@@ -14,7 +14,6 @@ struct Counter {
   JobDesk& jobs;
   NodeDesk& nodes;
   const std::shared_ptr<const Config>& config;  ///< The present one.
-  std::string& yarn_address;                    ///< For `heddle yarn-conf`.
 };
 
 }  // namespace heddle::manager

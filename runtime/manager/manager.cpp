@@ -43,9 +43,8 @@ class Manager::Desks {
   }
 
   const manager::Actors& actors() const { return actors_; }
-  manager::Counter counter() {
-    return {loop_, log_, store_, actors_.root, jobs_, nodes_, config_, yarn_address_};
-  }
+  manager::Counter counter() { return {loop_, log_, store_, actors_.root, jobs_, nodes_, config_}; }
+  void set_yarn_address(std::string address) { yarn_address_ = std::move(address); }
   JobDesk& jobs() { return jobs_; }
   Lobby& lobby() { return lobby_; }
 
@@ -238,6 +237,10 @@ void Manager::reload() { desks_->reload(Reply{{}, 0}); }
 void Manager::wind_down(const std::string& why) { desks_->jobs().close(why); }
 
 manager::Counter Manager::counter() { return desks_->counter(); }
+
+void Manager::set_yarn_address(std::string address) {
+  desks_->set_yarn_address(std::move(address));
+}
 
 const manager::Actors& Manager::actors() const { return desks_->actors(); }
 

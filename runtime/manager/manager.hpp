@@ -48,6 +48,8 @@ class Manager {
   const manager::Actors& actors() const;
   /// For gateways. See runtime/manager/counter.hpp.
   manager::Counter counter();
+  /// For `heddle yarn-conf`.
+  void set_yarn_address(std::string address);
 
  private:
   class Desks;

@@ -10,6 +10,7 @@ heddle_library(yarn
   SOURCES client_config.cpp peer.cpp server.cpp
           manager/ask_book.cpp manager/backstage.cpp manager/client_service.cpp
           manager/cluster_reports.cpp manager/cluster_view.cpp manager/gateway.cpp
-          manager/job_reports.cpp manager/master_service.cpp manager/submission.cpp
+          manager/job_reports.cpp manager/master_service.cpp manager/policy.cpp
+          manager/submission.cpp
           node/node_service.cpp node/scratch.cpp
   USES heddle_manager heddle_yarn_formats)

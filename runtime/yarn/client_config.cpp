@@ -1,0 +1,107 @@
+#include "runtime/yarn/client_config.hpp"
+
+#include <sstream>
+
+#include <fmt/format.h>
+#include <pugixml.hpp>
+
+#include "heddle/error.hpp"
+#include "protocol/limits.hpp"
+#include "protocol/text.hpp"
+#include "runtime/net/address.hpp"
+#include "runtime/net/private_file.hpp"
+#include "runtime/yarn/formats/resources.hpp"
+
+namespace heddle::yarn {
+namespace {
+
+namespace fs = std::filesystem;
+using Properties = std::initializer_list<std::pair<const char*, std::string>>;
+
+constexpr const char* signature = " Written by heddle yarn-conf. ";
+constexpr auto read_by_all = fs::perms::owner_read | fs::perms::group_read | fs::perms::others_read;
+constexpr auto entered_by_all =
+    fs::perms::owner_exec | fs::perms::group_exec | fs::perms::others_exec;
+
+std::string as_xml(Properties properties) {
+  pugi::xml_document document;
+  document.append_child(pugi::node_comment).set_value(signature);
+  auto root = document.append_child("configuration");
+  for (const auto& [name, value] : properties) {
+    auto property = root.append_child("property");
+    property.append_child("name").text() = name;
+    property.append_child("value").text() = value.c_str();
+  }
+  std::ostringstream text;
+  document.save(text, "  ");
+  return text.str();
+}
+
+class Folder {
+ public:
+  explicit Folder(fs::path path) : path_{std::move(path)} { make(fs::absolute(path_)); }
+
+  /// Whatever was there is kept under another name, unless it would be written again.
+  void replace(const char* name, Properties properties) {
+    const auto file = path_ / name;
+    const auto text = as_xml(properties);
+    if (fs::exists(file) && read_file(file, limits::config_file_bytes) != text) {
+      auto old = fs::path{file} += ".old";
+      for (int copy = 2; fs::exists(old); ++copy)
+        old = fs::path{file} += fmt::format(".old{}", copy);
+      fs::rename(file, old);
+      notes_.push_back(
+          fmt::format("the {} that was there is now {}", name, printable(old.native())));
+    }
+    write_private_file(file, text);
+    fs::permissions(file, read_by_all, fs::perm_options::add);
+  }
+
+  void keep_or_write(const char* name, Properties properties) {
+    const auto file = path_ / name;
+    if (!fs::exists(file)) return replace(name, properties);
+    if ((fs::status(file).permissions() & read_by_all) == read_by_all) return;
+    notes_.push_back(fmt::format("{} is kept as it is, but not every user can read it",
+                                 printable(file.native())));
+  }
+
+  std::vector<std::string> notes() && { return std::move(notes_); }
+
+ private:
+  // Whatever the umask. Of the folders that exist, only the last is opened up.
+  static void make(const fs::path& folder) {
+    if (!fs::exists(folder.parent_path())) make(folder.parent_path());
+    fs::create_directory(folder);
+    constexpr auto open = read_by_all | entered_by_all;
+    if ((fs::status(folder).permissions() & open) != open)
+      fs::permissions(folder, open, fs::perm_options::add);
+  }
+
+  fs::path path_;
+  std::vector<std::string> notes_;
+};
+
+}  // namespace
+
+std::vector<std::string> write_client_config(const fs::path& folder, const std::string& address,
+                                             std::span<const NodeStatus> nodes) try {
+  const auto types = fmt::format("{}", fmt::join(extra_types(nodes), ","));
+  Folder files{folder};
+  files.replace("yarn-site.xml", {{"yarn.resourcemanager.hostname", parse_address(address).host},
+                                  {"yarn.resourcemanager.address", address},
+                                  {"yarn.resourcemanager.scheduler.address", address},
+                                  {"yarn.resourcemanager.am.max-attempts", "2"},
+                                  // By default, a restart would stall clients for 30 seconds.
+                                  {"yarn.resourcemanager.connect.retry-interval.ms", "1000"},
+                                  {"yarn.client.nodemanager-connect.retry-interval-ms", "1000"},
+                                  {"yarn.resource-types", types}});
+  // Clients read this one after the other, so one that is left over would win.
+  files.replace("resource-types.xml", {{"yarn.resource-types", types}});
+  files.keep_or_write("core-site.xml", {{"fs.defaultFS", "file:///"}});
+  return std::move(files).notes();
+} catch (const fs::filesystem_error& fault) {
+  throw Error{fmt::format("cannot write {}: {}", printable(fault.path1().native()),
+                          fault.code().message())};
+}
+
+}  // namespace heddle::yarn

@@ -1,12 +1,18 @@
-heddle_tests(cluster
-  SOURCES administration_test.cpp bad_input_test.cpp cluster.cpp contention_test.cpp crash_test.cpp embedded_test.cpp
-          full_disk_test.cpp growth_test.cpp jobs_test.cpp outage_test.cpp partition_test.cpp
-          process.cpp recovery_test.cpp sandbox.cpp store_test.cpp users_test.cpp
-          ../runtime/exec/privileges.cpp
-  USES heddle_net nlohmann_json::nlohmann_json SQLite::SQLite3)
-add_dependencies(cluster_tests heddle_program)
+# For every test that runs the real program.
+add_library(heddle_test_cluster STATIC cluster.cpp process.cpp sandbox.cpp
+  ../runtime/exec/privileges.cpp)
+heddle_compile_options(heddle_test_cluster)
+target_link_libraries(heddle_test_cluster
+  PUBLIC heddle_test_support heddle_net nlohmann_json::nlohmann_json)
+add_dependencies(heddle_test_cluster heddle_program)
 set_source_files_properties(sandbox.cpp PROPERTIES
   COMPILE_DEFINITIONS HEDDLE_PROGRAM="$<TARGET_FILE:heddle_program>")
+
+heddle_tests(cluster
+  SOURCES administration_test.cpp bad_input_test.cpp contention_test.cpp crash_test.cpp
+          embedded_test.cpp full_disk_test.cpp growth_test.cpp jobs_test.cpp outage_test.cpp
+          partition_test.cpp recovery_test.cpp store_test.cpp users_test.cpp
+  USES heddle_test_cluster SQLite::SQLite3)
 
 add_test(NAME demo COMMAND ${PROJECT_SOURCE_DIR}/examples/demo/run $<TARGET_FILE:heddle_program>)
 set_tests_properties(demo PROPERTIES TIMEOUT 300)

@@ -1,6 +1,5 @@
 #include "tests/cluster/process.hpp"
 
-#include <chrono>
 #include <csignal>
 #include <fstream>
 #include <sstream>
@@ -32,7 +31,7 @@ bool redirect(int descriptor, const char* file, int flags) {
 }  // namespace
 
 bool eventually(const std::function<bool()>& condition) {
-  const auto deadline = std::chrono::steady_clock::now() + 60s;
+  const auto deadline = std::chrono::steady_clock::now() + patience;
   for (auto pause = 1ms; !condition(); pause = std::min(pause * 2, 50ms)) {
     if (std::chrono::steady_clock::now() > deadline) return false;
     std::this_thread::sleep_for(pause);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <filesystem>
 #include <functional>
 #include <map>
@@ -15,7 +16,10 @@ namespace heddle::testing {
 
 using Environment = std::map<std::string, std::string>;
 
-/// Polls, with a deadline that only a failing test meets.
+/// A deadline that only a failing test meets.
+inline std::chrono::seconds patience{60};
+
+/// Polls, for as long as that.
 bool eventually(const std::function<bool()>& condition);
 
 /// Empty if there is no such file.

@@ -75,10 +75,6 @@ Process& Sandbox::spawn(std::vector<std::string> command) {
   return processes_.emplace_back(std::move(command), surroundings_, record);
 }
 
-Result Sandbox::shell(const std::string& script) {
-  return spawn({"/bin/sh", "-c", script}).finish();
-}
-
 Result Sandbox::heddle(std::string_view words, std::string_view script) {
   return start(words, script).finish();
 }

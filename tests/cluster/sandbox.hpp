@@ -26,7 +26,8 @@ class Sandbox {
   Process& start(std::string_view words, std::string_view script = {});
   Result heddle(std::string_view words, std::string_view script = {});
   /// For programs other than `heddle`.
-  Result shell(const std::string& script);
+  Process& start_shell(const std::string& script) { return spawn({"/bin/sh", "-c", script}); }
+  Result shell(const std::string& script) { return start_shell(script).finish(); }
 
   void set_variable(const std::string& name, const std::string& value);
   /// Each later command calls this before its program starts.

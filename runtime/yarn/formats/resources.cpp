@@ -1,5 +1,8 @@
 #include "runtime/yarn/formats/resources.hpp"
 
+#include <algorithm>
+#include <set>
+
 #include <fmt/core.h>
 
 #include "heddle/error.hpp"
@@ -21,6 +24,20 @@ void put(Amounts& amounts, const std::string& kind, std::int64_t value, const st
     throw Error{fmt::format("the cluster has no resource {}", quote(kind))};
   const auto amount = config::parse_quantity(fmt::format("{}{}", value, unit), "");
   if (amount > 0) amounts[kind] = amount;
+}
+
+// Hadoop's clients do not start if their files declare any other than [DOMAIN/]WORD.
+bool is_legal_type(std::string_view name) {
+  const auto is_made_of = [](std::string_view text, std::string_view signs) {
+    return !text.empty() && std::ranges::all_of(text, [&](char c) {
+      return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
+             signs.find(c) != std::string_view::npos;
+    });
+  };
+  const auto slash = name.find('/');
+  const auto word = name.substr(slash + 1);
+  return (slash == std::string_view::npos || is_made_of(name.substr(0, slash), ".-")) &&
+         is_made_of(word, "_.-") && std::isalpha(static_cast<unsigned char>(word.front())) != 0;
 }
 
 }  // namespace
@@ -60,6 +77,19 @@ pb::ResourceType resource_type(std::string_view kind) {
   type.set_unit(kind == kind::memory ? "Mi" : "");
   type.set_type(0);
   return type;
+}
+
+std::vector<std::string> extra_types(std::span<const NodeStatus> nodes) {
+  std::set<std::string> kinds{kind::gpu, kind::fpga};
+  for (const auto& node : nodes) {
+    for (const auto& [name, amount] : node.total) kinds.insert(name);
+  }
+  std::vector<std::string> types;
+  for (const auto& name : kinds) {
+    if (name != kind::memory && name != kind::cpus && is_legal_type(yarn_kind(name)))
+      types.push_back(yarn_kind(name));
+  }
+  return types;
 }
 
 }  // namespace heddle::yarn

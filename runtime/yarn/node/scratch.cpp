@@ -1,0 +1,93 @@
+#include "runtime/yarn/node/scratch.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "protocol/limits.hpp"
+#include "protocol/text.hpp"
+#include "runtime/net/private_file.hpp"
+#include "runtime/net/secret.hpp"
+
+namespace heddle::yarn {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::chrono::milliseconds sweep_delay{250};  // So that many ends share one.
+
+// Others can make folders beside these, so names cannot be guessed.
+std::string salt() { return random_token().substr(0, 16); }
+
+AttemptKey key_in(const std::string& name) {
+  auto parts = split_list(name, '-');
+  parts.resize(3);
+  return {to_number<std::uint64_t>(parts[0]).value_or(0), to_number<JobId>(parts[1]).value_or(0),
+          to_number<std::uint32_t>(parts[2]).value_or(0), 1};
+}
+
+}  // namespace
+
+Scratch::Scratch(Loop& loop, fs::path parent, fs::path memo, IsRunning is_running)
+    : loop_{loop},
+      parent_{std::move(parent)},
+      memo_{std::move(memo)},
+      is_running_{std::move(is_running)} {
+  if (std::error_code absent; fs::exists(memo_, absent)) root_ = read_file(memo_, 8 * limits::kib);
+  sweep_soon();
+}
+
+// After a reboot, anyone may have made something of that name.
+bool Scratch::has_root() const {
+  struct stat status{};
+  return ::lstat(root_.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
+         status.st_uid == ::geteuid();
+}
+
+// If this fails, so does the container, and says why.
+void Scratch::make_root() try {
+  constexpr mode_t drop_box = S_ISVTX | S_IRWXU | S_IWGRP | S_IXGRP | S_IWOTH | S_IXOTH;
+  root_ = parent_ / ("heddle-yarn-" + salt());
+  if (::mkdir(root_.c_str(), S_IRWXU) == 0 && ::geteuid() == 0) ::chmod(root_.c_str(), drop_box);
+  write_private_file(memo_, root_.native());
+} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): only a later agent needs it.
+}
+
+fs::path Scratch::folder_for(const AttemptKey& key) {
+  if (!has_root() || root_.parent_path() != parent_) make_root();
+  return root_ / fmt::format("{}-{}-{}-{}", key.epoch, key.job, key.task, salt());
+}
+
+void Scratch::sweep_soon() {
+  if (root_.empty() || next_sweep_.is_pending()) return;
+  next_sweep_ = loop_.after(sweep_delay, [this] { sweep(); });
+}
+
+void Scratch::sweep() {
+  if (!has_root()) return;
+  const auto names = std::make_shared<Names>();
+  const auto list = [names, root = root_] {
+    std::error_code fault;
+    for (fs::directory_iterator entry{root, fault}, end; entry != end; entry.increment(fault))
+      names->push_back(entry->path().filename());
+  };
+  loop_.off_loop(list, if_alive([this, names] { remove(std::move(*names)); }));
+}
+
+void Scratch::remove(Names names) {
+  std::erase_if(names, [&](const auto& name) { return is_running_(key_in(name)); });
+  if (names.empty()) return;
+  const auto clear = [names = std::move(names), root = root_] {
+    std::error_code tried_again_next_time;
+    for (const auto& name : names) fs::remove_all(root / name, tried_again_next_time);
+  };
+  loop_.off_loop(clear, [] {});
+}
+
+Loop::Task Scratch::if_alive(Loop::Task task) const {
+  return [alive = std::weak_ptr{alive_}, task = std::move(task)] {
+    if (!alive.expired()) task();
+  };
+}
+
+}  // namespace heddle::yarn
