@@ -29,7 +29,7 @@ std::vector<Launch> Gang::release(std::uint32_t port, double gpus_each) {
     env["HEDDLE_HOSTS"] = hosts;
     env["PET_NNODES"] = std::to_string(members.size());
     env["PET_NODE_RANK"] = std::to_string(rank);
-    env["PET_NPROC_PER_NODE"] = std::to_string(std::max(1, static_cast<int>(gpus_each)));
+    env.emplace("PET_NPROC_PER_NODE", std::to_string(std::max(1, static_cast<int>(gpus_each))));
     env["PET_MASTER_ADDR"] = addresses.front();
     env["PET_MASTER_PORT"] = std::to_string(port);
   }

@@ -39,8 +39,12 @@ std::optional<TimePoint> Presence::plan_check(TimePoint now, std::chrono::millis
 
 NodeCondition Presence::condition() const {
   if (given_up_) return {NodeState::lost, "given up after " + format_duration(*timeout_)};
-  if (!ever_connected_) return {NodeState::lost, "not heard from since the manager started"};
-  if (!connected_) return {NodeState::lost, "its agent has disconnected"};
+  if (!connected_) {
+    return {.state = NodeState::lost,
+            .reason = ever_connected_ ? "its agent has disconnected"
+                                      : "not heard from since the manager started",
+            .expected = timeout_ && !silent_};
+  }
   if (silent_) return {NodeState::lost, "its agent is silent"};
   if (drain_reason_) return {NodeState::draining, *drain_reason_};
   if (!stale_.empty()) return {NodeState::ready, "stopping tasks that were given up"};

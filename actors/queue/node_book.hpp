@@ -64,7 +64,8 @@ struct Earmark {
 struct NodeCondition {
   NodeState state = NodeState::ready;
   std::string reason;
-  bool open = false;  ///< To offers. A node that is ready may still be stopping stale attempts.
+  bool open = false;      ///< To offers. A node that is ready may still be stopping stale attempts.
+  bool expected = false;  ///< Its agent has gone only just now, and may be restarting.
   bool operator==(const NodeCondition&) const = default;
 };
 

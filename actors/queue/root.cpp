@@ -37,6 +37,7 @@ void Root::announce_site(NodeId id) {
 
 void Root::set_condition(NodeId id, NodeCondition condition) {
   if (!is_listed(id)) return;
+  watch_for(id, condition.expected);
   if (!condition.open) {
     unsettle(id);
     // A job that only this node could hold gives up its claim to headroom.
@@ -62,6 +63,7 @@ void Root::advise(NodeId id, wire::DeviceAdvice advice) {
 
 void Root::leave(NodeId id, bool forget) {
   if (!is_listed(id)) return;
+  watch_for(id, false);
   unsettle(id);
   for (const auto& holds = ledger_.node(id).holds; !holds.empty();)
     revoke({id, holds.front().serial});
@@ -124,6 +126,7 @@ Intake Root::open(const Submission& submission, TimePoint now) {
 // They run already, so they need not fit. Nobody knows how much of their time they have used.
 void Root::rebook(const Restored& restored, Intake& intake, TimePoint now) {
   auto& account = accounts_.at(restored.app);
+  if (intake.applicant.gang && restored.holdings.empty()) vigil_.keep_all(ledger_);
   for (const auto& [task, node, devices, amounts, priority] : restored.holdings) {
     const auto size =
         account.has_containers

@@ -11,6 +11,7 @@
 #include "actors/queue/contention/notices.hpp"
 #include "actors/queue/contention/outlook.hpp"
 #include "actors/queue/contention/reviews.hpp"
+#include "actors/queue/contention/vigil.hpp"
 #include "actors/queue/intake.hpp"
 #include "actors/queue/offers.hpp"
 #include "actors/queue/turn.hpp"
@@ -34,6 +35,7 @@ class Root {
   const Ledger& ledger() const { return ledger_; }
   Offers& offers() { return offers_; }
   Reviews& reviews() { return reviews_; }
+  const Vigil& vigil() const { return vigil_; }
   std::optional<QueueId> leaf_of(AppId app) const;
   /// As many of the first `apps` as can be explained without holding up offers for long.
   std::span<const AppId> affordable_to_explain(std::span<const AppId> apps) const;
@@ -115,6 +117,7 @@ class Root {
   void drop_pledge(AppId app);
   /// Ends the reservation and every pledge that counts on the node as it was.
   void unsettle(NodeId node);
+  void watch_for(NodeId node, bool expected);
   void on_room(NodeId node);
   /// Works out when the gang's hold will be ready.
   void time_gang_hold();
@@ -124,6 +127,7 @@ class Root {
   Offers offers_;
   Reviews reviews_;
   Notices notices_;
+  Vigil vigil_;
   boost::unordered_flat_map<AppId, Account> accounts_;
   std::set<AppId> naming_hosts_;
   AppId last_app_;

@@ -150,7 +150,9 @@ class RootActor final : public Actor<RootHandle> {
   bool begin_turn() {
     if (!root_->offers().any_waiting() || ++turns_since_news_ == turns_per_batch) send_news();
     const auto offer = root_->offers().next();
-    if (offer) {
+    if (offer && root_->vigil().keeps(offer->node)) {
+      root_->offers().on_turn_over(offer->node, false, false);
+    } else if (offer) {
       take(turn_.begin(offer->node, offer->counts, now()));
     } else {
       send_news();

@@ -88,6 +88,18 @@ void Root::unsettle(NodeId node) {
     drop_pledge(earmarks.back().app);
 }
 
+void Root::watch_for(NodeId node, bool expected) {
+  if (!expected) {
+    if (vigil_.dismiss(node)) offers_.on_demand();
+    return;
+  }
+  const auto* hold = ledger_.gang_hold();
+  if (hold != nullptr && std::ranges::count(hold->nodes, node) > 0) {
+    for (const auto held : hold->nodes) vigil_.keep(held);
+  }
+  if (vigil_.keeps(node)) vigil_.await(node);
+}
+
 void Root::on_room(NodeId node) {
   if (ledger_.pledges().empty()) return;
   reviews_.on_room(node);

@@ -21,8 +21,8 @@ class Forewarning {
  public:
   using Time = std::chrono::steady_clock::time_point;
 
-  /// The eviction is sent when the grace is over, and a task may exit while it is on its way.
-  static constexpr std::chrono::seconds margin{1};
+  /// A task that has been spared may still be leaving, and its 0 would pass for finished work.
+  static constexpr std::chrono::minutes margin{1};
 
   void of_preemption(Notice notice, Time now) {
     notice_ = std::move(notice);

@@ -56,7 +56,8 @@ std::optional<uid_t> uid_of_peer(int socket) {
   const auto own_address = address_of(socket, ::getsockname);
   const End own{own_address};
   const End peer{address_of(socket, ::getpeername)};
-  if (!peer.is_loopback) return std::nullopt;
+  // A call to one of this machine's other addresses goes over loopback too.
+  if (!peer.is_loopback && peer.host != own.host) return std::nullopt;
 
   struct {
     nlmsghdr header;

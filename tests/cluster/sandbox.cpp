@@ -39,7 +39,8 @@ Sandbox::Sandbox() {
   if (machine_has_a_cluster()) FAIL("SKIPPED: commands would find the cluster in /etc/heddle");
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);  // Keepers, which detach themselves, become our children.
   fs::create_directory(path("tmp"));
-  surroundings_.environment = {{"HOME", home_.path()},
+  surroundings_.environment = {{"HEDDLE", HEDDLE_PROGRAM},
+                               {"HOME", home_.path()},
                                {"TMPDIR", path("tmp")},
                                {"XDG_CONFIG_HOME", path("config")},
                                {"XDG_STATE_HOME", path("state")}};

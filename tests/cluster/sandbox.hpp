@@ -25,7 +25,7 @@ class Sandbox {
   /// `await FILE` waits for the test or another task to make that file.
   Process& start(std::string_view words, std::string_view script = {});
   Result heddle(std::string_view words, std::string_view script = {});
-  /// For programs other than `heddle`.
+  /// For other programs, or for words with blanks after $HEDDLE.
   Process& start_shell(const std::string& script) { return spawn({"/bin/sh", "-c", script}); }
   Result shell(const std::string& script) { return start_shell(script).finish(); }
 

@@ -1,9 +1,10 @@
 add_library(heddle_fuzz STATIC
-  config.cpp devices.cpp jobs.cpp kernel.cpp libfuzzer_hooks.cpp messages.cpp target.cpp values.cpp)
+  config.cpp devices.cpp jobs.cpp kernel.cpp libfuzzer_hooks.cpp messages.cpp target.cpp values.cpp
+  yarn.cpp)
 heddle_compile_options(heddle_fuzz)
 target_compile_options(heddle_fuzz PRIVATE -O0)
 target_link_libraries(heddle_fuzz
-  PUBLIC heddle_config heddle_plugins heddle_spark heddle_store heddle_test_files)
+  PUBLIC heddle_config heddle_plugins heddle_spark heddle_store heddle_test_frames)
 
 if(NOT HEDDLE_LIBFUZZER)
   target_link_libraries(heddle_fuzz PUBLIC heddle_cli)
@@ -15,7 +16,9 @@ endif()
 set(decoders
   cli/invocation.cpp cli/job_file.cpp cli/job_options.cpp cli/shards.cpp cli/values.cpp
   daemon/this_machine.cpp exec/cgroup_mounts.cpp exec/keeper_protocol.cpp manager/vetting.cpp
-  net/address.cpp net/credentials.cpp net/framing.cpp net/private_file.cpp simulation/trace.cpp)
+  net/address.cpp net/credentials.cpp net/framing.cpp net/private_file.cpp simulation/trace.cpp
+  yarn/manager/ask_book.cpp yarn/manager/cluster_view.cpp yarn/manager/policy.cpp
+  yarn/manager/submission.cpp)
 list(TRANSFORM decoders PREPEND ${PROJECT_SOURCE_DIR}/runtime/)
 set(CAPNPC_IMPORT_DIRS ${PROJECT_SOURCE_DIR}/protocol)
 set(CAPNPC_SRC_PREFIX ${PROJECT_SOURCE_DIR}/runtime/exec)

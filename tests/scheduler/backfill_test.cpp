@@ -28,6 +28,16 @@ TEST_CASE("held room is lent to a job that ends in time, and to no other") {
   CHECK(cluster.job(holder).state == State::running);
 }
 
+TEST_CASE("room is not lent for the time that a task in the way might take to be killed") {
+  auto cluster = eager_cluster();
+  cluster.add_node("n1", {});
+  cluster.submit({.cpus = 2, .time_limit = 12s});
+  const auto holder = cluster.submit(whole_node(GENERATE(false, true)));
+  cluster.submit({.time_limit = 11s}, Script{.ignores_sigterm = true});
+  cluster.advance(12s);
+  CHECK(cluster.job(holder).state == State::running);
+}
+
 TEST_CASE("nothing is lent while a task without a limit stands in the way") {
   auto cluster = eager_cluster();
   cluster.add_node("n1", {});
@@ -64,7 +74,7 @@ Outcome play(int seed, Trial trial) {
   const auto submit = [&](JobSpec spec) {
     spec.time_limit = 1s * (10 + dice.below(300));
     const auto early = spec.time_limit * dice.below(100) / 100;
-    Script script{.ignores_sigterm = true};
+    Script script{.ignores_sigterm = dice.one_in(2)};
     if (dice.one_in(2) && trial.some_end_early) script.runs_for = early;
     cluster.submit(spec, script);
   };

@@ -1,3 +1,4 @@
+#include <csignal>
 #include <set>
 
 #include "tests/scheduler/story.hpp"
@@ -97,6 +98,42 @@ TEST_CASE("a lost member costs its gang a round, but no retry") {
   CHECK(running(cluster, job) == 2);
   CHECK(cluster.task(job, 0).attempts == 2);
   CHECK(cluster.task(job, 1).attempts == 2);
+}
+
+TEST_CASE("members keep their grace period when the first to leave has made enough room") {
+  auto cluster = with_nodes({"a1", "a2"}, halves);
+  cluster.submit({.queue = "a", .cpus = 4, .memory_mb = 4 * gigabyte, .require = {"a1"}});
+  auto spec = gang(4, 1, "a");
+  spec.signal = SIGUSR1;
+  spec.grace = 30s;
+  const auto job = cluster.submit(spec);
+  const auto owner = cluster.submit({.queue = "b", .require = {"a2"}});
+  cluster.advance(2s);
+  cluster.finish(job, 0);
+  cluster.advance(20s);
+  CHECK(running(cluster, owner) == 1);
+  CHECK(running(cluster, job) == 3);
+  cluster.finish(job, 1);
+  CHECK(cluster.task(job, 1).preemptions == 1);
+  cluster.advance(10s);
+  CHECK(running(cluster, job) == 0);
+}
+
+TEST_CASE("a gang keeps its turn through a restart, but not for a node that stays away") {
+  auto cluster = with_nodes({"a1", "a2"});
+  cluster.submit({.cpus = 4, .require = {"a1"}}, Script{.runs_for = 1min});
+  const auto job = cluster.submit(gang(2));
+  const auto small = cluster.submit({.tasks = 4});
+  cluster.crash_agent("a1");
+  if (GENERATE(false, true)) cluster.restart_manager();
+  cluster.advance(5s);
+  CHECK(running(cluster, small) == 0);
+
+  const bool returns = GENERATE(true, false);
+  if (returns) cluster.restart("a1");
+  cluster.advance(1min);
+  CHECK(running(cluster, job) == (returns ? 2 : 0));
+  CHECK(running(cluster, small) == (returns ? 0 : 4));
 }
 
 TEST_CASE("a gang is cancelled cleanly at any stage") {

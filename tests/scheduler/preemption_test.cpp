@@ -135,6 +135,19 @@ TEST_CASE("a victim is spared when its room is no longer needed") {
   CHECK(cluster.task(borrower, 3).attempts == 1);
 }
 
+TEST_CASE("a victim that is spared, and slow to leave, does not pass for finished") {
+  auto cluster = with_nodes(eager_cluster(halves), 1, 4);
+  auto work = tasks_in("a", 4);
+  work.signal = SIGUSR1;
+  const auto borrower = cluster.submit(work, Script{.checkpoints_in = 40s});
+  const auto owner = cluster.submit(tasks_in("b", 1));
+  cluster.advance(5s);
+  cluster.cancel(owner);
+  cluster.advance(1min);
+  CHECK(cluster.job(borrower).counts.succeeded == 0);
+  CHECK(cluster.task(borrower, 3).attempts == 2);
+}
+
 TEST_CASE("a victim outlives its grace while its room is of no use without another's") {
   auto cluster = with_nodes(eager_cluster(halves), 1, 4);
   cluster.submit(tasks_in("a", 2), stubborn);

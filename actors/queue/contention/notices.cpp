@@ -42,8 +42,16 @@ void Notices::lift(const Ledger& ledger, auto is_over, Events& events) {
 
 Notices::Events Notices::follow_marks(Ledger& ledger, TimePoint now) {
   Events events;
-  lift(ledger, [](const Hold& hold, const Given&) { return !hold.mark; }, events);
   next_due_ = never;
+  const auto is_spared = [&](const Hold& hold, const Given& given) {
+    if (hold.mark) return false;
+    // Once one member has left, a gang stops all that are spared, and they may be saving their
+    // work.
+    if (!ledger.terms(hold.app).gang || given.due <= now) return true;
+    next_due_ = std::min(next_due_, given.due);
+    return false;
+  };
+  lift(ledger, is_spared, events);
   for (const auto& [serial, node] : ledger.marked()) {
     const GrantId id{node, serial};
     const auto& hold = *ledger.find(id);

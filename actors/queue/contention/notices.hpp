@@ -23,7 +23,7 @@ class Notices {
                       const std::string& reason, TimePoint now);
 
   bool empty() const { return given_.empty(); }
-  /// Of the first eviction that `follow_marks` has yet to make.
+  /// When `follow_marks` next has something to tell.
   TimePoint next_due() const { return next_due_; }
 
  private:

@@ -60,8 +60,10 @@ TimePoint Outlook::room_for_hold(const NodeBook& node) const {
 
 Access access_for(const Ledger& ledger, const NodeBook& node, Lifetime lifetime, TimePoint now) {
   if (!lifetime || ledger.follows_yarn()) return {};
+  // The tasks in the way may go at their TERM, and so this much before their latest end.
+  const auto margin = ledger.config().kill_grace;
   const auto ends_before = [&](TimePoint needed) {
-    return needed != never && now + *lifetime <= needed;
+    return needed != never && now + *lifetime + margin <= needed;
   };
   const auto* hold = ledger.gang_hold();
   return {.reserved =

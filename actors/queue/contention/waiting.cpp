@@ -162,7 +162,7 @@ Reason explain_kept(const Ledger& ledger, const NodeBook& node, AppId app, TimeP
   }
   if (needed != never && !ledger.follows_yarn()) {
     const auto longest = std::chrono::floor<std::chrono::seconds>(std::max(needed, now) - now -
-                                                                  ledger.config().kill_grace);
+                                                                  2 * ledger.config().kill_grace);
     if (longest.count() > 0) {
       message += fmt::format("; with a --time under {} it could run there until then",
                              format_duration(longest));

@@ -27,8 +27,9 @@ void check_unchanged(const Source& source) {
     const bool is_denied = errno == EACCES;
     const auto cause = system_message();
     const char* const user = std::getenv("USER");
-    throw Error{is_denied ? fmt::format("{} for {}, whom the job runs as", cause,
-                                        printable(user == nullptr ? "the user" : user))
+    throw Error{is_denied ? fmt::format("{} for {}, whom the job runs as; a job is its submitter's "
+                                        "own only if that is not root, and connects over loopback",
+                                        cause, printable(user == nullptr ? "the user" : user))
                           : cause + "; every node must see it at that path"};
   }
   const auto modified_ms = status.st_mtim.tv_sec * 1000 + status.st_mtim.tv_nsec / 1'000'000;

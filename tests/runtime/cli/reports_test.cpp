@@ -88,7 +88,7 @@ TEST_CASE("a job's JSON has the promised fields") {
   CHECK(submitted_as_json(7) == "{\"job\":7}\n");
   CHECK(Json::parse(as_json(half_placed_job())) == Json::parse(R"({
     "job": 7, "name": "sweep", "user": "ada", "queue": "root.ml", "state": "running",
-    "priority": 0, "exit_code": null, "message": "",
+    "priority": 0, "exit_code": null, "message": "", "application": "",
     "counts": {"total": 2, "pending": 1, "running": 0, "succeeded": 1, "failed": 0},
     "waiting": {"kind": "no_room", "message": "Needs 1 GPU"},
     "tasks": [
