@@ -71,10 +71,11 @@ struct Outcome {
 Outcome play(int seed, Trial trial) {
   Dice dice(seed);
   auto cluster = eager_cluster();
+  bool are_stubborn = dice.one_in(2);  // Those in the way. The fillers always are.
   const auto submit = [&](JobSpec spec) {
     spec.time_limit = 1s * (10 + dice.below(300));
     const auto early = spec.time_limit * dice.below(100) / 100;
-    Script script{.ignores_sigterm = dice.one_in(2)};
+    Script script{.ignores_sigterm = are_stubborn};
     if (dice.one_in(2) && trial.some_end_early) script.runs_for = early;
     cluster.submit(spec, script);
   };
@@ -92,6 +93,7 @@ Outcome play(int seed, Trial trial) {
                                       .gpus = dice.pick({1.0, 4.0}),
                                       .require = is_gang ? Strings{} : Strings{"n0"},
                                       .gang = is_gang});
+  are_stubborn = true;
   for (int step = 0; step < 40 && trial.with_fillers; ++step) {
     submit({.tasks = 1 + dice.below(2),
             .cpus = 1 + dice.below(3),
