@@ -43,9 +43,7 @@ TimePoint Outlook::room_for_reservation(const NodeBook& node) const {
 }
 
 TimePoint Outlook::room_for_hold(const NodeBook& node) const {
-  // Those go first, and nobody knows for how long.
-  const bool overtaken = node.reservation || std::ranges::any_of(node.earmarks, &Earmark::promised);
-  if (overtaken && !guesses_) return never;
+  if (!guesses_ && overtakes_holds(node)) return never;
 
   auto room = Room::unbooked(ledger_, node);
   for (const auto& earmark : node.earmarks) {
@@ -56,6 +54,10 @@ TimePoint Outlook::room_for_hold(const NodeBook& node) const {
       return earmark.promised || left.covers(earmark);
     });
   });
+}
+
+bool overtakes_holds(const NodeBook& node) {
+  return node.reservation || std::ranges::any_of(node.earmarks, &Earmark::promised);
 }
 
 Access access_for(const Ledger& ledger, const NodeBook& node, Lifetime lifetime, TimePoint now) {

@@ -36,6 +36,9 @@ class Outlook {
   TimePoint now_;
 };
 
+/// Whether others have a right to the node's room before a gang, and nobody knows for how long.
+bool overtakes_holds(const NodeBook& node);
+
 /// The longest that a task can take, if it has a time limit.
 using Lifetime = std::optional<std::chrono::milliseconds>;
 

@@ -199,6 +199,7 @@ std::optional<Seeker::Forecast> Seeker::forecast() const {
   for (const auto& [id, members] : capacities) berths.push_back(berth(id, members));
 
   for (const auto& [id, members, preferred] : pack(berths)) {
+    if (overtakes_holds(ledger_.node(id))) forecast.certain = false;
     auto room = Room::unbooked(ledger_, ledger_.node(id));
     for (const auto* hold : outlook.departures(ledger_.node(id))) {
       if (room.capacity(demand_.size, wishes()) >= members) break;
