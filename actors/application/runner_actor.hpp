@@ -43,7 +43,7 @@ class RunnerActor : public Actor<Handle> {
     auto node = news.nodes.begin();
     for (const auto& event : news.events) {
       if (const auto* grant = std::get_if<Grant>(&event)) nodes_[grant->id.node] = *node++;
-      std::visit([this](const auto& what) { pass_on(what); }, event);
+      std::visit([this](const auto& what) { this->pass_on(what); }, event);
     }
   }
 

@@ -1,5 +1,6 @@
 // The part of `Ledger` that books pledges, and the marks on the tasks that make way for them.
 
+#include <ranges>
 #include <utility>
 
 #include "actors/queue/ledger.hpp"
@@ -48,7 +49,7 @@ void Ledger::unearmark(AppId app, const Placement& placement) {
   const auto less = Resource{} - pledge.charge.size;
   add_reserved(pledge.charge, less);
   if (pledge.is_promise()) add_to(&Share::promised, pledge.charge, less);
-  pledge.nodes.erase(std::find(pledge.nodes.rbegin(), pledge.nodes.rend(), placement.node).base() -
+  pledge.nodes.erase(std::ranges::find(pledge.nodes | std::views::reverse, placement.node).base() -
                      1);
   if (!pledge.nodes.empty()) return;
   pledges_.erase(app);

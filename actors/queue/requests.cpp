@@ -16,14 +16,25 @@ Resource ceiling(const Ledger& ledger) {
   return ledger.node_count() == 0 ? configured : min_each(configured, ledger.largest_node());
 }
 
+Resource ceiling_once_all_are_back(const Ledger& ledger) {
+  Resource largest;
+  for (const auto& node : ledger.nodes())
+    largest = max_each(largest, node.plain + node.devices.suitable({}, ledger.kinds()));
+  return min_each(ledger.kinds().bound(ledger.config().maximum_allocation, Resource::unlimited),
+                  largest);
+}
+
 }  // namespace
 
-Request validate_ask(const Ledger& ledger, QueueId leaf, Ask ask) {
+Request validate_ask(const Ledger& ledger, QueueId leaf, Ask ask, bool waits) {
   const auto asked = ledger.kinds().book(ask.size);
   check_allocation(ledger, leaf, asked);
-  const auto most = ceiling(ledger);
-  if (!shortfall(asked, most).is_zero()) {
-    throw Error{fmt::format("no node has {}", ledger.kinds().describe(asked))};
+  auto most = ceiling(ledger);
+  if (waits && !shortfall(asked, most).is_zero()) most = ceiling_once_all_are_back(ledger);
+  const auto lack = shortfall(asked, most);
+  for (Lane lane = 0; lane < ledger.kinds().size(); ++lane) {
+    if (lack[lane] > 0)
+      throw Error{fmt::format("no node has {}", ledger.kinds().describe(lane, asked[lane]))};
   }
 
   Request request{.priority = ask.priority, .size = min_each(normalise(ledger, asked), most)};

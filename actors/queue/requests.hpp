@@ -8,7 +8,9 @@
 // Checks what is asked for, and rounds it to what is granted. These throw `Error`.
 namespace heddle {
 
-Request validate_ask(const Ledger& ledger, QueueId leaf, Ask ask);
+/// With `waits`, nodes that are lost and devices that are unhealthy count too, so that a job which
+/// is running is not refused the replacement for what it had there.
+Request validate_ask(const Ledger& ledger, QueueId leaf, Ask ask, bool waits = false);
 
 /// Refuses a size that is above the leaf's maximum allocation.
 void check_allocation(const Ledger& ledger, QueueId leaf, const Resource& asked);

@@ -249,7 +249,13 @@ void Root::grant(Placement placement, const Charge& charge, const Basis& basis, 
 
 void Root::note(const Turn::Step& step, const Pass& pass) {
   if (step.visit.purpose == Visit::Purpose::reservation) return;
-  ledger_.note_claim(step.leaf, ledger_.node(step.visit.node).partition, pass.claim);
+  const auto partition = ledger_.node(step.visit.node).partition;
+  // The visit for the label's own work came just before, and its claim stands.
+  if (step.visit.purpose == Visit::Purpose::borrowing && pass.claim.app == 0 &&
+      ledger_.share(step.leaf, partition).waiting > 0) {
+    return;
+  }
+  ledger_.note_claim(step.leaf, partition, pass.claim);
 }
 
 void Root::apply(const LeafReport& report) {

@@ -37,6 +37,7 @@ class Root {
   Reviews& reviews() { return reviews_; }
   const Vigil& vigil() const { return vigil_; }
   std::optional<QueueId> leaf_of(AppId app) const;
+  bool has_containers(AppId app) const { return accounts_.at(app).has_containers; }
   /// As many of the first `apps` as can be explained without holding up offers for long.
   std::span<const AppId> affordable_to_explain(std::span<const AppId> apps) const;
 

@@ -297,7 +297,8 @@ class RootActor final : public Actor<RootHandle> {
     const auto refusal = refusal_of([&] {
       if (!leaf) throw Error{"the application has finished"};
       for (auto& ask : asks.asks)
-        valid.requests.push_back(validate_ask(ledger_, *leaf, std::move(ask)));
+        valid.requests.push_back(
+            validate_ask(ledger_, *leaf, std::move(ask), root_->has_containers(asks.app)));
     });
     if (refusal.empty()) consult(*leaf, std::move(valid));
     if (asks.answer) asks.answer(refusal);

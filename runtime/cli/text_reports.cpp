@@ -99,7 +99,10 @@ std::string as_text(const JobStatus& status) {
   field("State", to_string(job.state));
   field("Tasks", describe(job.counts));
   if (job.exit_code) field("Exit code", std::to_string(*job.exit_code));
-  field("Message", job.message);
+  // An application's master may leave a stack trace.
+  std::string_view heading = "Message";
+  for (std::string_view rest = job.message; !rest.empty();)
+    field(std::exchange(heading, ""), trim(take_line(rest)));
   if (job.waiting) field("Waiting", job.waiting->message);
   return fmt::format("{}\n{}", text, task_table(status.tasks));
 }

@@ -42,7 +42,7 @@ QueueConfig default_root(const Config& cluster) {
   auto& whole = root.partitions[""];
   whole.capacity = Percent{100};
   whole.maximum = Percent{100};
-  whole.master_fraction = yarn ? 0.1F : 1;
+  whole.master_fraction = yarn ? 0.1F : 0.5F;
   return root;
 }
 

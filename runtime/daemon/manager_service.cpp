@@ -66,6 +66,9 @@ ManagerService::ManagerService(AsioLoop& loop, const ManagerOptions& options, Lo
       for_agents_{credentials_in(agent_file_name, Role::agent)},
       manager_{loop, store_, setup(options)} {
   if (!options.yarn.listen.empty()) open_gateway(loop, options);
+  if (const auto& yarn = options.yarn;
+      !gateway_ && (yarn.open || !yarn.fetch.empty() || yarn.user != YarnOptions{}.user))
+    log_.warn("the YARN gateway is off without --yarn, so its other options do nothing");
   if (!options.listen.empty()) {
     listen(loop, options.listen);
   } else {

@@ -148,7 +148,7 @@ void SimulatedLauncher::exit(const AttemptKey& key, int code) {
   conclude(process, outcome);
 }
 
-void SimulatedLauncher::conclude(Process& process, const Outcome& outcome) {
+void SimulatedLauncher::conclude(Process& process, const Outcome& outcome) const {
   const auto key = process.launch.key;
   process = {.launch = std::move(process.launch), .outcome = outcome};
   if (handlers_.on_ended) handlers_.on_ended(key, outcome);

@@ -57,7 +57,7 @@ class SimulatedLauncher final : public Launcher {
   void terminate(Process& process, Outcome verdict);
   bool is_within_lease(const Launch& launch) const;
   void mind_fence(Process& process);
-  void conclude(Process& process, const Outcome& outcome);
+  void conclude(Process& process, const Outcome& outcome) const;
 
   Loop& loop_;
   std::string node_;

@@ -16,7 +16,8 @@ void Witness::on_start(const std::string& node, const Launch& launch) {
   details_[key] = detail;
 
   for (const auto& [id, thousandths] : launch.devices) {
-    if ((nodes_[node].devices_held[id] += thousandths) > whole_device) {
+    const auto held = nodes_[node].devices_held[id] += thousandths;
+    if (held > whole_device) {
       report(process, "takes the use of " + id + " above the whole");
     }
   }

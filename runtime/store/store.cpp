@@ -35,7 +35,9 @@ void Store::load(Disk& disk) {
     if (is_final(job.summary().state)) {
       finished_[job.job().finished] = id;
       finished_attempts_ += job.attempt_count();
-    } else if (order == orders_.end() || order++->job != id) {
+    } else if (order != orders_.end() && order->job == id) {
+      ++order;
+    } else {
       throw Error{fmt::format("it does not say what job {} is to run", id)};
     }
   }

@@ -1,5 +1,6 @@
 #include "runtime/yarn/client_config.hpp"
 
+#include <algorithm>
 #include <sstream>
 
 #include <fmt/format.h>
@@ -39,7 +40,18 @@ std::string as_xml(Properties properties) {
 
 class Folder {
  public:
-  explicit Folder(fs::path path) : path_{std::move(path)} { make(fs::absolute(path_)); }
+  explicit Folder(fs::path path) : path_{std::move(path)} {
+    make(fs::absolute(path_));
+    // Not one with other things in it, such as a home folder.
+    const auto is_hadoops = [](const fs::path& file) { return file.extension() == ".xml"; };
+    if (!is_open(path_) && std::ranges::all_of(fs::directory_iterator{path_}, is_hadoops))
+      open_up(path_);
+    for (auto folder = fs::canonical(path_); folder.has_relative_path();
+         folder = folder.parent_path()) {
+      if ((fs::status(folder).permissions() & entered_by_all) != entered_by_all)
+        notes_.push_back(fmt::format("not every user can enter {}", printable(folder.native())));
+    }
+  }
 
   /// Whatever was there is kept under another name, unless it would be written again.
   void replace(const char* name, Properties properties) {
@@ -59,8 +71,8 @@ class Folder {
 
   void keep_or_write(const char* name, Properties properties) {
     const auto file = path_ / name;
-    if (!fs::exists(file)) return replace(name, properties);
-    if ((fs::status(file).permissions() & read_by_all) == read_by_all) return;
+    if (!fs::exists(fs::symlink_status(file))) return replace(name, properties);
+    if (fs::exists(file) && (fs::status(file).permissions() & read_by_all) == read_by_all) return;
     notes_.push_back(fmt::format("{} is kept as it is, but not every user can read it",
                                  printable(file.native())));
   }
@@ -68,13 +80,18 @@ class Folder {
   std::vector<std::string> notes() && { return std::move(notes_); }
 
  private:
-  // Whatever the umask. Of the folders that exist, only the last is opened up.
+  static constexpr auto open_to_all = read_by_all | entered_by_all;
+  static bool is_open(const fs::path& folder) {
+    return (fs::status(folder).permissions() & open_to_all) == open_to_all;
+  }
+  static void open_up(const fs::path& folder) {
+    fs::permissions(folder, open_to_all, fs::perm_options::add);
+  }
+
+  // Whatever the umask.
   static void make(const fs::path& folder) {
     if (!fs::exists(folder.parent_path())) make(folder.parent_path());
-    fs::create_directory(folder);
-    constexpr auto open = read_by_all | entered_by_all;
-    if ((fs::status(folder).permissions() & open) != open)
-      fs::permissions(folder, open, fs::perm_options::add);
+    if (fs::create_directory(folder)) open_up(folder);
   }
 
   fs::path path_;

@@ -98,7 +98,7 @@ TEST_CASE_METHOD(Storm, "fifty kills lose no job and no line, and double none") 
     CAPTURE(name, answer);
     if (answer.code != 0) {
       CHECK_THAT(answer, Complains(3, {"cannot reach"}));  // It began while the manager was down.
-      CHECK(jobs_by_name.count(name) == 0);
+      CHECK_FALSE(jobs_by_name.contains(name));
       continue;
     }
     accepted.insert(name);

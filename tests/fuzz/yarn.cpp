@@ -54,7 +54,7 @@ void read_credentials(std::string_view input) {
 
 void read_application(std::string_view input) {
   const auto context = parse<pb::Submit>(input).context();
-  auto job = vet(read_submission(context, "key", true).job);
+  auto job = vet(read_submission(context, "ann", "key", {.fetch = {"fetch"}}).job);
   if (context.unmanaged()) return;
   expect_round_trip([&] {
     return launch_script(unpack_order(job.env).context(), "/logs", {}) ==

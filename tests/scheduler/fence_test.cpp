@@ -12,8 +12,8 @@ struct Fenced {
     cluster.add_node("n2", {});
   }
 
-  bool fenced_runs_on_n1() { return !cluster.processes().at(0).ended; }
-  bool ordinary_runs_on_n1() { return !cluster.processes().at(1).ended; }
+  bool fenced_runs_on_n1() const { return !cluster.processes().at(0).ended; }
+  bool ordinary_runs_on_n1() const { return !cluster.processes().at(1).ended; }
 
   TestCluster cluster = eager_cluster();
   JobId fenced = 0;

@@ -214,7 +214,7 @@ class RandomCluster {
     };
     add_to(on_node_[task.node]);
     for (auto path = job.queue; path != "root"; path.erase(path.rfind('.')))
-      add_to(in_queue_[path]);
+      add_to(in_queue_[labelled_ && task.node == "b2" ? path + " on ssd" : path]);
     if (job.queue == "root.web") web_memory_[job.user].push_back(spec.memory_mb.value_or(0));
   }
 
@@ -236,17 +236,28 @@ class RandomCluster {
     }
     // YARN lets a queue borrow a label past its maximum.
     if (labelled_ && rules_.yarn) return;
+    const auto ssd = labelled_ ? node_named(cluster_, "b2").total : Amounts{};
+    // A client sees the sum of a queue's maxima, which here are the same part of each partition.
     for (const auto& queue : client_.queues()) {
-      CAPTURE(queue.path);
-      auto& allowed = allowed_[queue.path];
       for (const auto& [kind, most] : queue.maximum) {
-        const auto held = in_queue_[queue.path][kind];
-        REQUIRE(held <= std::max(most, allowed[kind]));
-        // The loss of a node may leave a queue above its maximum, where it may not grow, except
-        // that YARN fulfils the reservations that it has.
-        allowed[kind] = std::max(most, rules_.yarn ? queue.used.at(kind) : held);
+        const auto on_ssd = ssd.contains(kind) ? ssd.at(kind) * queue.maximum_percent / 100 : 0;
+        const auto rounding = labelled_ ? 0.01 + (kind == "memory_mb" ? 2 : 0) : 0;
+        const auto booked = rules_.yarn ? std::optional{queue.used.at(kind)} : std::nullopt;
+        check_maximum(queue.path, kind, most - on_ssd + rounding, booked);
+        check_maximum(queue.path + " on ssd", kind, on_ssd + rounding, booked);
       }
     }
+  }
+
+  /// The loss of a node may leave a queue above its maximum, where it may not grow, except that
+  /// YARN fulfils the reservations that it has `booked`.
+  void check_maximum(const std::string& share, const std::string& kind, double most,
+                     std::optional<double> booked) {
+    CAPTURE(share, kind);
+    const auto held = in_queue_[share][kind];
+    auto& allowed = allowed_[share][kind];
+    REQUIRE(held <= std::max(most, allowed));
+    allowed = std::max(most, booked.value_or(held));
   }
 
   Rules rules_;
@@ -267,7 +278,8 @@ class RandomCluster {
 
 TEST_CASE("a random cluster keeps its rules, explains every wait, and ends with empty books") {
   const Rules rules{.yarn = GENERATE(false, true), .dominant = GENERATE(false, true)};
-  const auto seed = GENERATE(range(0, number_in_environment("HEDDLE_SEEDS", 8)));
+  const auto seed = number_in_environment("HEDDLE_FIRST_SEED", 0) +
+                    GENERATE(range(0, number_in_environment("HEDDLE_SEEDS", 8)));
   CAPTURE(rules.yarn, rules.dominant, seed);
   RandomCluster cluster(seed, rules, seed);
   cluster.run(150);

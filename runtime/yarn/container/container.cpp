@@ -89,6 +89,15 @@ void describe_container(Environment& env, const pb::ContainerId& id, const pb::N
   env["HOME"] = account && ::access(account->pw_dir, X_OK) == 0 ? account->pw_dir : folders.work;
 }
 
+// An agent without root would otherwise lend its own account to whoever reaches the gateway.
+void check_account(const pb::ContainerOrder& order, const std::string& own) {
+  if (std::ranges::find(order.accounts(), own) != order.accounts().end()) return;
+  throw Error{
+      fmt::format("its agent can run it only as {0}, whose job it is not; run the agent as "
+                  "root, or let anyone act as {0} with --yarn-user {0}",
+                  printable(own))};
+}
+
 /// Commands begin with $JAVA_HOME/bin/java, and Debian's packages of Java do not set that.
 void find_java(Environment& env) {
   env.emplace("PATH", "/usr/local/bin:/usr/bin:/bin");
@@ -115,6 +124,7 @@ void run_container() {
   const auto attempt = attempt_id(order.application(), number("HEDDLE_ATTEMPT"));
   const Folders folders{site.folder()};
   describe_container(env, container_id(attempt, number("HEDDLE_TASK")), site.node(), folders);
+  check_account(order, env["USER"]);
   if (order.has_master_key()) {
     env["APP_SUBMIT_TIME_ENV"] = std::to_string(order.submitted_ms());
     env["APPLICATION_WEB_PROXY_BASE"] = "";  // There is no proxy.

@@ -26,7 +26,7 @@ class Backstage {
 
   /// Makes `step` fit to be called later: it does nothing once the gateway has gone, and an `Error`
   /// that it throws is the caller's answer.
-  auto later(const Answer& answer, auto step) const {
+  auto later(const Answer& answer, const auto& step) const {
     return [alive = std::weak_ptr{alive_}, refuse = answer.refuse, step](auto&&... arguments) {
       if (alive.expired()) return;
       try {

@@ -78,8 +78,8 @@ void ClientService::submit_as(const Identity& user, const pb::Submit::Context& c
     throw Error{fmt::format("another job has the id {}", name)};
   }
 
-  auto [job, master] = read_submission(context, master_key(backstage_.secret(), name, user.user),
-                                       !backstage_.policy().fetch.empty());
+  auto [job, master] = read_submission(
+      context, user.user, master_key(backstage_.secret(), name, user.user), backstage_.policy());
   const auto decided = [this, name, answer](const wire::Body& verdict) {
     arriving_.erase(name);
     if (const auto* failure = std::get_if<wire::Failure>(&verdict)) throw Error{failure->message};

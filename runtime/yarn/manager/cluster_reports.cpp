@@ -10,6 +10,12 @@ namespace {
 
 float ratio(double part, double whole) { return whole > 0 ? static_cast<float>(part / whole) : 0; }
 
+// For a moment during a reload, the configuration and the survey may have different queues.
+QueueStatus status_of(const ClusterView& view, const QueueConfig& queue) {
+  const auto* status = view.queue(queue.path);
+  return status == nullptr ? QueueStatus{} : *status;
+}
+
 class QueueReporter {
  public:
   QueueReporter(const ClusterView& view, const pb::QueueQuestion& question,
@@ -19,21 +25,21 @@ class QueueReporter {
   }
 
   /// By its path, or else the first with that name.
-  bool find(const QueueConfig& queue, const QueueConfig& parent, pb::QueueAnswer& answer) const {
+  bool find(const QueueConfig& queue, const QueueStatus& above, pb::QueueAnswer& answer) const {
     if (queue.path == question_.name() || queue.name == question_.name()) {
-      describe(queue, parent, question_.with_children(), *answer.mutable_report());
+      describe(queue, above, question_.with_children(), *answer.mutable_report());
       return true;
     }
-    return std::ranges::any_of(queue.children,
-                               [&](const auto& child) { return find(child, queue, answer); });
+    return std::ranges::any_of(queue.children, [&](const auto& child) {
+      return find(child, status_of(view_, queue), answer);
+    });
   }
 
  private:
   // YARN's capacities are shares of the parent's.
-  void describe(const QueueConfig& queue, const QueueConfig& parent, bool with_children,
+  void describe(const QueueConfig& queue, const QueueStatus& above, bool with_children,
                 pb::QueueReport& report) const {
-    const auto own = status_of(queue);
-    const auto above = status_of(parent);
+    const auto own = status_of(view_, queue);
     report.set_name(queue.name);
     report.set_path(queue.path);
     report.set_scheduler("CapacityScheduler");
@@ -51,13 +57,7 @@ class QueueReporter {
     for (auto each = first; each != last; ++each) *report.add_applications() = *each->second;
     if (!with_children) return;
     for (const auto& child : queue.children)
-      describe(child, queue, question_.recursive(), *report.add_children());
-  }
-
-  // For a moment during a reload, the configuration and the survey may have different queues.
-  QueueStatus status_of(const QueueConfig& queue) const {
-    const auto* status = view_.queue(queue.path);
-    return status == nullptr ? QueueStatus{} : *status;
+      describe(child, own, question_.recursive(), *report.add_children());
   }
 
   const ClusterView& view_;
@@ -108,7 +108,8 @@ pb::Labels label_report(const ClusterView& view) {
 pb::QueueAnswer queue_answer(const ClusterView& view, const pb::QueueQuestion& question,
                              const pb::ApplicationReports& running) {
   pb::QueueAnswer answer;
-  QueueReporter{view, question, running}.find(view.config().root, view.config().root, answer);
+  const auto& root = view.config().root;
+  QueueReporter{view, question, running}.find(root, status_of(view, root), answer);
   return answer;
 }
 

@@ -6,6 +6,7 @@
 #include "runtime/yarn/formats/tokens.hpp"
 #include "runtime/yarn/manager/client_service.hpp"
 #include "runtime/yarn/manager/master_service.hpp"
+#include "runtime/yarn/manager/submission.hpp"
 
 namespace heddle::yarn {
 namespace {
@@ -52,8 +53,8 @@ class Gateway final : public Service {
     const auto* const job = backstage_.manager().store.application(start.application);
     if (job == nullptr || is_final(job->summary().state))
       return answer("its application has ended");
-    pb::ContainerOrder order;
-    *order.mutable_application() = application_id(start.application);
+    auto order =
+        order_for(application_id(start.application), job->summary().user, backstage_.policy());
     if (!order.mutable_context()->ParseFromString(start.context))
       return answer("its launch context is damaged");
     Environment env;

@@ -31,8 +31,8 @@ MasterStanding standing_of(const pb::Submit::Context& context) {
 
 }  // namespace
 
-Submitted read_submission(const pb::Submit::Context& context, const std::string& master_key,
-                          bool can_fetch) {
+Submitted read_submission(const pb::Submit::Context& context, const std::string& user,
+                          const std::string& master_key, const Policy& policy) {
   if (context.id().number() <= 0 || context.id().cluster() < 0)
     throw Error{"the application has no id; get one from getNewApplication"};
   if (!context.label().empty())
@@ -54,15 +54,23 @@ Submitted read_submission(const pb::Submit::Context& context, const std::string&
   job.resources = to_amounts(has_request ? context.master_requests(0).size() : context.size());
   if (has_request) job.label = context.master_requests(0).label();
 
-  check(context.master(), can_fetch);
+  check(context.master(), !policy.fetch.empty());
   TokenFile::decode(context.master().credentials());  // Its node is to add a token to them.
-  pb::ContainerOrder order;
-  *order.mutable_application() = context.id();
+  auto order = order_for(context.id(), user, policy);
   *order.mutable_context() = context.master();
   order.set_master_key(master_key);
   order.set_submitted_ms(submitted.master.submitted_ms);
   pack(job.env, order);
   return submitted;
+}
+
+pb::ContainerOrder order_for(const pb::ApplicationId& id, const std::string& user,
+                             const Policy& policy) {
+  pb::ContainerOrder order;
+  *order.mutable_application() = id;
+  order.add_accounts(user);
+  order.add_accounts(policy.account);
+  return order;
 }
 
 std::string clip(std::string text, std::size_t bytes) {

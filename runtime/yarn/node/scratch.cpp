@@ -26,6 +26,22 @@ AttemptKey key_in(const std::string& name) {
           to_number<std::uint32_t>(parts[2]).value_or(0), 1};
 }
 
+std::vector<std::string> names_in(const fs::path& folder) {
+  std::vector<std::string> names;
+  std::error_code fault;
+  for (fs::directory_iterator entry{folder, fault}, end; entry != end; entry.increment(fault))
+    names.push_back(entry->path().filename());
+  return names;
+}
+
+// Root needs no leave, and must not follow what a user may have swapped for a link.
+void unlock(const fs::path& folder) {
+  std::error_code fault;
+  if (::geteuid() == 0 || !fs::is_directory(fs::symlink_status(folder, fault))) return;
+  fs::permissions(folder, fs::perms::owner_all, fs::perm_options::add, fault);
+  for (const auto& name : names_in(folder)) unlock(folder / name);
+}
+
 }  // namespace
 
 Scratch::Scratch(Loop& loop, fs::path parent, fs::path memo, IsRunning is_running)
@@ -66,11 +82,7 @@ void Scratch::sweep_soon() {
 void Scratch::sweep() {
   if (!has_root()) return;
   const auto names = std::make_shared<Names>();
-  const auto list = [names, root = root_] {
-    std::error_code fault;
-    for (fs::directory_iterator entry{root, fault}, end; entry != end; entry.increment(fault))
-      names->push_back(entry->path().filename());
-  };
+  const auto list = [names, root = root_] { *names = names_in(root); };
   loop_.off_loop(list, if_alive([this, names] { remove(std::move(*names)); }));
 }
 
@@ -79,7 +91,10 @@ void Scratch::remove(Names names) {
   if (names.empty()) return;
   const auto clear = [names = std::move(names), root = root_] {
     std::error_code tried_again_next_time;
-    for (const auto& name : names) fs::remove_all(root / name, tried_again_next_time);
+    for (const auto& name : names) {
+      unlock(root / name);
+      fs::remove_all(root / name, tried_again_next_time);
+    }
   };
   loop_.off_loop(clear, [] {});
 }

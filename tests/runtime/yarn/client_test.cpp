@@ -44,6 +44,11 @@ TEST_CASE_METHOD(Gateway, "yarn-conf writes files that all can read, and loses n
   CHECK(read("new/hadoop/core-site.xml") == "theirs");
   CHECK(read("new/hadoop/yarn-site.xml.old") == "also theirs");
   CHECK_THAT(heddle("yarn-conf new/hadoop/core-site.xml"), Complains(1, {"cannot write"}));
+
+  REQUIRE(shell("mkdir -m 700 empty private && touch private/key").code == 0);
+  CHECK(heddle("yarn-conf empty") == Result{});
+  CHECK_THAT(heddle("yarn-conf private"), Complains(0, {"not every user can enter", "private"}));
+  CHECK(shell("stat -c %a empty private").out == "755\n700\n");
 }
 
 TEST_CASE_METHOD(Gateway,
@@ -82,6 +87,7 @@ TEST_CASE_METHOD(Gateway, "an application is one stored job, which says why it w
 }
 
 TEST_CASE_METHOD(Gateway, "applications that version 1 stored are listed, and run") {
+  if (!is_root()) return;
   std::filesystem::create_directory(path("earlier"));
   copy_file(source_folder() / "tests/runtime/store/fixtures/version-1-applications.db",
             path("earlier/store.db"));
@@ -160,6 +166,34 @@ TEST_CASE_METHOD(Gateway, "another scheme goes through the operator's command") 
   Hadoop{said.substr(from, said.find('\n', from) - from), "", ::geteuid()}.call("submitApplication",
                                                                                 submission(master));
   CHECK(eventually([&] { return read("open/copy") == "from hdfs:///data\n"; }));
+}
+
+TEST_CASE_METHOD(Gateway, "masters leave room for containers") {
+  start_agent("a1");
+  for (int count = 0; count < 2; ++count)
+    client().call("submitApplication", submission(running("exec sleep 600")));
+  REQUIRE(reaches("1", "running"));
+  CHECK(chief_reason("2")["kind"] == "application_limit");
+  REQUIRE(heddle("cancel 1") == Result{});
+  CHECK(reaches("2", "running"));
+}
+
+TEST_CASE_METHOD(Gateway,
+                 "an agent without root lends its account only if told to, and clears up") {
+  if (!is_root()) return;
+  const bool lends = GENERATE(false, true);
+  if (lends) restart_manager("--yarn-user games");
+  auto& agent = start_shell(
+      "install -m 644 manager/agent.cluster open && install -m 755 $HEDDLE open && cd open && exec "
+      "setpriv --reuid games --regid games --clear-groups ./heddle agent --cluster agent.cluster "
+      "--state a1 --name a1 --simulate gpu=0 --yarn-scratch .");
+  REQUIRE(agent.says("joined as"));
+  const auto submit = submission(running("id -un; mkdir -p d/e; chmod -R a-w d"));
+  Hadoop{address(), "daemon", ::getpwnam("daemon")->pw_uid}.call("submitApplication", submit);
+  CHECK(Contains("--yarn-user games").match(final_report(submit.context().id()).diagnostics()) ==
+        !lends);
+  CHECK(heddle("logs 1 --task 0").out == (lends ? "games\n" : ""));
+  CHECK(eventually([&] { return shell("ls open/heddle-yarn-*").out.empty(); }));
 }
 
 TEST_CASE_METHOD(Gateway, "a job runs as its claimed user only if the peer's uid proves it") {

@@ -175,6 +175,21 @@ TEST_CASE_METHOD(Gateway, "a token is good for its own kind, application and con
   CHECK(other.start(foreign, wait).empty());
 }
 
+TEST_CASE_METHOD(Gateway, "a request that only a lost node could meet waits for it") {
+  restart_manager("--node-timeout 2s");
+  start_agent("a1");
+  Master master{*this};
+  auto& large = start_agent("b1", "--memory 8G");
+  REQUIRE(master.start(master.obtain(asking(1, 4096)), running("exec sleep 600")).empty());
+  large.stop(SIGKILL);
+  CHECK(master.next_end().exit_status() == -100);
+  *master.next.add_asks() = asking(1, 4096);
+  master.beat();
+  CHECK(json("show 1")["counts"]["pending"] == 1);
+  start_agent("b1", "--memory 8G");
+  CHECK(master.beat_until([&] { return master.heard.granted_size() == 2; }));
+}
+
 TEST_CASE_METHOD(Gateway, "containers outlive the manager and the agent, and their ends are told") {
   auto& agent = start_agent("a1", "--cpus 3");
   Master master{*this};
