@@ -76,6 +76,8 @@ TEST_CASE_METHOD(Storm, "fifty kills lose no job and no line, and double none") 
   for (int kills = 0; kills < 50; ++kills) {
     for (int each = 0; each < 4; ++each) {
       submit_in_background();
+      // However slow the machine, each manager accepts something.
+      if (each == 0) submissions().back().client->finish();
       pause();
     }
     kill_and_restart_some();

@@ -177,7 +177,7 @@ TEST_CASE("nothing is preempted where the rules forbid it, and why says so") {
 }
 
 TEST_CASE("a queue of 1% keeps what it has borrowed until another has demand") {
-  const auto toml =
+  const auto* const toml =
       "[queues.a]\ncapacity = '1%'\n[queues.b]\ncapacity = '19%'\n[queues.c]\ncapacity = '80%'";
   auto yarn = under_yarn({{"root.queues", "a,b,c"},
                           {"root.a.capacity", "1"},

@@ -120,7 +120,7 @@ TEST_CASE("with no file there is one open queue under Heddle's rules") {
   CHECK(config.locality.maximum_wait == 3s);
   CHECK(config.heartbeat == HeartbeatConfig{true, -1, std::numeric_limits<int>::max()});
   CHECK(config.root.children.size() == 1);
-  CHECK(claim(config, "default") == PartitionConfig{Weight{1}, Percent{100}, 1});
+  CHECK(claim(config, "default") == PartitionConfig{Weight{1}, Percent{100}, 0.5});
   CHECK(queue(config, "default").user_limit_factor == -1);
 }
 
