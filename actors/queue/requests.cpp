@@ -9,10 +9,13 @@
 namespace heddle {
 namespace {
 
+Resource configured_ceiling(const Ledger& ledger) {
+  return ledger.kinds().bound(ledger.config().maximum_allocation, Resource::unlimited);
+}
+
 /// The most of each kind that any container could have.
 Resource ceiling(const Ledger& ledger) {
-  const auto configured =
-      ledger.kinds().bound(ledger.config().maximum_allocation, Resource::unlimited);
+  const auto configured = configured_ceiling(ledger);
   return ledger.node_count() == 0 ? configured : min_each(configured, ledger.largest_node());
 }
 
@@ -20,8 +23,7 @@ Resource ceiling_once_all_are_back(const Ledger& ledger) {
   Resource largest;
   for (const auto& node : ledger.nodes())
     largest = max_each(largest, node.plain + node.devices.suitable({}, ledger.kinds()));
-  return min_each(ledger.kinds().bound(ledger.config().maximum_allocation, Resource::unlimited),
-                  largest);
+  return min_each(configured_ceiling(ledger), largest);
 }
 
 }  // namespace

@@ -1,8 +1,8 @@
 #include "heddle/client.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
+#include "protocol/process_text.hpp"
 #include "protocol/text.hpp"
 #include "runtime/client/follower.hpp"
 #include "runtime/client/socket_line.hpp"
@@ -26,12 +26,7 @@ void inherit_from_this_process(JobSpec& spec) {
   const bool moves = !spec.cwd.empty();
   spec.cwd = absolute_path(spec.cwd);
   if (moves) spec.env.emplace("PWD", spec.cwd);  // Programs trust it, as a shell's `cd` sets it.
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view text{*entry};
-    const auto equals = text.find('=');
-    if (equals == 0 || equals == std::string_view::npos) continue;
-    spec.env.emplace(text.substr(0, equals), text.substr(equals + 1));
-  }
+  spec.env.merge(own_environment());
 }
 
 wire::ClusterStatus survey(Connection& connection) {

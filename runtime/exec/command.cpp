@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include "protocol/process_text.hpp"
 #include "protocol/text.hpp"
 #include "runtime/net/descriptor.hpp"
 
@@ -16,12 +17,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view default_path = "/usr/local/bin:/usr/bin:/bin";
-
-/// The kernel would cut the text short there, and run something else than was asked for.
-void refuse_nul(const std::string& text) {
-  if (text.find('\0') == std::string::npos) return;
-  throw Error{fmt::format("{} holds a NUL byte, which no program can be given", quote(text))};
-}
 
 /// As a shell would, but by the task's PATH. A file that is not executable is the last resort.
 std::string find_program(const Launch& launch) {

@@ -11,6 +11,7 @@
 #include "protocol/allocation.hpp"
 #include "protocol/amounts.hpp"
 #include "protocol/limits.hpp"
+#include "protocol/process_text.hpp"
 #include "protocol/signals.hpp"
 #include "protocol/text.hpp"
 
@@ -109,8 +110,8 @@ void check_warning(const JobSpec& job) {
 }
 
 std::size_t checked_size(std::string_view text) {
-  if (text.find('\0') == std::string_view::npos) return text.size() + 1;
-  throw Error{fmt::format("{} holds a NUL byte, which no process can be given", quote(text))};
+  refuse_nul(text);
+  return text.size() + 1;
 }
 
 void check_command(const JobSpec& job) {

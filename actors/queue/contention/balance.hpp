@@ -51,7 +51,7 @@ class Balance {
   boost::container::flat_map<QueueId, Resource> changes_;
 };
 
-/// Whether `queue` is `ancestor` or below it.
+/// Whether `inner` is `outer` or below it.
 bool is_under(const QueueTree& queues, QueueId inner, QueueId outer);
 
 }  // namespace heddle

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "heddle/error.hpp"
+#include "protocol/process_text.hpp"
 #include "protocol/text.hpp"
 #include "runtime/net/descriptor.hpp"
 #include "runtime/yarn/container/localiser.hpp"
@@ -32,16 +33,6 @@ struct Folders {
   fs::path tokens = root / "tokens";
   fs::path script = root / "launch.sh";
 };
-
-Environment own_environment() {
-  Environment env;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view text{*entry};
-    const auto equals = text.find('=');
-    env.emplace(text.substr(0, equals), text.substr(equals + 1));
-  }
-  return env;
-}
 
 void make(const Folders& folders) {
   if (::mkdir(folders.root.c_str(), S_IRWXU) != 0) {

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "protocol/limits.hpp"
+#include "protocol/process_text.hpp"
 #include "protocol/text.hpp"
 #include "runtime/yarn/formats/exception.hpp"
 
@@ -16,11 +17,6 @@ namespace fs = std::filesystem;
 using Context = pb::LaunchContext;
 
 constexpr std::size_t path_bytes = 4096;
-
-void refuse_nul(std::string_view text) {
-  if (text.find('\0') != std::string_view::npos)
-    throw Error{fmt::format("{} holds a NUL byte, which no process can be given", quote(text))};
-}
 
 /// Letters, digits and `others`, and no digit first.
 bool is_word(std::string_view text, std::string_view others) {

@@ -51,8 +51,6 @@ pb::Resource ClusterView::headroom(const std::string& path) const {
   return to_resource(left);
 }
 
-std::string rack_of(const NodeStatus& node) {
-  return node.rack.empty() ? "/default-rack" : '/' + node.rack;
-}
+std::string rack_of(const NodeStatus& node) { return '/' + node.rack; }
 
 }  // namespace heddle::yarn
