@@ -2,7 +2,7 @@
 heddle_library(policy
   SOURCES
     application/application.cpp application/backlog.cpp application/gang.cpp application/job.cpp
-    application/launch.cpp
+    application/job_amendments.cpp application/launch.cpp application/output_files.cpp
     device/lifecycle.cpp
     node/presence.cpp
     queue/admission.cpp queue/bitstreams.cpp queue/calculator.cpp queue/capacities.cpp
@@ -18,6 +18,7 @@ heddle_library(policy
     queue/ledger_pledges.cpp queue/lineup.cpp queue/offers.cpp queue/queue_order.cpp
     queue/queue_tree.cpp queue/reload.cpp queue/requests.cpp queue/reservations.cpp queue/room.cpp
     queue/root.cpp queue/root_contention.cpp queue/routing.cpp queue/survey.cpp
+    queue/explain_users.cpp queue/root_revision.cpp queue/standings.cpp queue/time_limits.cpp
     queue/turn.cpp queue/users.cpp queue/walk.cpp
   USES heddle_devices)
 

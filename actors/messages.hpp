@@ -16,6 +16,7 @@
 namespace heddle {
 
 class Application;
+class Job;
 class Leaf;
 class Ledger;
 
@@ -29,6 +30,7 @@ struct Adjust; struct Bound; struct Blacklist; struct Release; struct Finish; st
 struct DeclareLabel; struct Explain; struct Survey; struct Audit; struct News; struct Begin;
 struct Cancel; struct Claim; struct Frees; struct Requests; struct Refresh; struct Recall;
 struct Expect; struct FindPort; struct Round; struct Call;
+struct Amend; struct Revise; struct UsageChanged;
 // clang-format on
 
 }  // namespace msg
@@ -36,23 +38,26 @@ struct Expect; struct FindPort; struct Round; struct Call;
 using NodeHandle =
     Accepts<msg::Heartbeat, wire::Ended, msg::Start, msg::Stop, wire::DeviceReport,
             wire::DeviceAdvice, msg::Connect, msg::Disconnect, msg::Drain, msg::Forget, msg::Tick,
-            msg::Recall, msg::Expect, Notice, Eviction, msg::FindPort, wire::FreePort>;
+            msg::Recall, msg::Expect, Notice, Eviction, msg::FindPort, wire::FreePort, Retime>;
 
 using RootHandle =
     Accepts<Proposal, Pass, Plan, Reviewed, msg::Tick, msg::Round, msg::Offer, LeafReport,
             msg::Bound, msg::Release, msg::Asks, msg::Adjust, msg::Blacklist, msg::Submit,
             msg::Finish, msg::NodeJoined, msg::NodeChanged, msg::DeviceChanged, msg::DevicesAdvised,
             msg::NodeLeft, msg::Reconfigure, msg::DeclareLabel, msg::Explain, msg::Survey,
-            msg::Audit>;
+            msg::Audit, msg::Revise, msg::UsageChanged>;
 
 using LeafHandle =
     Accepts<Visit, Review, msg::Round, msg::Frees, msg::Requests, msg::Adjust, msg::Blacklist,
-            Applicant, msg::Finish, msg::Refresh, msg::Explain, msg::Audit>;
+            Applicant, msg::Finish, msg::Refresh, msg::Explain, msg::Audit, Revised, RecentUsage>;
 
 /// The root sees every application like this.
 using ApplicationHandle = Accepts<msg::News>;
 /// An application that runs its grants as tasks.
 using JobHandle = Accepts<msg::News, wire::Ended, wire::FreePort, msg::Begin, msg::Cancel>;
+/// The same, for a native job.
+using NativeHandle =
+    Accepts<msg::News, wire::Ended, wire::FreePort, msg::Begin, msg::Cancel, msg::Amend>;
 /// The same, for one whose master says what to ask for and what to run.
 using MasterHandle =
     Accepts<msg::News, wire::Ended, wire::FreePort, msg::Begin, msg::Cancel, msg::Call, msg::Tick>;
@@ -173,6 +178,17 @@ struct Finish {
   AppId app = 0;
 };
 
+struct Revise {
+  AppId app = 0;
+  Revision revision;
+  bool privileged = false;
+  Answer answer;  ///< A job that has finished is no cause for a refusal.
+};
+struct UsageChanged {
+  std::string queue;
+  RecentUsage usage;
+};
+
 // From operators to the root
 
 struct Reconfigure {
@@ -226,6 +242,11 @@ struct Cancel {
 /// From an application's master. `then` runs once what `use` has changed has been recorded.
 struct Call {
   std::function<void(Application&)> use;
+  std::function<void()> then;
+};
+/// The same, from a native job's owner.
+struct Amend {
+  std::function<void(Job&)> use;
   std::function<void()> then;
 };
 struct Claim {

@@ -69,6 +69,7 @@ struct Restored {
 
   AppId app = 0;
   std::vector<Holding> holdings;
+  bool is_retry = false;  ///< It had ended, and is judged as a new job is.
 };
 
 struct Submission {
@@ -81,7 +82,14 @@ struct Submission {
   std::optional<Restored> restored;
   /// The job asks for containers as an outside owner does, its master first, and nodes run them.
   bool has_containers = false;
+  std::optional<std::chrono::milliseconds> time_limit;  ///< In place of the job's own.
+  bool exempt = false;                                  ///< From its queue's maximum time.
 };
+
+/// Whether it has to pass the checks on a new job.
+inline bool is_judged(const Submission& submission) {
+  return !submission.restored || submission.restored->is_retry;
+}
 
 /// That at which a job with containers asks for its master.
 inline constexpr int master_priority = 0;
@@ -98,6 +106,9 @@ struct Admission {
   std::chrono::milliseconds kill_grace{0};
   std::chrono::milliseconds grace{0};       ///< The cluster's, before a preemption.
   std::map<std::uint32_t, GrantId> grants;  ///< Of a restored job, by task.
+  Amounts size;                             ///< What is booked for each task.
+  std::chrono::milliseconds time_limit{0};
+  std::vector<std::string> container_command;
 };
 
 /// An outside owner's request, as in YARN: each count replaces the one before.

@@ -28,6 +28,24 @@ struct DeviceShare {
   std::uint32_t thousandths = whole_device;
 };
 
+/// A path of the node, and where a container is to have it.
+struct Passage {
+  std::string source;
+  std::string target;
+  bool read_only = false;
+};
+
+struct Enclosure {
+  std::string image;
+  std::vector<std::string> command;  ///< The operator's template. See container_command.hpp.
+
+  // What its devices need, which the agent fills in.
+  std::string runtime;
+  std::vector<Passage> device_nodes;
+  std::vector<Passage> mounts;
+  std::map<std::string, std::vector<std::string>> devices;  ///< Their ids, by plugin.
+};
+
 struct Launch {
   AttemptKey key;
   std::vector<std::string> command;
@@ -48,6 +66,12 @@ struct Launch {
   int warning = 0;
   std::chrono::milliseconds warn_after{0};
   bool container = false;  ///< Of a YARN application. Its node adds what it knows to `env`.
+  Input input = Input::nothing;
+  Window window;
+  bool wants_port = false;
+  std::uint16_t port = 0;                 ///< The agent's choice.
+  std::vector<std::string> output_files;  ///< None, one for both streams, or one for each.
+  std::optional<Enclosure> enclosure;
 };
 
 /// Notice of a preemption: all the attempt's processes get `signal`. If it ends within `grace`, it
@@ -63,6 +87,27 @@ struct Notice {
 struct Eviction {
   AttemptKey key;
   std::string reason;
+};
+
+/// New times for an attempt, as in its `Launch` and counted from its start.
+struct Retime {
+  AttemptKey key;
+  std::chrono::milliseconds time_limit{0};
+  int warning = 0;
+  std::chrono::milliseconds warn_after{0};
+
+  void apply_to(Launch& launch) const {
+    launch.time_limit = time_limit;
+    launch.warning = warning;
+    launch.warn_after = warn_after;
+  }
+};
+
+/// How an attempt that runs is doing.
+struct Vitals {
+  AttemptKey key;
+  std::uint16_t port = 0;
+  Consumption consumption;
 };
 
 /// How long after the last renewal of its lease a fenced attempt gets each signal.
@@ -101,6 +146,7 @@ struct Outcome {
   int exit_code = exit_code::heddle_error;
   std::string message;
   OutputOffsets output;
+  Consumption consumption;
 };
 
 }  // namespace heddle

@@ -53,7 +53,7 @@ struct Acl {
 };
 
 enum class ChildOrder : std::uint8_t { utilization, priority_utilization };
-enum class ApplicationOrder : std::uint8_t { fifo, fair, fair_size_weighted };
+enum class ApplicationOrder : std::uint8_t { fifo, fair, fair_size_weighted, least_used };
 enum class QueueState : std::uint8_t { running, stopped };
 
 struct QueueConfig {
@@ -86,6 +86,12 @@ struct QueueConfig {
   /// For each GPU of a task that names no CPUs, or no memory, of its own.
   std::optional<double> cpus_per_gpu;
   std::optional<std::int64_t> memory_mb_per_gpu;
+  std::optional<std::chrono::milliseconds> default_time;  ///< Failing that, the maximum.
+  std::optional<std::chrono::milliseconds> maximum_time;
+  Amounts maximum_per_user;  ///< A kind that is absent is unlimited.
+  std::chrono::milliseconds usage_half_life = std::chrono::days{7};
+  /// Under `least_used`, a user who has had nothing for this long goes first, whatever its usage.
+  std::chrono::milliseconds usage_patience = std::chrono::hours{1};
 
   bool is_leaf() const { return children.empty(); }
   bool operator==(const QueueConfig&) const = default;
@@ -164,6 +170,7 @@ struct Config {
 
   std::map<std::string, std::string, std::less<>> racks;  ///< By host, for agents that name none.
   std::chrono::milliseconds kill_grace{5000};             ///< From TERM to KILL.
+  std::vector<std::string> container_command;  ///< For --image. See container_command.hpp.
 
   bool operator==(const Config&) const = default;
 };

@@ -61,6 +61,19 @@ struct Envelope {
     containerPort @45 :ContainerPort;
     startContainer @46 :StartContainer;
     containerStarted @47 :ContainerStarted;
+
+    cancelTasks @48 :CancelTasks;
+    retryTasks @49 :RetryTasks;
+    retried @50 :Retried;
+    hold @51 :Hold;
+    revise @52 :Revise;
+    retime @53 :Retime;
+    vitals @54 :Vitals;
+    channelCall @55 :ChannelCall;  # The manager passes it on to the agent.
+    channelAnswer @56 :ChannelAnswer;
+    reportUsage @57 :ReportUsage;
+    usageReport @58 :UsageReport;
+    loggedIn @59 :LoggedIn;
   }
 }
 
@@ -68,7 +81,11 @@ struct Empty {}
 struct Failure { message @0 :Text; }
 
 # The first frame on every connection. Only a failure answers it.
-struct Hello { version @0 :UInt32; token @1 :Text; }
+struct Hello {
+  version @0 :UInt32;
+  token @1 :Text;
+  login @2 :Bool;  # On the login socket, asks for a token, or confirms one. `loggedIn` answers it.
+}
 
 struct Amount { key @0 :Text; value @1 :Float64; }
 struct Variable { key @0 :Text; value @1 :Text; }
@@ -82,11 +99,15 @@ enum NodeState { ready @0; draining @1; lost @2; }
 enum DeviceState { discovered @0; free @1; preparing @2; inUse @3; scrubbing @4; unhealthy @5; }
 enum ReasonKind {
   noNodes @0; neverFits @1; noRoom @2; queueMaximum @3; userLimit @4; applicationLimit @5;
-  localityWait @6; reserved @7; behindOthers @8; dependency @9; store @10; gang @11;
+  localityWait @6; reserved @7; behindOthers @8; dependency @9; store @10; gang @11; held @12; timeLimit @13;
 }
 
 # Jobs
 
+enum Input { nothing @0; pipe @1; terminal @2; }
+struct Window { rows @0 :UInt16; columns @1 :UInt16; }
+struct TaskRange { first @0 :UInt32; last @1 :UInt32; }
+struct Consumption { cpuTime @0 :Int64; peakMemoryMb @1 :Int64; }
 struct Shard { argument @0 :Text; hosts @1 :List(Text); }
 
 struct JobSpec {
@@ -120,6 +141,12 @@ struct JobSpec {
   gang @27 :Bool;
   signal @28 :Int32;
   grace @29 :List(Int64);  # optional
+  hold @30 :Bool;
+  port @31 :Bool;
+  output @32 :Text;
+  image @33 :Text;
+  input @34 :Input;
+  window @35 :Window;
 }
 
 struct TaskStatus {
@@ -133,6 +160,9 @@ struct TaskStatus {
   message @7 :Text;
   preemptions @8 :UInt32;
   preemptedBy @9 :Text;
+  consumption @10 :Consumption;
+  address @11 :Text;
+  outputFiles @12 :List(Text);
 }
 
 struct TaskCounts { total @0 :UInt32; running @1 :UInt32; succeeded @2 :UInt32; failed @3 :UInt32; }
@@ -150,6 +180,8 @@ struct JobSummary {
   message @8 :Text;
   waiting @9 :List(Reason);  # optional
   application @10 :Text;
+  timeLimit @11 :Int64;
+  heldBy @12 :Text;
 }
 
 struct JobRef { job @0 :UInt64; }
@@ -159,6 +191,17 @@ struct JobStatus { job @0 :JobSummary; tasks @1 :List(TaskStatus); }
 struct ListJobs { all @0 :Bool; }
 struct JobList { jobs @0 :List(JobSummary); }
 struct Reasons { reasons @0 :List(Reason); }
+
+struct CancelTasks { job @0 :UInt64; tasks @1 :List(TaskRange); }
+struct Retry { failed @0 :Bool; cancelled @1 :Bool; tasks @2 :List(TaskRange); }
+struct RetryTasks { job @0 :UInt64; which @1 :Retry; }
+struct Retried { tasks @0 :UInt32; }
+struct Hold { job @0 :UInt64; held @1 :Bool; }
+struct Revision {
+  priority @0 :List(Int32);  # optional
+  timeLimit @1 :List(Int64);  # optional
+}
+struct Revise { job @0 :UInt64; revision @1 :Revision; }
 
 struct AttemptKey { epoch @0 :UInt64; job @1 :UInt64; task @2 :UInt32; number @3 :UInt32; }
 struct AttemptRef { key @0 :AttemptKey; }
@@ -174,6 +217,38 @@ struct Output {
   out @0 :Data;
   err @1 :Data;
   complete @2 :Bool;  # The attempt has ended, and nothing follows this.
+}
+
+# The standard streams of a task, or of a guest in it. channel.hpp explains them.
+struct ChannelCall {
+  key @0 :AttemptKey;
+  guest @1 :UInt64;
+  request :union {
+    open @2 :Open;
+    feed @3 :Feed;
+    listen @4 :Listen;
+    signal @5 :Signal;
+    close @6 :Empty;
+  }
+
+  struct Open { command @0 :List(Text); input @1 :Input; window @2 :Window; terminalType @3 :Text; }
+  struct Feed {
+    at @0 :UInt64;
+    bytes @1 :Data;
+    ends @2 :Bool;
+    window @3 :List(Window);  # optional
+  }
+  struct Listen { from @0 :OutputOffsets; }
+  struct Signal { number @0 :Int32; }
+}
+
+struct ChannelAnswer {
+  done @0 :Bool;
+  taken @1 :UInt64;
+  deaf @2 :Bool;
+  out @3 :Data;
+  err @4 :Data;
+  end @5 :List(Outcome);  # optional
 }
 
 # The cluster
@@ -230,12 +305,17 @@ struct NodeRef { node @0 :Text; }
 struct Drain { node @0 :Text; reason @1 :Text; }
 struct Reloaded { warnings @0 :List(Text); }
 
+struct ReportUsage { firstDay @0 :Int64; lastDay @1 :Int64; }  # Since 1970, in UTC.
+struct Usage { user @0 :Text; queue @1 :Text; hours @2 :List(Amount); }
+struct UsageReport { usage @0 :List(Usage); }
+
 enum Role { user @0; admin @1; agent @2; }
 struct TokenStatus { id @0 :Text; user @1 :Text; role @2 :Role; }
 struct CreateToken { user @0 :Text; role @1 :Role; }
 struct NewToken { status @0 :TokenStatus; secret @1 :Text; }
 struct TokenList { tokens @0 :List(TokenStatus); }
 struct RevokeToken { id @0 :Text; }
+struct LoggedIn { token @0 :NewToken; address @1 :Text; fingerprint @2 :Text; }
 
 # Agents
 
@@ -280,6 +360,17 @@ struct Heartbeat { sent @0 :Int64; }  # By the agent's own monotonic clock.
 struct Joined { heartbeatPeriod @0 :Int64; yarn @1 :YarnTerms; }
 struct DeviceShare { id @0 :Text; thousandths @1 :UInt32; }
 
+struct Passage { source @0 :Text; target @1 :Text; readOnly @2 :Bool; }
+struct PluginDevices { key @0 :Text; value @1 :List(Text); }
+struct Enclosure {
+  image @0 :Text;
+  command @1 :List(Text);
+  runtime @2 :Text;
+  deviceNodes @3 :List(Passage);
+  mounts @4 :List(Passage);
+  devices @5 :List(PluginDevices);
+}
+
 struct Launch {
   key @0 :AttemptKey;
   command @1 :List(Text);
@@ -296,14 +387,24 @@ struct Launch {
   warning @12 :Int32;  # Unless 0, a signal for when it has run for `warnAfter`.
   warnAfter @13 :Int64;
   container @14 :Bool;
+  input @15 :Input;
+  window @16 :Window;
+  wantsPort @17 :Bool;
+  port @18 :UInt16;
+  outputFiles @19 :List(Text);
+  enclosure @20 :List(Enclosure);  # optional
 }
 
 # An attempt that ends within `grace` of this signal, or is evicted, ends as preempted.
 struct Notice { key @0 :AttemptKey; signal @1 :Int32; grace @2 :Int64; reason @3 :Text; }
 struct Eviction { key @0 :AttemptKey; reason @1 :Text; }
+struct Retime { key @0 :AttemptKey; timeLimit @1 :Int64; warning @2 :Int32; warnAfter @3 :Int64; }
+struct Vitals { key @0 :AttemptKey; port @1 :UInt16; consumption @2 :Consumption; }
 struct FreePort { key @0 :AttemptKey; port @1 :UInt32; }  # 0 if the node has none.
 
-struct Outcome { state @0 :State; exitCode @1 :Int32; message @2 :Text; output @3 :OutputOffsets; }
+struct Outcome { state @0 :State; exitCode @1 :Int32; message @2 :Text;
+  output @3 :OutputOffsets;
+  consumption @4 :Consumption; }
 struct Ended { key @0 :AttemptKey; outcome @1 :Outcome; }
 
 # YARN's application masters call a node to start a container there, and the node asks the manager.

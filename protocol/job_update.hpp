@@ -3,9 +3,15 @@
 #include <optional>
 #include <vector>
 
+#include "protocol/task_set.hpp"
 #include "protocol/wire.hpp"
 
 namespace heddle {
+
+/// Whether a task that ended so did so by its own fault.
+constexpr bool is_failure(State state) {
+  return state == State::failed || state == State::timed_out || state == State::out_of_memory;
+}
 
 /// What a task of an `Application` was granted.
 struct ContainerTerms {
@@ -67,6 +73,9 @@ struct JobStanding {
   std::optional<TaskStatus> first_failure;
   GangStanding gang;
   std::optional<MasterStanding> master;  ///< Of an `Application`.
+  TaskSet withdrawn;     ///< Cancelled one by one, while they waited or are yet to stop.
+  bool retimed = false;  ///< Its time limit is no longer the one that it was admitted with.
+  bool exempt = false;   ///< From its queue's maximum time, since an admin set the limit.
 };
 
 /// What has happened to a job since its last update. With each task's latest attempt, it is all
@@ -74,6 +83,7 @@ struct JobStanding {
 struct JobUpdate {
   JobStanding standing;
   std::vector<AttemptRecord> attempts;  ///< Each as it begins, and again as it ends.
+  std::vector<std::uint32_t> requeued;  ///< Tasks that had ended for good, and are to run again.
 };
 
 }  // namespace heddle

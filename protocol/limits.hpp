@@ -15,6 +15,7 @@ inline constexpr std::size_t connections = 20'000;
 inline constexpr std::size_t connections_per_user = 2000;
 inline constexpr std::size_t strangers = 2000;  // Yet to show a token. The oldest makes way.
 inline constexpr std::size_t tokens = 100'000;
+inline constexpr std::size_t tokens_before_login = 20;  // A user who has this many gets no more.
 inline constexpr std::size_t greeting_frame_bytes = 1 * kib;  // Until the peer has authenticated.
 inline constexpr std::size_t frame_bytes = 64 * mib;
 inline constexpr std::size_t backlog_bytes = 128 * mib;  // Unsent, on one connection.
@@ -41,9 +42,20 @@ inline constexpr std::size_t job_file_bytes = 32 * mib;
 inline constexpr std::size_t spark_file_bytes = 1 * mib;
 inline constexpr std::size_t finished_jobs = 10'000;         // Older ones are forgotten.
 inline constexpr std::size_t finished_attempts = 1'000'000;  // In those jobs together.
+inline constexpr std::size_t retriable_bytes = 256 * mib;    // Of the descriptions of those jobs.
+inline constexpr std::size_t withdrawn_ranges = 4096;  // Of one job's cancelled, untried tasks.
+inline constexpr std::size_t path_bytes = 4096;        // Of --output or --image.
+inline constexpr std::chrono::days usage_history{400};
 inline constexpr std::size_t unfinished_jobs_per_user = 50'000;
 inline constexpr std::size_t unfinished_bytes_per_user = 1024 * mib;  // Of their descriptions.
 inline constexpr std::size_t nodes_examined = 400'000;  // For the reasons in one list of jobs.
+
+// Interactive work
+inline constexpr std::size_t guests_per_task = 64;
+inline constexpr std::size_t replayed_input_bytes = 64 * mib;  // Of a pipe, for a later attempt.
+inline constexpr std::chrono::seconds channel_patience{2};     // Before an empty answer.
+inline constexpr std::chrono::seconds client_absence{5};  // Before what it was attached to ends.
+inline constexpr std::chrono::seconds client_absence_after_restart{60};
 
 // Nodes
 inline constexpr std::chrono::seconds heartbeat_period{1};

@@ -8,7 +8,7 @@
 namespace heddle::wire {
 
 BOOST_DESCRIBE_STRUCT(Envelope, (), (call, body))
-BOOST_DESCRIBE_STRUCT(Hello, (), (version, token))
+BOOST_DESCRIBE_STRUCT(Hello, (), (version, token, login))
 BOOST_DESCRIBE_STRUCT(Done, (), ())
 BOOST_DESCRIBE_STRUCT(Failure, (), (message))
 
@@ -52,6 +52,14 @@ BOOST_DESCRIBE_STRUCT(FreePort, (), (key, port))
 BOOST_DESCRIBE_STRUCT(ContainerPort, (), (port))
 BOOST_DESCRIBE_STRUCT(StartContainer, (), (ticket, application, task, context))
 BOOST_DESCRIBE_STRUCT(ContainerStarted, (), (ticket, refusal))
+BOOST_DESCRIBE_STRUCT(CancelTasks, (), (job, tasks))
+BOOST_DESCRIBE_STRUCT(RetryTasks, (), (job, which))
+BOOST_DESCRIBE_STRUCT(Retried, (), (tasks))
+BOOST_DESCRIBE_STRUCT(Hold, (), (job, held))
+BOOST_DESCRIBE_STRUCT(Revise, (), (job, revision))
+BOOST_DESCRIBE_STRUCT(ReportUsage, (), (first_day, last_day))
+BOOST_DESCRIBE_STRUCT(UsageReport, (), (usage))
+BOOST_DESCRIBE_STRUCT(LoggedIn, (), (token, address, fingerprint))
 
 Frame encode(const Envelope& envelope) { return codec::encode<schema::Envelope>(envelope); }
 

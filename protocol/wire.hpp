@@ -11,6 +11,7 @@
 #include "heddle/error.hpp"
 #include "heddle/job.hpp"
 #include "protocol/attempt.hpp"
+#include "protocol/channel.hpp"
 #include "protocol/frame.hpp"
 
 // What clients, agents and the manager say to each other. heddle.capnp is the schema, and
@@ -23,6 +24,7 @@ inline constexpr std::uint32_t version = 1;
 struct Hello {
   std::uint32_t version = wire::version;
   std::string token;
+  bool login = false;
 };
 struct Done {};
 struct Failure {
@@ -49,6 +51,25 @@ struct JobList {
 };
 struct Cancel {
   JobId job = 0;
+};
+struct CancelTasks {
+  JobId job = 0;
+  std::vector<TaskRange> tasks;
+};
+struct RetryTasks {
+  JobId job = 0;
+  Retry which;
+};
+struct Retried {
+  std::uint32_t tasks = 0;
+};
+struct Hold {
+  JobId job = 0;
+  bool held = true;
+};
+struct Revise {
+  JobId job = 0;
+  Revision revision;
 };
 struct Why {
   JobId job = 0;
@@ -109,6 +130,18 @@ struct Forget {
 struct Reload {};
 struct Reloaded {
   std::vector<std::string> warnings;
+};
+struct ReportUsage {
+  std::int64_t first_day = 0;
+  std::int64_t last_day = 0;
+};
+struct UsageReport {
+  std::vector<Usage> usage;
+};
+struct LoggedIn {
+  NewToken token;
+  std::string address;
+  std::string fingerprint;
 };
 struct CreateToken {
   std::string user;
@@ -211,7 +244,9 @@ using Body =
                  Survey, ClusterStatus, Drain, Resume, Forget, Reload, Reloaded, Join, Joined,
                  Heartbeat, Launch, Stop, Ended, Acknowledge, DeviceReport, DeviceAdvice, Renewal,
                  CreateToken, NewToken, ListTokens, TokenList, RevokeToken, Notice, Eviction,
-                 FindPort, FreePort, ContainerPort, StartContainer, ContainerStarted>;
+                 FindPort, FreePort, ContainerPort, StartContainer, ContainerStarted, CancelTasks,
+                 RetryTasks, Retried, Hold, Revise, Retime, Vitals, channel::Call, channel::Answer,
+                 ReportUsage, UsageReport, LoggedIn>;
 
 struct Envelope {
   std::uint64_t call = 0;

@@ -32,7 +32,8 @@ Application::Application(std::shared_ptr<const JobSpec> spec, const std::string&
                .user = user,
                .queue = admission_.queue,
                .priority = admission_.priority,
-               .application = spec_->key},
+               .application = spec_->key,
+               .time_limit = admission_.time_limit},
       master_{std::move(master)} {}
 
 // Whether a container had been started is not stored. Its node knows, and reports the others lost.
@@ -149,6 +150,11 @@ void Application::finish(Ending ending) {
 void Application::on_master_ended(const TaskStatus& task) {
   master_task_.reset();
   if (master_.ending) return stop_all("its application has ended");
+  if (task.state == State::timed_out) {
+    return wind_up(
+        {State::timed_out, exit_code::timed_out,
+         fmt::format("{}, which queue {} gives to applications", task.message, summary_.queue)});
+  }
   const auto code = task.exit_code.value_or(exit_code::heddle_error);
   const auto cause =
       task.message.empty()
@@ -251,6 +257,7 @@ void Application::launch(const Container& container, std::map<std::string, std::
         Launch{.key = key,
                .command = spec_->command,
                .env = std::move(env),
+               .time_limit = admission_.time_limit,
                .kill_grace = admission_.kill_grace,
                .devices = container.devices,
                .cpus = std::max(amount_of(size, kind::cpus), 1.0),

@@ -1,6 +1,7 @@
 #include "actors/application/backlog.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "protocol/assert.hpp"
@@ -50,10 +51,25 @@ Backlog::Taken Backlog::take(const Site& site) {
   return {task, in_rack ? Locality::rack : Locality::any};
 }
 
-// Each group's tasks have their first attempts in order.
-void Backlog::skip(std::uint32_t task) {
-  const auto next = take_next(group_of(task));
-  HEDDLE_ASSERT(next == task);
+TaskSet Backlog::remove(const TaskSet& tasks) {
+  std::vector<TaskRange> removed;
+  for (const auto id : std::set{waiting_}) {
+    std::vector<Range> kept;
+    std::int64_t change = 0;
+    for (auto [first, end] : groups_[id].tasks) {
+      for (const auto parts = tasks.within({first, end - 1});
+           const auto& part : std::views::reverse(parts)) {
+        if (part.last + 1 < end) kept.push_back({part.last + 1, end});
+        end = part.first;
+        change -= part.last - part.first + 1;
+        removed.push_back(part);
+      }
+      if (first < end) kept.push_back({first, end});
+    }
+    groups_[id].tasks = std::move(kept);
+    count(id, change);
+  }
+  return TaskSet::of(std::move(removed));
 }
 
 std::uint32_t Backlog::take_next(GroupId id) {
@@ -64,10 +80,21 @@ std::uint32_t Backlog::take_next(GroupId id) {
   return task;
 }
 
-void Backlog::put_back(std::uint32_t task) {
-  const auto id = group_of(task);
-  groups_[id].tasks.push_back({task, task + 1});
-  count(id, +1);
+void Backlog::put_back(const TaskSet& tasks) {
+  for (const auto& range : std::views::reverse(tasks.ranges)) {
+    if (group_of_.size() == 1) {
+      put_back_range(range);
+    } else {
+      for (auto task = range.last + 1; task-- > range.first;) put_back(task);
+    }
+  }
+}
+
+// All of one group.
+void Backlog::put_back_range(TaskRange range) {
+  const auto id = group_of(range.first);
+  groups_[id].tasks.push_back({range.first, range.last + 1});
+  count(id, range.last - range.first + 1);
 }
 
 void Backlog::clear() {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "protocol/allocation.hpp"
+#include "protocol/task_set.hpp"
 
 namespace heddle {
 
@@ -28,9 +29,11 @@ class Backlog {
 
   /// The task that gains most from running there. There must be one.
   Taken take(const Site& site);
-  /// Takes out a task that an earlier manager took. Call it for each, in order, before all else.
-  void skip(std::uint32_t task);
-  void put_back(std::uint32_t task);
+  /// Takes out those of the tasks that are here, and returns them.
+  TaskSet remove(const TaskSet& tasks);
+  void put_back(std::uint32_t task) { put_back_range({task, task}); }
+  /// They go before all others.
+  void put_back(const TaskSet& tasks);
   void clear();
   /// Notes a host's rack.
   void learn(const Site& site);
@@ -63,6 +66,7 @@ class Backlog {
   std::optional<GroupId> waiting_for(const Place& place) const;
   GroupId group_of(std::uint32_t task) const { return group_of_[group_of_.size() == 1 ? 0 : task]; }
   std::uint32_t take_next(GroupId id);
+  void put_back_range(TaskRange range);
   void count(GroupId id, std::int64_t change);
 
   std::map<std::string, Spot, std::less<>> spots_;

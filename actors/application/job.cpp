@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "actors/application/output_files.hpp"
+
 namespace heddle {
 
 Job::Job(std::shared_ptr<const JobSpec> spec, const std::string& user, Admission admission,
@@ -16,7 +18,9 @@ Job::Job(std::shared_ptr<const JobSpec> spec, const std::string& user, Admission
                .name = spec_->name,
                .user = user,
                .queue = admission_.queue,
-               .priority = admission_.priority},
+               .priority = admission_.priority,
+               .time_limit = admission_.time_limit,
+               .held_by = spec_->hold ? user : ""},
       backlog_{*spec_, std::exchange(admission_.sites, {})} {
   summary_.counts.total = backlog_.size();
   if (spec_->gang) gang_.emplace();
@@ -25,10 +29,16 @@ Job::Job(std::shared_ptr<const JobSpec> spec, const std::string& user, Admission
 void Job::restore(JobUpdate history) {
   summary_ = std::move(history.standing.summary);
   cancelled_ = history.standing.cancelled;
+  withdrawn_ = std::move(history.standing.withdrawn);
+  retimed_ = history.standing.retimed;
+  exempt_ = history.standing.exempt;
+  summary_.time_limit = admission_.time_limit;
   first_failure_ = std::move(history.standing.first_failure);
   const auto repeated = history.standing.gang.repeated;
   if (gang_) gang_.emplace(std::move(history.standing.gang));
-  for (const auto& record : history.attempts) backlog_.skip(record.attempt.key.task);
+  TaskSet tried;
+  for (const auto& record : history.attempts) tried.append(record.attempt.key.task);
+  backlog_.remove(tried + withdrawn_);
   if (cancelled_) backlog_.clear();
 
   auto grants = std::exchange(admission_.grants, {});
@@ -37,12 +47,15 @@ void Job::restore(JobUpdate history) {
     if (record.attempt.status.state == State::running) {
       running_[key.task] = {std::move(record.attempt), grants[key.task], record.failures};
       task_by_grant_[grants[key.task].serial] = key.task;
-    } else if ((record.again || gang_) && !cancelled_) {
+    } else if ((record.again || gang_) && !is_withdrawn(key.task)) {
       to_retry_[key.task] = history_of(record.attempt.status, record.failures);
       if (record.again || key.number <= repeated) backlog_.put_back(key.task);
     }
   }
   if (cancelled_ || (gang_ && gang_->is_broken())) stop_the_rest();
+  // The earlier manager may have died before its orders arrived.
+  if (!withdrawn_.empty() && !is_over()) cancel(TaskSet{withdrawn_});
+  if (retimed_) retime_running();
 }
 
 Job::History Job::history_of(const TaskStatus& task, std::uint32_t failures) {
@@ -54,15 +67,13 @@ Job::Running* Job::holder_of(GrantId grant) {
   return found == task_by_grant_.end() ? nullptr : &running_.at(found->second);
 }
 
-void Job::order(const Running& running, auto what) {
-  orders_.emplace_back(running.grant.node).what = std::move(what);
-}
-
 // Starting
 
 void Job::hear(const Grant& grant) {
   --asked_;
-  if (backlog_.size() == 0 || running_.size() >= admission_.most_running) {
+  // A gang starts whole or not at all, and all its grants come in one message.
+  if (backlog_.size() == 0 || running_.size() >= admission_.most_running ||
+      !summary_.held_by.empty()) {
     return releases_.push_back(grant.id);
   }
 
@@ -84,6 +95,7 @@ void Job::hear(const Grant& grant) {
                                     .grant = grant.id,
                                     .failures = history.failures};
   for (const auto& share : grant.devices) running.attempt.status.devices.push_back(share.id);
+  running.attempt.status.output_files = output_files_of(*spec_, summary_, running.attempt.status);
   task_by_grant_[grant.id.serial] = task;
   changed_.push_back({running.attempt, false, history.failures, grant.devices});
   summary_.state = State::running;
@@ -91,8 +103,7 @@ void Job::hear(const Grant& grant) {
 }
 
 void Job::start(const Running& running, const Grant& grant) {
-  auto launch = launch_of(*spec_, admission_, running.attempt, grant);
-  launch.user = summary_.user;
+  auto launch = launch_of(*spec_, admission_, summary_.user, running.attempt, grant);
   launch.lease = lease_;
   if (!gang_) return order(running, std::move(launch));
   if (gang_->muster(std::move(launch), grant.site->address) < summary_.counts.total) return;
@@ -110,6 +121,7 @@ void Job::hear(const wire::FreePort& port) {
   }
   for (auto& launch : gang_->release(port.port, spec_->gpus)) {
     const auto& member = running_.at(launch.key.task);
+    if (retimed_) times_of(*spec_, admission_, launch.key).apply_to(launch);
     order(member, std::move(launch));
   }
 }
@@ -199,17 +211,22 @@ void Job::judge(Running& ended, Outcome outcome) const {
     outcome.message = *ended.noticed;
   } else if (gang_ && outcome.state == State::cancelled && ended.stopping && !cancelled_) {
     outcome.message = gang_->why_broken();
+  } else if (outcome.state == State::timed_out && spec_->time_limit.count() == 0 && !retimed_) {
+    outcome.message += fmt::format(", which queue {} gives to jobs with no --time", summary_.queue);
   }
   note_outcome(ended.attempt, outcome, ended.stopping);
   auto& state = ended.attempt.status.state;
-  if (cancelled_ && is_blameless(state)) state = State::cancelled;
+  if (is_withdrawn(ended.attempt.key.task) && is_blameless(state)) state = State::cancelled;
 }
 
 void Job::end_task(Running ended) {
   const auto& task = ended.attempt.status;
   const bool succeeded = task.state == State::succeeded;
+  const bool withdrawn = is_withdrawn(task.index);
+  if (withdrawn_.contains(task.index))
+    withdrawn_ = withdrawn_ - TaskSet{{{task.index, task.index}}};
   const bool again =
-      !succeeded && !cancelled_ && (is_blameless(task.state) || ++ended.failures <= spec_->retries);
+      !succeeded && !withdrawn && (is_blameless(task.state) || ++ended.failures <= spec_->retries);
   if (again) {
     to_retry_[task.index] = history_of(task, ended.failures);
     backlog_.put_back(task.index);
@@ -217,7 +234,7 @@ void Job::end_task(Running ended) {
     ++summary_.counts.succeeded;
   } else {
     ++summary_.counts.failed;
-    if (!first_failure_ && !cancelled_) first_failure_ = task;
+    if (!first_failure_ && !cancelled_ && task.state != State::cancelled) first_failure_ = task;
   }
   changed_.push_back({std::move(ended.attempt), again, ended.failures});
 }
@@ -257,6 +274,11 @@ void Job::conclude() {
     summary_.message = task.message.empty()
                            ? fmt::format("task {} exited with {}", task.index, *task.exit_code)
                            : fmt::format("task {}: {}", task.index, task.message);
+  } else if (summary_.counts.failed > 0) {
+    summary_.state = State::cancelled;
+    summary_.exit_code = exit_code::cancelled;
+    summary_.message = fmt::format("{} of its tasks {} cancelled", summary_.counts.failed,
+                                   summary_.counts.failed == 1 ? "was" : "were");
   } else {
     summary_.state = State::succeeded;
     summary_.exit_code = 0;
@@ -267,14 +289,16 @@ void Job::conclude() {
 Adjustment Job::take_adjustment() {
   if (!begun_) return {};
   const auto room = std::int64_t{admission_.most_running} - std::ssize(running_);
-  const auto wanted = std::min<std::int64_t>(backlog_.size(), room);
+  const auto wanted = summary_.held_by.empty() ? std::min<std::int64_t>(backlog_.size(), room) : 0;
   return {wanted - std::exchange(asked_, wanted), backlog_.take_changes()};
 }
 
 JobUpdate Job::take_update() {
   summary_.counts.running = running_.size();
-  return {{summary_, cancelled_, first_failure_, gang_ ? gang_->standing() : GangStanding{}},
-          std::exchange(changed_, {})};
+  return {{summary_, cancelled_, first_failure_, gang_ ? gang_->standing() : GangStanding{},
+           std::nullopt, withdrawn_, retimed_, exempt_},
+          std::exchange(changed_, {}),
+          std::exchange(requeued_, {})};
 }
 
 }  // namespace heddle

@@ -33,6 +33,15 @@ class Job {
   void begin() { begun_ = true; }
   void cancel(std::string why);
 
+  // From its owner, who has been checked. Those that can refuse throw `Error`.
+  /// Those of them that have ended stay as they are.
+  void cancel(const TaskSet& tasks);
+  /// Runs tasks again that have ended for good. `history` is as for `restore`.
+  void retry(const TaskSet& tasks, const JobUpdate& history);
+  /// In a user's name. With none, it is released.
+  void hold(std::string user) { summary_.held_by = std::move(user); }
+  void revise(const Revision& revision, bool exempt);
+
   // From the root.
   void hear(const Site& site) { backlog_.learn(site); }
   /// Gives the grant to a task, or back if none wants it any more.
@@ -74,8 +83,14 @@ class Job {
   /// Whether no node has yet been told of the attempts that hold grants.
   bool is_mustering() const { return gang_ && gang_->is_mustering(); }
   void start(const Running& running, const Grant& grant);
-  void order(const Running& running, auto what);
+  void order(const Running& running, auto what) {
+    orders_.emplace_back(running.grant.node).what = std::move(what);
+  }
   void stop_the_rest();
+  void reopen(const JobUpdate& history);
+  void retry_gang(const JobUpdate& history);
+  void retime_running();
+  bool is_withdrawn(std::uint32_t task) const { return cancelled_ || withdrawn_.contains(task); }
   void end(const AttemptKey& key, const Outcome& outcome);
   void judge(Running& ended, Outcome outcome) const;
   void end_task(Running ended);
@@ -95,12 +110,16 @@ class Job {
   std::map<std::uint32_t, History> to_retry_;  ///< Of a gang, all that may have to be.
   bool begun_ = false;
   bool cancelled_ = false;
+  TaskSet withdrawn_;
+  bool retimed_ = false;
+  bool exempt_ = false;
   std::optional<TaskStatus> first_failure_;
 
   std::int64_t asked_ = 0;  ///< What the leaf will hold once all messages have arrived.
   std::vector<NodeOrder> orders_;
   std::vector<GrantId> releases_;
   std::vector<AttemptRecord> changed_;
+  std::vector<std::uint32_t> requeued_;
 };
 
 }  // namespace heddle

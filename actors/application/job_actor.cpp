@@ -5,7 +5,7 @@
 namespace heddle {
 namespace {
 
-class JobActor final : public RunnerActor<JobHandle, Job> {
+class JobActor final : public RunnerActor<NativeHandle, Job> {
  public:
   using RunnerActor::RunnerActor;
 
@@ -31,6 +31,11 @@ class JobActor final : public RunnerActor<JobHandle, Job> {
           job().begin();
           settle();
         },
+        [this](const msg::Amend& amend) {
+          amend.use(job());
+          settle();
+          if (amend.then) amend.then();
+        },
         [this](msg::Cancel& cancel) {
           job().cancel(std::move(cancel.why));
           settle();
@@ -52,9 +57,9 @@ class JobActor final : public RunnerActor<JobHandle, Job> {
 
 }  // namespace
 
-JobHandle spawn_job(caf::actor_system& system, RootHandle root, std::unique_ptr<Job> job,
-                    std::function<void(JobUpdate)> record,
-                    std::map<AttemptKey, NodeHandle> running) {
+NativeHandle spawn_job(caf::actor_system& system, RootHandle root, std::unique_ptr<Job> job,
+                       std::function<void(JobUpdate)> record,
+                       std::map<AttemptKey, NodeHandle> running) {
   return system.spawn<JobActor>(std::move(root), std::move(job), std::move(record),
                                 std::move(running));
 }

@@ -19,18 +19,17 @@ std::vector<std::string> command_for(std::vector<std::string> command, const Sha
   return command;
 }
 
-void add_warning(Launch& launch, const JobSpec& spec, std::chrono::milliseconds usual_grace) {
-  const auto limit = spec.time_limit;
-  const auto lead = spec.grace.value_or(usual_grace);
-  if (!expects_warnings(spec) || limit.count() == 0 || lead.count() == 0) return;
-  launch.warning = warning_signal(spec);
-  launch.warn_after = lead < limit ? limit - lead : limit / 2;
-}
-
 }  // namespace
 
-Launch launch_of(const JobSpec& spec, const Admission& admission, const wire::Attempt& attempt,
-                 const Grant& grant) {
+Retime times_of(const JobSpec& spec, const Admission& admission, const AttemptKey& key) {
+  const auto limit = admission.time_limit;
+  const auto lead = spec.grace.value_or(admission.grace);
+  if (!expects_warnings(spec) || limit.count() == 0 || lead.count() == 0) return {key, limit};
+  return {key, limit, warning_signal(spec), lead < limit ? limit - lead : limit / 2};
+}
+
+Launch launch_of(const JobSpec& spec, const Admission& admission, const std::string& user,
+                 const wire::Attempt& attempt, const Grant& grant) {
   const auto& [key, status, output] = attempt;
   const bool has_shards = !spec.each.empty();
   Launch launch{
@@ -38,13 +37,19 @@ Launch launch_of(const JobSpec& spec, const Admission& admission, const wire::At
       .command = has_shards ? command_for(spec.command, spec.each[key.task]) : spec.command,
       .env = spec.env,
       .cwd = spec.cwd,
-      .time_limit = spec.time_limit,
+
       .kill_grace = admission.kill_grace,
       .devices = grant.devices,
       .bitstream = spec.bitstream,
       .cpus = admission.cpus,
-      .memory_limit_mb = spec.memory_mb.value_or(0)};
-  add_warning(launch, spec, admission.grace);
+      .memory_limit_mb = spec.memory_mb.value_or(0),
+      .user = user,
+      .input = spec.input,
+      .window = spec.window,
+      .wants_port = spec.port,
+      .output_files = status.output_files};
+  times_of(spec, admission, key).apply_to(launch);
+  if (!spec.image.empty()) launch.enclosure = Enclosure{spec.image, admission.container_command};
   launch.env["HEDDLE_JOB"] = std::to_string(key.job);
   launch.env["HEDDLE_TASK"] = std::to_string(key.task);
   launch.env["HEDDLE_TASKS"] = std::to_string(has_shards ? spec.each.size() : spec.tasks);
@@ -59,6 +64,8 @@ void note_outcome(wire::Attempt& attempt, const Outcome& outcome, bool was_stopp
   attempt.output = outcome.output;
   task.state = outcome.state;
   task.message = outcome.message;
+  task.consumption = outcome.consumption;
+  task.address.clear();
   if (task.state == State::cancelled && !was_stopped) {
     // A manager may have stopped it, and died before its reason for that was on disk.
     task.state = State::lost;

@@ -30,6 +30,7 @@ class NodeActor final : public Actor<NodeHandle> {
     std::chrono::milliseconds lease{0};
     bool stopping = false;
     std::optional<Eviction> eviction;
+    std::optional<Retime> retime;
   };
 
   behavior_type make_behavior() override {
@@ -66,6 +67,12 @@ class NodeActor final : public Actor<NodeHandle> {
           if (attempt == running_.end()) return;
           attempt->second.eviction = eviction;
           tell_agent(eviction);
+        },
+        [this](const Retime& retime) {
+          const auto attempt = running_.find(retime.key);
+          if (attempt == running_.end()) return;
+          attempt->second.retime = retime;
+          tell_agent(retime);
         },
         [this](msg::FindPort& find) {
           if (presence_.is_given_up()) return;
@@ -130,6 +137,7 @@ class NodeActor final : public Actor<NodeHandle> {
         send(attempt.job, wire::Ended{key, {.message = "its node had no record of it"}});
       if (arrived && attempt.stopping) tell_agent(wire::Stop{key});
       if (arrived && attempt.eviction) tell_agent(*attempt.eviction);
+      if (arrived && attempt.retime) tell_agent(*attempt.retime);
       return !arrived;
     });
     for (const auto& key : unclaimed) tell_agent(wire::Stop{key});

@@ -75,6 +75,9 @@ struct Plan {
 
 /// An application's place in its leaf. Smaller goes first, and ids are in order of submission.
 using Rank = std::pair<double, AppId>;
+/// Under `least_used`, the place of all of one user's applications. Otherwise they share one.
+using Band = std::pair<double, std::uint64_t>;
+using Position = std::pair<Band, Rank>;
 
 /// Has a leaf look over the whole cluster for the applications that offers alone do not serve.
 struct Review {
@@ -82,7 +85,7 @@ struct Review {
   AppId only = 0;  ///< If it is just that room has come free for this one's pledge.
   // How far it has come: first through the leaf's pledges, then through its lineup.
   AppId from_pledge = 0;
-  std::optional<Rank> from_rank;
+  std::optional<Position> from_rank;
   Resource about_to_start;   ///< In the leaf, by ordinary offers.
   std::size_t examined = 0;  ///< Nodes, tasks and applications: what the review has cost so far.
 };
@@ -108,6 +111,27 @@ struct Request {
   std::vector<Ask::Count> counts;
 };
 
+/// How long an application's tasks may run.
+struct Timing {
+  std::chrono::milliseconds limit{0};  ///< Zero is none.
+  std::optional<std::chrono::milliseconds>
+      lifetime;             ///< From a grant to its end, if that is known.
+  bool by_default = false;  ///< The limit is the queue's choice.
+  bool exempt = false;      ///< From the queue's maximum.
+};
+
+/// A change to an application that has passed the root's checks.
+struct Revised {
+  AppId app = 0;
+  int priority = 0;
+  std::optional<Timing> timing;
+};
+
+/// What a leaf's users have held, in unit-seconds that decay.
+struct RecentUsage {
+  std::map<std::string, Amounts> by_user;
+};
+
 /// A submission that has passed the root's checks.
 struct Applicant {
   AppId app = 0;
@@ -116,7 +140,7 @@ struct Applicant {
   bool native = false;
   bool has_master = false;
   bool gang = false;
-  std::optional<std::chrono::milliseconds> lifetime;
+  Timing timing;
   Resource size;  ///< Of a native job's tasks, or else of the master.
   PartitionId partition = unlabelled;
   Constraints constraints;

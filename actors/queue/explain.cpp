@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include "actors/queue/contention/waiting.hpp"
+#include "actors/queue/explain_users.hpp"
 #include "actors/queue/findings.hpp"
 #include "actors/queue/fit.hpp"
+#include "actors/queue/time_limits.hpp"
 #include "protocol/amounts.hpp"
 #include "protocol/text.hpp"
 
@@ -42,6 +44,9 @@ class Explanation {
       add(Kind::never_fits, "A task {}; it waits for such a node to join", *why);
     } else if (const auto above = why_above_maximum(ledger_, leaf_.id(), need_)) {
       add(Kind::queue_maximum, "A task {}; raise that maximum, or add nodes", *above);
+    } else if (auto limit = explain_user_maximum(leaf_, tenant_, demand_)) {
+      reasons_.push_back(std::move(*limit));
+      if (detail == Detail::all) tell_those_ahead();
     } else if (auto promise = explain_promise(ledger_, tenant_.id, now_)) {
       reasons_.push_back(std::move(*promise));
     } else if (tenant_.gang) {
@@ -150,7 +155,7 @@ class Explanation {
   /// The first of the applications before this one that want the same nodes, and their number.
   std::pair<AppId, std::int64_t> those_ahead(std::int64_t most) const {
     std::pair<AppId, std::int64_t> ahead;
-    for (const auto& [rank, other] : leaf_.lineup().wanting()) {
+    for (const auto* other : leaf_.lineup().wanting()) {
       if (other == &tenant_ || ahead.second == most) break;
       const bool competes = std::ranges::any_of(other->demands, [&](const Demand& demand) {
         return demand.outstanding() && demand.partition == need_.partition;
@@ -166,9 +171,9 @@ class Explanation {
     };
     if (const auto [first, count] = those_ahead(1); count > 0) {
       add(Kind::behind_others,
-          "It fits on {}, but job {} is ahead of it in queue {} and waits too; a higher priority "
-          "would pass it",
-          node.name(), first, leaf_path());
+          "It fits on {}, but job {} is ahead of it in queue {} and waits too{}", node.name(),
+          first, leaf_path(),
+          why_ahead(leaf_, first, tenant_).value_or("; a higher priority would pass it"));
     } else if (waiting(root_queue) > waiting(leaf_.id())) {
       add(Kind::behind_others,
           "It fits on {}, but queues that use less of their guarantee than {} get offers first",
@@ -182,8 +187,9 @@ class Explanation {
   void tell_those_ahead() {
     const auto [first, count] = those_ahead(std::ssize(leaf_.tenants()));
     if (count == 0) return;
-    add(Kind::behind_others, "Job {}{} ahead of it in queue {}", first,
-        count == 1 ? " waits" : fmt::format(" and {} more wait", count - 1), leaf_path());
+    add(Kind::behind_others, "Job {}{} ahead of it in queue {}{}", first,
+        count == 1 ? " waits" : fmt::format(" and {} more wait", count - 1), leaf_path(),
+        why_ahead(leaf_, first, tenant_).value_or(""));
   }
 
   // A limit that is just the size of the cluster is no queue's maximum, and goes untold here.
@@ -380,7 +386,12 @@ std::vector<Reason> explain(const Leaf& leaf, AppId app, TimePoint now, Detail d
   if (tenant.active && demand == tenant.demands.end()) return {};
   if (leaf.ledger().node_count() == 0) return {explain_no_nodes(leaf.ledger())};
   if (!tenant.active) return {explain_inactive(leaf, tenant)};
-  return Explanation{leaf, tenant, *demand, now}.reasons(detail);
+
+  auto timing = explain_timing(*leaf.ledger().queues()[leaf.id()].config, app, tenant.timing);
+  if (tenant.barred) return {timing.value()};
+  auto reasons = Explanation{leaf, tenant, *demand, now}.reasons(detail);
+  if (timing && tenant.native && detail == Detail::all) reasons.push_back(std::move(*timing));
+  return reasons;
 }
 
 }  // namespace heddle

@@ -32,7 +32,7 @@ Visit visit_of(const Leaf& leaf, const Need& need, NodeId id, TimePoint now) {
 std::optional<Findings::Rival> rival_in_leaf(const Leaf& leaf, const Tenant& tenant,
                                              const Visit& visit) {
   const Judge judge{leaf.ledger(), leaf.id(), leaf.users(), visit};
-  for (const auto& [rank, other] : leaf.lineup().wanting()) {
+  for (const auto* other : leaf.lineup().wanting()) {
     if (other == &tenant) break;
     Claims claims{leaf.ledger(), leaf.id(), judge};
     if (other->gang) {
@@ -40,7 +40,7 @@ std::optional<Findings::Rival> rival_in_leaf(const Leaf& leaf, const Tenant& ten
     } else {
       const auto verdict = judge.consider(*other);
       if (verdict.proposes()) break;
-      if (verdict.kind == Kind::no_headroom) claims.add(*other, *verdict.demand);
+      claims.note(*other, verdict);
     }
     if (claims.hold_back(tenant)) return Findings::Rival{leaf.id(), claims.sum()};
   }
@@ -82,7 +82,8 @@ Kind verdict_on(const Leaf& leaf, const Tenant& tenant, const Need& need, const 
   const auto verdict = judge.consider(tenant);
   auto kind = parents_pass(leaf, headroom) ? verdict.kind : Kind::queue_full;
   if (verdict.proposes() && !judge.commits(tenant, verdict)) {
-    kind = headroom.admits(leaf.id(), need.size, {}) ? Kind::user_limit : Kind::queue_full;
+    const auto own = judge.user_limit(*tenant.user) ? Kind::user_limit : Kind::user_maximum;
+    kind = headroom.admits(leaf.id(), need.size, {}) ? own : Kind::queue_full;
   }
   if (kind == Kind::queue_full || kind == Kind::no_headroom) findings.queue_limit = partition;
   if (kind == Kind::user_limit) findings.user_limit = {partition, *judge.user_limit(*tenant.user)};
@@ -93,7 +94,8 @@ bool is_kept_from(const Ledger& ledger, const NodeBook& node, const Tenant& tena
                   const Need& need, TimePoint now) {
   const bool own = node.reservation && node.reservation->app == tenant.id;
   if (node.reservation && !own && ledger.follows_yarn()) return true;
-  const auto access = own ? Access{true, true} : access_for(ledger, node, tenant.lifetime, now);
+  const auto access =
+      own ? Access{true, true} : access_for(ledger, node, tenant.timing.lifetime, now);
   return !Room::open(ledger, node, access).fits(need.size, need.constraints.devices);
 }
 

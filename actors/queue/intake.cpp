@@ -7,6 +7,7 @@
 #include "actors/queue/feasibility.hpp"
 #include "actors/queue/requests.hpp"
 #include "actors/queue/routing.hpp"
+#include "actors/queue/time_limits.hpp"
 #include "heddle/error.hpp"
 #include "protocol/amounts.hpp"
 #include "protocol/text.hpp"
@@ -120,6 +121,26 @@ void check_size(const Ledger& ledger, const JobSpec& job, const Resource& asked,
   check_allocation(ledger, intake.leaf, asked);
 }
 
+void check_maximum_per_user(const Ledger& ledger, const JobSpec& job, const Intake& intake) {
+  const auto& queue = ledger.queues()[intake.leaf];
+  const auto at_once = intake.applicant.size * (job.gang ? tasks_of(job) : 1);
+  for (Lane lane = 0; lane < ledger.kinds().size(); ++lane) {
+    if (at_once[lane] <= queue.maximum_per_user[lane]) continue;
+    throw Error{fmt::format("{} needs {}, but the maximum_per_user of queue {} is {}; ask for less",
+                            job.gang ? "the gang" : "a task",
+                            ledger.kinds().describe(lane, at_once[lane]), queue.path(),
+                            ledger.kinds().describe(lane, queue.maximum_per_user[lane]))};
+  }
+}
+
+void choose_container_command(const Ledger& ledger, Intake& intake) {
+  intake.admission.container_command = ledger.config().container_command;
+  if (!ledger.config().container_command.empty() || intake.applicant.restored) return;
+  throw Error{
+      "the cluster has no container runtime for --image; an admin names one as container_command "
+      "in the manager's heddle.toml"};
+}
+
 void size_tasks(const Ledger& ledger, const JobSpec& job, Intake& intake) {
   const auto& queue = *ledger.queues()[intake.leaf].config;
   const auto amounts = task_amounts(job, queue);
@@ -129,8 +150,7 @@ void size_tasks(const Ledger& ledger, const JobSpec& job, Intake& intake) {
   applicant.native = true;
   applicant.gang = job.gang;
   // A time limit runs from when the boards are programmed, however long that takes.
-  if (job.time_limit.count() > 0 && job.bitstream.empty())
-    applicant.lifetime = job.time_limit + ledger.config().kill_grace;
+  if (!job.bitstream.empty()) applicant.timing.lifetime.reset();
   applicant.constraints = constraints_of(ledger, job);
   applicant.partition = applicant.restored ? ledger.find_partition(label).value_or(unlabelled)
                                            : partition_for(ledger, intake.leaf, label);
@@ -146,8 +166,11 @@ void size_tasks(const Ledger& ledger, const JobSpec& job, Intake& intake) {
   if (!applicant.restored) check_size(ledger, job, asked, intake);
 
   intake.admission.cpus = amounts.at(kind::cpus);
+  intake.admission.size = ledger.kinds().amounts(max_each(applicant.size, asked));
   intake.admission.most_running = most_running(ledger, job, amounts);
   if (job.gang && !applicant.restored) check_gang(ledger, job, intake);
+  if (!applicant.restored) check_maximum_per_user(ledger, job, intake);
+  if (!job.image.empty()) choose_container_command(ledger, intake);
   locate_hosts(ledger, job, intake);
 }
 
@@ -172,18 +195,23 @@ Intake take_in(const Ledger& ledger, const Submission& submission, AppId app) {
   const auto& queue = *ledger.queues()[leaf].config;
   const auto priority = std::min(submission.priority.value_or(queue.default_priority),
                                  ledger.config().maximum_priority);
+  const auto timing = timing_for(ledger, leaf, submission);
   Intake intake{.leaf = leaf,
                 .applicant = {.app = app,
                               .user = submission.user,
                               .priority = priority,
-                              .restored = submission.restored.has_value()},
+                              .timing = timing,
+                              .restored = !is_judged(submission)},
                 .admission = {.app = app,
                               .queue = queue.path,
                               .priority = priority,
                               .most_running = limits::tasks_per_job,
                               .kill_grace = ledger.config().kill_grace,
-                              .grace = ledger.config().preemption.grace}};
+                              .grace = ledger.config().preemption.grace,
+                              .time_limit = timing.limit}};
   intake.applicant.asks_for_master = submission.has_containers;
+  // A container's time runs from when its master starts it.
+  if (submission.has_containers) intake.applicant.timing.lifetime.reset();
   if (submission.job && !submission.has_containers) {
     size_tasks(ledger, *submission.job, intake);
   } else if (submission.master) {

@@ -61,6 +61,14 @@ bool Judge::consider(const Tenant& tenant, const Demand& demand, const Resource&
   if (demand.partition != (borrowing_ ? unlabelled : node_.partition)) return true;
 
   verdict.demand = &demand;
+  const auto above_maximum = users_.above_maximum(*tenant.user, demand.size);
+  const bool is_above = !above_maximum.is_zero();
+  // One of its own reservations may make way.
+  if (is_above &&
+      !(looking_ && shortfall(above_maximum, tenant.reserved[node_.partition]).is_zero())) {
+    verdict.kind = Kind::user_maximum;
+    return false;
+  }
   if (!looking_ && !wants_more(ledger_, leaf_, demand)) {
     verdict.kind = Kind::has_reservations;
     return true;
@@ -82,7 +90,8 @@ bool Judge::consider(const Tenant& tenant, const Demand& demand, const Resource&
     verdict.kind = Kind::excluded;
     return false;
   }
-  return weigh_node(tenant, demand, excess, counters, verdict);
+  return weigh_node(tenant, demand, is_above ? max_each(excess, above_maximum) : excess, counters,
+                    verdict);
 }
 
 bool Judge::weigh_node(const Tenant& tenant, const Demand& demand, const Resource& excess,
@@ -141,8 +150,8 @@ void Judge::try_node(const Tenant& tenant, const Demand& demand, const Resource&
 bool Judge::has_room_for(const Tenant& tenant, const Resource& size, Access& access) const {
   const auto& wishes = tenant.constraints.devices;
   if (Room::open(ledger_, node_).fits(size, wishes)) return true;
-  if (!tenant.lifetime || !fits_in(ledger_, size, node_.free)) return false;
-  access = access_for(ledger_, node_, tenant.lifetime, visit_.now);
+  if (!tenant.timing.lifetime || !fits_in(ledger_, size, node_.free)) return false;
+  access = access_for(ledger_, node_, tenant.timing.lifetime, visit_.now);
   return Room::open(ledger_, node_, access).fits(size, wishes);
 }
 
@@ -167,6 +176,7 @@ bool Judge::commits(const Tenant& tenant, const Verdict& verdict) const {
   if (limit && ledger_.calculator().less(*limit, user.usage[node_.partition].used - traded)) {
     return false;
   }
+  if (!users_.above_maximum(user, verdict.demand->size - traded).is_zero()) return false;
   return headroom_.admits(leaf_, verdict.demand->size, traded);
 }
 

@@ -18,6 +18,7 @@ struct Verdict {
     nothing_asked,  ///< In this partition.
     queue_full,     ///< The leaf is at its limit, whatever the size.
     user_limit,
+    user_maximum,
     no_headroom,  ///< For this size.
     has_reservations,
     borrowing_wait,

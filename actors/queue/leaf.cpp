@@ -7,6 +7,7 @@
 #include "actors/queue/contention/reviewer.hpp"
 #include "actors/queue/fit.hpp"
 #include "actors/queue/reservations.hpp"
+#include "actors/queue/time_limits.hpp"
 
 namespace heddle {
 namespace {
@@ -43,9 +44,9 @@ Leaf::Answer Leaf::offer(const Visit& visit) {
   Claims claims{ledger_, id_, judge};
 
   // A leaf at its limit stops at the first application, wanting or not, that cannot trade.
-  for (const auto& [rank, tenant] : judge.is_open() ? lineup_.wanting() : lineup_.all()) {
+  for (auto* tenant : judge.is_open() ? lineup_.wanting() : lineup_.all()) {
     if (claims.close_leaf()) break;
-    if (claims.hold_back(*tenant)) continue;
+    if (tenant->barred || claims.hold_back(*tenant)) continue;
     if (tenant->gang) {
       if (auto plan = offer_to_gang(*this, *tenant, judge)) return commit(std::move(*plan));
       claim_for_gang(*this, *tenant, judge, claims);
@@ -57,7 +58,7 @@ Leaf::Answer Leaf::offer(const Visit& visit) {
     for (const auto& [at, counters] : verdict.effects) tenant->demands[at].counters = counters;
 
     if (verdict.proposes()) return commit(*tenant, verdict, judge, visit.node);
-    if (verdict.kind == Verdict::Kind::no_headroom) claims.add(*tenant, *verdict.demand);
+    claims.note(*tenant, verdict);
   }
   return Pass{claims.sum()};
 }
@@ -84,7 +85,7 @@ Proposal Leaf::commit(Tenant& tenant, const Verdict& verdict, const Judge& judge
     free({tenant.id, traded.partition, proposal.traded, traded.size});
   }
   proposal.number = ++tenant.last_number;
-  users_.add_used(*tenant.user, ledger_.node(node).partition, demand.size);
+  charge(*tenant.user, ledger_.node(node).partition, demand.size);
   if (!reserves)
     proposal.spare = withdraw_granted(tenant, demand, ledger_.node(node), verdict.level);
   return proposal;
@@ -103,7 +104,7 @@ Plan Leaf::commit(Plan plan) {
   plan.charge.number = tenant.last_number + 1;
   for (const auto& placement : plan.placements) {
     ++tenant.last_number;
-    users_.add_used(*tenant.user, plan.charge.partition, demand.size);
+    charge(*tenant.user, plan.charge.partition, demand.size);
     plan.spare = withdraw_granted(tenant, demand, ledger_.node(placement.node), plan.level);
   }
   return plan;
@@ -121,7 +122,10 @@ Leaf::Answer Leaf::offer_reserved(const Visit& visit) {
                     .asked_in = demand.partition,
                     .size = reservation.size};
   if (has_too_many_reservations(ledger_, demand) || demand.size != reservation.size ||
-      !is_still_allowed(ledger_, reservation, demand)) {
+      !is_still_allowed(ledger_, reservation, demand) || tenant.barred ||
+      !shortfall(demand.size,
+                 ledger_.queues()[id_].maximum_per_user - tenant.user->used() + demand.size)
+           .is_zero()) {
     free({tenant.id, reservation.partition, visit.node, reservation.size});
     return proposal;
   }
@@ -175,7 +179,7 @@ void Leaf::remove_reservation(Tenant& tenant, NodeId node, PartitionId partition
 
 void Leaf::free(const Freed& freed) {
   auto& tenant = tenants_.at(freed.app);
-  users_.add_used(*tenant.user, freed.partition, Resource{} - freed.size);
+  charge(*tenant.user, freed.partition, Resource{} - freed.size);
   if (freed.reserved_on) {
     remove_reservation(tenant, *freed.reserved_on, freed.partition);
   } else {
@@ -194,14 +198,15 @@ void Leaf::admit(Applicant applicant) {
   auto& tenant = tenants_[applicant.app];
   tenant.id = applicant.app;
   tenant.user = &users_.enter(applicant.user);
+  rank(*tenant.user);
   tenant.priority = applicant.priority;
   tenant.native = applicant.native;
   tenant.gang = applicant.gang;
-  tenant.lifetime = applicant.lifetime;
+  tenant.timing = applicant.timing;
   tenant.waits_for_master = applicant.has_master && applicant.held.empty();
   tenant.constraints = std::move(applicant.constraints);
   for (const auto& [partition, size] : applicant.held) {
-    users_.add_used(*tenant.user, partition, size);
+    charge(*tenant.user, partition, size);
     tenant.running_memory += size[lane::memory];
   }
 
@@ -248,6 +253,21 @@ void Leaf::adjust(AppId app, const Adjustment& adjustment) {
   }
 }
 
+void Leaf::revise(const Revised& revised) {
+  auto& tenant = tenants_.at(revised.app);
+  tenant.priority = revised.priority;
+  tenant.timing = revised.timing.value_or(tenant.timing);
+  line_up(tenant);
+}
+
+void Leaf::learn(RecentUsage usage, TimePoint now) {
+  standings_.learn(std::move(usage));
+  for (auto& user : users_.all()) {
+    standings_.observe(user, now);
+    rank(user);
+  }
+}
+
 void Leaf::blacklist(AppId app, std::span<const std::string> add,
                      std::span<const std::string> remove) {
   auto& avoided = tenants_.at(app).constraints.avoided;
@@ -274,6 +294,7 @@ void Leaf::finish(AppId app) {
 void Leaf::refresh() {
   remember_limit(Headroom{ledger_, unlabelled, false}.limit_of(id_));
   users_.refresh();
+  for (auto& user : users_.all()) rank(user);
   for (auto& [id, tenant] : tenants_) line_up(tenant);
   activate_waiting();
 }
@@ -285,7 +306,20 @@ LeafReport Leaf::report() {
 }
 
 void Leaf::line_up(Tenant& tenant) {
-  if (tenant.active) lineup_.place(tenant, ledger_.queues()[id_].config->application_order);
+  const auto& config = *ledger_.queues()[id_].config;
+  tenant.barred = tenant.native && is_above_maximum_time(config, tenant.timing);
+  if (tenant.active) lineup_.place(tenant, config.application_order);
+}
+
+void Leaf::charge(User& user, PartitionId partition, const Resource& amount) {
+  users_.add_used(user, partition, amount);
+  user.unserved_since.reset();
+  user.overdue = false;
+  rank(user);
+}
+
+void Leaf::rank(User& user) {
+  if (standings_.decide_order()) lineup_.set_standing(user, standings_.of(user));
 }
 
 void Leaf::set_asking(Tenant& tenant, bool asking) {

@@ -8,6 +8,7 @@
 #include "actors/queue/admission.hpp"
 #include "actors/queue/judge.hpp"
 #include "actors/queue/lineup.hpp"
+#include "actors/queue/standings.hpp"
 
 namespace heddle {
 
@@ -17,7 +18,8 @@ class Leaf {
  public:
   using Answer = std::variant<Proposal, Pass, Plan>;
 
-  Leaf(const Ledger& ledger, QueueId id) : ledger_{ledger}, id_{id}, users_{ledger, id} {}
+  Leaf(const Ledger& ledger, QueueId id)
+      : ledger_{ledger}, id_{id}, users_{ledger, id}, standings_{ledger, id} {}
 
   Answer offer(const Visit& visit);
   Reviewed review(Review review);
@@ -26,6 +28,8 @@ class Leaf {
   void admit(Applicant applicant);
   void ask(AppId app, std::span<const Request> requests);
   void adjust(AppId app, const Adjustment& adjustment);
+  void revise(const Revised& revised);
+  void learn(RecentUsage usage, TimePoint now);
   void blacklist(AppId app, std::span<const std::string> add, std::span<const std::string> remove);
   /// The root has freed all that the application held.
   void finish(AppId app);
@@ -36,6 +40,7 @@ class Leaf {
   const Ledger& ledger() const { return ledger_; }
   QueueId id() const { return id_; }
   const Users& users() const { return users_; }
+  const Standings& standings() const { return standings_; }
   const Lineup& lineup() const { return lineup_; }
   const std::map<AppId, Tenant>& tenants() const { return tenants_; }
   const Resource& masters(PartitionId partition) const { return masters_[partition]; }
@@ -54,6 +59,8 @@ class Leaf {
   /// Keeps the pending amounts, the active users and the lineup in step with `edit`.
   void change(Tenant& tenant, Demand& demand, auto edit);
   void line_up(Tenant& tenant);
+  void charge(User& user, PartitionId partition, const Resource& amount);
+  void rank(User& user);
   void set_asking(Tenant& tenant, bool asking);
   void activate(Tenant& tenant);
   void activate_waiting();
@@ -62,6 +69,7 @@ class Leaf {
   const Ledger& ledger_;
   QueueId id_;
   Users users_;
+  Standings standings_;
   std::map<AppId, Tenant> tenants_;
   Lineup lineup_;
   std::set<std::pair<std::int64_t, AppId>> inactive_;  ///< By negated priority, then age.

@@ -52,6 +52,14 @@ class LeafActor final : public Actor<LeafHandle> {
           leaf_.finish(finish.app);
           report();
         },
+        [this](const Revised& revised) {
+          leaf_.revise(revised);
+          report();
+        },
+        [this](RecentUsage& usage) {
+          leaf_.learn(std::move(usage), now());
+          report();
+        },
         [this](const msg::Refresh&) {
           leaf_.refresh();
           report();

@@ -141,6 +141,8 @@ void Ledger::refresh() {
   for (const auto id : queues_.top_down()) {
     queues_[id].maximum_allocation =
         kinds_.bound(queues_[id].config->maximum_allocation, Resource::unlimited);
+    queues_[id].maximum_per_user =
+        kinds_.bound(queues_[id].config->maximum_per_user, Resource::unlimited);
   }
 
   for (PartitionId id = 0; id < partitions_.size(); ++id) {
@@ -237,6 +239,16 @@ std::optional<Charge> Ledger::release(GrantId id, std::optional<TimePoint> ended
   std::swap(*hold, node.holds.back());
   node.holds.pop_back();
   return charge;
+}
+
+void Ledger::retime(AppId app, std::optional<std::chrono::milliseconds> lifetime, TimePoint now) {
+  for (auto& node : nodes_) {
+    for (auto& hold : node.holds) {
+      if (hold.app != app) continue;
+      hold.tenure.ends_by =
+          lifetime ? std::max(hold.tenure.started + *lifetime, now + config_->kill_grace) : never;
+    }
+  }
 }
 
 void Ledger::reserve(NodeId id, const Reservation& reservation, const DeviceWishes& wishes) {

@@ -90,6 +90,9 @@ class Ledger {
 
   void enter(AppId app, Terms terms) { terms_[app] = std::move(terms); }
   void strike(AppId app) { terms_.erase(app); }
+  void set_priority(AppId app, int priority) { terms_.at(app).priority = priority; }
+  /// Moves the ends of the application's tasks.
+  void retime(AppId app, std::optional<std::chrono::milliseconds> lifetime, TimePoint now);
 
   const Hold& grant(Placement placement, const Charge& charge, const Tenure& tenure);
   /// Nothing, if it has been released before. `ended` is given if the task has run its course.

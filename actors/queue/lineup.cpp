@@ -15,8 +15,11 @@ double size_weighted_memory(const Tenant& tenant) {
          (std::log1p(static_cast<double>(demanded)) / std::numbers::ln2);
 }
 
+Band band_of(const Tenant& tenant) { return tenant.banded ? tenant.user->band : Band{}; }
+
 Rank rank_of(const Tenant& tenant, ApplicationOrder order) {
-  if (order == ApplicationOrder::fifo) return {-static_cast<double>(tenant.priority), tenant.id};
+  if (order == ApplicationOrder::fifo || order == ApplicationOrder::least_used)
+    return {-static_cast<double>(tenant.priority), tenant.id};
   if (order == ApplicationOrder::fair)
     return {static_cast<double>(tenant.running_memory), tenant.id};
   return {size_weighted_memory(tenant), tenant.id};
@@ -24,22 +27,54 @@ Rank rank_of(const Tenant& tenant, ApplicationOrder order) {
 
 }  // namespace
 
+Line::Iterator Line::after(const Position& position) const {
+  const auto& [band, rank] = position;
+  auto row = rows_.lower_bound(band);
+  if (row == rows_.end()) return {--row, rows_.end(), rows_.rbegin()->second.end()};
+  return {row, rows_.end(),
+          row->first == band ? row->second.upper_bound(rank) : row->second.begin()};
+}
+
+void Line::add(Tenant& tenant) { rows_[band_of(tenant)].try_emplace(tenant.rank, &tenant); }
+
+void Line::remove(const Tenant& tenant) {
+  const auto row = rows_.find(band_of(tenant));
+  if (row == rows_.end()) return;
+  row->second.erase(tenant.rank);
+  if (tenant.banded && row->second.empty()) rows_.erase(row);
+}
+
+void Line::move(const Band& from, const Band& to) {
+  auto row = rows_.extract(from);
+  if (!row) return;
+  row.key() = to;
+  rows_.insert(std::move(row));
+}
+
 void Lineup::place(Tenant& tenant, ApplicationOrder order) {
-  if (const auto rank = rank_of(tenant, order); rank != tenant.rank) {
+  const bool banded = order == ApplicationOrder::least_used;
+  if (const auto rank = rank_of(tenant, order); rank != tenant.rank || banded != tenant.banded) {
     remove(tenant);
     tenant.rank = rank;
-    all_.try_emplace(rank, &tenant);
+    tenant.banded = banded;
+    all_.add(tenant);
   }
-  if (tenant.outstanding()) {
-    wanting_.try_emplace(tenant.rank, &tenant);
+  if (tenant.outstanding() && !tenant.barred) {
+    wanting_.add(tenant);
   } else {
-    wanting_.erase(tenant.rank);
+    wanting_.remove(tenant);
   }
 }
 
 void Lineup::remove(const Tenant& tenant) {
-  all_.erase(tenant.rank);
-  wanting_.erase(tenant.rank);
+  all_.remove(tenant);
+  wanting_.remove(tenant);
+}
+
+void Lineup::set_standing(User& user, double standing) {
+  const auto before = std::exchange(user.band, {standing, user.band.second});
+  all_.move(before, user.band);
+  wanting_.move(before, user.band);
 }
 
 }  // namespace heddle

@@ -71,6 +71,7 @@ struct Queue {
   bool stopped = false;
   std::int64_t applications = 0;  ///< In it or below it.
   Resource maximum_allocation;
+  Resource maximum_per_user;
   std::vector<Share> shares;  ///< By partition.
 
   bool is_leaf() const { return children.empty(); }

@@ -115,7 +115,7 @@ Intake Root::open(const Submission& submission, TimePoint now) {
       .native = submission.job != nullptr,
       .has_containers = submission.has_containers,
       .waits_for_master = applicant.has_master && !submission.has_containers,
-      .lifetime = applicant.lifetime,
+      .lifetime = applicant.timing.lifetime,
       .wishes = applicant.constraints.devices};
   ledger_.enter(applicant.app, {applicant.user, applicant.priority, applicant.gang,
                                 submission.job ? submission.job->grace : std::nullopt});

@@ -55,6 +55,8 @@ class Root {
   /// Opens an account, for the leaf to confirm or `close` to undo.
   Intake open(const Submission& submission, TimePoint now);
   void confirm(AppId app);
+  /// Only an admin's revision is `privileged`.
+  Revised revise(AppId app, const Revision& revision, bool privileged, TimePoint now);
   /// Frees all that the application holds.
   void close(AppId app);
   /// Offers the hosts that a job has just asked for before any others.

@@ -98,6 +98,8 @@ class RootActor final : public Actor<RootHandle> {
         queued<msg::Blacklist>(changes_),
         queued<msg::Submit>(changes_),
         queued<msg::Finish>(changes_),
+        queued<msg::Revise>(changes_),
+        queued<msg::UsageChanged>(changes_),
         queued<msg::NodeJoined>(node_changes_),
         queued<msg::NodeChanged>(node_changes_),
         queued<msg::DeviceChanged>(node_changes_),
@@ -315,6 +317,18 @@ class RootActor final : public Actor<RootHandle> {
   void apply(const msg::Release& release) {
     const auto ended = now();
     for (const auto grant : release.grants) root_->release(grant, ended);
+  }
+
+  void apply(const msg::Revise& revise) {
+    revise.answer(refusal_of([&] {
+      if (const auto leaf = root_->leaf_of(revise.app))
+        consult(*leaf, root_->revise(revise.app, revise.revision, revise.privileged, now()));
+    }));
+  }
+
+  void apply(msg::UsageChanged& changed) {
+    const auto leaf = ledger_.queues().at_path(changed.queue);
+    if (leaf && ledger_.queues()[*leaf].is_leaf()) consult(*leaf, std::move(changed.usage));
   }
 
   void apply(const msg::Finish& finish) {

@@ -95,6 +95,12 @@ QueueId choose_leaf(const Ledger& ledger, const Submission& submission) {
                                                    : leaf_named(queues, name);
 }
 
+QueueId former_leaf(const QueueTree& queues, const Submission& submission) {
+  const auto queue = queues.at_path(submission.queue);
+  if (queue && queues[*queue].is_leaf()) return *queue;
+  throw Error{fmt::format("its queue {} is gone", submission.queue)};
+}
+
 bool allows(const Acl& acl, const Submission& submission) {
   return acl.everyone || acl.users.contains(submission.user) ||
          std::ranges::any_of(submission.groups,
@@ -105,12 +111,10 @@ bool allows(const Acl& acl, const Submission& submission) {
 
 QueueId route(const Ledger& ledger, const Submission& submission) {
   const auto& queues = ledger.queues();
-  if (submission.restored) {
-    const auto queue = queues.at_path(submission.queue);
-    if (queue && queues[*queue].is_leaf()) return *queue;
-    throw Error{fmt::format("its queue {} is gone", submission.queue)};
-  }
-  const auto leaf = choose_leaf(ledger, submission);
+  const auto leaf =
+      submission.restored ? former_leaf(queues, submission) : choose_leaf(ledger, submission);
+  if (!is_judged(submission)) return leaf;
+
   bool allowed = !ledger.config().acls_enabled;
   queues.climb(leaf, [&](QueueId id) {
     if (queues[id].stopped) {

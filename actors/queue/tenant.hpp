@@ -6,6 +6,7 @@
 
 #include "actors/queue/contention/outlook.hpp"
 #include "actors/queue/demand.hpp"
+#include "actors/queue/exchange.hpp"
 #include "actors/queue/users.hpp"
 
 namespace heddle {
@@ -29,9 +30,10 @@ struct Tenant {
   bool waits_for_master = false;
   std::vector<Demand> demands;  ///< By priority, the lowest number first.
   Constraints constraints;
-  Lifetime lifetime;
-
+  Timing timing;
+  bool barred = false;  ///< Its time limit is above the maximum that the queue now has.
   Rank rank;
+  bool banded = false;  ///< It stands in its user's band.
   std::uint32_t last_number = 0;
   std::int64_t running_memory = 0;
   ByPartition<Resource> reserved;

@@ -5,6 +5,12 @@
 
 namespace heddle {
 
+Resource User::used() const {
+  Resource sum;
+  for (PartitionId id = 0; id < usage.size(); ++id) sum += usage[id].used;
+  return sum;
+}
+
 const User* Users::find(const std::string& name) const {
   const auto found = users_.find(name);
   return found == users_.end() ? nullptr : &found->second;
@@ -13,7 +19,7 @@ const User* Users::find(const std::string& name) const {
 User& Users::enter(const std::string& name) {
   auto& user =
       users_.try_emplace(name, User{.name = name, .weight = weight_of(name)}).first->second;
-  ++user.applications;
+  if (user.applications++ == 0) user.band.second = ++arrivals_;
   return user;
 }
 
@@ -97,6 +103,11 @@ std::optional<Resource> Users::base_limit(PartitionId partition, bool borrowing)
 
 Resource Users::limit(const Resource& base, const User& user) const {
   return user.weight == 1 ? base : ledger_.calculator().down(scale(base, user.weight));
+}
+
+Resource Users::above_maximum(const User& user, const Resource& more) const {
+  if (config().maximum_per_user.empty()) return {};
+  return shortfall(more, ledger_.queues()[leaf_].maximum_per_user - user.used());
 }
 
 float Users::weight_of(const std::string& name) const {

@@ -2,9 +2,11 @@
 
 #include <map>
 #include <optional>
+#include <ranges>
 #include <string>
 
 #include "actors/queue/by_partition.hpp"
+#include "actors/queue/exchange.hpp"
 #include "actors/queue/ledger.hpp"
 
 namespace heddle {
@@ -22,6 +24,12 @@ struct User {
   std::int64_t asking_applications = 0;
   ByPartition<Usage> usage;
   ByPartition<Resource> masters;
+  Band band;
+  std::optional<TimePoint> unserved_since;  ///< It has asked, and held nothing.
+  bool overdue = false;                     ///< For longer than the queue's patience.
+
+  /// In all partitions, reservations included.
+  Resource used() const;
 };
 
 /// One leaf's users, and how much of it each may take while others are asking.
@@ -33,6 +41,7 @@ class Users {
   /// Counts an application in, or out. A user lasts as long as it has one.
   User& enter(const std::string& name);
   void leave(User& user);
+  auto all() { return std::views::values(users_); }
 
   void add_used(User& user, PartitionId partition, const Resource& amount);
   void count_asking(User& user, int change);
@@ -42,6 +51,8 @@ class Users {
   /// The limit of a user of weight 1, before rounding down; nothing if users have none here.
   std::optional<Resource> base_limit(PartitionId partition, bool borrowing) const;
   Resource limit(const Resource& base, const User& user) const;
+  /// By how much `more` would take the user past the queue's maximum_per_user.
+  Resource above_maximum(const User& user, const Resource& more) const;
 
  private:
   struct Totals {
@@ -59,6 +70,7 @@ class Users {
   std::map<std::string, User> users_;
   std::vector<const User*> active_;
   float active_weight_ = 0;
+  std::uint64_t arrivals_ = 0;
   ByPartition<Totals> totals_;
 };
 

@@ -19,9 +19,13 @@ Agent::Agent(Loop& loop, Launcher& launcher, AgentSetup setup)
         std::make_shared<Adviser>(loop, inventory, std::bind_front(&Agent::tell, this)));
   }
   launcher.open({.on_open = std::bind_front(&Agent::on_open, this),
-                 .on_ended = [this](const AttemptKey& key, const Outcome& outcome) {
-                   runs_->on_exit(key, outcome);
-                 }});
+                 .on_ended = [this](const AttemptKey& key,
+                                    const Outcome& outcome) { runs_->on_exit(key, outcome); },
+                 .on_vitals = [this](const Vitals& vitals) { tell(vitals); },
+                 .on_answer =
+                     [this](std::uint64_t ticket, channel::Answer answer) {
+                       channels_->answer(ticket, std::move(answer));
+                     }});
 }
 
 void Agent::on_open(Launcher::Opened opened) {
@@ -39,6 +43,9 @@ void Agent::on_open(Launcher::Opened opened) {
       loop_, launcher_, *runs_,
       OutputServer::Outlet{[this](const wire::Envelope& answer) { uplink_->send(answer); },
                            [this] { return uplink_->backlog_bytes(); }});
+  channels_ = std::make_unique<ChannelServer>(
+      loop_, launcher_, *runs_, setup_.instance,
+      [this](const wire::Envelope& answer) { uplink_->send(answer); });
 
   if (setup_.containers) {
     setup_.containers->attach(
@@ -103,23 +110,31 @@ void Agent::on_message(wire::Envelope message) {
           [&](Eviction& eviction) { runs_->evict(eviction); },
           [&](wire::FindPort& find) { tell(wire::FreePort{find.key, ports_.take(loop_.now())}); },
           [&](wire::Acknowledge& received) { runs_->acknowledge(received.key); },
-          [&](wire::ReadOutput& read) { output_->read(message.call, read); }, [](auto&) {}},
+          [&](wire::ReadOutput& read) { output_->read(message.call, read); },
+          [&](channel::Call& call) { channels_->serve(message.call, std::move(call)); },
+          [&](Retime& retime) { runs_->retime(retime); }, [](auto&) {}},
       message.body);
 }
 
 void Agent::on_parted() {
   output_->drop_all();
+  channels_->drop_all();
   if (setup_.containers) setup_.containers->on_parted();
 }
 
 void Agent::on_launch(Launch launch) {
   if (launch.container && setup_.containers) setup_.containers->prepare(launch);
+  if (launch.wants_port) {
+    launch.port = ports_.take(loop_.now());
+    launch.env["HEDDLE_PORT"] = std::to_string(launch.port);
+  }
   runs_->launch(std::move(launch));
 }
 
 void Agent::on_ended(wire::Ended ended) {
   if (setup_.containers) setup_.containers->tidy();
   output_->on_ended(ended.key);
+  channels_->on_ended(ended.key);
   // If its lease was stale, the next attempt's would be too until the next heartbeat.
   if (ended.outcome.state == State::lost) heartbeat();
   tell(std::move(ended));

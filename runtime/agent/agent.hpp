@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "runtime/agent/adviser.hpp"
+#include "runtime/agent/channel_server.hpp"
 #include "runtime/agent/container_host.hpp"
 #include "runtime/agent/output_server.hpp"
 #include "runtime/agent/ports.hpp"
@@ -64,6 +65,7 @@ class Agent {
   std::unique_ptr<DeviceBay> devices_;
   std::unique_ptr<Runs> runs_;
   std::unique_ptr<OutputServer> output_;
+  std::unique_ptr<ChannelServer> channels_;
   std::unique_ptr<Uplink> uplink_;
   Loop::Timer patience_;
 };

@@ -43,8 +43,8 @@ std::vector<DeviceNode> nodes_of(const Device& device) {
 // Tasks share the node's file system, so a path can only be had where it already is.
 void check_in_place(const std::string& device, std::string_view what, const Mount& mount) {
   if (!mount.task_path.empty() && mount.task_path != mount.host_path) {
-    throw Error{fmt::format("device {} needs the {} {} at {}, which takes a container", device,
-                            what, quote(mount.host_path), quote(mount.task_path))};
+    throw Error{fmt::format("device {} needs the {} {} at {}, which takes --image", device, what,
+                            quote(mount.host_path), quote(mount.task_path))};
   }
   if (std::error_code unreadable; !std::filesystem::exists(mount.host_path, unreadable)) {
     throw Error{fmt::format("device {} needs the {} {}, which this node lacks", device, what,
@@ -59,14 +59,14 @@ bool is_mounted_read_only(const std::string& path) {
 
 [[noreturn]] void refuse_read_only(const std::string& device, std::string_view what,
                                    const Mount& mount) {
-  throw Error{fmt::format("device {} needs the {} {} to be read-only, which takes a container",
-                          device, what, quote(mount.host_path))};
+  throw Error{fmt::format("device {} needs the {} {} to be read-only, which takes --image", device,
+                          what, quote(mount.host_path))};
 }
 
 void check_applicable(const std::string& device, const RuntimeSpec& spec) {
   if (!spec.runtime.empty()) {
-    throw Error{fmt::format("device {} needs the container runtime {}, and tasks run without one",
-                            device, quote(spec.runtime))};
+    throw Error{fmt::format("device {} needs the container runtime {}, which takes --image", device,
+                            quote(spec.runtime))};
   }
   for (const auto& node : spec.device_nodes) {
     check_in_place(device, "device node", node);
@@ -77,6 +77,28 @@ void check_applicable(const std::string& device, const RuntimeSpec& spec) {
     if (mount.read_only && !is_mounted_read_only(mount.host_path))
       refuse_read_only(device, "mount", mount);
   }
+}
+
+/// Devices often share some, such as a driver's control node.
+void add_passages(const std::vector<Mount>& mounts, std::vector<Passage>& passages) {
+  for (const auto& [source, wanted, read_only] : mounts) {
+    const auto& target = wanted.empty() ? source : wanted;
+    const auto is_same = [&](const Passage& other) {
+      return other.source == source && other.target == target;
+    };
+    if (std::ranges::none_of(passages, is_same)) passages.push_back({source, target, read_only});
+  }
+}
+
+void pass_in(const std::string& device, const RuntimeSpec& spec, Enclosure& enclosure) {
+  if (!spec.runtime.empty() && !enclosure.runtime.empty() && spec.runtime != enclosure.runtime) {
+    throw Error{
+        fmt::format("device {} needs the container runtime {}, and another of the task's needs {}",
+                    device, quote(spec.runtime), quote(enclosure.runtime))};
+  }
+  if (!spec.runtime.empty()) enclosure.runtime = spec.runtime;
+  add_passages(spec.device_nodes, enclosure.device_nodes);
+  add_passages(spec.mounts, enclosure.mounts);
 }
 
 }  // namespace
@@ -92,6 +114,7 @@ Outfitter::Outfitter(std::span<const Inventory> inventories, bool isolates) : is
       hiding.devices.insert(device.id);
       if (registration.type == kind::gpu) hiding_.front().devices.insert(device.id);
       nodes_by_device_[device.id] = nodes_of(device);
+      plugin_by_device_[device.id] = registration.name;
     }
   }
 }
@@ -106,7 +129,12 @@ void Outfitter::outfit(Launch& launch, const Specs& specs) const {
   std::map<std::string, std::vector<std::string>> values;
   for (const auto& share : launch.devices) {
     const auto& spec = specs.at(share.id);
-    check_applicable(share.id, spec);
+    if (launch.enclosure) {
+      pass_in(share.id, spec, *launch.enclosure);
+      launch.enclosure->devices[plugin_by_device_.at(share.id)].push_back(share.id);
+    } else {
+      check_applicable(share.id, spec);
+    }
     for (const auto& name : spec.unset_env) launch.env.erase(name);
     for (const auto& [name, value] : spec.env) {
       auto& known = values[name];

@@ -33,6 +33,7 @@ class Outfitter {
   bool isolates_;
   std::vector<Hiding> hiding_;
   std::map<std::string, std::vector<Launcher::DeviceNode>> nodes_by_device_;
+  std::map<std::string, std::string> plugin_by_device_;
 };
 
 }  // namespace heddle

@@ -8,8 +8,8 @@
 
 namespace heddle {
 
-/// Hands out TCP ports for gangs to meet at. A port looks free until its gang gets round to
-/// listening on it, so those that were handed out lately are passed over.
+/// Hands out TCP ports for --port, and for gangs to meet at. A port looks free until a task
+/// gets round to listening on it, so those that were handed out lately are passed over.
 class Ports {
  public:
   using Time = std::chrono::steady_clock::time_point;

@@ -21,6 +21,10 @@ void Runs::launch(Launch launch) {
   if (!is_new) return;
   auto& run = entry->second;
   run.launch = std::move(launch);
+  if (run.launch.wants_port && run.launch.port == 0) {
+    run.launch.devices.clear();  // None has been acquired.
+    return conclude(run, {.state = State::failed, .message = "its node has no free port"});
+  }
 
   const auto& shares = run.launch.devices;
   for (const auto& share : shares) {
@@ -70,6 +74,13 @@ void Runs::evict(const Eviction& eviction) {
   if (run == nullptr) return;
   if (run->phase == Phase::acquiring) return conclude(*run, evicted(eviction.reason));
   if (run->phase == Phase::running) launcher_.evict(eviction);
+}
+
+void Runs::retime(const Retime& retime) {
+  auto* const run = find(retime.key);
+  if (run == nullptr) return;
+  retime.apply_to(run->launch);
+  if (run->phase == Phase::running) launcher_.retime(retime);
 }
 
 void Runs::acknowledge(const AttemptKey& key) {
@@ -138,7 +149,9 @@ void Runs::end_if_released(Run& run) {
   if (!run.unreleased.empty()) return;
   // A broken device costs its task no retry.
   if (run.device_fault && run.outcome.state != State::succeeded) {
-    run.outcome = {.message = *run.device_fault, .output = run.outcome.output};
+    run.outcome = {.message = *run.device_fault,
+                   .output = run.outcome.output,
+                   .consumption = run.outcome.consumption};
   }
   run.phase = Phase::ended;
   report_({run.launch.key, run.outcome});
@@ -152,6 +165,11 @@ std::vector<AttemptKey> Runs::keys() const {
 bool Runs::is_running(const AttemptKey& key) const {
   const auto found = runs_.find(key);
   return found != runs_.end() && found->second.phase != Phase::ended;
+}
+
+bool Runs::has_processes(const AttemptKey& key) const {
+  const auto found = runs_.find(key);
+  return found != runs_.end() && found->second.phase == Phase::running;
 }
 
 void Runs::repeat_outcomes() const {

@@ -27,6 +27,7 @@ class Runs {
   void stop(const AttemptKey& key);
   void notify(const Notice& notice);
   void evict(const Eviction& eviction);
+  void retime(const Retime& retime);
   void acknowledge(const AttemptKey& key);
 
   // From the devices and the launcher.
@@ -38,6 +39,7 @@ class Runs {
   std::vector<AttemptKey> keys() const;
   /// Whether it may yet write more output.
   bool is_running(const AttemptKey& key) const;
+  bool has_processes(const AttemptKey& key) const;
   bool is_empty() const { return runs_.empty(); }
   void repeat_outcomes() const;
 

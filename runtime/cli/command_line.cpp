@@ -33,6 +33,7 @@ constexpr std::string_view run_details = R"(Examples:
   heddle run -- hostname
   heddle run -n 8 --gpus 0.5 -- python sweep.py
   heddle run --each shards.tsv -- ./index {}
+  heddle run --gpus 1 --pty -- bash
 
 No shell sees the command. Ctrl-C cancels the job. The exit code is that of the
 first task to fail, or 124 for a time limit and 125 for Heddle's own errors.)";
@@ -43,6 +44,23 @@ constexpr std::string_view submit_details = R"(Examples:
 
 A job file has the job's options as keys, and command = ["program", "argument"].
 Flags override it.)";
+
+constexpr std::string_view exec_details = R"(Examples:
+  heddle exec 7 -- nvidia-smi
+  heddle exec 7 --task 3 --pty -- bash
+
+The command has the task's user, folder, environment, devices and limits, and
+ends with the task.)";
+
+constexpr std::string_view retry_details = R"(Examples:
+  heddle retry 7 --failed
+  heddle retry 7 --task 3,10-19 --time 2h
+
+With no choice of tasks, it takes all that did not succeed.)";
+
+constexpr std::string_view usage_details = R"(Examples:
+  heddle usage --since 30d --by user
+  heddle usage --since 2026-03-01 --until 2026-03-31 --csv > march.csv)";
 
 constexpr std::string_view check_details = R"(Examples:
   heddle check capacity-scheduler.xml resource-types.xml --total memory=1T,cpus=256
@@ -68,7 +86,17 @@ constexpr auto all_verbs = std::to_array<Verb>({
      verbs::wait,
      true},
     {"", {"logs", "JOB", "Print a job's output"}, verbs::logs},
+    {"",
+     {"exec", "JOB -- COMMAND...", "Run a command inside a running task", exec_details},
+     verbs::exec,
+     true},
     {"", {"cancel", "JOB...", "End jobs, and all that their tasks started"}, verbs::cancel},
+    {"",
+     {"retry", "JOB", "Run a job's failed or cancelled tasks again", retry_details},
+     verbs::retry},
+    {"", {"hold", "JOB...", "Start no more of these jobs' tasks"}, verbs::hold},
+    {"", {"release", "JOB...", "Let held jobs go on"}, verbs::release},
+    {"", {"update", "JOB...", "Change jobs' time limit or priority"}, verbs::update},
     {"", {"show", "JOB", "Show a job and its tasks"}, verbs::show},
     {"", {"why", "JOB", "Say what holds a job back"}, verbs::why},
     {"", {"jobs", "", "List the jobs"}, verbs::jobs},
@@ -76,12 +104,16 @@ constexpr auto all_verbs = std::to_array<Verb>({
     {"The cluster", {"nodes", "", "List the nodes and what they have in use"}, verbs::nodes},
     {"", {"queues", "", "List the queues and their shares"}, verbs::queues},
     {"", {"devices", "", "List the GPUs, FPGAs and other devices"}, verbs::devices},
+    {"", {"usage", "", "Sum up CPU- and GPU-hours by user and queue", usage_details}, verbs::usage},
     {"", {"drain", "NODE", "Place no more tasks on a node"}, verbs::drain},
     {"", {"resume", "NODE", "Place tasks on a drained node again"}, verbs::resume},
     {"", {"forget", "NODE", "Give up on a lost node, and run its tasks elsewhere"}, verbs::forget},
     {"", {"reload", "", "Have the manager reread its configuration"}, verbs::reload},
 
     {"Credentials",
+     {"login", "", "Get your own credential file, on the manager's machine"},
+     verbs::login},
+    {"",
      {"token create", "", "Print a credential file for a user or for agents", token_details},
      verbs::create_token},
     {"", {"token list", "", "List the tokens"}, verbs::list_tokens},

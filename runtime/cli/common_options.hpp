@@ -3,6 +3,8 @@
 #include <filesystem>
 #include <optional>
 
+#include <fmt/format.h>
+
 #include "heddle/client.hpp"
 #include "protocol/text.hpp"
 #include "runtime/cli/console.hpp"
@@ -53,6 +55,11 @@ class ClusterChoice {
  private:
   std::optional<std::filesystem::path> named_;
 };
+
+inline Error no_such_task(const JobSummary& job, std::uint32_t task) {
+  return Error{fmt::format("job {} has no task {}; it has {}, counted from 0", job.id, task,
+                           job.counts.total)};
+}
 
 /// `--json`.
 struct Format {

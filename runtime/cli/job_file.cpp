@@ -15,8 +15,8 @@ namespace heddle::cli {
 namespace {
 
 constexpr std::string_view command_key = "command";
-constexpr auto verbatim_keys =
-    std::to_array<std::string_view>({command_key, "env", "name", "queue", "label", "cwd"});
+constexpr auto verbatim_keys = std::to_array<std::string_view>(
+    {command_key, "env", "name", "queue", "label", "cwd", "output", "image"});
 
 /// A value as it would be typed after the flag.
 std::string text_of(const toml::node& node) {

@@ -33,11 +33,17 @@ void set(JobDraft& draft, const std::string& value) {
 // A node would read a relative path from somewhere else.
 std::string absolute_path(const std::string& path) { return fs::absolute(path).string(); }
 
-fs::path file_or_stdin(const std::string& path) { return path == "-" ? "/dev/stdin" : path; }
+fs::path file_or_stdin(JobDraft& draft, const std::string& path) {
+  if (path != "-") return path;
+  draft.has_read_stdin = true;
+  return "/dev/stdin";
+}
 
-int parse_priority(std::string_view text) {
-  using Range = std::numeric_limits<int>;
-  return static_cast<int>(parse_whole(text, Range::min(), Range::max()));
+// A template may keep users to one folder of images, so the manager takes no "..".
+std::string image_of(const std::string& name) {
+  return name.starts_with("./") || name.starts_with("../")
+             ? fs::absolute(name).lexically_normal().string()
+             : name;
 }
 
 std::uint32_t parse_retries(std::string_view text) {
@@ -53,10 +59,8 @@ auto above_zero(std::string_view text) {
   return limit;
 }
 
-std::vector<JobId> parse_job_ids(std::string_view text) {
-  std::vector<JobId> ids;
-  for (const auto& name : split_names(text)) ids.push_back(parse_job_id(name));
-  return ids;
+std::vector<JobId> parse_job_list(std::string_view text) {
+  return parse_job_ids(split_names(text));
 }
 
 void set_tasks(JobDraft& draft, const std::string& value) {
@@ -65,7 +69,7 @@ void set_tasks(JobDraft& draft, const std::string& value) {
 }
 
 void set_each(JobDraft& draft, const std::string& value) {
-  draft.spec.each = read_shards(file_or_stdin(value), draft.warnings);
+  draft.spec.each = read_shards(file_or_stdin(draft, value), draft.warnings);
   draft.spec.tasks = static_cast<std::uint32_t>(draft.spec.each.size());
 }
 
@@ -88,7 +92,7 @@ void set_resources(JobDraft& draft, const std::string& value) {
 }
 
 void set_spark_conf(JobDraft& draft, const std::string& value) {
-  auto settings = spark::Settings::read(file_or_stdin(value));
+  auto settings = spark::Settings::read(file_or_stdin(draft, value));
   auto shape = spark::shape_job(settings);
   if (draft.spec.each.empty()) draft.spec.tasks = shape.tasks;
   set_amounts(draft, shape.each);
@@ -153,10 +157,17 @@ constexpr auto table = std::to_array<JobOption>({
     {"fence", "", "Never run two attempts of a task at once, even in a partition", single,
      set<&JobSpec::fence, parse_switch>},
     {"after", "JOBS", "Start once these jobs have succeeded", list,
-     set<&JobSpec::after, parse_job_ids>},
+     set<&JobSpec::after, parse_job_list>},
     {"env", "NAME=VALUE", "Set a variable over the inherited environment", pairs, set_variable},
     {"cwd", "DIR", "The tasks' folder (default: this one)", path,
      set<&JobSpec::cwd, absolute_path>},
+    {"output", "FILE", "Also write the output there, as in logs/{job}-{task}.out", single,
+     set_text<&JobSpec::output>},
+    {"image", "IMAGE", "Run the command in this container image", single,
+     set<&JobSpec::image, image_of>},
+    {"port", "", "Give each task a free TCP port, in HEDDLE_PORT", single,
+     set<&JobSpec::port, parse_switch>},
+    {"hold", "", "Start nothing until 'heddle release'", single, set<&JobSpec::hold, parse_switch>},
     {"wait-for-nodes", "", "Queue the job even if no known node could hold a task", single,
      set<&JobSpec::wait_for_nodes, parse_switch>},
     {"key", "TEXT", "Make no second job if this key has been submitted before", single,

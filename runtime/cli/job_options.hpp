@@ -18,6 +18,7 @@ namespace heddle::cli {
 struct JobDraft {
   JobSpec spec;
   std::vector<std::string> warnings;
+  bool has_read_stdin = false;
 };
 
 struct JobOption {

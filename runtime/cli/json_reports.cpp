@@ -24,6 +24,11 @@ Json number(double value) {
 }
 
 Json or_null(const std::optional<int>& value) { return value ? Json(*value) : Json(); }
+Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json seconds(std::chrono::milliseconds span) {
+  return number(std::chrono::duration<double>{span}.count());
+}
 
 Json known_amounts(const Amounts& amounts) {
   auto object = Json::object();
@@ -57,11 +62,14 @@ Json encode(const JobSummary& job) {
           {"exit_code", or_null(job.exit_code)},
           {"message", job.message},
           {"application", job.application},
+          {"time_limit_seconds", job.time_limit.count() > 0 ? seconds(job.time_limit) : Json()},
+          {"held_by", or_null(job.held_by)},
           {"waiting", job.waiting ? encode(*job.waiting) : Json()}};
 }
 
 Json encode(const TaskStatus& task) {
   const bool placed = !task.node.empty();
+  const bool measured = task.consumption.peak_memory_mb > 0;
   return {{"index", task.index},
           {"state", to_string(task.state)},
           {"node", placed ? Json(task.node) : Json()},
@@ -71,7 +79,11 @@ Json encode(const TaskStatus& task) {
           {"attempts", task.attempts},
           {"message", task.message},
           {"preemptions", task.preemptions},
-          {"preempted_by", task.preempted_by}};
+          {"preempted_by", task.preempted_by},
+          {"cpu_seconds", measured ? seconds(task.consumption.cpu_time) : Json()},
+          {"peak_memory_mb", measured ? Json(task.consumption.peak_memory_mb) : Json()},
+          {"address", or_null(task.address)},
+          {"output_files", task.output_files}};
 }
 
 Json encode(const NodeStatus& node) {
@@ -89,6 +101,12 @@ Json encode(const NodeStatus& node) {
 
 Json encode(const TokenStatus& token) {
   return {{"id", token.id}, {"user", token.user}, {"role", to_string(token.role)}};
+}
+
+Json encode(const Usage& usage) {
+  return {{"user", or_null(usage.user)},
+          {"queue", or_null(usage.queue)},
+          {"hours", all_amounts(usage.hours)}};
 }
 
 Json encode_shares(const QueueStatus& queue, Json (*amounts)(const Amounts&)) {
@@ -152,6 +170,12 @@ std::string as_json(std::span<const NodeStatus> nodes) { return dump_all(nodes) 
 std::string as_json(std::span<const QueueStatus> queues) { return dump_all(queues) + '\n'; }
 std::string as_json(std::span<const DeviceStatus> devices) { return dump_all(devices) + '\n'; }
 std::string as_json(std::span<const TokenStatus> tokens) { return dump_all(tokens) + '\n'; }
+
+std::string as_json(std::span<const Usage> usage) { return dump_all(usage) + '\n'; }
+
+std::string retried_as_json(JobId job, std::uint32_t tasks) {
+  return line({{"job", job}, {"tasks", tasks}});
+}
 
 std::string submitted_as_json(JobId job) { return line({{"job", job}}); }
 

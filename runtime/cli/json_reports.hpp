@@ -16,8 +16,10 @@ std::string as_json(std::span<const NodeStatus> nodes);
 std::string as_json(std::span<const QueueStatus> queues);
 std::string as_json(std::span<const DeviceStatus> devices);
 std::string as_json(std::span<const TokenStatus> tokens);
+std::string as_json(std::span<const Usage> usage);
 
 std::string submitted_as_json(JobId job);
+std::string retried_as_json(JobId job, std::uint32_t tasks);
 std::string warnings_as_json(std::span<const std::string> warnings);
 
 /// Unless the cluster is `sized`, an amount that is left out is unknown rather than zero.

@@ -45,15 +45,19 @@ Option plugin_option(NodeOptions& node) {
 }  // namespace
 
 OptionGroup manager_flags(ManagerOptions& manager) {
-  return {"The manager",
-          {text_option("listen", "HOST:PORT", "Where to listen (default: on this machine only)",
-                       manager.listen),
-           text_option("advertise", "HOST", "The host to write into credential files",
-                       manager.advertise),
-           {"config", "FILE", "heddle.toml, or one of YARN's files; repeat it for more",
-            [&manager](const std::string& value) { manager.config.emplace_back(value); }},
-           period_option("node-timeout", "When a silent node's tasks run elsewhere (default: 5m)",
-                         *manager.node_timeout)}};
+  return {
+      "The manager",
+      {text_option("listen", "HOST:PORT", "Where to listen (default: on this machine only)",
+                   manager.listen),
+       text_option("advertise", "HOST", "The host to write into credential files",
+                   manager.advertise),
+       {"config", "FILE", "heddle.toml, or one of YARN's files; repeat it for more",
+        [&manager](const std::string& value) { manager.config.emplace_back(value); }},
+       text_option("login", "SOCKET",
+                   "Where local users log in, or off (default for root: /run/heddle/login.sock)",
+                   manager.login),
+       period_option("node-timeout", "When a silent node's tasks run elsewhere (default: 5m)",
+                     *manager.node_timeout)}};
 }
 
 OptionGroup gateway_flags(YarnOptions& yarn) {

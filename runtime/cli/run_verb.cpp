@@ -6,6 +6,7 @@
 #include "devices/plugins/tool.hpp"
 #include "protocol/attempt.hpp"
 #include "protocol/text.hpp"
+#include "runtime/cli/attachment.hpp"
 #include "runtime/cli/common_options.hpp"
 #include "runtime/cli/interruption.hpp"
 #include "runtime/cli/job_file.hpp"
@@ -30,10 +31,14 @@ class Foreground {
         cluster_{std::move(cluster)},
         relay_{console_, spec.tasks > 1},
         narrator_{spec.tasks, spec.retries},
-        job_{submit(std::move(spec))} {}
+        input_{spec.input},
+        job_{submit(std::move(spec))} {
+    if (input_ != Input::nothing) attachment_.emplace(cluster_, job_, input_);
+  }
 
   int follow() {
     const auto job = watch();
+    if (attachment_) attachment_->rethrow();
     if (console_.failure() != EPIPE) console_.require_output();
     if (Interruption::cause() != 0) return exit_code_of_interruption();
     if (const auto words = narrator_.ending(job)) console_.say(*words);
@@ -45,6 +50,7 @@ class Foreground {
     client_.on_outage([this](std::string_view why, std::uint32_t tries) {
       // The job cannot be cancelled now, and whoever sent the signal should not be kept waiting.
       if (Interruption::cause() != 0) throw Error{std::string{why}, Error::Kind::unreachable};
+      if (attachment_) attachment_->pass_keys(false);
       if (tries == 1) console_.say(manager_is_away);
     });
     return client_.submit(std::move(spec));
@@ -68,15 +74,22 @@ class Foreground {
 
   void on_attempt(const TaskStatus& attempt) {
     relay_.attempt_changed(attempt);
+    if (attachment_) {
+      console_.show_progress("");
+      attachment_->on_attempt(attempt);
+    }
     if (const auto words = narrator_.attempt_changed(attempt)) console_.say(*words);
   }
 
   void on_output(const TaskStatus& attempt, Stream stream, std::string_view bytes) {
+    // Of a terminal, these are last words that were not fetched in time.
+    if (attachment_) attachment_->finish_showing();
     relay_.pass(attempt, stream, bytes);
     if (console_.failure() != 0) Interruption::request(SIGPIPE);
   }
 
   void on_progress(const JobSummary& job) {
+    if (attachment_) attachment_->pass_keys(Interruption::cause() == 0);
     if (Interruption::cause() != 0) {
       wind_down(job);
       return;
@@ -113,6 +126,8 @@ class Foreground {
   Console console_;
   Relay relay_;
   Narrator narrator_;
+  Input input_;
+  std::optional<Attachment> attachment_;
   JobId job_;
   Clock::time_point submitted_ = Clock::now();
   std::atomic<bool> cancel_failed_ = false;
@@ -164,8 +179,16 @@ int verbs::run(const Invocation& invocation) {
   ClusterChoice cluster;
   NodeOptions node;
   std::string_view embedded_flag;
-  auto job =
-      read_job(invocation, {{"Options", {cluster.option()}}, embedded_flags(node, embedded_flag)});
+  bool pty = false;
+  const auto pty_option = switch_option("pty", "Give the task a terminal, joined to this one", pty);
+  auto job = read_job(invocation, {{"Options", {cluster.option(), pty_option}},
+                                   embedded_flags(node, embedded_flag)});
+  if (pty) {
+    job.spec.input = Input::terminal;
+    job.spec.window = own_window();
+  } else if (job.spec.tasks == 1 && !job.has_read_stdin && has_input()) {
+    job.spec.input = Input::pipe;
+  }
   for (const auto& warning : job.warnings) warn(warning);
 
   const auto found = cluster.find();

@@ -8,6 +8,7 @@
 #include "protocol/amounts.hpp"
 #include "protocol/text.hpp"
 #include "runtime/cli/table.hpp"
+#include "runtime/cli/task_tables.hpp"
 
 namespace heddle::cli {
 namespace {
@@ -54,25 +55,6 @@ std::string share(double percentage, const Amounts& amounts) {
   return percentage == 0 ? absolute : fmt::format("{} ({})", percent(percentage), absolute);
 }
 
-/// Its last preemption is told even when later attempts have had other things to say.
-std::string message_of(const TaskStatus& task) {
-  if (task.message.ends_with(task.preempted_by)) return task.message;
-  return fmt::format("{}{}last preempted by {}", task.message, task.message.empty() ? "" : "; ",
-                     task.preempted_by);
-}
-
-std::string task_table(std::span<const TaskStatus> tasks) {
-  Table table{{"TASK", "STATE", "NODE", "LOCALITY", "DEVICES", "EXIT", "ATTEMPTS", "PREEMPTIONS",
-               "MESSAGE"}};
-  for (const auto& task : tasks) {
-    table.add({std::to_string(task.index), name_of(task.state), task.node,
-               task.node.empty() ? "" : name_of(task.locality), joined(task.devices),
-               task.exit_code ? std::to_string(*task.exit_code) : "", std::to_string(task.attempts),
-               task.preemptions > 0 ? std::to_string(task.preemptions) : "", message_of(task)});
-  }
-  return table.render();
-}
-
 }  // namespace
 
 std::string describe(const TaskCounts& counts) {
@@ -84,7 +66,7 @@ std::string describe(const TaskCounts& counts) {
   return text;
 }
 
-std::string as_text(const JobStatus& status) {
+std::string as_text(const JobStatus& status, bool every_task) {
   const auto& job = status.job;
   std::string text;
   const auto field = [&](std::string_view name, std::string_view value) {
@@ -97,6 +79,9 @@ std::string as_text(const JobStatus& status) {
   field("Queue", job.queue);
   field("Priority", std::to_string(job.priority));
   field("State", to_string(job.state));
+  field("Held by", job.held_by);
+  if (job.time_limit.count() > 0)
+    field("Time", format_duration(job.time_limit) + " for each attempt");
   field("Tasks", describe(job.counts));
   if (job.exit_code) field("Exit code", std::to_string(*job.exit_code));
   // An application's master may leave a stack trace.
@@ -104,7 +89,8 @@ std::string as_text(const JobStatus& status) {
   for (std::string_view rest = job.message; !rest.empty();)
     field(std::exchange(heading, ""), trim(take_line(rest)));
   if (job.waiting) field("Waiting", job.waiting->message);
-  return fmt::format("{}\n{}", text, task_table(status.tasks));
+  return fmt::format("{}\n{}", text,
+                     every_task ? task_table(status.tasks) : task_digest(status.tasks));
 }
 
 std::string as_text(std::span<const JobSummary> jobs) {

@@ -10,7 +10,8 @@
 // What the verbs print for people. json_reports.hpp has the same for programs.
 namespace heddle::cli {
 
-std::string as_text(const JobStatus& status);
+/// A large job's tasks are summed up by state, unless `every_task` is wanted.
+std::string as_text(const JobStatus& status, bool every_task = false);
 std::string as_text(std::span<const JobSummary> jobs);
 std::string as_text(std::span<const Reason> reasons);
 std::string as_text(std::span<const NodeStatus> nodes);

@@ -12,6 +12,13 @@ namespace heddle::cli {
 
 std::int64_t parse_whole(std::string_view text, std::int64_t least, std::int64_t most);
 JobId parse_job_id(std::string_view text);
+std::vector<JobId> parse_job_ids(const std::vector<std::string>& words);
+int parse_priority(std::string_view text);
+std::uint32_t parse_task(std::string_view text);
+/// "3", or "3,10-19".
+std::vector<TaskRange> parse_tasks(std::string_view text);
+/// "2026-03-31", or "7d" for that long before `today`.
+std::chrono::sys_days parse_day(std::string_view text, std::chrono::sys_days today);
 bool parse_switch(std::string_view text);
 
 /// Names between commas, semicolons or blanks.

@@ -70,6 +70,22 @@ JobSummary Client::watch(JobId job, const Watcher& watcher) {
 
 void Client::cancel(JobId job) { connection_->call<wire::Done>(wire::Cancel{job}); }
 
+void Client::cancel(JobId job, std::vector<TaskRange> tasks) {
+  connection_->call<wire::Done>(wire::CancelTasks{job, std::move(tasks)});
+}
+
+std::uint32_t Client::retry(JobId job, Retry which) {
+  return connection_->call<wire::Retried>(wire::RetryTasks{job, std::move(which)}).tasks;
+}
+
+void Client::hold(JobId job) { connection_->call<wire::Done>(wire::Hold{job, true}); }
+
+void Client::release(JobId job) { connection_->call<wire::Done>(wire::Hold{job, false}); }
+
+void Client::update(JobId job, const Revision& revision) {
+  connection_->call<wire::Done>(wire::Revise{job, revision});
+}
+
 JobStatus Client::show(JobId job) {
   JobStatus status;
   do {
@@ -92,6 +108,13 @@ std::vector<JobSummary> Client::jobs(bool all) {
 std::vector<NodeStatus> Client::nodes() { return survey(*connection_).nodes; }
 std::vector<QueueStatus> Client::queues() { return survey(*connection_).queues; }
 std::vector<DeviceStatus> Client::devices() { return survey(*connection_).devices; }
+std::vector<Usage> Client::usage(std::chrono::sys_days first, std::chrono::sys_days last) {
+  return connection_
+      ->call<wire::UsageReport>(
+          wire::ReportUsage{first.time_since_epoch().count(), last.time_since_epoch().count()})
+      .usage;
+}
+
 std::string Client::yarn_address() { return survey(*connection_).yarn_address; }
 
 void Client::drain(const std::string& node, const std::string& reason) {

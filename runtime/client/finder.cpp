@@ -51,9 +51,15 @@ std::optional<fs::path> folder_of_local_cluster() {
   return xdg_folder("XDG_STATE_HOME", ".local/state");
 }
 
+std::optional<fs::path> folder_of_own_credentials() {
+  return xdg_folder("XDG_CONFIG_HOME", ".config");
+}
+
+std::optional<fs::path> chosen_login_socket() { return path_in("HEDDLE_LOGIN"); }
+
 std::optional<fs::path> Client::find_cluster() {
   if (auto named = path_in("HEDDLE_CLUSTER")) return named;
-  if (const auto own = xdg_folder("XDG_CONFIG_HOME", ".config")) {
+  if (const auto own = folder_of_own_credentials()) {
     if (auto file = credential_file_in(*own)) return file;
   }
   if (auto file = credential_file_in("/etc/heddle")) return file;

@@ -7,6 +7,14 @@ namespace heddle {
 
 inline constexpr const char* admin_file_name = "admin.cluster";
 inline constexpr const char* agent_file_name = "agent.cluster";
+inline constexpr const char* login_file_name = "login.cluster";
+
+/// Where a user keeps credential files. None for a process that has no home.
+std::optional<std::filesystem::path> folder_of_own_credentials();
+
+/// $HEDDLE_LOGIN, if that is set.
+std::optional<std::filesystem::path> chosen_login_socket();
+inline constexpr const char* usual_login_socket = "/run/heddle/login.sock";
 
 /// Where clients look for a running `heddle up`: in this folder, and in those that it links to.
 /// None for a process that has no home.

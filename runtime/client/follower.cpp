@@ -18,7 +18,9 @@ constexpr std::size_t reads_at_once = 100;
 static_assert(2 * reads_at_once < limits::calls_in_flight);
 
 bool concerns(const Watcher& watcher, const wire::Attempt& attempt) {
-  return !watcher.task || *watcher.task == attempt.key.task;
+  const auto& key = attempt.key;
+  return watcher.task.value_or(key.task) == key.task &&
+         watcher.attempt.value_or(key.number) == key.number;
 }
 
 /// An attempt, and how much of its output has been delivered.

@@ -62,7 +62,12 @@ QueueConfig default_child(const QueueConfig& parent, std::string_view name, Rule
                     .user_weights = parent.user_weights,
                     .default_priority = parent.default_priority,
                     .cpus_per_gpu = parent.cpus_per_gpu,
-                    .memory_mb_per_gpu = parent.memory_mb_per_gpu};
+                    .memory_mb_per_gpu = parent.memory_mb_per_gpu,
+                    .default_time = parent.default_time,
+                    .maximum_time = parent.maximum_time,
+                    .maximum_per_user = parent.maximum_per_user,
+                    .usage_half_life = parent.usage_half_life,
+                    .usage_patience = parent.usage_patience};
   auto& unlabelled = child.partitions[""];
   if (rules == Rules::heddle) unlabelled.capacity = Weight{1};
   unlabelled.maximum = Percent{100};

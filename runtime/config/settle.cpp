@@ -31,6 +31,7 @@ class Settler {
       for (const auto& [label, partition] : queue.partitions) check_claim(queue, label, partition);
       check_allocation({setting::maximum_allocation, queue.path}, queue.maximum_allocation);
       check_user_limits(queue);
+      check_times(queue);
       check_labels(queue);
     });
     each_queue(config_.root, [&](QueueConfig& queue) {
@@ -180,6 +181,7 @@ class Settler {
   }
 
   void check_user_limits(const QueueConfig& queue) const {
+    check_kinds({setting::maximum_per_user, queue.path}, queue.maximum_per_user);
     const Setting percent{setting::minimum_user_percent, queue.path};
     check_range(percent, Percent{queue.minimum_user_percent});
     if (queue.user_limit_factor < 0 && queue.user_limit_factor != -1) {
@@ -193,6 +195,24 @@ class Settler {
       source_.refuse({setting::user_weights, queue.path, "", user},
                      "{} is not a weight from 0 to {}, which is 100 divided by {}", weight,
                      heaviest, source_.key(percent));
+    }
+  }
+
+  void check_times(const QueueConfig& queue) const {
+    const auto check = [&](const Spelling& key, std::optional<std::chrono::milliseconds> time) {
+      if (!time || (time->count() > 0 && *time <= limits::time_limit)) return;
+      source_.refuse({key, queue.path}, "must be above 0, and {} at most",
+                     format_duration(limits::time_limit));
+    };
+    check(setting::default_time, queue.default_time);
+    check(setting::maximum_time, queue.maximum_time);
+    check(setting::usage_half_life, queue.usage_half_life);
+    check(setting::usage_patience, queue.usage_patience);
+    if (queue.is_leaf() && queue.default_time && queue.maximum_time &&
+        queue.default_time > queue.maximum_time) {
+      source_.refuse({setting::default_time, queue.path},
+                     "{} is above the queue's maximum_time of {}; lower it",
+                     format_duration(*queue.default_time), format_duration(*queue.maximum_time));
     }
   }
 

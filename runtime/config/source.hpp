@@ -68,6 +68,7 @@ inline constexpr Spelling acls_enabled{"acls_enabled", "yarn.acl.enable"};
 inline constexpr Spelling administer_acl{"administer_acl", "acl_administer_queue"};
 inline constexpr Spelling capacity{"capacity", "capacity"};
 inline constexpr Spelling default_label{"default_label", "default-node-label-expression"};
+inline constexpr Spelling default_time{"default_time", ""};
 inline constexpr Spelling labels{"labels", "accessible-node-labels"};
 inline constexpr Spelling labels_enabled{"labels_enabled", "yarn.node-labels.enabled"};
 inline constexpr Spelling mappings{"mappings", "queue-mappings"};
@@ -75,8 +76,10 @@ inline constexpr Spelling master_fraction{"master_fraction", "maximum-am-resourc
 inline constexpr Spelling maximum{"maximum", "maximum-capacity"};
 inline constexpr Spelling maximum_allocation{"maximum_allocation", "maximum-allocation"};
 inline constexpr Spelling maximum_applications{"maximum_applications", "maximum-applications"};
+inline constexpr Spelling maximum_per_user{"maximum_per_user", ""};
 inline constexpr Spelling maximum_priority{"maximum_priority",
                                            "yarn.cluster.max-application-priority"};
+inline constexpr Spelling maximum_time{"maximum_time", ""};
 inline constexpr Spelling minimum_allocation{"minimum_allocation", "minimum-allocation"};
 inline constexpr Spelling minimum_user_percent{"minimum_user_percent",
                                                "minimum-user-limit-percent"};
@@ -84,6 +87,8 @@ inline constexpr Spelling mixed_capacities{"mixed_capacities", "legacy-queue-mod
 inline constexpr Spelling resource_kinds{"resource_kinds", "yarn.resource-types"};
 inline constexpr Spelling state{"state", "state"};
 inline constexpr Spelling submit_acl{"submit_acl", "acl_submit_applications"};
+inline constexpr Spelling usage_half_life{"usage_half_life", ""};
+inline constexpr Spelling usage_patience{"usage_patience", ""};
 inline constexpr Spelling user_limit_factor{"user_limit_factor", "user-limit-factor"};
 inline constexpr Spelling user_weights{"user_weights", "user-settings"};
 }  // namespace setting

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "protocol/amounts.hpp"
+#include "protocol/container_command.hpp"
 #include "protocol/text.hpp"
 #include "runtime/config/toml_forms.hpp"
 
@@ -62,6 +63,21 @@ constexpr Field<Config> stopped_elsewhere{
     },
     [](const Config& config) { return spell(config.stopped_elsewhere); }};
 
+constexpr Field<Config> container_command{
+    "container_command",
+    [](const TomlValue& value, Config& config) {
+      auto& entries = config.container_command;
+      if (value.is_string()) {
+        entries = value.parse_string(
+            [](const auto& name) { return ready_container_command(to_lower(trim(name))); });
+        return;
+      }
+      for (const auto& item : value.items()) entries.push_back(item.string());
+      if (!entries.empty())
+        at_place([&] { return value.place(); }, [&] { check_container_command(entries); });
+    },
+    [](const Config& config) { return spell(config.container_command); }};
+
 constexpr Field<QueueConfig> labels{
     "labels",
     [](const TomlValue& value, QueueConfig& queue) {
@@ -104,6 +120,7 @@ Fields<Config> cluster_fields() {
       field<&Config::shared_labels>("shared_labels"),
       field<&Config::keep_gpu_nodes>("keep_gpu_nodes"),
       field<&Config::kill_grace>("kill_grace"),
+      container_command,
       stopped_elsewhere,
       field<&Config::mappings_override>("mappings_override"),
       field<&Config::mappings>("mappings"),
@@ -153,6 +170,11 @@ Fields<QueueConfig> queue_fields() {
       field<&QueueConfig::minimum_user_percent>("minimum_user_percent"),
       field<&QueueConfig::user_limit_factor>("user_limit_factor"),
       field<&QueueConfig::user_weights>("user_weights"),
+      field<&QueueConfig::maximum_per_user>("maximum_per_user"),
+      field<&QueueConfig::usage_half_life>("usage_half_life"),
+      field<&QueueConfig::usage_patience>("usage_patience"),
+      field<&QueueConfig::default_time>("default_time"),
+      field<&QueueConfig::maximum_time>("maximum_time"),
       field<&QueueConfig::maximum_applications>("maximum_applications"),
       field<&QueueConfig::default_priority>("default_priority"),
       field<&QueueConfig::preemptible>("preemptible"),

@@ -59,7 +59,7 @@ inline std::vector<std::string> words(ChildOrder) {
   return {"utilization", "priority_utilization"};
 }
 inline std::vector<std::string> words(ApplicationOrder) {
-  return {"fifo", "fair", "fair_size_weighted"};
+  return {"fifo", "fair", "fair_size_weighted", "least_used"};
 }
 
 template <class Choice>

@@ -28,6 +28,7 @@ struct ManagerOptions {
   std::vector<std::filesystem::path> config;
   std::optional<std::chrono::milliseconds> node_timeout = std::chrono::minutes{5};
   bool durable = true;  ///< Or else its store is in memory.
+  std::string login;    ///< A socket's path, or "off". Empty: $HEDDLE_LOGIN, or for root the usual.
   YarnOptions yarn;
 };
 

@@ -84,6 +84,21 @@ ManagerService::ManagerService(AsioLoop& loop, const ManagerOptions& options, Lo
     credentials->address = advertised(listener_->address(), options.advertise);
     credentials->fingerprint = certificate_ ? certificate_->fingerprint() : "";
   }
+  if (options.durable) open_login(loop, options.login);
+}
+
+void ManagerService::open_login(AsioLoop& loop, const std::string& chosen) {
+  const auto path = chosen.empty() ? chosen_login_socket() : fs::path{chosen};
+  if (path == "off" || (!path && ::geteuid() != 0)) return;
+  try {
+    login_.emplace(loop, manager_, path.value_or(usual_login_socket));
+  } catch (const Error& fault) {
+    if (!chosen.empty()) throw;
+    return log_.warn(fmt::format("heddle login is off: {} with --login", fault.what()));
+  }
+  // A socket in the state folder is out of other users' reach.
+  manager_.set_public_address(certificate_ ? for_admin_.address : login_->address(),
+                              for_admin_.fingerprint);
 }
 
 ManagerSetup ManagerService::setup(const ManagerOptions& options) const {
@@ -131,6 +146,7 @@ Credentials ManagerService::for_this_process() const {
 void ManagerService::publish() const {
   write_credentials(state_ / agent_file_name, for_agents_);
   write_credentials(state_ / admin_file_name, for_admin_);
+  if (login_) log_.info(fmt::format("this machine's users can log in at {}", login_->address()));
   log_.info(fmt::format("listening on {}; clients use {}", listener_->address(),
                         (state_ / admin_file_name).string()));
 }

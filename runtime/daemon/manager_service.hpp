@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "runtime/daemon/daemon.hpp"
+#include "runtime/daemon/login_socket.hpp"
 #include "runtime/daemon/yarn_gateway.hpp"
 #include "runtime/loop/asio_loop.hpp"
 #include "runtime/manager/manager.hpp"
@@ -29,6 +30,7 @@ class ManagerService {
   Credentials credentials_in(const char* file, Role role);
   void listen(AsioLoop& loop, const std::string& address);
   void open_gateway(AsioLoop& loop, const ManagerOptions& options);
+  void open_login(AsioLoop& loop, const std::string& chosen);
 
   std::filesystem::path state_;
   Log log_;
@@ -39,6 +41,7 @@ class ManagerService {
   std::optional<YarnGateway> gateway_;
   std::optional<Certificate> certificate_;
   std::optional<Listener> listener_;
+  std::optional<LoginSocket> login_;
 };
 
 }  // namespace heddle

@@ -17,15 +17,9 @@ using namespace std::chrono_literals;
 
 constexpr auto kill_period = 100ms;  // A process may move to a new group just as its own is killed.
 constexpr auto memory_period = 200ms;  // v1 kills one process at the limit, and spares the rest.
-
-Outcome outcome_of(int status) {
-  if (WIFEXITED(status)) {
-    return {WEXITSTATUS(status) == 0 ? State::succeeded : State::failed, WEXITSTATUS(status)};
-  }
-  const int signal = WTERMSIG(status);
-  return {State::failed, exit_code::signal_base + signal,
-          fmt::format("it was ended by signal {} ({})", signal, ::strsignal(signal))};
-}
+constexpr auto first_measure = 250ms;
+constexpr auto longest_between_measures = 5s;
+constexpr auto longest_between_reports = 55s;
 
 Outcome out_of_memory(const Launch& launch) {
   return {State::out_of_memory, exit_code::out_of_memory,
@@ -42,6 +36,15 @@ void signal_members(int signal) {
 
 }  // namespace
 
+Outcome outcome_of(int status) {
+  if (WIFEXITED(status)) {
+    return {WEXITSTATUS(status) == 0 ? State::succeeded : State::failed, WEXITSTATUS(status)};
+  }
+  const int signal = WTERMSIG(status);
+  return {State::failed, exit_code::signal_base + signal,
+          fmt::format("it was ended by signal {} ({})", signal, ::strsignal(signal))};
+}
+
 Outcome failure_to_start(const BadCommand& fault, const Launch& launch, const TaskCgroup& cgroup) {
   if (cgroup.reached_memory_limit()) return out_of_memory(launch);
   return {State::failed, fault.exit_code(), fault.what()};
@@ -52,21 +55,55 @@ Family::Family(Leader leader, const Launch& launch, const TaskCgroup& cgroup, co
       launch_{launch},
       cgroup_{cgroup},
       leases_{leases},
-      deadline_{launch.time_limit > 0ms ? after(launch.time_limit) : never},
-      warning_due_{launch.warning != 0 ? after(launch.warn_after) : never} {}
+      next_measure_{started_ + (launch.port != 0 ? 0ms : first_measure)} {
+  retime();
+}
+
+void Family::retime() {
+  if (outcome_) return;
+  deadline_ = launch_.time_limit > 0ms ? after(launch_.time_limit, started_) : never;
+  warning_due_ = launch_.warning != 0 ? after(launch_.warn_after, started_) : never;
+  if (warning_due_ > Clock::now()) {
+    warned_ = false;
+    forewarning_.of_time_limit(std::nullopt);
+  }
+  if (warned_) warning_due_ = never;
+}
 
 Clock::time_point Family::next_look() const {
-  return std::min({deadline_, warning_due_, fenced_ ? never : leases_.deadlines_of(launch_).term,
+  return std::min({deadline_, warning_due_, next_measure_,
+                   fenced_ ? never : leases_.deadlines_of(launch_).term,
                    cgroup_.limits_memory() ? after(memory_period) : never});
 }
 
-bool Family::reap() {
+Outcome Family::outcome() const {
+  auto outcome = outcome_.value();
+  outcome.consumption = gauge_.reading();
+  return outcome;
+}
+
+std::optional<Vitals> Family::take_vitals() {
+  const auto now = Clock::now();
+  if (now < next_measure_) return std::nullopt;
+  gauge_.look_at(members());
+  const auto age = now - started_;
+  next_measure_ =
+      now + std::clamp<Clock::duration>(age / 2, first_measure, longest_between_measures);
+  if (now < next_report_) return std::nullopt;
+  next_report_ = now + std::min<Clock::duration>(age, longest_between_reports);
+  return Vitals{launch_.key, launch_.port, gauge_.reading()};
+}
+
+bool Family::reap(const std::function<void(pid_t, int)>& on_exit) {
   bool bereaved = false;
   int status = 0;
+  rusage usage{};
   pid_t pid = 0;
-  while ((pid = ::waitpid(-1, &status, WNOHANG | __WALL)) > 0) {
+  while ((pid = ::wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0) {
     bereaved = true;
+    gauge_.add_ended(usage);
     if (pid == leader_.pid) on_leader_exit(status);
+    on_exit(pid, status);
   }
   if (pid < 0) return false;
   if (bereaved && leader_.pid == 0) terminate();
@@ -112,6 +149,7 @@ void Family::mind_warning() {
   if (Clock::now() < warning_due_) return;
   warning_due_ = never;
   if (outcome_) return;
+  warned_ = true;
   forewarning_.of_time_limit(launch_.time_limit);
   signal_members(launch_.warning);
 }

@@ -28,7 +28,8 @@ class Forewarning {
     notice_ = std::move(notice);
     noticed_ = now;
   }
-  void of_time_limit(std::chrono::milliseconds limit) { time_limit_ = limit; }
+  /// With none, the limit has moved away since the warning.
+  void of_time_limit(std::optional<std::chrono::milliseconds> limit) { time_limit_ = limit; }
 
   Outcome judge(Outcome own, Time now) const {
     const auto since_notice = std::chrono::ceil<std::chrono::milliseconds>(now - noticed_);

@@ -20,6 +20,10 @@ struct Message {
     renew @7 :Renew;
     notice @8 :Heddle.Notice;
     eviction @9 :Heddle.Eviction;
+    retime @10 :Heddle.Retime;
+    vitals @11 :Heddle.Vitals;
+    call @12 :Call;
+    answer @13 :Answer;
   }
 }
 
@@ -37,3 +41,6 @@ struct Renew { sentNs @0 :Int64; }  # By CLOCK_MONOTONIC.
 
 struct DeviceNode { block @0 :Bool; major @1 :UInt32; minor @2 :UInt32; }
 struct Start { launch @0 :Heddle.Launch; denied @1 :List(DeviceNode); }
+
+struct Call { ticket @0 :UInt64; call @1 :Heddle.ChannelCall; }
+struct Answer { ticket @0 :UInt64; answer @1 :Heddle.ChannelAnswer; }

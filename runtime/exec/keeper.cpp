@@ -20,6 +20,7 @@
 #include "runtime/exec/system.hpp"
 #include "runtime/net/framing.hpp"
 #include "runtime/net/listener.hpp"
+#include "runtime/net/socket.hpp"
 #include "runtime/net/stream.hpp"
 
 namespace heddle {
@@ -40,7 +41,13 @@ class Keeper {
         tenure_{tenure},
         cgroups_{cgroups},
         logs_{state},
-        pool_{io, tenure, cgroups, logs_, leases_, [this](const Ended& ended) { on_ended(ended); }},
+        pool_{
+            io,
+            tenure,
+            cgroups,
+            logs_,
+            leases_,
+            {std::bind_front(&Keeper::on_ended, this), std::bind_front(&Keeper::tell_agent, this)}},
         lonely_{io} {
     const auto mask = ::umask(0077);  // Whoever can connect can run programs as this user.
     listener_.emplace(io, "unix:" + (state / socket_name).string(), nullptr,
@@ -110,6 +117,8 @@ class Keeper {
                             [&](const Stop& order) { pool_.pass_on(order.key, order); },
                             [&](const Notice& order) { pool_.pass_on(order.key, order); },
                             [&](const Eviction& order) { pool_.pass_on(order.key, order); },
+                            [&](const Retime& order) { pool_.pass_on(order.key, order); },
+                            [&](const Call& order) { pool_.pass_on(order.call.key, order); },
                             [&](const Forget& order) { forget(order.key); },
                             [&](const Renew& renewal) { renew(renewal); },
                             [](const auto&) { out_of_turn(); }},
@@ -154,6 +163,10 @@ class Keeper {
   void forget(const AttemptKey& key) {
     const auto held = held_.find(key);
     if (held != held_.end() && held->second.outcome) held_.erase(held);
+  }
+
+  void tell_agent(const Frame& frame) {
+    if (welcomed_) agents_.front()->send(frame);
   }
 
   void on_ended(const Ended& ended) {
@@ -227,13 +240,6 @@ Descriptor take_agent_socket() {
   return socket;
 }
 
-pid_t maker_of(const Descriptor& socket) {
-  ucred peer{};
-  socklen_t size = sizeof peer;
-  ::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size);
-  return peer.pid;
-}
-
 int keep(const fs::path& state, const fs::path& mounts) {
   auto agent = take_agent_socket();
   try {
@@ -242,7 +248,7 @@ int keep(const fs::path& state, const fs::path& mounts) {
     const Cgroups cgroups{files,
                           {.state = state,
                            .keeper_id = tenure.id(),
-                           .agent = maker_of(agent),
+                           .agent = peer_of(agent.get()).value_or(ucred{}).pid,
                            .mounts = read_kernel_file(mounts),
                            .memberships = read_kernel_file("/proc/self/cgroup")}};
     asio::io_context io{1};

@@ -119,6 +119,17 @@ class KeeperLauncher final : public Launcher {
     if (welcomed_) send_orders(eviction.key, attempt->second);
   }
 
+  void retime(const Retime& retime) override {
+    const auto attempt = attempts_.find(retime.key);
+    if (attempt == attempts_.end()) return;
+    attempt->second.retime = retime;
+    if (welcomed_) send_orders(retime.key, attempt->second);
+  }
+
+  void call(std::uint64_t ticket, channel::Call call) override {
+    if (welcomed_) link_->send(encode(keeper::Call{ticket, std::move(call)}));
+  }
+
   void renew_leases(std::chrono::steady_clock::time_point sent) override {
     if (renewed_ && sent <= *renewed_) return;
     renewed_ = sent;
@@ -143,6 +154,7 @@ class KeeperLauncher final : public Launcher {
     std::optional<Notice> unsent_notice;
     bool stopped = false;  ///< Before any eviction.
     std::optional<Eviction> eviction;
+    std::optional<Retime> retime;
     bool ended = false;
   };
 
@@ -164,10 +176,11 @@ class KeeperLauncher final : public Launcher {
     });
   }
 
-  /// A stop or an eviction can be repeated. A notice would signal again.
+  /// All but a notice can be repeated. That would signal again.
   void send_orders(const AttemptKey& key, Attempt& attempt) {
     if (auto notice = std::exchange(attempt.unsent_notice, {}))
       link_->send(keeper::encode(*notice));
+    if (attempt.retime) link_->send(keeper::encode(*attempt.retime));
     if (attempt.stopped) link_->send(encode(keeper::Stop{key}));
     if (!attempt.eviction) return;
     link_->send(keeper::encode(*attempt.eviction));
@@ -213,6 +226,12 @@ class KeeperLauncher final : public Launcher {
     if (!message) return;
     std::visit(Overloaded{[&](keeper::Welcome& welcome) { on_welcome(std::move(welcome)); },
                           [&](keeper::Ended& ended) { on_ended(ended.key, ended.outcome); },
+                          [&](Vitals& vitals) {
+                            if (handlers_.on_vitals) handlers_.on_vitals(vitals);
+                          },
+                          [&](keeper::Answer& said) {
+                            handlers_.on_answer(said.ticket, std::move(said.answer));
+                          },
                           [&](keeper::Refusal& refusal) { give_up(refusal.message); },
                           [&](auto&) { give_up(no_answer()); }},
                *message);

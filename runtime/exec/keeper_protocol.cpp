@@ -25,6 +25,8 @@ BOOST_DESCRIBE_STRUCT(Stop, (), (key))
 BOOST_DESCRIBE_STRUCT(Ended, (), (key, outcome))
 BOOST_DESCRIBE_STRUCT(Forget, (), (key))
 BOOST_DESCRIBE_STRUCT(Renew, (), (sent_ns))
+BOOST_DESCRIBE_STRUCT(Call, (), (ticket, call))
+BOOST_DESCRIBE_STRUCT(Answer, (), (ticket, answer))
 
 Frame encode(Message message) {
   return codec::encode<schema::keeper::Message>(Envelope{std::move(message)});

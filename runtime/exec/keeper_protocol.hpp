@@ -56,8 +56,17 @@ struct Renew {
   std::int64_t sent_ns = 0;  ///< By the steady clock, which all of a node's processes share.
 };
 
-using Message =
-    std::variant<Hello, Refusal, Welcome, Start, Stop, Ended, Forget, Renew, Notice, Eviction>;
+struct Call {
+  std::uint64_t ticket = 0;
+  channel::Call call;
+};
+struct Answer {
+  std::uint64_t ticket = 0;
+  channel::Answer answer;
+};
+
+using Message = std::variant<Hello, Refusal, Welcome, Start, Stop, Ended, Forget, Renew, Notice,
+                             Eviction, Retime, Vitals, Call, Answer>;
 
 Frame encode(Message message);
 /// Nothing for a kind that a later version added. Throws `Error` if the frame is malformed.

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "protocol/attempt.hpp"
+#include "protocol/channel.hpp"
 
 namespace heddle {
 
@@ -41,6 +41,8 @@ class Launcher {
     std::function<void(Opened)> on_open;
     /// Called once for each attempt that runs, when the last of its processes is gone.
     std::function<void(const AttemptKey&, const Outcome&)> on_ended;
+    std::function<void(const Vitals&)> on_vitals;
+    std::function<void(std::uint64_t ticket, channel::Answer)> on_answer;
   };
 
   struct Output {
@@ -59,6 +61,9 @@ class Launcher {
   virtual void notify(const Notice& notice) = 0;
   /// Sends KILL at once. An attempt that has ended or is being stopped keeps its outcome.
   virtual void evict(const Eviction& eviction) = 0;
+  virtual void retime(const Retime& retime) = 0;
+  /// The answer may be long in coming, or never come.
+  virtual void call(std::uint64_t ticket, channel::Call call) = 0;
   /// The manager has heard what was sent at this time. An attempt with a lease is stopped as
   /// `fence_of` says, counted from the latest such time, whatever becomes of the agent. It then
   /// ends as lost, and does so at once if it is started too late.

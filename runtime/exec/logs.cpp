@@ -70,6 +70,11 @@ Logs::Files Logs::create(const AttemptKey& key) const {
   return {create_file(file_of(key, "out")), create_file(file_of(key, "err"))};
 }
 
+void Logs::append(const AttemptKey& key, std::string_view bytes) const {
+  const Descriptor file{::open(file_of(key, "out").c_str(), O_WRONLY | O_APPEND | O_CLOEXEC)};
+  write_all(file.get(), bytes);
+}
+
 OutputOffsets Logs::finish(const AttemptKey& key) const {
   return {finish_file(file_of(key, "out")), finish_file(file_of(key, "err"))};
 }

@@ -24,6 +24,8 @@ class Logs {
 
   /// Throws `Error`.
   Files create(const AttemptKey& key) const;
+  /// To its stdout, as far as the disk allows.
+  void append(const AttemptKey& key, std::string_view bytes) const;
   /// The sizes of an ended attempt's files. Removes those that are empty, as most are.
   OutputOffsets finish(const AttemptKey& key) const;
   Launcher::Output read(const AttemptKey& key, OutputOffsets from) const;

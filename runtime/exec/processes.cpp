@@ -49,7 +49,9 @@ std::optional<Process> find_process(pid_t pid) {
                  .parent = std::stoi(field(4)),
                  .group = std::stoi(field(5)),
                  .started = std::stoull(field(22)),
-                 .zombie = field(3) == "Z" && std::stoi(field(20)) <= 1};  // No thread runs on.
+                 .zombie = field(3) == "Z" && std::stoi(field(20)) <= 1,  // No thread runs on.
+                 .cpu_ticks = std::stoull(field(14)) + std::stoull(field(15)) +
+                              std::stoull(field(16)) + std::stoull(field(17))};
 }
 
 std::vector<Process> find_processes(std::string_view pids) {

@@ -18,6 +18,7 @@ struct Process {
   pid_t group = 0;
   std::uint64_t started = 0;  ///< In clock ticks. Tells it from a later process with its pid.
   bool zombie = false;
+  std::uint64_t cpu_ticks = 0;  ///< With those of the children that it has waited for.
 };
 
 std::optional<Process> find_process(pid_t pid);

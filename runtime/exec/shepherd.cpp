@@ -16,6 +16,7 @@
 #include "runtime/exec/family.hpp"
 #include "runtime/exec/keeper_protocol.hpp"
 #include "runtime/exec/spawn.hpp"
+#include "runtime/exec/switchboard.hpp"
 #include "runtime/exec/tenure.hpp"
 #include "runtime/net/framing.hpp"
 
@@ -23,6 +24,9 @@ namespace heddle::keeper {
 namespace {
 
 using namespace std::chrono_literals;
+
+constexpr auto short_linger = 1s;
+constexpr auto long_linger = 10s;  // A quick command may end before its client has connected.
 
 class Shepherd {
  public:
@@ -61,45 +65,78 @@ class Shepherd {
     auto& launch = start.launch;
     launch.env[keeper_variable] = keeper_id_;
     std::optional<TaskCgroup> cgroup;
+    std::optional<Switchboard> channels;
     Leader leader;
     try {
       cgroup.emplace(cgroups_.make(launch, std::move(start.denied)));
-      const auto output = logs_.create(launch.key);
+      auto [out, err] = logs_.create(launch.key);
       // The keeper has looked too, but making those may have taken long.
       if (leases_.have_run_out_for(launch)) return {.message = lease_ran_out};
-      leader = spawn(launch, output, *cgroup);
+      channels.emplace(launch, *cgroup, [this](std::uint64_t ticket, channel::Answer answer) {
+        tell(Answer{ticket, std::move(answer)});
+      });
+      leader = channels->start_task({{}, std::move(out), std::move(err)});
     } catch (const BadCommand& fault) {
-      return failure_to_start(fault, launch, *cgroup);
+      return failure_to_start(fault, launch, cgroup.value());
     } catch (const Error& fault) {
       return {State::failed, exit_code::heddle_error, fault.what()};
     }
-    return watch(Family{std::move(leader), launch, *cgroup, leases_});
+    auto outcome = watch(Family{std::move(leader), launch, *cgroup, leases_}, launch, *channels);
+    linger(*channels, launch.key, outcome);
+    return outcome;
   }
 
-  Outcome watch(Family family) {
-    while (family.reap()) {
+  Outcome watch(Family family, Launch& launch, Switchboard& channels) {
+    while (family.reap(std::bind_front(&Switchboard::on_exit, &channels))) {
       family.mind_memory();
-      for (; !inbox_.empty(); inbox_.pop_front()) obey(inbox_.front(), family);
+      for (; !inbox_.empty(); inbox_.pop_front()) obey(inbox_.front(), family, launch, channels);
       if (!keeper_) family.kill();
       family.keep_time();
-      wait_until(family.next_look());
+      if (family.is_ending()) channels.close_doors();
+      if (const auto vitals = family.take_vitals()) tell(*vitals);
+      channels.pump();
+      wait_until(family.next_look(), channels);
     }
     return family.outcome();
   }
 
-  static void obey(const Message& order, Family& family) {
-    std::visit(
-        Overloaded{[&](const Stop&) { family.end({State::cancelled, exit_code::cancelled}); },
-                   [&](const Notice& notice) { family.notify(notice); },
-                   [&](const Eviction& eviction) { family.kill(evicted(eviction.reason)); },
-                   [](const auto&) {}},
-        order);
+  static void obey(Message& order, Family& family, Launch& launch, Switchboard& channels) {
+    std::visit(Overloaded{[&](Stop&) { family.end({State::cancelled, exit_code::cancelled}); },
+                          [&](Notice& notice) { family.notify(notice); },
+                          [&](Eviction& eviction) { family.kill(evicted(eviction.reason)); },
+                          [&](Retime& retime) {
+                            retime.apply_to(launch);
+                            family.retime();
+                          },
+                          [&](Call& asked) { channels.serve(asked.ticket, std::move(asked.call)); },
+                          [](auto&) {}},
+               order);
   }
 
-  void wait_until(Clock::time_point deadline) {
+  /// Gives clients a moment to fetch the last words. What a terminal's does not goes to the log.
+  void linger(Switchboard& channels, const AttemptKey& key, const Outcome& outcome) {
+    const bool is_awaited = outcome.state != State::succeeded && outcome.state != State::failed;
+    const auto for_guests = Clock::now() + short_linger;
+    const auto for_task = is_awaited ? for_guests : Clock::now() + long_linger;
+    channels.on_empty(outcome);
+    for (channels.pump(); keeper_ && (channels.task_has_more() || channels.guests_have_more());
+         channels.pump()) {
+      const auto deadline = channels.task_has_more() ? for_task : for_guests;
+      if (Clock::now() >= deadline) break;
+      if (inbox_.empty()) wait_until(deadline, channels);
+      for (; !inbox_.empty(); inbox_.pop_front()) {
+        if (auto* asked = std::get_if<Call>(&inbox_.front()))
+          channels.serve(asked->ticket, std::move(asked->call));
+      }
+    }
+    if (const auto rest = channels.unread(); !rest.empty()) logs_.append(key, rest);
+  }
+
+  void wait_until(Clock::time_point deadline, const Switchboard& channels) {
     const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now());
     const auto timeout = std::clamp<std::chrono::milliseconds>(left, 0ms, 24h);
-    std::array events{pollfd{keeper_.get(), POLLIN}, pollfd{deaths_.get(), POLLIN}};
+    std::vector events{pollfd{keeper_.get(), POLLIN}, pollfd{deaths_.get(), POLLIN}};
+    channels.add_events(events);
     ::poll(events.data(), events.size(), static_cast<int>(timeout.count()));
     if (events[0].revents != 0) receive();
     signalfd_siginfo death;
@@ -121,8 +158,12 @@ class Shepherd {
 
   void report(const AttemptKey& key, Outcome outcome) {
     outcome.output = logs_.finish(key);
+    tell(Ended{key, std::move(outcome)});
+  }
+
+  void tell(Message message) {
     std::string bytes;
-    append_frame(bytes, encode(Ended{key, std::move(outcome)}));
+    append_frame(bytes, encode(std::move(message)));
     if (::send(keeper_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL) != std::ssize(bytes)) {
       keeper_ = {};
     }

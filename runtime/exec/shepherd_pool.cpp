@@ -19,13 +19,13 @@ constexpr std::chrono::milliseconds kill_period{20};
 
 ShepherdPool::ShepherdPool(boost::asio::io_context& io, const Tenure& tenure,
                            const Cgroups& cgroups, const Logs& logs, const Leases& leases,
-                           std::function<void(const Ended&)> on_ended)
+                           Handlers handlers)
     : io_{io},
       tenure_{tenure},
       cgroups_{cgroups},
       logs_{logs},
       leases_{leases},
-      on_ended_{std::move(on_ended)},
+      handlers_{std::move(handlers)},
       deaths_{io, SIGCHLD},
       next_kill_{io} {
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -88,7 +88,9 @@ pid_t ShepherdPool::hire() {
 }
 
 void ShepherdPool::on_report(pid_t pid, const Frame& frame) {
-  const auto ended = std::get<Ended>(decode(frame).value());
+  const auto message = decode(frame).value();
+  if (!std::holds_alternative<Ended>(message)) return handlers_.on_word(frame);
+  const auto& ended = std::get<Ended>(message);
   auto& shepherd = shepherds_.at(pid);
   shepherd.attempt.reset();
   running_.erase(ended.key);
@@ -97,7 +99,7 @@ void ShepherdPool::on_report(pid_t pid, const Frame& frame) {
   } else {
     shepherd.link->close();
   }
-  on_ended_(ended);
+  handlers_.on_ended(ended);
 }
 
 void ShepherdPool::await_deaths() {
@@ -134,7 +136,8 @@ void ShepherdPool::kill_orphans() {
   if (orphans.empty()) {
     for (const auto& key : std::exchange(orphaned_, {})) {
       cgroups_.remove(key);
-      on_ended_({key, {.message = "its shepherd process died", .output = logs_.finish(key)}});
+      handlers_.on_ended(
+          {key, {.message = "its shepherd process died", .output = logs_.finish(key)}});
     }
     return;
   }

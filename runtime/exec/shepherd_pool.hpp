@@ -25,8 +25,13 @@ namespace heddle::keeper {
 /// one costs less than a fork. Makes this process their subreaper.
 class ShepherdPool {
  public:
+  struct Handlers {
+    std::function<void(const Ended&)> on_ended;
+    std::function<void(const Frame&)> on_word;  ///< All else that a shepherd says is for the agent.
+  };
+
   ShepherdPool(boost::asio::io_context& io, const Tenure& tenure, const Cgroups& cgroups,
-               const Logs& logs, const Leases& leases, std::function<void(const Ended&)> on_ended);
+               const Logs& logs, const Leases& leases, Handlers handlers);
 
   /// `start` is the frame of a `Start`. Throws `Error` if no shepherd can be had.
   void start(const AttemptKey& key, Frame start);
@@ -58,7 +63,7 @@ class ShepherdPool {
   const Cgroups& cgroups_;
   const Logs& logs_;
   const Leases& leases_;
-  std::function<void(const Ended&)> on_ended_;
+  Handlers handlers_;
   rlimit task_descriptors_{};
 
   std::map<pid_t, Shepherd> shepherds_;  ///< Until they are reaped, so each pid is still theirs.

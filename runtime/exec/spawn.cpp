@@ -6,10 +6,13 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/ioctl.h>
 #include <sys/wait.h>
 
+#include "protocol/container_command.hpp"
 #include "protocol/text.hpp"
 #include "runtime/exec/account.hpp"
+#include "runtime/exec/scribe.hpp"
 #include "runtime/exec/system.hpp"
 
 namespace heddle::keeper {
@@ -17,15 +20,16 @@ namespace {
 
 /// What a new process is given.
 struct Berth {
-  const Logs::Files& output;
+  const Streams& streams;
   const TaskCgroup& cgroup;
   int faults;  ///< A pipe to the parent, which closes on exec.
 };
 
 /// False, with `errno` set, if it cannot join the cgroup.
 bool settle_in(const Berth& berth) noexcept {
-  ::dup2(berth.output.out.get(), STDOUT_FILENO);
-  ::dup2(berth.output.err.get(), STDERR_FILENO);
+  if (berth.streams.in) ::dup2(berth.streams.in.get(), STDIN_FILENO);
+  ::dup2(berth.streams.out.get(), STDOUT_FILENO);
+  ::dup2(berth.streams.err.get(), STDERR_FILENO);
   sigset_t none;
   ::sigemptyset(&none);
   ::sigprocmask(SIG_SETMASK, &none, nullptr);
@@ -59,10 +63,10 @@ struct Fault {
 }
 
 /// The quick way: all is prepared here, and the caller waits until the command runs.
-Leader start_at_once(const Launch& launch, const Logs::Files& output, const TaskCgroup& cgroup) {
+Leader start_at_once(const Launch& launch, const Streams& streams, const TaskCgroup& cgroup) {
   const Command command{launch};
   auto faults = make_pipe();
-  const pid_t pid = lend_memory_to(command, {output, cgroup, faults.in.get()});
+  const pid_t pid = lend_memory_to(command, {streams, cgroup, faults.in.get()});
   if (pid < 0) out_of_processes();
   faults.in = {};
 
@@ -81,6 +85,7 @@ void become_user(const std::string& user, const Berth& berth) {
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
     std::ignore = ::fchown(stream, account->user, account->group);
   }
+  if (berth.streams.in) std::ignore = ::fchown(STDIN_FILENO, account->user, account->group);
   if (become(*account)) return;
   const auto cause = system_message();
   throw Error{fmt::format("the node cannot run a task as {} ({}); let its agent change user",
@@ -98,8 +103,11 @@ void become_user(const std::string& user, const Berth& berth) {
   std::ignore = ::write(berth.faults, "", 1);
   try {
     if (!settle_in(berth)) cannot_join(errno);
+    if (launch.input == Input::terminal) ::ioctl(STDIN_FILENO, TIOCSCTTY, 0);
     become_user(launch.user, berth);
+    // First, so that the folders of output files do not stand in for a missing --cwd.
     const Command command{launch};
+    if (!launch.output_files.empty()) start_scribe(launch.output_files);
     command.exec();
     throw command.explain(errno);
   } catch (const BadCommand& fault) {
@@ -111,17 +119,23 @@ void become_user(const std::string& user, const Berth& berth) {
 
 /// The new process prepares itself, so it can be stopped like any task while a name service or a
 /// file system keeps it waiting, and its user cannot hold up the caller by suspending it.
-Leader start_apart(const Launch& launch, const Logs::Files& output, const TaskCgroup& cgroup) {
+Leader start_apart(const Launch& launch, const Streams& streams, const TaskCgroup& cgroup) {
   auto faults = make_pipe();
   const pid_t pid = ::fork();
   if (pid < 0) out_of_processes();
-  if (pid == 0) prepare_and_exec(launch, {output, cgroup, faults.in.get()});
+  if (pid == 0) prepare_and_exec(launch, {streams, cgroup, faults.in.get()});
   faults.in = {};
 
   char has_own_group = 0;  // Until it has, no signal is sent to it.
   std::ignore = ::read(faults.out.get(), &has_own_group, 1);
   ::fcntl(faults.out.get(), F_SETFL, O_NONBLOCK);
   return {pid, std::move(faults.out)};
+}
+
+Launch enclosed(Launch launch) {
+  if (launch.enclosure) launch.command = enclosed_command(launch);
+  launch.enclosure.reset();
+  return launch;
 }
 
 }  // namespace
@@ -133,10 +147,16 @@ std::string Leader::complaint() const {
   return size > 0 ? std::string(words.data(), size) : std::string{};
 }
 
-Leader spawn(const Launch& launch, const Logs::Files& output, const TaskCgroup& cgroup) {
+Leader spawn(const Launch& launch, const Streams& streams, const TaskCgroup& cgroup) {
+  if (launch.enclosure) return spawn(enclosed(launch), streams, cgroup);
   // A fenced task that waited unwatched for its folder could start after its lease has run out.
-  const bool is_plain = acts_as_itself_for(launch.user) && launch.lease.count() <= 0;
-  return is_plain ? start_at_once(launch, output, cgroup) : start_apart(launch, output, cgroup);
+  const bool is_plain = acts_as_itself_for(launch.user) && launch.lease.count() <= 0 &&
+                        launch.input != Input::terminal && launch.output_files.empty();
+  return is_plain ? start_at_once(launch, streams, cgroup) : start_apart(launch, streams, cgroup);
+}
+
+Leader spawn_guest(const Launch& launch, const Streams& streams, const TaskCgroup& cgroup) {
+  return start_apart(enclosed(launch), streams, cgroup);
 }
 
 }  // namespace heddle::keeper

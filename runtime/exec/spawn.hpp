@@ -6,8 +6,8 @@
 
 #include "protocol/attempt.hpp"
 #include "runtime/exec/command.hpp"
-#include "runtime/exec/logs.hpp"
 #include "runtime/exec/task_cgroup.hpp"
+#include "runtime/net/descriptor.hpp"
 
 namespace heddle::keeper {
 
@@ -20,9 +20,19 @@ struct Leader {
   std::string complaint() const;
 };
 
+/// A new process's standard streams. With no `in`, it reads nothing.
+struct Streams {
+  Descriptor in;
+  Descriptor out;
+  Descriptor err;
+};
+
 /// Starts a task's first process, in its cgroup and as the leader of a new session. The caller has
 /// one thread and no signal handler, and its descriptors beyond the standard three close on exec.
 /// Throws `BadCommand`, or another `Error`.
-Leader spawn(const Launch& launch, const Logs::Files& output, const TaskCgroup& cgroup);
+Leader spawn(const Launch& launch, const Streams& streams, const TaskCgroup& cgroup);
+
+/// The same, but it never keeps the caller waiting, who has the task itself to watch.
+Leader spawn_guest(const Launch& launch, const Streams& streams, const TaskCgroup& cgroup);
 
 }  // namespace heddle::keeper

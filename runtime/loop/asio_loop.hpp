@@ -19,6 +19,9 @@ class AsioLoop final : public Loop {
   boost::asio::io_context& io() { return io_; }
 
   Clock::time_point now() const override { return Clock::now(); }
+  std::chrono::system_clock::time_point calendar() const override {
+    return std::chrono::system_clock::now();
+  }
   void off_loop(Task work, Task done) override;
 
  private:

@@ -52,6 +52,8 @@ class Loop {
   virtual ~Loop();
 
   virtual Clock::time_point now() const = 0;
+  /// For records. It may jump, so no span is measured by it.
+  virtual std::chrono::system_clock::time_point calendar() const = 0;
   /// Runs `work` where it may block, and then `done` on the loop. `work` may outlive the loop.
   virtual void off_loop(Task work, Task done) = 0;
 

@@ -16,6 +16,10 @@ class VirtualLoop final : public Loop {
   ~VirtualLoop() override;
 
   Clock::time_point now() const override { return now_; }
+  /// It begins with the year 2000.
+  std::chrono::system_clock::time_point calendar() const override {
+    return std::chrono::sys_days{std::chrono::year{2000} / 1 / 1} + now_.time_since_epoch();
+  }
   void off_loop(Task work, Task done) override;
 
   /// For work that is off the loop: makes it seem to take this long.

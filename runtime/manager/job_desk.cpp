@@ -32,6 +32,7 @@ Submission with_master(Submission submission, const std::optional<MasterStanding
 void JobDesk::spawn(const Submission& submission, const std::optional<MasterStanding>& master,
                     std::chrono::milliseconds lease, Admission admission, auto use) {
   auto& live = live_.at(admission.app);
+  live.size = admission.size;
   const auto start = [&](auto job) {
     auto running = use(*job);
     return spawn_job(loop_.actors(), root_, std::move(job), std::bind_front(&JobDesk::record, this),
@@ -42,7 +43,7 @@ void JobDesk::spawn(const Submission& submission, const std::optional<MasterStan
     live.actor = live.application = start(std::make_unique<Application>(
         spec, submission.user, std::move(admission), store_.epoch(), *master));
   } else {
-    live.actor = start(
+    live.actor = live.native = start(
         std::make_unique<Job>(spec, submission.user, std::move(admission), store_.epoch(), lease));
   }
 }
@@ -84,7 +85,7 @@ ApplicationHandle JobDesk::admit(const Submission& submission,
   const auto lease = spec.fence ? nodes_.lease() : std::chrono::milliseconds{0};
   auto& live = live_[id] = {.ticket = std::move(ticket), .most_running = admission.most_running};
   spawn(submission, master, lease, std::move(admission), [&](auto& job) {
-    store_.add_job({id, spec, lease}, job.take_update().standing);
+    store_.add_job({submission.job, lease}, job.take_update().standing);
     return std::map<AttemptKey, NodeHandle>{};
   });
 
@@ -131,55 +132,75 @@ void JobDesk::decide(const Key& key, const wire::Body& answer) {
 
 void JobDesk::restore() {
   std::string refusal;
-  for (auto& [id, spec, lease] : store_.take_orders()) {
-    const auto& record = record_of(id);
-    auto submission = with_master({.queue = record.summary().queue,
-                                   .user = record.summary().user,
-                                   .priority = record.summary().priority,
-                                   .job = std::make_shared<const JobSpec>(std::move(spec)),
-                                   .restored = Restored{id}},
-                                  record.job().standing.master);
-    for (const auto& each : record.history().attempts) {
-      const auto& [key, status, output] = each.attempt;
-      const auto node = status.state == State::running ? nodes_.find(status.node) : std::nullopt;
-      const auto terms = each.container.value_or(ContainerTerms{});
-      if (node)
-        submission.restored->holdings.push_back(
-            {key.task, node->id, each.shares, terms.size, terms.priority});
-    }
+  for (const auto& [id, record] : store_.jobs()) {
+    if (is_final(record.summary().state)) continue;
+    const auto submission = resubmission_of(id);
     const auto refused = [&refusal, id = id](const std::string& why) {
       if (refusal.empty()) refusal = fmt::format("job {} cannot go on, since {}", id, why);
     };
     caf::anon_send(
-        root_, msg::Submit{submission, std::bind_front(&JobDesk::readmit, this, submission, lease),
-                           refused});
+        root_,
+        msg::Submit{submission, std::bind_front(&JobDesk::readmit, this, submission, TaskSet{}),
+                    refused});
   }
   loop_.run_actors();
   if (!refusal.empty()) throw Error{refusal};
   if (!live_.empty()) log_.info(fmt::format("{} unfinished job(s) go on", live_.size()));
 }
 
-ApplicationHandle JobDesk::readmit(const Submission& submission, std::chrono::milliseconds lease,
+Submission JobDesk::resubmission_of(JobId job) const {
+  const auto& record = record_of(job);
+  const auto& standing = record.job().standing;
+  const auto& summary = standing.summary;
+  const auto& spec = store_.order(job)->spec;
+  Restored restored{job};
+  for (const auto& each : record.history().attempts) {
+    const auto& [key, status, output] = each.attempt;
+    const auto node = status.state == State::running ? nodes_.find(status.node) : std::nullopt;
+    const auto terms = each.container.value_or(ContainerTerms{});
+    if (node)
+      restored.holdings.push_back({key.task, node->id, each.shares, terms.size, terms.priority});
+  }
+  const bool has_own_limit = spec->time_limit.count() > 0 && !standing.retimed;
+  return with_master({.queue = summary.queue,
+                      .user = summary.user,
+                      .priority = summary.priority,
+                      .job = spec,
+                      .restored = std::move(restored),
+                      .time_limit = has_own_limit ? spec->time_limit : summary.time_limit,
+                      .exempt = standing.exempt},
+                     standing.master);
+}
+
+ApplicationHandle JobDesk::readmit(const Submission& submission, const TaskSet& retried,
                                    Admission admission) {
   const auto id = admission.app;
   auto& live = live_[id] = {.ticket = quotas_.charge(submission.user, *submission.job),
                             .most_running = admission.most_running,
                             .stored = true};
   const auto history = record_of(id).history();
-  spawn(submission, history.standing.master, lease, std::move(admission), [&](auto& job) {
-    job.restore(history);
-    std::map<AttemptKey, NodeHandle> running;
-    for (const auto& each : history.attempts) {
-      const auto& [key, status, output] = each.attempt;
-      if (status.state != State::running) continue;
-      if (const auto node = nodes_.find(status.node)) {
-        running[key] = node->actor;
-      } else {
-        job.hear(wire::Ended{key, {.message = "its node was forgotten"}});
-      }
-    }
-    return running;
-  });
+  spawn(submission, history.standing.master, store_.order(id)->lease, std::move(admission),
+        [&](auto& job) {
+          job.restore(history);
+          if constexpr (requires { job.retry(retried, history); }) {
+            if (!retried.empty()) {
+              job.retry(retried, history);
+              store_.record(job.take_update());
+            }
+          }
+          std::map<AttemptKey, NodeHandle> running;
+          for (const auto& each : history.attempts) {
+            const auto& [key, status, output] = each.attempt;
+            if (status.state != State::running) continue;
+            meter(history.standing.summary, {&each, 1});
+            if (const auto node = nodes_.find(status.node)) {
+              running[key] = node->actor;
+            } else {
+              job.hear(wire::Ended{key, {.message = "its node was forgotten"}});
+            }
+          }
+          return running;
+        });
   line_up(id, submission.job->after);
   return live.actor;
 }
@@ -243,6 +264,7 @@ void JobDesk::record(JobUpdate update) {
     const auto& attempt = each.attempt;
     if (is_final(attempt.status.state)) ended.emplace_back(attempt.status.node, attempt.key);
   }
+  meter(update.standing.summary, update.attempts);
   store_.record(std::move(update));
   if (!ended.empty()) {
     store_.when_committed([this, ended = std::move(ended)] {
@@ -259,9 +281,18 @@ void JobDesk::record(JobUpdate update) {
   if (is_over) on_finished(job.summary());
 }
 
+void JobDesk::meter(const JobSummary& job, std::span<const AttemptRecord> attempts) {
+  const auto& usual = live_.at(job.id).size;
+  for (const auto& each : attempts) {
+    meter_.count(job, each.container ? each.container->size : usual,
+                 is_final(each.attempt.status.state) ? -1 : +1);
+  }
+}
+
 void JobDesk::on_finished(const JobSummary& job) {
   log_.info(fmt::format("job {} has ended as {}{}{}", job.id, to_string(job.state),
                         job.message.empty() ? "" : ": ", printable(job.message)));
+  meter_.save(job);
   const auto live = live_.extract(job.id);
   for (const auto successor : live.mapped().successors) follow(successor, job);
   if (const auto& disown = live.mapped().disown) disown();

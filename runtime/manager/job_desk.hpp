@@ -5,6 +5,7 @@
 
 #include "actors/messages.hpp"
 #include "runtime/loop/log.hpp"
+#include "runtime/manager/meter.hpp"
 #include "runtime/manager/node_desk.hpp"
 #include "runtime/manager/quotas.hpp"
 #include "runtime/manager/watchers.hpp"
@@ -18,12 +19,13 @@ class JobDesk {
   using Reasons = std::map<JobId, std::vector<Reason>>;
   using Answer = std::function<void(wire::Body)>;
 
-  JobDesk(Loop& loop, const Log& log, RootHandle root, Store& store, NodeDesk& nodes)
+  JobDesk(Loop& loop, const Log& log, RootHandle root, Store& store, NodeDesk& nodes, Meter& meter)
       : loop_{loop},
         log_{log},
         root_{std::move(root)},
         store_{store},
         nodes_{nodes},
+        meter_{meter},
         watchers_{loop, store} {}
 
   /// Goes on with the store's unfinished jobs, once the nodes are recalled. Throws `Error` if the
@@ -37,6 +39,15 @@ class JobDesk {
   void call(JobId job, msg::Call call);
   /// Calls `noted` once the store has been told.
   void cancel(JobId job, const std::string& why, Loop::Task noted = {});
+
+  // Changes to a native job, by someone who has the right. `Answer` gets a refusal, or else its
+  // answer once the store has been told.
+  void cancel(JobId job, std::vector<TaskRange> tasks, const Answer& answer);
+  /// In this user's name. With none, releases it.
+  void hold(JobId job, const std::string& user, const Answer& answer);
+  void revise(const Identity& caller, JobId job, const Revision& revision, const Answer& answer);
+  void retry(const Identity& caller, JobId job, const Retry& which, const Answer& answer);
+
   /// Cancels every job, and refuses new ones.
   void close(const std::string& why);
   const std::optional<std::string>& why_closed() const { return closed_; }
@@ -52,6 +63,8 @@ class JobDesk {
   struct Live {
     JobHandle actor;
     MasterHandle application;  ///< The same actor, if the job has a master.
+    NativeHandle native;       ///< And if it has none.
+    Amounts size;              ///< Of a native job's tasks.
     Quotas::Ticket ticket;
     std::uint32_t most_running = 0;
     bool stored = false;
@@ -70,9 +83,19 @@ class JobDesk {
   void on_stored(JobId job, const Key& key);
   void on_not_stored(JobId job, const Key& key, const std::string& fault);
   void decide(const Key& key, const wire::Body& answer);
-  ApplicationHandle readmit(const Submission& submission, std::chrono::milliseconds lease,
+  /// For the root to take a job in again, as the store has it.
+  Submission resubmission_of(JobId job) const;
+  /// `retried` are the tasks of a finished job that are to run again.
+  ApplicationHandle readmit(const Submission& submission, const TaskSet& retried,
                             Admission admission);
-
+  const JobRecord& native_record_of(JobId job, std::string_view deed) const;
+  /// `change` may throw `Error` to refuse. If the job ends first, `otherwise` is called instead.
+  void amend(JobId job, std::function<wire::Body(Job&)> change, const Answer& answer,
+             std::function<void()> otherwise);
+  void reopen(const Identity& caller, JobId job, const TaskSet& tasks, const Answer& answer);
+  void revise_finished(const Identity& caller, JobId job, const Revision& revision,
+                       const Answer& answer);
+  void meter(const JobSummary& job, std::span<const AttemptRecord> attempts);
   void line_up(JobId job, const std::vector<JobId>& after);
   static void begin_if_ready(const Live& job);
   void follow(JobId job, const JobSummary& predecessor);
@@ -92,6 +115,7 @@ class JobDesk {
   RootHandle root_;
   Store& store_;
   NodeDesk& nodes_;
+  Meter& meter_;
   Quotas quotas_;
   Watchers watchers_;
   std::map<JobId, Live> live_;

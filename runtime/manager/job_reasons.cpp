@@ -66,6 +66,11 @@ std::optional<Reason> JobDesk::own_reason(const JobSummary& job) const {
     return Reason{Reason::Kind::store,
                   fmt::format("No task starts and no result is final while {}", *fault)};
   }
+  if (!job.held_by.empty()) {
+    return Reason{Reason::Kind::held,
+                  fmt::format("{} has put it on hold; heddle release {} lets it go on",
+                              printable(job.held_by), job.id)};
+  }
   const auto& live = live_.at(job.id);
   if (!live.predecessors.empty()) {
     std::vector<std::string> ids;

@@ -8,13 +8,14 @@
 
 namespace heddle {
 
-void Lobby::accept(std::shared_ptr<Link> link) {
+void Lobby::accept(std::shared_ptr<Link> link, Peer peer) {
   // Refusing the newest would let anyone lock the door by holding idle connections.
   if (strangers_.size() >= limits::strangers) {
     strangers_.begin()->second->hang_up("too many connections have shown no token");
   }
   Session::Host& host = *this;
-  const auto session = std::make_shared<Session>(host, std::move(link), ++arrivals_);
+  const auto session =
+      std::make_shared<Session>(host, std::move(link), ++arrivals_, std::move(peer));
   strangers_[session->number()] = session;
   session->start(loop_);
 }
@@ -36,6 +37,30 @@ void Lobby::on_hello(Session& session, const std::string& token) {
                  [groups, waiting = session.weak_from_this()] {
                    if (const auto still = waiting.lock()) still->admit(std::move(*groups));
                  });
+}
+
+void Lobby::on_login(Session& session, std::uint64_t call, const std::string& token) {
+  const auto answer = [call, waiting = session.weak_from_this()](wire::Body body) {
+    const auto still = waiting.lock();
+    if (!still) return;
+    still->send({call, std::move(body)});
+    still->hang_up("it has had its answer");
+  };
+  const auto found = std::make_shared<std::variant<wire::Failure, TokenStatus>>();
+  loop_.off_loop(
+      [found, look_up = session.peer()] {
+        try {
+          *found = look_up();
+        } catch (const Error& error) {
+          *found = wire::Failure{error.what()};
+        }
+      },
+      [this, found, token, answer, waiting = session.weak_from_this()] {
+        if (waiting.expired()) return;
+        if (const auto* who = std::get_if<TokenStatus>(found.get()))
+          return handlers_.on_login(*who, token, answer);
+        answer(std::get<wire::Failure>(*found));
+      });
 }
 
 // An admin can always get in, to revoke the token that fills the place.

@@ -20,6 +20,10 @@ class Lobby final : private Session::Host {
     /// May throw `Error`, which becomes the answer to a call, or else ends the session.
     std::function<void(Session&, wire::Envelope)> on_message;
     std::function<void(Session&, const std::string& why)> on_closed;
+    /// Answers someone whom the kernel vouches for, and who may have a token already.
+    std::function<void(const TokenStatus& who, const std::string& token,
+                       std::function<void(wire::Body)>)>
+        on_login;
   };
 
   Lobby(Loop& loop, const Store& store, GroupsOf groups_of, Handlers handlers)
@@ -28,7 +32,7 @@ class Lobby final : private Session::Host {
         groups_of_{std::move(groups_of)},
         handlers_{std::move(handlers)} {}
 
-  void accept(std::shared_ptr<Link> link);
+  void accept(std::shared_ptr<Link> link, Peer peer);
   void expel_holders_of(const std::string& token_id);
   /// With no `last_word`, peers take it for an outage, and wait for the next manager.
   void empty(const std::optional<std::string>& last_word);
@@ -37,6 +41,7 @@ class Lobby final : private Session::Host {
   using Sessions = std::map<std::uint64_t, std::shared_ptr<Session>>;  ///< By age.
 
   void on_hello(Session& session, const std::string& token) override;
+  void on_login(Session& session, std::uint64_t call, const std::string& token) override;
   void on_message(Session& session, wire::Envelope message) override;
   void on_closed(Session& session, const std::string& why) override;
   void check_room_for(const TokenStatus& holder) const;

@@ -7,6 +7,7 @@
 #include "protocol/overloaded.hpp"
 #include "protocol/text.hpp"
 #include "runtime/manager/actors.hpp"
+#include "runtime/manager/channel_desk.hpp"
 #include "runtime/manager/counter.hpp"
 #include "runtime/manager/tokens.hpp"
 #include "runtime/net/secret.hpp"
@@ -26,12 +27,15 @@ class Manager::Desks {
                            {setup.offers_follow_events, setup.heartbeat_period.count() > 0},
                            store.last_job())},
         nodes_{loop, log_, actors_.root, store, {setup.heartbeat_period, setup.node_timeout}},
-        jobs_{loop, log_, actors_.root, store, nodes_},
+        meter_{loop, store, actors_.root, *config_},
+        jobs_{loop, log_, actors_.root, store, nodes_, meter_},
+        channels_{loop, store, jobs_, nodes_},
         lobby_{loop,
                store,
                std::move(setup.groups_of),
                {std::bind_front(&Desks::on_message, this),
-                std::bind_front(&NodeDesk::on_closed, &nodes_)}} {}
+                std::bind_front(&NodeDesk::on_closed, &nodes_),
+                std::bind_front(&Desks::log_in, this)}} {}
 
   ~Desks() {
     log_ = {};
@@ -45,12 +49,14 @@ class Manager::Desks {
   const manager::Actors& actors() const { return actors_; }
   manager::Counter counter() { return {loop_, log_, store_, actors_.root, jobs_, nodes_, config_}; }
   void set_yarn_address(std::string address) { yarn_address_ = std::move(address); }
+  void set_welcome(wire::LoggedIn welcome) { welcome_ = std::move(welcome); }
   JobDesk& jobs() { return jobs_; }
   Lobby& lobby() { return lobby_; }
 
   void restore() try {
     nodes_.recall();
     jobs_.restore();
+    channels_.restore();
   } catch (const Error& error) {
     throw Error{fmt::format(
         "{}; start with the --config of before, and change it once that has ended", error.what())};
@@ -89,7 +95,11 @@ class Manager::Desks {
   // What every user may do
 
   void serve(const Identity& caller, wire::Submit& submit, const Reply& reply) {
-    jobs_.submit(caller, std::move(submit.spec), reply);
+    jobs_.submit(caller, std::move(submit.spec), [this, reply](wire::Body answer) {
+      if (const auto* accepted = std::get_if<wire::Submitted>(&answer))
+        channels_.tie(accepted->job, reply);
+      reply(std::move(answer));
+    });
   }
   void serve(const Identity&, wire::Show& show, const Reply& reply) {
     reply(jobs_.record_of(show.job).status(show.first_task));
@@ -101,6 +111,10 @@ class Manager::Desks {
   void serve(const Identity&, wire::Await& await, const Reply& reply) {
     jobs_.watchers().await_end(jobs_.record_of(await.job), reply);
   }
+  void serve(const Identity&, wire::ReportUsage& period, const Reply& reply) {
+    reply(wire::UsageReport{meter_.report(period.first_day, period.last_day)});
+  }
+
   void serve(const Identity&, wire::Survey&, const Reply& reply) {
     caf::anon_send(actors_.root,
                    msg::Survey{[reply, address = yarn_address_](wire::ClusterStatus status) {
@@ -116,6 +130,35 @@ class Manager::Desks {
     jobs_.cancel(cancel.job, caller.user + " asked for it to stop",
                  [this, reply] { confirm(reply); });
   }
+  void serve(const Identity& caller, wire::CancelTasks& cancel, const Reply& reply) {
+    require_owner(caller, jobs_.record_of(cancel.job).summary(), *config_, "cancel its tasks");
+    jobs_.cancel(cancel.job, std::move(cancel.tasks), confirming(reply));
+  }
+
+  void serve(const Identity& caller, wire::RetryTasks& retry, const Reply& reply) {
+    require_owner(caller, jobs_.record_of(retry.job).summary(), *config_, "retry it");
+    jobs_.retry(caller, retry.job, retry.which, confirming(reply));
+  }
+
+  void serve(const Identity& caller, wire::Hold& hold, const Reply& reply) {
+    const auto& job = jobs_.record_of(hold.job).summary();
+    require_owner(caller, job, *config_, hold.held ? "hold it" : "release it");
+    require_holder(caller, job, *config_);
+    jobs_.hold(hold.job, hold.held ? caller.user : "", confirming(reply));
+  }
+
+  void serve(const Identity& caller, wire::Revise& revise, const Reply& reply) {
+    require_owner(caller, jobs_.record_of(revise.job).summary(), *config_, "update it");
+    if (revise.revision.priority > config_->maximum_priority) {
+      throw Error{fmt::format("the cluster's maximum_priority is {}", config_->maximum_priority)};
+    }
+    jobs_.revise(caller, revise.job, revise.revision, confirming(reply));
+  }
+
+  void serve(const Identity& caller, channel::Call& call, const Reply& reply) {
+    channels_.serve(caller, std::move(call), reply);
+  }
+
   void serve(const Identity& caller, wire::Watch& watch, const Reply& reply) {
     const auto& job = jobs_.record_of(watch.job);
     require_owner(caller, job.summary(), *config_, "read its logs");
@@ -155,12 +198,9 @@ class Manager::Desks {
     const auto token = enrol_token(store_, random_token(), order.user, order.role);
     log_.info(fmt::format("{} has created token {} for {}", caller.user, token.status.id,
                           order.role == Role::agent ? "agents" : order.user));
-    store_.when_committed([reply, token] { reply(token); },
-                          [this, reply, hash = sha256_hex(token.secret)](const std::string& fault) {
-                            store_.erase_token(hash);
-                            reply.refuse("no token is made, since " + fault);
-                          });
+    hand_out(token, token, reply);
   }
+
   void serve(const Identity& caller, wire::ListTokens&, const Reply& reply) {
     require_admin(caller, "list the tokens");
     reply(wire::TokenList{list_tokens(store_)});
@@ -179,19 +219,47 @@ class Manager::Desks {
     throw Error{"this credential file is for clients only; for an agent, use agent.cluster"};
   }
 
-  void confirm(const Reply& reply) {
+  void log_in(const TokenStatus& who, const std::string& shown, const JobDesk::Answer& answer) try {
+    auto welcome = welcome_;
+    welcome.token = token_for_login(store_, who, shown);
+    if (welcome.token.secret == shown) return answer(std::move(welcome));
+    log_.info(fmt::format("{} has logged in, with token {}", who.user, welcome.token.status.id));
+    hand_out(welcome.token, welcome, answer);
+  } catch (const Error& error) {
+    answer(wire::Failure{error.what()});
+  }
+
+  void hand_out(const NewToken& token, const wire::Body& answer, const JobDesk::Answer& reply) {
+    store_.when_committed([reply, answer] { reply(answer); },
+                          [this, reply, hash = sha256_hex(token.secret)](const std::string& fault) {
+                            store_.erase_token(hash);
+                            reply(wire::Failure{"no token is made, since " + fault});
+                          });
+  }
+
+  void confirm(const Reply& reply, const wire::Body& answer = wire::Done{}) {
     store_.when_committed(
-        [reply] { reply(wire::Done{}); },
+        [reply, answer] { reply(answer); },
         [reply](const std::string& fault) {
           reply.refuse(fmt::format("that is done, but a restart would undo it while {}", fault));
         });
+  }
+
+  JobDesk::Answer confirming(const Reply& reply) {
+    return [this, reply](const wire::Body& answer) {
+      if (std::holds_alternative<wire::Failure>(answer)) return reply(answer);
+      confirm(reply, answer);
+    };
   }
 
   void reconfigure(LoadedConfig loaded, const Reply& reply) {
     const auto config = std::make_shared<const Config>(std::move(loaded.config));
     const auto conclude = [this, reply, config, warnings = std::move(loaded.warnings)](
                               const std::string& refusal, std::vector<std::string> more) {
-      if (refusal.empty()) config_ = config;
+      if (refusal.empty()) {
+        config_ = config;
+        meter_.reconfigure(*config);
+      }
       more.insert(more.begin(), warnings.begin(), warnings.end());
       conclude_reload(reply, refusal, std::move(more));
     };
@@ -216,9 +284,12 @@ class Manager::Desks {
   std::function<LoadedConfig()> reread_;
   std::shared_ptr<const Config> config_;
   std::string yarn_address_;
+  wire::LoggedIn welcome_;  ///< But for the token.
   manager::Actors actors_;
   NodeDesk nodes_;
+  Meter meter_;
   JobDesk jobs_;
+  ChannelDesk channels_;
   Lobby lobby_;
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
 };
@@ -230,7 +301,15 @@ Manager::Manager(Loop& loop, Store& store, ManagerSetup setup)
 
 Manager::~Manager() = default;
 
-void Manager::accept(std::shared_ptr<Link> link) { desks_->lobby().accept(std::move(link)); }
+void Manager::accept(std::shared_ptr<Link> link) { desks_->lobby().accept(std::move(link), {}); }
+
+void Manager::accept_local(std::shared_ptr<Link> link, Peer peer) {
+  desks_->lobby().accept(std::move(link), std::move(peer));
+}
+
+void Manager::set_public_address(std::string address, std::string fingerprint) {
+  desks_->set_welcome({.address = std::move(address), .fingerprint = std::move(fingerprint)});
+}
 
 void Manager::reload() { desks_->reload(Reply{{}, 0}); }
 

@@ -39,6 +39,10 @@ class Manager {
   ~Manager();
 
   void accept(std::shared_ptr<Link> link);
+  /// The same for a peer that may also log in.
+  void accept_local(std::shared_ptr<Link> link, Peer peer);
+  /// What goes into the credential files of those who log in.
+  void set_public_address(std::string address, std::string fingerprint);
   /// Rereads the configuration, and logs how that went.
   void reload();
   /// Cancels every job, and refuses new ones.

@@ -86,6 +86,10 @@ void NodeDesk::on_message(Session& agent, wire::Envelope message) {
                 [&](Node&) { start_container(agent, found->second->first, std::move(start)); });
           },
           [&](wire::Output& output) { answer_read(output); },
+          [&](channel::Answer& answer) { answer_read(answer); },
+          [&](Vitals& vitals) {
+            for_node([&](Node&) { store_.note(vitals, found->second->first); });
+          },
           [&](wire::Failure& failure) { answer_read(failure); },
           [](auto&) {
             throw Error{"this credential file is for agents only; use a user's, or admin.cluster"};
@@ -179,13 +183,17 @@ void NodeDesk::deliver(const std::weak_ptr<Session>& agent, wire::Body body) {
         still->agent->send({.body = std::move(order)});
     });
   };
-  const auto acknowledge = [&](wire::Acknowledge& receipt) {
-    if (store_.is_running(receipt.key))
-      return;  // Its end is on its way, with a receipt of its own.
-    store_.when_committed([agent, receipt] {
-      if (const auto session = agent.lock()) session->send({.body = receipt});
+  const auto send_when_committed = [&](auto order) {
+    store_.when_committed([agent, order] {
+      if (const auto session = agent.lock()) session->send({.body = order});
     });
   };
+  const auto acknowledge = [&](wire::Acknowledge& receipt) {
+    // Otherwise its end is on its way, with a receipt of its own.
+    if (!store_.is_running(receipt.key)) send_when_committed(receipt);
+  };
+  // It must not overtake its launch.
+  const auto retime = [&](Retime& order) { send_when_committed(order); };
   const auto stop = [&](wire::Stop& order) {
     node->unsent.erase(order.key);
     node->agent->send({.body = order});
@@ -195,7 +203,7 @@ void NodeDesk::deliver(const std::weak_ptr<Session>& agent, wire::Body body) {
     if (node->unsent.erase(order.key) == 0) return node->agent->send({.body = std::move(order)});
     caf::anon_send(node->actor, wire::Ended{order.key, evicted(std::move(order.reason))});
   };
-  std::visit(Overloaded{launch, acknowledge, stop, [&](Notice& notice) { preempt(notice); },
+  std::visit(Overloaded{launch, acknowledge, retime, stop, [&](Notice& notice) { preempt(notice); },
                         [&](Eviction& eviction) { preempt(eviction); },
                         [&](wire::Failure& failure) { node->agent->close(failure.message); },
                         [&](auto& notice) { node->agent->send({.body = std::move(notice)}); }},
@@ -277,6 +285,12 @@ void NodeDesk::read_output(wire::ReadOutput read, Reply reply) {
   const auto found = nodes_.find(read.node);
   if (found == nodes_.end()) throw not_connected(read.node);
   found->second.output.read(std::move(read), std::move(reply));
+}
+
+void NodeDesk::pass_on(const std::string& name, channel::Call call, Reply reply) {
+  const auto found = nodes_.find(name);
+  if (found == nodes_.end()) throw not_connected(name);
+  found->second.output.pass_on(name, std::move(call), std::move(reply));
 }
 
 void NodeDesk::acknowledge(const std::string& name, const AttemptKey& key) {

@@ -55,6 +55,7 @@ class NodeDesk {
   void drain(const std::string& name, bool draining, std::string reason);
   void forget(const std::string& name, msg::Answer answer);
   void read_output(wire::ReadOutput read, Reply reply);
+  void pass_on(const std::string& name, channel::Call call, Reply reply);
 
   /// Lets the node drop an outcome that is now in the store.
   void acknowledge(const std::string& name, const AttemptKey& key);

@@ -18,38 +18,46 @@ Error not_connected(const std::string& node) {
 }
 
 void OutputRelay::read(wire::ReadOutput request, Reply reply) {
-  const auto entry = reads_.emplace(++last_call_, Read{std::move(request), std::move(reply), {}});
+  const auto node = request.node;
+  const auto patience = std::min<std::chrono::milliseconds>(request.patience, limits::patience);
+  add({node, std::move(request), wire::Output{}, patience, std::move(reply)});
+}
+
+void OutputRelay::pass_on(const std::string& node, channel::Call call, Reply reply) {
+  add({node, std::move(call), channel::Answer{}, limits::channel_patience, std::move(reply)});
+}
+
+void OutputRelay::add(Read read) {
+  const auto entry = reads_.emplace(++last_call_, std::move(read));
   dispatch(last_call_, entry.first->second);
 }
 
 void OutputRelay::dispatch(std::uint64_t call, Read& read) {
-  read.patience = {};
+  read.timer = {};
   if (agent_) return agent_->send({call, read.request});
-  const auto patience =
-      std::min<std::chrono::milliseconds>(read.request.patience, limits::patience);
-  const auto wait = patience.count() > 0 ? patience : away_since_ + rejoin_time - loop_.now();
-  read.patience = loop_.after(wait, [this, call] { run_out_of_patience(call); });
+  const auto wait =
+      read.patience.count() > 0 ? read.patience : away_since_ + rejoin_time - loop_.now();
+  read.timer = loop_.after(wait, [this, call] { run_out_of_patience(call); });
 }
 
 void OutputRelay::run_out_of_patience(std::uint64_t call) {
   const auto entry = reads_.extract(call);
-  const auto& [request, reply, timer] = entry.mapped();
-  if (request.patience.count() > 0 && loop_.now() - away_since_ < timeout_) {
-    reply(wire::Output{});
+  const auto& read = entry.mapped();
+  if (read.patience.count() > 0 && loop_.now() - away_since_ < timeout_) {
+    read.reply(read.nothing);
   } else {
-    reply.refuse(not_connected(request.node).what());
+    read.reply.refuse(not_connected(read.node).what());
   }
 }
 
 void OutputRelay::on_answer(std::uint64_t call, wire::Body answer) {
   const auto entry = reads_.extract(call);
   if (!entry) return;
-  const auto& [request, reply, timer] = entry.mapped();
+  const auto& read = entry.mapped();
   // The node keeps the bytes for a follower that has fallen behind, and it asks for them again.
-  const bool can_wait =
-      request.patience.count() > 0 && std::holds_alternative<wire::Output>(answer);
-  if (can_wait && reply.backlog_bytes() > limits::output_backlog_bytes) answer = wire::Output{};
-  reply(std::move(answer));
+  const bool can_wait = read.patience.count() > 0 && answer.index() == read.nothing.index();
+  if (can_wait && read.reply.backlog_bytes() > limits::output_backlog_bytes) answer = read.nothing;
+  read.reply(std::move(answer));
 }
 
 void OutputRelay::on_joined(const std::shared_ptr<Session>& agent) {
@@ -65,7 +73,7 @@ void OutputRelay::on_away() {
 
 void OutputRelay::refuse_all() {
   for (const auto& [call, read] : std::exchange(reads_, {})) {
-    read.reply.refuse(not_connected(read.request.node).what());
+    read.reply.refuse(not_connected(read.node).what());
   }
 }
 

@@ -8,7 +8,8 @@
 
 namespace heddle {
 
-/// Carries clients' reads of output to one node, and holds them while its agent is away.
+/// Carries clients' reads of output, and their calls on channels, to one node, and holds them while
+/// its agent is away.
 class OutputRelay {
  public:
   /// After `timeout` without an agent, readers are told that the output cannot be had.
@@ -16,6 +17,7 @@ class OutputRelay {
       : loop_{loop}, timeout_{timeout}, away_since_{loop.now()} {}
 
   void read(wire::ReadOutput request, Reply reply);
+  void pass_on(const std::string& node, channel::Call call, Reply reply);
   void on_answer(std::uint64_t call, wire::Body answer);
   void on_joined(const std::shared_ptr<Session>& agent);
   void on_away();
@@ -23,11 +25,15 @@ class OutputRelay {
 
  private:
   struct Read {
-    wire::ReadOutput request;
+    std::string node;
+    wire::Body request;
+    wire::Body nothing;  ///< The answer that has the client ask again.
+    std::chrono::milliseconds patience{0};
     Reply reply;
-    Loop::Timer patience;
+    Loop::Timer timer;
   };
 
+  void add(Read read);
   void dispatch(std::uint64_t call, Read& read);
   void run_out_of_patience(std::uint64_t call);
 

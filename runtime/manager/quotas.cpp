@@ -5,28 +5,9 @@
 #include "heddle/error.hpp"
 #include "protocol/limits.hpp"
 #include "protocol/text.hpp"
+#include "runtime/store/order_book.hpp"
 
 namespace heddle {
-namespace {
-
-std::size_t bytes_of(const std::string& text) { return sizeof(std::string) + text.size(); }
-
-std::size_t bytes_of(const std::vector<std::string>& texts) {
-  std::size_t bytes = sizeof(std::vector<std::string>);
-  for (const auto& text : texts) bytes += bytes_of(text);
-  return bytes;
-}
-
-std::size_t bytes_of(const JobSpec& job) {
-  auto bytes = bytes_of(job.command) + bytes_of(job.cwd) + bytes_of(job.bitstream) +
-               bytes_of(job.prefer) + bytes_of(job.require) + bytes_of(job.avoid) +
-               job.after.size() * sizeof(JobId);
-  for (const auto& [name, value] : job.env) bytes += bytes_of(name) + bytes_of(value);
-  for (const auto& [argument, hosts] : job.each) bytes += bytes_of(argument) + bytes_of(hosts);
-  return bytes;
-}
-
-}  // namespace
 
 void Quotas::check(const std::string& user, const JobSpec& job) const {
   const auto found = users_.find(user);

@@ -19,6 +19,11 @@ bool administers(const Identity& caller, const QueueConfig& queue, const std::st
          std::ranges::any_of(queue.children, below);
 }
 
+bool oversees(const Identity& caller, const JobSummary& job, const Config& config) {
+  return caller.role == Role::admin ||
+         (config.acls_enabled && administers(caller, config.root, job.queue));
+}
+
 }  // namespace
 
 void require_admin(const Identity& caller, std::string_view deed) {
@@ -29,8 +34,17 @@ void require_admin(const Identity& caller, std::string_view deed) {
 
 void require_owner(const Identity& caller, const JobSummary& job, const Config& config,
                    std::string_view deed) {
+  if (!oversees(caller, job, config)) require_account(caller, job, deed);
+}
+
+void require_holder(const Identity& caller, const JobSummary& job, const Config& config) {
+  if (job.held_by.empty() || job.held_by == caller.user || oversees(caller, job, config)) return;
+  throw Error{fmt::format("{} has put job {} on hold, and only an admin may change that",
+                          quote(job.held_by), job.id)};
+}
+
+void require_account(const Identity& caller, const JobSummary& job, std::string_view deed) {
   if (caller.role == Role::admin || caller.user == job.user) return;
-  if (config.acls_enabled && administers(caller, config.root, job.queue)) return;
   throw Error{fmt::format("job {} belongs to {}, and only its owner or an admin may {}", job.id,
                           quote(job.user), deed)};
 }

@@ -21,4 +21,10 @@ void require_admin(const Identity& caller, std::string_view deed);
 void require_owner(const Identity& caller, const JobSummary& job, const Config& config,
                    std::string_view deed);
 
+/// For what acts in the owner's account, which a queue's administrators may not.
+void require_account(const Identity& caller, const JobSummary& job, std::string_view deed);
+
+/// The owner may not lift a hold that someone else has put on.
+void require_holder(const Identity& caller, const JobSummary& job, const Config& config);
+
 }  // namespace heddle

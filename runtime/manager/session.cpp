@@ -10,6 +10,7 @@ namespace {
 /// Zero for a notice, and for an agent's answer to the manager's own call.
 std::uint64_t call_in(const wire::Envelope& message) {
   const bool is_answer = std::holds_alternative<wire::Output>(message.body) ||
+                         std::holds_alternative<channel::Answer>(message.body) ||
                          std::holds_alternative<wire::Done>(message.body) ||
                          std::holds_alternative<wire::Failure>(message.body);
   return is_answer ? 0 : message.call;
@@ -72,7 +73,7 @@ void Session::on_frame(const Frame& frame) {
   const auto alive = shared_from_this();
   try {
     auto message = wire::decode(frame);
-    if (!greeted_) return greet(message.body);
+    if (!greeted_) return greet(message);
     count(message);
     if (admitted_) {
       dispatch(std::move(message));
@@ -84,15 +85,18 @@ void Session::on_frame(const Frame& frame) {
   }
 }
 
-void Session::greet(const wire::Body& body) {
-  const auto* const hello = std::get_if<wire::Hello>(&body);
+void Session::greet(const wire::Envelope& message) {
+  const auto* const hello = std::get_if<wire::Hello>(&message.body);
   if (hello == nullptr) throw Error{"no token was shown"};
   if (hello->version > wire::version) {
     throw Error{fmt::format(
         "the manager speaks up to version {} of the protocol, not {}; upgrade the manager first",
         wire::version, hello->version)};
   }
-  host_.on_hello(*this, hello->token);
+  if (!hello->login) return host_.on_hello(*this, hello->token);
+  if (!peer_) throw Error{"this is not the manager's login socket"};
+  host_.on_login(*this, message.call, hello->token);
+  peer_ = {};  // One login is all that a connection gets.
 }
 
 void Session::count(const wire::Envelope& message) {

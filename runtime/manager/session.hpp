@@ -13,6 +13,9 @@
 
 namespace heddle {
 
+/// Looks up who the kernel says is at the other end. It may block, and throws `Error`.
+using Peer = std::function<TokenStatus()>;
+
 class Session;
 
 /// The way back to a caller, who may have gone by the time there is an answer.
@@ -24,6 +27,9 @@ class Reply {
   void operator()(wire::Body answer) const;
   void refuse(std::string why) const { (*this)(wire::Failure{std::move(why)}); }
   bool is_wanted() const { return !session_.expired(); }
+  bool goes_the_way_of(const Reply& other) const {
+    return session_.lock() == other.session_.lock();
+  }
   /// What the caller has yet to read.
   std::size_t backlog_bytes() const;
 
@@ -40,13 +46,15 @@ class Session : public std::enable_shared_from_this<Session> {
     virtual ~Host() = default;
     /// Throws `Error`, or calls `identify` and, now or later, `admit`.
     virtual void on_hello(Session& session, const std::string& token) = 0;
+    /// Throws `Error`, or sends its last word now or later.
+    virtual void on_login(Session& session, std::uint64_t call, const std::string& token) = 0;
     /// May throw `Error`, which becomes the answer to a call, or else ends the session.
     virtual void on_message(Session& session, wire::Envelope message) = 0;
     virtual void on_closed(Session& session, const std::string& why) = 0;
   };
 
-  Session(Host& host, std::shared_ptr<Link> link, std::uint64_t number)
-      : host_{host}, link_{std::move(link)}, number_{number} {}
+  Session(Host& host, std::shared_ptr<Link> link, std::uint64_t number, Peer peer)
+      : host_{host}, link_{std::move(link)}, number_{number}, peer_{std::move(peer)} {}
 
   void start(Loop& loop);
   void identify(const TokenStatus& holder);
@@ -59,6 +67,8 @@ class Session : public std::enable_shared_from_this<Session> {
 
   std::uint64_t number() const { return number_; }
   bool is_open() const { return open_; }
+  /// Null, except on the login socket.
+  const Peer& peer() const { return peer_; }
   const Identity& identity() const { return identity_; }
   Reply reply_to(std::uint64_t call) { return {weak_from_this(), call}; }
   void send(const wire::Envelope& message);
@@ -67,7 +77,7 @@ class Session : public std::enable_shared_from_this<Session> {
   friend class Reply;
 
   void on_frame(const Frame& frame);
-  void greet(const wire::Body& body);
+  void greet(const wire::Envelope& message);
   void count(const wire::Envelope& message);
   void dispatch(wire::Envelope message);
   void end(const std::string& why);
@@ -75,6 +85,7 @@ class Session : public std::enable_shared_from_this<Session> {
   Host& host_;
   std::shared_ptr<Link> link_;
   std::uint64_t number_;
+  Peer peer_;
   Loop::Timer greeting_deadline_;
   Identity identity_;
   bool greeted_ = false;

@@ -33,6 +33,20 @@ NewToken enrol_token(Store& store, std::string secret, const std::string& user, 
   return {std::move(status), std::move(secret)};
 }
 
+NewToken token_for_login(Store& store, const TokenStatus& who, const std::string& shown) {
+  if (const auto* known = find_token(store, shown);
+      known && known->user == who.user && known->role == who.role) {
+    return {*known, shown};
+  }
+  const auto is_theirs = [&](const auto& entry) { return entry.second.status.user == who.user; };
+  if (std::cmp_greater_equal(std::ranges::count_if(store.tokens(), is_theirs),
+                             limits::tokens_before_login)) {
+    throw Error{fmt::format("user {} has {} tokens already; ask an admin to revoke some",
+                            quote(who.user), limits::tokens_before_login)};
+  }
+  return enrol_token(store, random_token(), who.user, who.role);
+}
+
 void revoke_token(Store& store, const std::string& id) {
   const auto found = store.tokens().lower_bound(id);
   if (found == store.tokens().end() || found->second.status.id != id) {

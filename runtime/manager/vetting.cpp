@@ -8,8 +8,10 @@
 
 #include <fmt/format.h>
 
+#include "actors/application/output_files.hpp"
 #include "protocol/allocation.hpp"
 #include "protocol/amounts.hpp"
+#include "protocol/container_command.hpp"
 #include "protocol/limits.hpp"
 #include "protocol/process_text.hpp"
 #include "protocol/signals.hpp"
@@ -136,7 +138,46 @@ void check_command(const JobSpec& job) {
   }
 }
 
+void check_streams(const JobSpec& job) {
+  if (!job.output.empty()) check_output_pattern(job.output);
+  if (job.input != Input::nothing && job.tasks > 1) {
+    throw Error{fmt::format("only a job of one task can have a terminal or input, and this has {}",
+                            job.tasks)};
+  }
+  if (job.input == Input::terminal && !job.output.empty()) {
+    throw Error{"what a terminal shows is not kept; leave out --output or --pty"};
+  }
+}
+
 }  // namespace
+
+void check_time_limit(std::chrono::milliseconds limit) {
+  if (limit.count() >= 0 && limit <= limits::time_limit) return;
+  throw Error{
+      fmt::format("a time limit must be from 0 to {}", format_duration(limits::time_limit))};
+}
+
+TaskSet vet(std::vector<TaskRange> tasks, const JobSummary& job) {
+  for (const auto& [first, last] : tasks) {
+    if (first > last)
+      throw Error{fmt::format("the range of tasks {}-{} is backwards", first, last)};
+    if (last < job.counts.total) continue;
+    throw Error{fmt::format("job {} has no task {}; it has {}, counted from 0", job.id, last,
+                            job.counts.total)};
+  }
+  return TaskSet::of(std::move(tasks));
+}
+
+void check_request(const channel::Call& call) {
+  if (const auto* open = std::get_if<channel::Open>(&call.request)) {
+    check_command({.command = open->command, .env = {{"TERM", open->terminal_type}}});
+  }
+  const auto* feed = std::get_if<channel::Feed>(&call.request);
+  if (feed != nullptr && feed->bytes.size() > limits::output_chunk_bytes) {
+    throw Error{
+        fmt::format("input goes in pieces of at most {} bytes", limits::output_chunk_bytes)};
+  }
+}
 
 void check_name(std::string_view what, std::string_view name) {
   check_length(what, name);
@@ -159,10 +200,7 @@ JobSpec vet(JobSpec job) {
   if (job.retries > limits::retries) {
     throw Error{fmt::format("a task has at most {} retries, not {}", limits::retries, job.retries)};
   }
-  if (job.time_limit.count() < 0 || job.time_limit > limits::time_limit) {
-    throw Error{
-        fmt::format("a time limit must be from 0 to {}", format_duration(limits::time_limit))};
-  }
+  check_time_limit(job.time_limit);
   job.tasks = static_cast<std::uint32_t>(tasks);
 
   gather_amounts(job);
@@ -170,6 +208,8 @@ JobSpec vet(JobSpec job) {
   check_warning(job);
   check_hosts(job);
   check_command(job);
+  check_streams(job);
+  if (!job.image.empty()) check_image(job.image, job.command);
 
   if (job.name.empty()) {
     job.name = fs::path{job.command.front()}.filename().string().substr(0, limits::name_bytes);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "protocol/task_set.hpp"
 #include "protocol/wire.hpp"
 
 // What comes off the wire is checked and put in its usual form here, before any actor sees it.
@@ -8,6 +9,9 @@ namespace heddle {
 /// Throws `Error` if the job makes no sense or is past a limit.
 JobSpec vet(JobSpec job);
 wire::NodeSpec vet(wire::NodeSpec node);
+TaskSet vet(std::vector<TaskRange> tasks, const JobSummary& job);
+void check_request(const channel::Call& call);
+void check_time_limit(std::chrono::milliseconds limit);
 /// `what` is such as "user" or "rack".
 void check_name(std::string_view what, std::string_view name);
 

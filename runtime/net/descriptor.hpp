@@ -31,6 +31,16 @@ class Descriptor {
   int number_ = -1;
 };
 
+/// For a descriptor that blocks. False, with `errno` set, if it takes no more.
+inline bool write_all(int descriptor, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const auto written = ::write(descriptor, bytes.data(), bytes.size());
+    if (written < 0) return false;
+    bytes.remove_prefix(written);
+  }
+  return true;
+}
+
 /// The system's words for an `errno`, such as "Permission denied".
 inline std::string system_message(int code = errno) {
   return std::generic_category().message(code);

@@ -13,15 +13,6 @@
 namespace heddle {
 namespace {
 
-bool write_all(int file, std::string_view content) {
-  while (!content.empty()) {
-    const auto written = ::write(file, content.data(), content.size());
-    if (written < 0) return false;
-    content.remove_prefix(written);
-  }
-  return true;
-}
-
 bool is_written(const std::filesystem::path& file, std::string_view content) {
   namespace fs = std::filesystem;
   std::error_code absent;

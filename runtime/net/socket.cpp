@@ -91,6 +91,13 @@ std::uint16_t local_port(int socket) {
   return ntohs(local.sin6_port);
 }
 
+std::optional<ucred> peer_of(int socket) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  if (::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return std::nullopt;
+  return peer;
+}
+
 std::uint16_t free_port() {
   // An IPv6 socket covers both families, where the machine has both.
   for (const sa_family_t family : {AF_INET6, AF_INET}) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include <sys/socket.h>
@@ -38,6 +39,9 @@ void tune_tcp(int socket);
 void limit_time_unacknowledged(int socket);
 
 std::uint16_t local_port(int socket);
+
+/// Who is at the other end of a Unix socket, as the kernel saw it when that end was made.
+std::optional<ucred> peer_of(int socket);
 
 /// A TCP port that is unused on all of this machine's addresses, or 0. Nothing listens on it.
 std::uint16_t free_port();

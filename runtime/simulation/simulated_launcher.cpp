@@ -50,14 +50,41 @@ void SimulatedLauncher::start(const Launch& launch, const std::vector<DeviceNode
     process.own_end = loop_.after(
         *script.runs_for, [this, key = launch.key, code = script.exit_code] { exit(key, code); });
   }
-  if (launch.warning != 0) {
-    process.warning = loop_.after(launch.warn_after, [this, &process] {
+  process.since = loop_.now();
+  set_alarms(process);
+  if (launch.port != 0 && handlers_.on_vitals) handlers_.on_vitals({launch.key, launch.port});
+}
+
+void SimulatedLauncher::retime(const Retime& retime) {
+  auto* const process = find_running(retime.key);
+  if (process == nullptr) return;
+  retime.apply_to(process->launch);
+  set_alarms(*process);
+}
+
+void SimulatedLauncher::call(std::uint64_t ticket, channel::Call) {
+  handlers_.on_answer(ticket, channel::refusal("a script has no input and no guests"));
+}
+
+void SimulatedLauncher::set_alarms(Process& process) {
+  const auto& launch = process.launch;
+  const auto age = loop_.now() - process.since;
+  const auto until = [age](Loop::Clock::duration span) { return span - std::min(age, span); };
+  process.warning = {};
+  process.time_limit = {};
+  if (launch.warning == 0 || launch.warn_after > age) {
+    process.warned = false;
+    process.forewarning.of_time_limit(std::nullopt);
+  }
+  if (launch.warning != 0 && !process.warned) {
+    process.warning = loop_.after(until(launch.warn_after), [this, &process] {
+      process.warned = true;
       process.forewarning.of_time_limit(process.launch.time_limit);
       warn(process, process.launch.warning);
     });
   }
   if (launch.time_limit.count() == 0) return;
-  process.time_limit = loop_.after(launch.time_limit, [this, &process] {
+  process.time_limit = loop_.after(until(launch.time_limit), [this, &process] {
     terminate(process,
               {State::timed_out, exit_code::timed_out,
                "it passed its time limit of " + format_duration(process.launch.time_limit)});

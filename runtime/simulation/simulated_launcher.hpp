@@ -22,6 +22,8 @@ class SimulatedLauncher final : public Launcher {
   void stop(const AttemptKey& key) override;
   void notify(const Notice& notice) override;
   void evict(const Eviction& eviction) override;
+  void retime(const Retime& retime) override;
+  void call(std::uint64_t ticket, channel::Call call) override;
   void renew_leases(Loop::Clock::time_point sent) override;
   void forget(const AttemptKey& key) override;
   Output read_output(const AttemptKey& key, OutputOffsets from) override;
@@ -39,6 +41,8 @@ class SimulatedLauncher final : public Launcher {
   struct Process {
     Launch launch;
     bool started = false;
+    Loop::Clock::time_point since;
+    bool warned = false;
     Script script;
     Forewarning forewarning;
     std::optional<Outcome> verdict;  ///< How it will have ended, once it is being stopped.
@@ -53,6 +57,7 @@ class SimulatedLauncher final : public Launcher {
 
   /// Null unless it runs.
   Process* find_running(const AttemptKey& key);
+  void set_alarms(Process& process);
   void warn(Process& process, int signal);
   void terminate(Process& process, Outcome verdict);
   bool is_within_lease(const Launch& launch) const;

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "protocol/limits.hpp"
+#include "runtime/net/address.hpp"
 
 namespace heddle {
 
@@ -17,6 +18,22 @@ const stored::Attempt& JobRecord::apply(AttemptRecord record) {
   }
   changes_.push_back(latest->second);
   return attempts_[latest->second] = {std::move(record), changes_.size() - 1};
+}
+
+const stored::Attempt& JobRecord::requeue(std::uint32_t task) {
+  auto& latest = attempts_[latest_.at(task)];
+  latest.record.again = true;
+  latest.record.failures = 0;
+  return latest;
+}
+
+const stored::Attempt* JobRecord::note(const Vitals& vitals, const std::string& host) {
+  auto& latest = attempts_[latest_.at(vitals.key.task)];
+  auto& status = latest.record.attempt.status;
+  status.consumption = vitals.consumption;
+  if (vitals.port == 0 || !status.address.empty()) return nullptr;
+  status.address = to_string(Address{host, vitals.port});
+  return &latest;
 }
 
 // A change that a later one has replaced is left pointing at the first attempt, and so is skipped.
@@ -61,8 +78,9 @@ JobStatus JobRecord::status(std::uint32_t first_task) const {
 }
 
 TaskStatus JobRecord::task(std::uint32_t index) const {
-  // Only cancelling empties the backlog with tasks still in it.
-  const auto waiting = summary().counts.pending() > 0 ? State::pending : State::cancelled;
+  const bool is_withdrawn =
+      summary().counts.pending() == 0 || job_.standing.withdrawn.contains(index);
+  const auto waiting = is_withdrawn ? State::cancelled : State::pending;
   const auto latest = latest_.find(index);
   if (latest == latest_.end()) return {.index = index, .state = waiting};
 

@@ -20,6 +20,10 @@ class JobRecord {
 
   /// Notes that an attempt has begun or ended.
   const stored::Attempt& apply(AttemptRecord record);
+  /// Notes that a task which had ended for good is to run again. It must have had an attempt.
+  const stored::Attempt& requeue(std::uint32_t task);
+  /// For an attempt that runs. Returns it, if the change is worth storing.
+  const stored::Attempt* note(const Vitals& vitals, const std::string& host);
   /// Takes the attempts that the disk has, by task and then number. Throws `Error` if they
   /// cannot be this job's.
   void load(std::vector<stored::Attempt> attempts);

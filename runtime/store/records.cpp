@@ -15,7 +15,9 @@ BOOST_DESCRIBE_STRUCT(Ending, (), (state, exit_code, message, by_master))
 BOOST_DESCRIBE_STRUCT(MasterStanding, (),
                       (unmanaged, type, tags, submitted_ms, attempt, failures, address, unreported,
                        ending))
-BOOST_DESCRIBE_STRUCT(JobStanding, (), (summary, cancelled, first_failure, gang, master))
+BOOST_DESCRIBE_STRUCT(TaskSet, (), (ranges))
+BOOST_DESCRIBE_STRUCT(JobStanding, (),
+                      (summary, cancelled, first_failure, gang, master, withdrawn, retimed, exempt))
 BOOST_DESCRIBE_STRUCT(ContainerTerms, (), (size, priority, attempt))
 BOOST_DESCRIBE_STRUCT(AttemptRecord, (), (attempt, again, failures, shares, container))
 
@@ -32,6 +34,7 @@ BOOST_DESCRIBE_STRUCT(Job, (), (standing, key, finished, finished_ms))
 BOOST_DESCRIBE_STRUCT(Attempt, (), (record, last_change))
 BOOST_DESCRIBE_STRUCT(Node, (), (spec, home, drain_reason))
 BOOST_DESCRIBE_STRUCT(Token, (), (status, hash))
+BOOST_DESCRIBE_STRUCT(Usage, (), (queue, user, day, seconds, recent, as_of_ms))
 
 namespace {
 
@@ -40,17 +43,20 @@ std::string job_key(JobId job) { return fmt::format("job/{:016x}", job); }
 }  // namespace
 
 std::string key_of(const Record& record) {
-  return std::visit(Overloaded{[](const Cluster&) { return std::string{"cluster"}; },
-                               [](const Job& job) { return job_key(job.standing.summary.id); },
-                               [](const Order& order) { return job_key(order.job) + "/order"; },
-                               [](const Attempt& attempt) {
-                                 const auto& key = attempt.record.attempt.key;
-                                 return fmt::format("{}/{:08x}/{:08x}", job_key(key.job), key.task,
-                                                    key.number);
-                               },
-                               [](const Node& node) { return "node/" + node.spec.name; },
-                               [](const Token& token) { return "token/" + token.status.id; }},
-                    record);
+  return std::visit(
+      Overloaded{[](const Cluster&) { return std::string{"cluster"}; },
+                 [](const Job& job) { return job_key(job.standing.summary.id); },
+                 [](const Order& order) { return job_key(order.job) + "/order"; },
+                 [](const Attempt& attempt) {
+                   const auto& key = attempt.record.attempt.key;
+                   return fmt::format("{}/{:08x}/{:08x}", job_key(key.job), key.task, key.number);
+                 },
+                 [](const Node& node) { return "node/" + node.spec.name; },
+                 [](const Token& token) { return "token/" + token.status.id; },
+                 [](const Usage& usage) {
+                   return fmt::format("usage/{:08x}/{} {}", usage.day, usage.queue, usage.user);
+                 }},
+      record);
 }
 
 Batch::Range keys_of_job(JobId job) { return {job_key(job), job_key(job) + "/~"}; }

@@ -53,7 +53,17 @@ struct Token {
   std::string hash;
 };
 
-using Record = std::variant<Cluster, Order, Job, Attempt, Node, Token>;
+/// What one user has held in one queue on one day, in amounts times seconds.
+struct Usage {
+  std::string queue;
+  std::string user;
+  std::int64_t day = 0;  ///< Since 1970, in UTC.
+  Amounts seconds;
+  Amounts recent;             ///< That of all days so far, decayed.
+  std::int64_t as_of_ms = 0;  ///< By the calendar.
+};
+
+using Record = std::variant<Cluster, Order, Job, Attempt, Node, Token, Usage>;
 
 /// In the order of keys, a job comes before its attempts, and those are by task and then number.
 std::string key_of(const Record& record);

@@ -15,12 +15,13 @@ struct Record {
     attempt @3 :Attempt;
     node @4 :Node;
     token @5 :Token;
+    usage @6 :Usage;
   }
 }
 
 struct Cluster { epoch @0 :UInt64; lastJob @1 :UInt64; secret @2 :Text; }
 
-# Kept until the job is final.
+# Kept until the job is final, and beyond that if it may be retried.
 struct Order { job @0 :UInt64; spec @1 :Heddle.JobSpec; lease @2 :Int64; }
 
 struct GangStanding {
@@ -45,12 +46,17 @@ struct MasterStanding {
   ending @8 :List(Ending);  # optional
 }
 
+struct TaskSet { ranges @0 :List(Heddle.TaskRange); }
+
 struct JobStanding {
   summary @0 :Heddle.JobSummary;
   cancelled @1 :Bool;
   firstFailure @2 :List(Heddle.TaskStatus);  # optional
   gang @3 :GangStanding;
   master @4 :List(MasterStanding);  # optional
+  withdrawn @5 :TaskSet;
+  retimed @6 :Bool;
+  exempt @7 :Bool;
 }
 
 struct Job { standing @0 :JobStanding; key @1 :Text; finished @2 :UInt64; finishedMs @3 :Int64; }
@@ -74,3 +80,12 @@ struct Node {
 }
 
 struct Token { status @0 :Heddle.TokenStatus; hash @1 :Text; }
+
+struct Usage {
+  queue @0 :Text;
+  user @1 :Text;
+  day @2 :Int64;
+  seconds @3 :List(Heddle.Amount);
+  recent @4 :List(Heddle.Amount);
+  asOfMs @5 :Int64;
+}

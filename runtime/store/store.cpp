@@ -6,6 +6,24 @@
 #include "protocol/overloaded.hpp"
 
 namespace heddle {
+namespace {
+
+/// In all that can change without an attempt's beginning or end.
+bool is_alike(const JobStanding& a, const JobStanding& b) {
+  const auto essence = [](const JobStanding& job) {
+    const auto& summary = job.summary;
+    return std::tie(summary.state, summary.priority, summary.time_limit, summary.held_by,
+                    summary.counts.total, summary.counts.succeeded, summary.counts.failed,
+                    job.cancelled, job.master, job.withdrawn, job.exempt);
+  };
+  return essence(a) == essence(b);
+}
+
+bool may_be_retried(const JobStanding& job, const JobSpec& spec) {
+  return job.summary.state != State::succeeded && !job.master && spec.input == Input::nothing;
+}
+
+}  // namespace
 
 Store::Store(Loop& loop, std::shared_ptr<Disk> disk, std::uint64_t epoch, Log log) {
   if (disk) {
@@ -19,29 +37,36 @@ Store::Store(Loop& loop, std::shared_ptr<Disk> disk, std::uint64_t epoch, Log lo
 
 void Store::load(Disk& disk) {
   std::map<JobId, std::vector<stored::Attempt>> attempts;
-  const Overloaded take{[&](stored::Cluster cluster) { cluster_ = std::move(cluster); },
-                        [&](stored::Job job) { remember(std::move(job)); },
-                        [&](stored::Order order) { orders_.push_back(std::move(order)); },
-                        [&](stored::Attempt attempt) {
-                          attempts[attempt.record.attempt.key.job].push_back(std::move(attempt));
-                        },
-                        [&](const stored::Node& node) { nodes_[node.spec.name] = node; },
-                        [&](const stored::Token& token) { tokens_[token.hash] = token; }};
+  std::vector<JobId> ordered;
+  const Overloaded take{
+      [&](stored::Cluster cluster) { cluster_ = std::move(cluster); },
+      [&](stored::Job job) { remember(std::move(job)); },
+      [&](stored::Order order) {
+        ordered.push_back(order.job);
+        orders_.add(order.job,
+                    {std::make_shared<const JobSpec>(std::move(order.spec)), order.lease});
+      },
+      [&](stored::Attempt attempt) {
+        attempts[attempt.record.attempt.key.job].push_back(std::move(attempt));
+      },
+      [&](const stored::Node& node) { nodes_[node.spec.name] = node; },
+      [&](const stored::Token& token) { tokens_[token.hash] = token; },
+      [&](const stored::Usage& usage) { usage_[stored::key_of(usage)] = usage; }};
   disk.read([&](const Frame& frame) { std::visit(take, stored::decode(frame)); });
 
-  auto order = orders_.begin();
   for (auto& [id, job] : jobs_) {
     job.load(std::move(attempts[id]));
     if (is_final(job.summary().state)) {
       finished_[job.job().finished] = id;
       finished_attempts_ += job.attempt_count();
-    } else if (order != orders_.end() && order->job == id) {
-      ++order;
-    } else {
+      orders_.shelve(id);
+    } else if (orders_.find(id) == nullptr) {
       throw Error{fmt::format("it does not say what job {} is to run", id)};
     }
   }
-  if (order != orders_.end()) throw Error{fmt::format("it lacks job {}", order->job)};
+  for (const auto id : ordered) {
+    if (!jobs_.contains(id)) throw Error{fmt::format("it lacks job {}", id)};
+  }
 }
 
 void Store::when_committed(Loop::Task then, Journal::Refused refused) {
@@ -76,12 +101,13 @@ bool Store::is_running(const AttemptKey& key) const {
   return job != jobs_.end() && job->second.is_running(key);
 }
 
-void Store::add_job(stored::Order order, JobStanding standing) {
-  stored::Job job{std::move(standing), order.spec.key};
-  cluster_.last_job = order.job;
+void Store::add_job(OrderBook::Entry order, JobStanding standing) {
+  const auto id = cluster_.last_job = standing.summary.id;
+  stored::Job job{std::move(standing), order.spec->key};
   write(cluster_);
   write(job);
-  write(std::move(order));
+  write(stored::Order{id, *order.spec, order.lease});
+  orders_.add(id, std::move(order));
   remember(std::move(job));
 }
 
@@ -95,27 +121,53 @@ void Store::remember(stored::Job job) {
 void Store::record(JobUpdate update) {
   auto& job = jobs_.at(update.standing.summary.id);
   auto& standing = job.job().standing;
-  if (update.attempts.empty() && update.standing.cancelled == standing.cancelled &&
-      update.standing.summary.state == standing.summary.state &&
-      update.standing.summary.counts.total == standing.summary.counts.total &&
-      update.standing.master == standing.master) {
-    return;
-  }
+  if (update.attempts.empty() && is_alike(update.standing, standing)) return;
+  const bool was_final = is_final(standing.summary.state);
   standing = std::move(update.standing);
+  for (const auto task : update.requeued) write(job.requeue(task));
+  if (was_final && !is_final(standing.summary.state)) recall(job);
   for (auto& attempt : update.attempts) write(job.apply(std::move(attempt)));
-  if (is_final(standing.summary.state)) retire(job);
+  if (!was_final && is_final(standing.summary.state)) retire(job);
   write(job.job());
 }
 
+void Store::note(const Vitals& vitals, const std::string& node) {
+  const auto known = nodes_.find(node);
+  if (known == nodes_.end() || !is_running(vitals.key)) return;
+  auto& job = jobs_.at(vitals.key.job);
+  if (job.latest_attempt(vitals.key.task)->attempt.status.node != node) return;
+  const auto& address = known->second.spec.address;
+  if (const auto* attempt = job.note(vitals, address.empty() ? node : address)) write(*attempt);
+}
+
+void Store::recall(JobRecord& job) {
+  finished_.erase(std::exchange(job.job().finished, 0));
+  finished_attempts_ -= job.attempt_count();
+  orders_.unshelve(job.summary().id);
+}
+
+void Store::drop_order(JobId job) {
+  if (orders_.erase(job)) erase(stored::Order{job});
+}
+
 void Store::retire(JobRecord& job) {
-  // It holds the submitter's environment, and so perhaps secrets.
-  erase(stored::Order{job.summary().id});
+  // An order holds the submitter's environment, and so perhaps secrets.
+  const auto id = job.summary().id;
+  if (may_be_retried(job.job().standing, *orders_.find(id)->spec)) {
+    orders_.shelve(id);
+  } else {
+    drop_order(id);
+  }
+  for (auto old = orders_.surplus(); old && !pinned_.contains(*old); old = orders_.surplus())
+    drop_order(*old);
+
   job.job().finished = finished_.empty() ? 1 : finished_.rbegin()->first + 1;
   finished_[job.job().finished] = job.summary().id;
   if (job.job().standing.master) job.job().finished_ms = stored::calendar_ms();
   finished_attempts_ += job.attempt_count();
   while (finished_.size() > limits::finished_jobs ||
          (finished_.size() > 1 && finished_attempts_ > limits::finished_attempts)) {
+    if (pinned_.contains(finished_.begin()->second)) break;
     erase_job(finished_.begin()->second);
   }
 }
@@ -125,6 +177,7 @@ void Store::erase_job(JobId job) {
   const auto& record = entry.mapped();
   by_key_.erase({record.summary().user, record.job().key});
   applications_.erase(record.summary().application);
+  orders_.erase(job);
   if (finished_.erase(record.job().finished) > 0) finished_attempts_ -= record.attempt_count();
   if (journal_) journal_->erase(stored::keys_of_job(job));
 }
@@ -146,6 +199,14 @@ void Store::put_token(const stored::Token& token) {
 
 void Store::erase_token(const std::string& hash) {
   if (auto entry = tokens_.extract(hash)) erase(std::move(entry.mapped()));
+}
+
+void Store::put_usage(const stored::Usage& usage) {
+  write(usage);
+  usage_[stored::key_of(usage)] = usage;
+  while (usage_.begin()->second.day <= usage.day - limits::usage_history.count()) {
+    erase(std::move(usage_.extract(usage_.begin()).mapped()));
+  }
 }
 
 void Store::write(stored::Record record) {

@@ -3,10 +3,12 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "runtime/store/job_record.hpp"
 #include "runtime/store/journal.hpp"
+#include "runtime/store/order_book.hpp"
 
 namespace heddle {
 
@@ -35,9 +37,14 @@ class Store {
   /// Null if none has that name of YARN's.
   const JobRecord* application(const std::string& name) const;
   bool is_running(const AttemptKey& key) const;
-  /// Those of the jobs that an earlier manager left unfinished.
-  std::vector<stored::Order> take_orders() { return std::exchange(orders_, {}); }
-  void add_job(stored::Order order, JobStanding standing);
+  /// What the job is to run. Null if it has ended and cannot be retried.
+  const OrderBook::Entry* order(JobId job) const { return orders_.find(job); }
+  void add_job(OrderBook::Entry order, JobStanding standing);
+  /// While a finished job is pinned, neither it nor its order is forgotten. False if it was so.
+  bool pin(JobId job) { return pinned_.insert(job).second; }
+  void unpin(JobId job) { pinned_.erase(job); }
+  /// Passed over unless the attempt runs on that node.
+  void note(const Vitals& vitals, const std::string& node);
   /// Forgets the jobs that finished longest ago, once they are past `limits`.
   void record(JobUpdate update);
   void erase_job(JobId job);
@@ -51,10 +58,17 @@ class Store {
   void put_token(const stored::Token& token);
   void erase_token(const std::string& hash);
 
+  /// By key, and so by day.
+  const std::map<std::string, stored::Usage>& usage() const { return usage_; }
+  /// Forgets the days that are past `limits` by then.
+  void put_usage(const stored::Usage& usage);
+
  private:
   void load(Disk& disk);
   void remember(stored::Job job);
   void retire(JobRecord& job);
+  void recall(JobRecord& job);
+  void drop_order(JobId job);
   void write(stored::Record record);
   void erase(const stored::Record& record);
 
@@ -63,11 +77,13 @@ class Store {
   std::map<JobId, JobRecord> jobs_;
   std::map<std::pair<std::string, std::string>, JobId> by_key_;  ///< Each user has its own keys.
   std::map<std::string, JobId> applications_;
-  std::vector<stored::Order> orders_;
+  OrderBook orders_;
+  std::set<JobId> pinned_;
   std::map<std::uint64_t, JobId> finished_;
   std::size_t finished_attempts_ = 0;
   std::map<std::string, stored::Node> nodes_;
   std::map<std::string, stored::Token> tokens_;
+  std::map<std::string, stored::Usage> usage_;
 };
 
 }  // namespace heddle

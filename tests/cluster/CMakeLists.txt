@@ -1,5 +1,5 @@
 # For every test that runs the real program.
-add_library(heddle_test_cluster STATIC cluster.cpp process.cpp sandbox.cpp
+add_library(heddle_test_cluster STATIC cluster.cpp process.cpp sandbox.cpp terminal.cpp
   ../runtime/exec/privileges.cpp)
 heddle_compile_options(heddle_test_cluster)
 target_link_libraries(heddle_test_cluster
@@ -9,9 +9,10 @@ set_source_files_properties(sandbox.cpp PROPERTIES
   COMPILE_DEFINITIONS HEDDLE_PROGRAM="$<TARGET_FILE:heddle_program>")
 
 heddle_tests(cluster
-  SOURCES administration_test.cpp bad_input_test.cpp contention_test.cpp crash_test.cpp
-          embedded_test.cpp full_disk_test.cpp growth_test.cpp jobs_test.cpp outage_test.cpp
-          partition_test.cpp recovery_test.cpp store_test.cpp users_test.cpp
+  SOURCES administration_test.cpp bad_input_test.cpp containers_test.cpp contention_test.cpp
+          crash_test.cpp embedded_test.cpp exec_test.cpp full_disk_test.cpp growth_test.cpp
+          interactive_test.cpp jobs_test.cpp login_test.cpp outage_test.cpp output_files_test.cpp
+          partition_test.cpp recovery_test.cpp store_test.cpp sweeps_test.cpp users_test.cpp
   USES heddle_test_cluster SQLite::SQLite3)
 
 add_test(NAME demo COMMAND ${PROJECT_SOURCE_DIR}/examples/demo/run $<TARGET_FILE:heddle_program>)

@@ -40,6 +40,7 @@ Sandbox::Sandbox() {
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);  // Keepers, which detach themselves, become our children.
   fs::create_directory(path("tmp"));
   surroundings_.environment = {{"HEDDLE", HEDDLE_PROGRAM},
+                               {"HEDDLE_LOGIN", path("login.sock")},
                                {"HOME", home_.path()},
                                {"TMPDIR", path("tmp")},
                                {"XDG_CONFIG_HOME", path("config")},

@@ -20,6 +20,7 @@ set(decoders
   yarn/manager/ask_book.cpp yarn/manager/cluster_view.cpp yarn/manager/policy.cpp
   yarn/manager/submission.cpp)
 list(TRANSFORM decoders PREPEND ${PROJECT_SOURCE_DIR}/runtime/)
+list(APPEND decoders ${PROJECT_SOURCE_DIR}/actors/application/output_files.cpp)
 set(CAPNPC_IMPORT_DIRS ${PROJECT_SOURCE_DIR}/protocol)
 set(CAPNPC_SRC_PREFIX ${PROJECT_SOURCE_DIR}/runtime/exec)
 capnp_generate_cpp(schema_source schema_header ${CAPNPC_SRC_PREFIX}/keeper.capnp)

@@ -1,6 +1,11 @@
 // Single values, as people type them.
+#include "runtime/cli/values.hpp"
+
+#include "actors/application/output_files.hpp"
 #include "protocol/amounts.hpp"
+#include "protocol/container_command.hpp"
 #include "protocol/limits.hpp"
+#include "protocol/task_set.hpp"
 #include "protocol/text.hpp"
 #include "runtime/net/address.hpp"
 #include "runtime/net/credentials.hpp"
@@ -47,6 +52,30 @@ void read_credential_file(std::string_view input) {
   });
 }
 
+void read_tasks(std::string_view input) {
+  const auto tasks = TaskSet::of(cli::parse_tasks(input));
+  expect_round_trip(
+      [&] { return TaskSet::of(cli::parse_tasks(to_string(tasks, input.size()))) == tasks; });
+}
+
+void read_day(std::string_view input) { cli::parse_day(input, {}); }
+
+void read_output_pattern(std::string_view input) {
+  const JobSpec spec{.cwd = "/home", .output = std::string{input}};
+  check_output_pattern(spec.output);
+  expect(output_files_of(spec, {}, {}).size() <= 2,
+         "an attempt has a file for each stream at most");
+}
+
+/// The first line is the image, and the others are the template.
+void read_container_command(std::string_view input) {
+  Enclosure enclosure{.image = std::string{take_line(input)}, .mounts = {{"/a", "/b"}}};
+  while (!input.empty()) enclosure.command.emplace_back(take_line(input));
+  const auto words =
+      enclosed_command({.command = {"true"}, .cwd = "/home", .enclosure = enclosure});
+  expect(words.back() == "true", "the command comes last");
+}
+
 void make_printable(std::string_view input) {
   const auto safe = printable(input);
   expect(printable(safe) == safe, "nothing is left to escape");
@@ -63,6 +92,12 @@ std::vector<Target> value_targets() {
            read_credential_file,
            {to_text({"a1.example:7070", std::string(64, 'a'), "secret"}),
             "ADDRESS = 'unix:heddle.sock'\ntoken = \"\\u00e9\"\n"}},
+          {"tasks", read_tasks, {"3,10-19 7;0-999999"}},
+          {"day", read_day, {"2026-02-28", "30d"}},
+          {"output_pattern", read_output_pattern, {"logs/{name}/{job}-{task}.{attempt}.{stream}"}},
+          {"container_command",
+           read_container_command,
+           {"box:1\nrun --dir={cwd}\n-v {mount}:{target}\n-- {image}\n{command}"}},
           {"printable", make_printable, {"plain \x1b[2J\xc2\x9b\xc3\xa9"}}};
 }
 

@@ -66,6 +66,7 @@ void claim_for_gang(const Leaf& leaf, const Tenant& tenant, const Judge& judge, 
   if (!ledger.pledge(tenant.id) && limit_of(ledger, seeker, tenant, judge) == Seeker::Limit::queue)
     claims.add(tenant, demand);
   if (seeker.crowds_its_user()) claims.add_user(tenant, demand);
+  claims.add_within_maximum(tenant, demand);
 }
 
 }  // namespace heddle

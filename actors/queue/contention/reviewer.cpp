@@ -38,7 +38,10 @@ class Steward {
         (borrows ? !ledger_.partitions()[partition].exclusive
                  : ledger_.share(leaf, partition).accessible) &&
         Headroom{ledger_, partition, borrows}.could_admit(leaf, size * tenant_.at_once(demand_));
-    auto wanted = allowed && demand_.size == size ? demand_.wanted() : 0;
+    auto wanted = allowed && demand_.size == size && !tenant_.barred ? demand_.wanted() : 0;
+    // Its user's other jobs may have started since.
+    if (const auto most = seeker_.within_user_maximum(wanted); most < wanted)
+      wanted = tenant_.gang ? 0 : most;
 
     std::vector<Placement> needless;
     for (const auto id : pledge_.nodes) {
@@ -254,10 +257,10 @@ std::optional<Plan> continue_review(const Leaf& leaf, Review& review) {
   if (ledger.follows_yarn() || !ledger.config().preemption.enabled) return std::nullopt;
   Advocate advocate{leaf, review};
   const auto& line = leaf.lineup().wanting();
-  for (auto next = review.from_rank ? line.upper_bound(*review.from_rank) : line.begin();
-       next != line.end() && ++review.examined < limits::nodes_examined; ++next) {
-    review.from_rank = next->first;
-    if (auto plan = advocate.plan_for(*next->second)) return plan;
+  for (auto next = review.from_rank ? line.after(*review.from_rank) : line.begin();
+       next != Line::end() && ++review.examined < limits::nodes_examined; ++next) {
+    review.from_rank = next.position();
+    if (auto plan = advocate.plan_for(**next)) return plan;
   }
   return std::nullopt;
 }

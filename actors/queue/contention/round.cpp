@@ -139,11 +139,11 @@ std::string reason_for(const Ledger& ledger, const std::set<QueueId>& creditors)
 
 Appetite appetite_of(const Leaf& leaf) {
   Appetite appetite;
-  for (const auto& [rank, tenant] : leaf.lineup().all()) appetite.lineup.push_back(tenant->id);
+  for (const auto* tenant : leaf.lineup().all()) appetite.lineup.push_back(tenant->id);
 
   for (PartitionId id = 0; id < leaf.ledger().partitions().size(); ++id) {
     std::map<const User*, std::pair<Resource, Resource>> by_user;
-    for (const auto& [rank, tenant] : leaf.lineup().wanting()) {
+    for (const auto* tenant : leaf.lineup().wanting()) {
       Resource pending;
       for (const auto& demand : tenant->demands) {
         if (demand.partition == id) pending += demand.size * demand.wanted();

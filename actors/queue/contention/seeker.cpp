@@ -62,7 +62,7 @@ Berths Seeker::usable_nodes() const {
 Room Seeker::room_on(const NodeBook& node) const {
   const auto own = std::ranges::find(node.earmarks, tenant_.id, &Earmark::app);
   if (own == node.earmarks.end())
-    return Room::open(ledger_, node, access_for(ledger_, node, tenant_.lifetime, now_));
+    return Room::open(ledger_, node, access_for(ledger_, node, tenant_.timing.lifetime, now_));
   if (!own->promised) return Room::open(ledger_, node, {.held = true});
   return room_for_promise(ledger_, node, *own);
 }
@@ -102,7 +102,8 @@ Seeker::Limit Seeker::limit() const {
   const auto cap = user_cap(ledger_, leaf_.id(), charge_.partition, tenant_.user->name);
   const bool over = (limit && calculator.less(*limit, used_by_user())) ||
                     (cap && calculator.less(*cap, used_by_user() + whole() - demand_.size));
-  return over ? Limit::user : Limit::none;
+  const auto members = tenant_.at_once(demand_);
+  return over || within_user_maximum(members) < members ? Limit::user : Limit::none;
 }
 
 bool Seeker::crowds_its_user() const {
@@ -113,7 +114,38 @@ bool Seeker::crowds_its_user() const {
   return limit && calculator.less(*limit, used_by_user() + whole());
 }
 
+std::int64_t Seeker::count_within_maximum(const Resource& held, std::int64_t most) const {
+  const auto room = ledger_.queues()[leaf_.id()].maximum_per_user - held;
+  for (Lane lane = 0; lane < lane::end; ++lane) {
+    if (demand_.size[lane] > 0)
+      most = std::clamp<std::int64_t>(room[lane] / demand_.size[lane], 0, most);
+  }
+  return most;
+}
+
+Resource Seeker::held_by_user() const {
+  return tenant_.user->used() - tenant_.reserved[charge_.partition];
+}
+
+Resource Seeker::promised_to_user() const {
+  Resource promised;
+  for (const auto& [app, pledge] : ledger_.pledges()) {
+    const auto& charge = pledge.charge;
+    if (pledge.is_promise() && charge.leaf == leaf_.id() && charge.partition == charge_.partition &&
+        leaf_.tenants().at(app).user == tenant_.user) {
+      promised += pledge.whole();
+    }
+  }
+  return promised;
+}
+
+std::int64_t Seeker::within_user_maximum(std::int64_t most) const {
+  return count_within_maximum(held_by_user(), most);
+}
+
 std::int64_t Seeker::user_allowance(std::int64_t most) const {
+  const auto promised = promised_to_user();
+  most = count_within_maximum(held_by_user() + promised, most);
   auto limit = user_limit();
   if (!limit) return most;
   // By the time that the queue has its guarantee, each user who asks may have a part of that.
@@ -124,14 +156,7 @@ std::int64_t Seeker::user_allowance(std::int64_t most) const {
     part = calculator.lesser(part, *cap);
   limit = calculator.greater(*limit, part);
 
-  auto used = used_by_user() - tenant_.reserved[charge_.partition];
-  for (const auto& [app, pledge] : ledger_.pledges()) {
-    const auto& charge = pledge.charge;
-    if (pledge.is_promise() && charge.leaf == leaf_.id() && charge.partition == charge_.partition &&
-        leaf_.tenants().at(app).user == tenant_.user) {
-      used += pledge.whole();
-    }
-  }
+  auto used = used_by_user() - tenant_.reserved[charge_.partition] + promised;
   std::int64_t allowed = 0;
   for (; allowed < most && !calculator.less(*limit, used); used += demand_.size) ++allowed;
   return allowed;

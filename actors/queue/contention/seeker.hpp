@@ -37,6 +37,8 @@ class Seeker {
   Limit limit() const;
   /// Whether its user's other jobs would use up the limit that a gang needs.
   bool crowds_its_user() const;
+  /// How many more tasks the queue's maximum_per_user allows, up to `most`.
+  std::int64_t within_user_maximum(std::int64_t most) const;
   /// How many more tasks its user may be promised, up to `most`.
   std::int64_t user_allowance(std::int64_t most) const;
 
@@ -55,6 +57,10 @@ class Seeker {
   Resource whole() const { return demand_.size * tenant_.at_once(demand_); }
   const Resource& used_by_user() const;
   std::optional<Resource> user_limit() const;
+  /// In all partitions, and less its own reservations.
+  Resource held_by_user() const;
+  Resource promised_to_user() const;
+  std::int64_t count_within_maximum(const Resource& held, std::int64_t most) const;
 
   const Leaf& leaf_;
   const Ledger& ledger_;

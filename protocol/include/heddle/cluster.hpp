@@ -55,6 +55,13 @@ struct DeviceStatus {
   std::string bitstream{};  ///< The file that it was last programmed with.
 };
 
+/// What one user's tasks have held in one queue, whether or not they kept it busy.
+struct Usage {
+  std::string user{};
+  std::string queue{};
+  Amounts hours{};  ///< Each amount, times the hours for which it was held.
+};
+
 /// What a token lets its holder do.
 enum class Role : std::uint8_t {
   user,   ///< Submit jobs, and cancel or read the output of its own.

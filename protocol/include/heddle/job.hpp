@@ -39,6 +39,25 @@ struct Shard {
   std::vector<std::string> hosts{};  ///< Where its data is. Overrides `JobSpec::prefer`.
 };
 
+/// Tasks by their indices, from `first` to `last` inclusive.
+struct TaskRange {
+  std::uint32_t first = 0;
+  std::uint32_t last = 0;
+
+  bool operator==(const TaskRange&) const = default;
+};
+
+/// The size of a terminal.
+struct Window {
+  std::uint16_t rows = 24;
+  std::uint16_t columns = 80;
+
+  bool operator==(const Window&) const = default;
+};
+
+/// What a process reads from.
+enum class Input : std::uint8_t { nothing, pipe, terminal };
+
 /// What to run. Resources are per task.
 struct JobSpec {
   std::string name{};                  ///< By default, the program's name.
@@ -78,6 +97,22 @@ struct JobSpec {
   int signal = 0;
   /// How long before. By default, the cluster's grace period for preemption.
   std::optional<std::chrono::milliseconds> grace{};
+
+  bool hold = false;  ///< Start no task until the job is released.
+  bool port = false;  ///< Give each task a free TCP port, in HEDDLE_PORT.
+  /// A file that also gets each task's output, written as the user and relative to `cwd`. It may
+  /// hold {job}, {task}, {attempt}, {name}, {user}, {node} and {stream}.
+  std::string output{};
+  std::string image{};  ///< Run the command in this container image, by the cluster's runtime.
+  /// For `heddle run`, which feeds the job's one task. The job is cancelled if its submitter goes.
+  Input input = Input::nothing;
+  Window window{};
+};
+
+/// What an attempt's processes have used, together.
+struct Consumption {
+  std::chrono::milliseconds cpu_time{0};
+  std::int64_t peak_memory_mb = 0;  ///< Zero if nothing has been measured.
 };
 
 /// A task, as its latest attempt left it.
@@ -89,9 +124,12 @@ struct TaskStatus {
   std::vector<std::string> devices{};
   std::optional<int> exit_code{};
   std::uint32_t attempts = 0;
-  std::string message{};          ///< What went wrong, where the exit code does not say.
-  std::uint32_t preemptions = 0;  ///< Of all its attempts.
-  std::string preempted_by{};     ///< The last time: for whom, and why.
+  std::string message{};                    ///< What went wrong, where the exit code does not say.
+  std::uint32_t preemptions = 0;            ///< Of all its attempts.
+  std::string preempted_by{};               ///< The last time: for whom, and why.
+  Consumption consumption{};                ///< Of one that runs, as of a minute ago at most.
+  std::string address{};                    ///< HOST:PORT under `JobSpec::port`, while it runs.
+  std::vector<std::string> output_files{};  ///< Under `JobSpec::output`.
 };
 
 struct TaskCounts {
@@ -118,6 +156,8 @@ struct Reason {
     dependency,
     store,
     gang,
+    held,
+    time_limit,
   };
 
   Kind kind = Kind::no_room;
@@ -136,11 +176,26 @@ struct JobSummary {
   std::string message{};            ///< Why it did not succeed.
   std::optional<Reason> waiting{};  ///< In listings, the chief reason that tasks are pending.
   std::string application{};        ///< YARN's name for it, if it came through the gateway.
+  std::chrono::milliseconds time_limit{0};  ///< In force for each attempt; zero is none.
+  std::string held_by{};                    ///< The user who has it on hold, if any.
 };
 
 struct JobStatus {
   JobSummary job{};
   std::vector<TaskStatus> tasks{};
+};
+
+/// Which of a job's ended tasks to run again.
+struct Retry {
+  bool failed = true;  ///< Those that failed, timed out or ran out of memory.
+  bool cancelled = false;
+  std::vector<TaskRange> tasks{};  ///< And these, however they ended.
+};
+
+/// What to change about a job. What is left out stays.
+struct Revision {
+  std::optional<int> priority{};
+  std::optional<std::chrono::milliseconds> time_limit{};  ///< Zero is none.
 };
 
 std::string_view to_string(State state);

@@ -33,8 +33,9 @@ struct Watcher {
   /// Called after each change, and about once a second without one.
   std::function<void(const JobSummary& job)> on_progress{};
 
-  std::optional<std::uint32_t> task{};  ///< Report only this task's attempts.
-  /// If false, report only each task's latest attempt so far, one after another, and return.
+  std::optional<std::uint32_t> task{};     ///< Report only this task's attempts.
+  std::optional<std::uint32_t> attempt{};  ///< Only attempts of this number, from 1.
+  /// If false, report just one attempt of each task, by default its latest, and return.
   bool follow = true;
 };
 
@@ -67,6 +68,15 @@ class Client {
   JobSummary watch(JobId job, const Watcher& watcher);
   /// Returns at once; the job is final when its processes are gone. A final job is left as it is.
   void cancel(JobId job);
+  /// Ends these tasks alone. Those that have ended stay as they are.
+  void cancel(JobId job, std::vector<TaskRange> tasks);
+  /// Runs ended tasks again, with their full retries, and returns how many. The job keeps its id.
+  std::uint32_t retry(JobId job, Retry which = {});
+  /// Starts no more of its tasks until `release`. Those that run go on.
+  void hold(JobId job);
+  void release(JobId job);
+  /// A new time limit also applies to the attempts that run, counted from their start.
+  void update(JobId job, const Revision& revision);
   JobStatus show(JobId job);
   /// What holds back the job's pending tasks, the chief reason first. Empty if it has none.
   std::vector<Reason> why(JobId job);
@@ -76,6 +86,9 @@ class Client {
   std::vector<NodeStatus> nodes();
   std::vector<QueueStatus> queues();
   std::vector<DeviceStatus> devices();
+  /// By user and queue, over these days in UTC and all between.
+  std::vector<Usage> usage(std::chrono::sys_days first = std::chrono::sys_days::min(),
+                           std::chrono::sys_days last = std::chrono::sys_days::max());
   /// HOST:PORT of the YARN gateway, or nothing if that is off.
   std::string yarn_address();
 

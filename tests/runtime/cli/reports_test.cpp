@@ -89,14 +89,17 @@ TEST_CASE("a job's JSON has the promised fields") {
   CHECK(Json::parse(as_json(half_placed_job())) == Json::parse(R"({
     "job": 7, "name": "sweep", "user": "ada", "queue": "root.ml", "state": "running",
     "priority": 0, "exit_code": null, "message": "", "application": "",
+    "time_limit_seconds": null, "held_by": null,
     "counts": {"total": 2, "pending": 1, "running": 0, "succeeded": 1, "failed": 0},
     "waiting": {"kind": "no_room", "message": "Needs 1 GPU"},
     "tasks": [
       {"index": 0, "state": "succeeded", "node": "a1", "locality": "rack", "devices": ["gpu0"],
-       "exit_code": 0, "attempts": 1, "message": "", "preemptions": 0, "preempted_by": ""},
+       "exit_code": 0, "attempts": 1, "message": "", "preemptions": 0, "preempted_by": "",
+       "cpu_seconds": null, "peak_memory_mb": null, "address": null, "output_files": []},
       {"index": 1, "state": "pending", "node": null, "locality": null, "devices": [],
        "exit_code": null, "attempts": 0, "message": "", "preemptions": 0,
-       "preempted_by": ""}]})"));
+       "preempted_by": "", "cpu_seconds": null, "peak_memory_mb": null, "address": null,
+       "output_files": []}]})"));
   CHECK(as_json(std::vector<JobSummary>{}) == "[]\n");
   CHECK(as_json(std::vector{Reason{Reason::Kind::dependency, "Job 3"}}) ==
         R"({"reasons":[{"kind":"dependency","message":"Job 3"}]})"

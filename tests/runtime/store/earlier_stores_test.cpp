@@ -48,13 +48,14 @@ TEST_CASE_METHOD(EarlierStore, "an earlier store has its results, nodes and toke
 }
 
 TEST_CASE_METHOD(EarlierStore, "an earlier store has what its unfinished jobs are to run") {
-  const auto orders = store.take_orders();
-  REQUIRE(orders.size() == 2);
-  CHECK(orders[0].spec.command == std::vector<std::string>{"sleep", "600"});
-  CHECK(orders[0].spec.env.at("GREETING") == "hello");
-  CHECK(orders[0].spec.time_limit == 1h);
-  CHECK(orders[0].lease == 5min);
-  CHECK(orders[1].spec.after == std::vector<JobId>{4});
+  const auto* running = store.order(4);
+  const auto* waiting = store.order(5);
+  REQUIRE((running != nullptr && waiting != nullptr));
+  CHECK(running->spec->command == std::vector<std::string>{"sleep", "600"});
+  CHECK(running->spec->env.at("GREETING") == "hello");
+  CHECK(running->spec->time_limit == 1h);
+  CHECK(running->lease == 5min);
+  CHECK(waiting->spec->after == std::vector<JobId>{4});
   CHECK(job(4).history().attempts.at(0).shares.at(0).thousandths == 500);
 }
 

@@ -22,8 +22,9 @@ AttemptRecord attempt(JobId job, std::uint32_t task, State state) {
 
 JobId add_job(Store& store, std::uint32_t tasks = 1) {
   const auto id = store.last_job() + 1;
-  store.add_job({id, {.command = {"task"}, .key = std::to_string(id)}},
-                standing(id, State::pending, tasks));
+  store.add_job(
+      {std::make_shared<JobSpec>(JobSpec{.command = {"task"}, .key = std::to_string(id)})},
+      standing(id, State::pending, tasks));
   return id;
 }
 
@@ -109,7 +110,8 @@ TEST_CASE("five rounds of 10,000 jobs, each with a restart, level off at the ret
 
   Store store{loop, open_sqlite_disk(file), 1, {}};
   CHECK(store.last_job() == 50'001);
-  CHECK(store.take_orders().size() == 1);
+  CHECK(store.order(1) != nullptr);
+  CHECK(store.order(store.last_job()) == nullptr);
   CHECK(std::next(store.jobs().begin())->first == 40'002);
 }
 

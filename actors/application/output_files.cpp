@@ -1,0 +1,70 @@
+#include "actors/application/output_files.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include <fmt/format.h>
+
+#include "heddle/error.hpp"
+#include "protocol/limits.hpp"
+#include "protocol/placeholders.hpp"
+#include "protocol/process_text.hpp"
+
+namespace heddle {
+namespace {
+
+std::string file_of(const std::string& pattern, const JobSummary& job, const TaskStatus& attempt,
+                    const char* stream) {
+  const std::map<std::string_view, std::string> values{
+      {"job", std::to_string(job.id)},
+      {"task", std::to_string(attempt.index)},
+      {"attempt", std::to_string(attempt.attempts)},
+      {"name", job.name},
+      {"user", job.user},
+      {"node", attempt.node},
+      {"stream", stream}};
+  return fill_in(pattern, [&](std::string_view name) {
+    const auto found = values.find(name);
+    if (found == values.end()) {
+      throw Error{
+          fmt::format("--output has no {}; use {{job}}, {{task}}, {{attempt}}, {{name}}, {{user}}, "
+                      "{{node}} or {{stream}}",
+                      quote(fmt::format("{{{}}}", name)))};
+    }
+    auto value = found->second;
+    std::ranges::replace(value, '/', '_');
+    std::ranges::replace(value, '\0', '_');
+    return value;
+  });
+}
+
+}  // namespace
+
+void check_output_pattern(const std::string& pattern) {
+  refuse_nul(pattern);
+  if (pattern.size() > limits::path_bytes) {
+    throw Error{fmt::format("--output may take at most {} bytes", limits::path_bytes)};
+  }
+  if (pattern.ends_with('/'))
+    throw Error{
+        fmt::format("--output names a file, as in {}", quote(pattern + "{job}-{task}.out"))};
+  for (const auto* slurms : {"%j", "%A", "%a", "%x"}) {
+    if (pattern.find(slurms) == std::string::npos) continue;
+    throw Error{fmt::format(
+        "--output has no {}; write {{job}} for %j and %A, {{task}} for %a, and {{name}} for %x",
+        slurms)};
+  }
+  file_of(pattern, {}, {}, "");
+}
+
+std::vector<std::string> output_files_of(const JobSpec& spec, const JobSummary& job,
+                                         const TaskStatus& attempt) {
+  if (spec.output.empty()) return {};
+  std::vector<std::string> files;
+  for (const auto* stream : {"out", "err"})
+    files.push_back(std::filesystem::path{spec.cwd} / file_of(spec.output, job, attempt, stream));
+  if (files.front() == files.back()) files.pop_back();
+  return files;
+}
+
+}  // namespace heddle

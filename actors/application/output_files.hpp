@@ -1,0 +1,15 @@
+#pragma once
+
+#include "heddle/job.hpp"
+
+// The pattern of --output.
+namespace heddle {
+
+/// Throws `Error` if it is no pattern.
+void check_output_pattern(const std::string& pattern);
+
+/// The files of one attempt: none, one for both of its streams, or one for each.
+std::vector<std::string> output_files_of(const JobSpec& spec, const JobSummary& job,
+                                         const TaskStatus& attempt);
+
+}  // namespace heddle

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+
+#include "runtime/agent/runs.hpp"
+
+namespace heddle {
+
+/// Passes calls on channels to the launcher, and sees that each is answered in time, if only with
+/// nothing. So neither the keeper nor a shepherd has to keep track of who is still waiting.
+class ChannelServer {
+ public:
+  /// Tickets count up from `instance`, so that none is taken for an earlier agent's.
+  ChannelServer(Loop& loop, Launcher& launcher, const Runs& runs, std::uint64_t instance,
+                std::function<void(wire::Envelope)> send)
+      : loop_{loop},
+        launcher_{launcher},
+        runs_{runs},
+        last_ticket_{instance},
+        send_{std::move(send)} {}
+
+  void serve(std::uint64_t number, channel::Call call);
+  void answer(std::uint64_t ticket, channel::Answer answer);
+  void on_ended(const AttemptKey& key);
+  /// The connection that the calls came by has closed.
+  void drop_all() { waiting_.clear(); }
+
+ private:
+  struct Waiting {
+    std::uint64_t number = 0;
+    AttemptKey key;
+    Loop::Timer patience;
+  };
+
+  Loop& loop_;
+  Launcher& launcher_;
+  const Runs& runs_;
+  std::uint64_t last_ticket_;
+  std::function<void(wire::Envelope)> send_;
+  std::map<std::uint64_t, Waiting> waiting_;  ///< By ticket.
+};
+
+}  // namespace heddle

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <csignal>
+#include <mutex>
+#include <thread>
+
+#include "runtime/cli/input_source.hpp"
+#include "runtime/client/channel_end.hpp"
+#include "runtime/net/descriptor.hpp"
+
+namespace heddle::cli {
+
+/// Sends stdin, and the size of the terminal, down a channel from a thread of its own. It also
+/// calls when it has nothing to send, so that a new manager knows that the client is there. One at
+/// a time.
+class Feeder {
+ public:
+  /// `on_failure` is called on that thread, which then ends.
+  Feeder(std::filesystem::path cluster, JobId job, std::uint64_t guest,
+         std::function<void(const Error&)> on_failure);
+  Feeder(const Feeder&) = delete;
+  Feeder& operator=(const Feeder&) = delete;
+  ~Feeder();
+
+  /// Feeds this attempt from now on, from the beginning.
+  void aim_at(std::uint32_t task, std::uint32_t attempt);
+
+ private:
+  void run(ChannelEnd end, const std::stop_token& stop);
+  void follow_aim();
+  /// Waits for something to send, or until it is time to call anyway.
+  void gather();
+  void wake() const;
+
+  std::mutex mutex_;
+  AttemptKey aim_;
+
+  // The thread's own.
+  std::uint64_t guest_;
+  AttemptKey fed_;
+  InputSource source_;
+  channel::Feed next_;
+  bool is_heard_ = false;  ///< The process takes input.
+
+  Descriptor alarm_;
+  struct sigaction on_resize_before_{};
+  std::jthread thread_;
+};
+
+}  // namespace heddle::cli

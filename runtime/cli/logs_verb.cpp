@@ -1,0 +1,120 @@
+#include <algorithm>
+#include <array>
+#include <fstream>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "protocol/limits.hpp"
+#include "runtime/cli/common_options.hpp"
+#include "runtime/cli/relay.hpp"
+#include "runtime/cli/values.hpp"
+#include "runtime/cli/verbs.hpp"
+
+namespace heddle::cli {
+namespace {
+
+/// Prints attempts' output from their nodes, or failing that from the files of --output.
+class LogPrinter {
+ public:
+  explicit LogPrinter(bool many_tasks) : relay_{console_, many_tasks} {}
+
+  void subscribe(Watcher& watcher) {
+    watcher.on_attempt = [this](const TaskStatus& attempt) {
+      found_ = true;
+      relay_.attempt_changed(attempt);
+    };
+    watcher.on_output = [this](const TaskStatus& attempt, Stream stream, std::string_view bytes) {
+      if (!attempt.output_files.empty()) begun_.emplace(attempt.index, attempt.attempts);
+      pass(attempt, stream, bytes);
+    };
+    watcher.on_output_lost = std::bind_front(&LogPrinter::on_lost, this);
+  }
+
+  /// Returns whether all was there.
+  bool finish() {
+    relay_.finish();
+    console_.require_output();
+    return complete_;
+  }
+
+  bool has_found_any() const { return found_; }
+
+ private:
+  void pass(const TaskStatus& attempt, Stream stream, std::string_view bytes) {
+    relay_.pass(attempt, stream, bytes);
+    console_.require_output();
+  }
+
+  void on_lost(const TaskStatus& attempt, std::string_view why) {
+    const auto& files = attempt.output_files;
+    if (!files.empty() && !begun_.contains({attempt.index, attempt.attempts}) &&
+        std::ranges::all_of(files, is_readable)) {
+      for (const auto& file : files) print_once(attempt, file, why);
+      return;
+    }
+    relay_.output_lost(
+        attempt, files.empty() ? std::string{why}
+                               : fmt::format("{}; it was also written to {}", why, files.front()));
+    complete_ = false;
+  }
+
+  static bool is_readable(const std::string& file) {
+    std::error_code absent;
+    return std::filesystem::is_regular_file(file, absent) && std::ifstream{file}.is_open();
+  }
+
+  /// Several attempts may share a file.
+  void print_once(const TaskStatus& attempt, const std::string& file, std::string_view why) {
+    if (!printed_.insert(file).second) return;
+    console_.say(fmt::format("{}, so this is all of {}", why, file));
+    const auto stream = file == attempt.output_files.front() ? Stream::out : Stream::err;
+    std::array<char, 64 * limits::kib> buffer;
+    for (std::ifstream source{file, std::ios::binary};
+         source.read(buffer.data(), buffer.size()).gcount() > 0;) {
+      pass(attempt, stream, {buffer.data(), static_cast<std::size_t>(source.gcount())});
+    }
+  }
+
+  Console console_;
+  Relay relay_;
+  std::set<std::pair<std::uint32_t, std::uint32_t>> begun_;
+  std::set<std::string> printed_;
+  bool found_ = false;
+  bool complete_ = true;
+};
+
+}  // namespace
+
+int verbs::logs(const Invocation& invocation) {
+  ClusterChoice cluster;
+  Watcher watcher{.follow = false};
+  const auto choose_task = [&](const std::string& index) { watcher.task = parse_task(index); };
+  const auto choose_attempt = [&](const std::string& number) {
+    watcher.attempt = static_cast<std::uint32_t>(
+        parse_whole(number, 1, std::numeric_limits<std::int32_t>::max()));
+  };
+  const auto operands = invocation.parse(
+      {cluster.option(),
+       {"task", "N", "Only this task, counted from 0", choose_task},
+       {"attempt", "N", "This attempt, counted from 1 (default: the latest)", choose_attempt},
+       switch_option("follow", "Keep printing until the job ends", watcher.follow, 'f')});
+  const auto id = parse_job_id(operands.front());
+
+  auto client = cluster.connect();
+  const auto job = client.show(id).job;
+  if (watcher.task && *watcher.task >= job.counts.total) throw no_such_task(job, *watcher.task);
+
+  LogPrinter printer{job.counts.total > 1 && !watcher.task};
+  printer.subscribe(watcher);
+  client.watch(id, watcher);
+  const bool complete = printer.finish();
+  if (watcher.attempt && !printer.has_found_any()) {
+    throw Error{fmt::format("{}job {} has had no attempt {}; 'heddle show {}' counts them",
+                            watcher.task ? fmt::format("task {} of ", *watcher.task) : "", id,
+                            *watcher.attempt, id)};
+  }
+  return complete ? 0 : 1;
+}
+
+}  // namespace heddle::cli

@@ -1,0 +1,85 @@
+#include "runtime/cli/task_tables.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "protocol/amounts.hpp"
+#include "protocol/job_update.hpp"
+#include "runtime/cli/table.hpp"
+
+namespace heddle::cli {
+namespace {
+
+constexpr std::size_t screenful = 32;
+constexpr std::size_t examples = 20;
+
+/// Its last preemption is told even when later attempts have had other things to say.
+std::string message_of(const TaskStatus& task) {
+  if (task.message.ends_with(task.preempted_by)) return task.message;
+  return fmt::format("{}{}last preempted by {}", task.message, task.message.empty() ? "" : "; ",
+                     task.preempted_by);
+}
+
+std::string memory_of(const Consumption& used) {
+  return used.peak_memory_mb > 0 ? format_megabytes(static_cast<double>(used.peak_memory_mb)) : "";
+}
+
+std::string cpu_time_of(const Consumption& used) {
+  using namespace std::chrono;
+  if (used.peak_memory_mb == 0) return "";
+  if (used.cpu_time >= minutes{1}) return format_duration(round<seconds>(used.cpu_time));
+  return fmt::format("{:.2f}s", duration<double>{used.cpu_time}.count());
+}
+
+std::string state_table(std::span<const TaskStatus> tasks) {
+  struct Sum {
+    TaskSet tasks;
+    Consumption used;
+  };
+  std::map<State, Sum> sums;
+  for (const auto& task : tasks) {
+    auto& [members, used] = sums[task.state];
+    members.append(task.index);
+    used.cpu_time += task.consumption.cpu_time;
+    used.peak_memory_mb = std::max(used.peak_memory_mb, task.consumption.peak_memory_mb);
+  }
+  Table table{{"STATE", "TASKS", "HIGHEST PEAK MEMORY", "TOTAL CPU TIME", "WHICH"}};
+  for (const auto& [state, sum] : sums) {
+    table.add({std::string{to_string(state)}, std::to_string(sum.tasks.size()), memory_of(sum.used),
+               cpu_time_of(sum.used), to_string(sum.tasks)});
+  }
+  return table.render();
+}
+
+}  // namespace
+
+std::string task_table(std::span<const TaskStatus> tasks) {
+  Table table{{"TASK", "STATE", "NODE", "ADDRESS", "LOCALITY", "DEVICES", "EXIT", "ATTEMPTS",
+               "PREEMPTIONS", "PEAK MEMORY", "CPU TIME", "OUTPUT", "MESSAGE"}};
+  for (const auto& task : tasks) {
+    table.add({std::to_string(task.index), std::string{to_string(task.state)}, task.node,
+               task.address, task.node.empty() ? "" : std::string{to_string(task.locality)},
+               fmt::to_string(fmt::join(task.devices, ",")),
+               task.exit_code ? std::to_string(*task.exit_code) : "", std::to_string(task.attempts),
+               task.preemptions > 0 ? std::to_string(task.preemptions) : "",
+               memory_of(task.consumption), cpu_time_of(task.consumption),
+               fmt::to_string(fmt::join(task.output_files, ",")), message_of(task)});
+  }
+  return table.render();
+}
+
+std::string task_digest(std::span<const TaskStatus> tasks) {
+  if (tasks.size() <= screenful) return task_table(tasks);
+  std::vector<TaskStatus> notable;
+  const auto take = [&](auto is_notable) {
+    for (const auto& task : tasks) {
+      if (notable.size() < examples && is_notable(task.state)) notable.push_back(task);
+    }
+  };
+  take(is_failure);
+  take([](State state) { return state == State::running; });
+  return fmt::format("{}\n{}--all lists all {} tasks\n", state_table(tasks),
+                     notable.empty() ? "" : task_table(notable) + '\n', tasks.size());
+}
+
+}  // namespace heddle::cli

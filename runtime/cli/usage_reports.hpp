@@ -1,0 +1,13 @@
+#pragma once
+
+#include <span>
+
+#include "heddle/cluster.hpp"
+
+namespace heddle::cli {
+
+std::string usage_as_text(std::span<const Usage> rows);
+/// A name that a spreadsheet would take for a formula gets an apostrophe in front.
+std::string usage_as_csv(std::span<const Usage> rows);
+
+}  // namespace heddle::cli

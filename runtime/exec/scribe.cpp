@@ -1,0 +1,84 @@
+#include "runtime/exec/scribe.hpp"
+
+#include <array>
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <poll.h>
+#include <sys/wait.h>
+
+#include "heddle/error.hpp"
+#include "protocol/limits.hpp"
+#include "protocol/text.hpp"
+#include "runtime/exec/system.hpp"
+
+namespace heddle::keeper {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Copy {
+  int stream = 0;
+  std::string name;
+  Descriptor file;
+  Pipe pipe = make_pipe();
+};
+
+Descriptor open_to_append(const fs::path& file) {
+  std::error_code told_below;
+  fs::create_directories(file.parent_path(), told_below);
+  Descriptor opened{
+      ::open(file.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY, 0666)};
+  if (opened) return opened;
+  const auto cause = told_below ? told_below.message() : system_message();
+  throw Error{fmt::format("the node cannot write {} ({}); choose another --output",
+                          printable(file.string()), cause)};
+}
+
+/// False at the end of the stream.
+bool copy_some(Copy& copy) {
+  std::array<char, 64 * limits::kib> buffer;
+  const auto size = ::read(copy.pipe.out.get(), buffer.data(), buffer.size());
+  if (size <= 0) return false;
+  const std::string_view bytes(buffer.data(), size);
+  write_all(copy.stream, bytes);
+  if (copy.file && !write_all(copy.file.get(), bytes)) {
+    const auto cause = system_message();
+    write_all(STDERR_FILENO,
+              fmt::format("heddle: no more is written to {} ({}); heddle logs has it all\n",
+                          printable(copy.name), cause));
+    copy.file = {};
+  }
+  return true;
+}
+
+void copy_until_closed(std::array<Copy, 2>& copies) {
+  std::array events{pollfd{copies[0].pipe.out.get(), POLLIN},
+                    pollfd{copies[1].pipe.out.get(), POLLIN}};
+  while (events[0].fd >= 0 || events[1].fd >= 0) {
+    ::poll(events.data(), events.size(), -1);
+    for (std::size_t at = 0; at < events.size(); ++at) {
+      if (events[at].revents != 0 && !copy_some(copies[at])) events[at].fd = -1;
+    }
+  }
+}
+
+}  // namespace
+
+void start_scribe(std::span<const std::string> files) {
+  std::array copies{Copy{STDOUT_FILENO, files.front(), open_to_append(files.front())},
+                    Copy{STDERR_FILENO, files.back(), open_to_append(files.back())}};
+  const auto kept = {copies[0].file.get(), copies[0].pipe.out.get(), copies[1].file.get(),
+                     copies[1].pipe.out.get()};
+  // Through a parent that leaves at once, or the command would have a child that it never made.
+  const pid_t parent = fork_worker("heddle-scribe", kept, [&] {
+    ::close(STDIN_FILENO);
+    fork_worker("heddle-scribe", kept, [&] { copy_until_closed(copies); });
+  });
+  int status = 0;
+  if (::waitpid(parent, &status, 0) != parent || status != 0)
+    throw Error{"the node cannot start the process that writes --output"};
+  for (const auto& copy : copies) ::dup2(copy.pipe.in.get(), copy.stream);
+}
+
+}  // namespace heddle::keeper

@@ -1,0 +1,52 @@
+#include "runtime/manager/channel_desk.hpp"
+
+#include "runtime/manager/vetting.hpp"
+
+namespace heddle {
+
+void ChannelDesk::restore() {
+  for (const auto& [id, job] : store_.jobs()) {
+    if (needs_its_client(id)) tethers_.expect({id, 0}, abandonment_of(id));
+  }
+}
+
+void ChannelDesk::tie(JobId job, const Reply& client) {
+  if (needs_its_client(job)) tethers_.hold({job, 0}, client, abandonment_of(job));
+}
+
+bool ChannelDesk::needs_its_client(JobId job) const {
+  const auto* order = store_.order(job);
+  return order != nullptr && order->spec->input != Input::nothing;
+}
+
+Loop::Task ChannelDesk::abandonment_of(JobId job) {
+  return [this, job] {
+    if (needs_its_client(job)) jobs_.cancel(job, "the heddle run that it read from has gone");
+  };
+}
+
+const std::string* ChannelDesk::node_of(const AttemptKey& key) const {
+  if (!store_.is_running(key)) return nullptr;
+  return &store_.jobs().at(key.job).latest_attempt(key.task)->attempt.status.node;
+}
+
+void ChannelDesk::serve(const Identity& caller, channel::Call call, const Reply& reply) {
+  const auto& job = jobs_.record_of(call.key.job).summary();
+  require_account(caller, job, call.guest == 0 ? "write to it" : "run a command in it");
+  check_request(call);
+  call.key.epoch = store_.epoch();
+  if (call.guest == 0) tie(job.id, reply);
+
+  const auto* node = node_of(call.key);
+  if (node == nullptr) return reply(channel::refusal(channel::task_has_ended));
+  if (call.guest != 0) {
+    tethers_.hold({job.id, call.guest}, reply, [this, key = call.key, guest = call.guest] {
+      const auto* still = node_of(key);
+      if (still && nodes_.find(*still))
+        nodes_.pass_on(*still, {key, guest, channel::Close{}}, Reply{{}, 0});
+    });
+  }
+  nodes_.pass_on(*node, std::move(call), reply);
+}
+
+}  // namespace heddle

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "runtime/manager/job_desk.hpp"
+#include "runtime/manager/tethers.hpp"
+
+namespace heddle {
+
+/// Joins clients to the processes of running tasks, and ends what a client has left behind.
+class ChannelDesk {
+ public:
+  ChannelDesk(Loop& loop, Store& store, JobDesk& jobs, NodeDesk& nodes)
+      : store_{store}, jobs_{jobs}, nodes_{nodes}, tethers_{loop} {}
+
+  /// Awaits the clients of the jobs that an earlier manager left.
+  void restore();
+  /// The job lasts as long as this client does, if it reads that client's input.
+  void tie(JobId job, const Reply& client);
+  /// Throws `Error` to refuse.
+  void serve(const Identity& caller, channel::Call call, const Reply& reply);
+
+ private:
+  bool needs_its_client(JobId job) const;
+  Loop::Task abandonment_of(JobId job);
+  /// Null unless the attempt runs.
+  const std::string* node_of(const AttemptKey& key) const;
+
+  Store& store_;
+  JobDesk& jobs_;
+  NodeDesk& nodes_;
+  Tethers tethers_;
+};
+
+}  // namespace heddle

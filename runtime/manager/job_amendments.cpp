@@ -1,0 +1,175 @@
+// The part of `JobDesk` that changes jobs after their submission.
+
+#include <caf/send.hpp>
+#include <fmt/format.h>
+
+#include "actors/application/job.hpp"
+#include "protocol/amounts.hpp"
+#include "protocol/text.hpp"
+#include "runtime/manager/job_desk.hpp"
+#include "runtime/manager/vetting.hpp"
+
+namespace heddle {
+namespace {
+
+/// For what goes on after the call that began it, and so has no caller to throw to.
+void refusing_to(const JobDesk::Answer& answer, const std::function<void()>& deed) try {
+  deed();
+} catch (const Error& error) {
+  answer(wire::Failure{error.what()});
+}
+
+TaskSet tasks_to_retry(const JobRecord& record, const Retry& which, bool is_gang) {
+  const auto& job = record.summary();
+  if (!is_final(job.state) && record.job().standing.cancelled) {
+    throw Error{fmt::format("job {} is being cancelled; retry it once it has ended", job.id)};
+  }
+  if (is_gang && (!which.tasks.empty() || !is_final(job.state))) {
+    throw Error{
+        fmt::format("job {} is a gang, which is retried whole and once it has ended", job.id)};
+  }
+  const auto named = vet(which.tasks, job);
+  TaskSet tasks;
+  for (std::uint32_t index = 0; index < job.counts.total; ++index) {
+    const auto state = record.task(index).state;
+    const bool chosen = named.contains(index) || (which.failed && is_failure(state)) ||
+                        (which.cancelled && state == State::cancelled);
+    if (chosen && is_final(state)) tasks.append(index);
+  }
+  return is_gang && !tasks.empty() ? TaskSet{{{0, job.counts.total - 1}}} : tasks;
+}
+
+Error has_ended(const JobSummary& job) {
+  return Error{fmt::format("job {} has ended as {}", job.id, to_string(job.state))};
+}
+
+}  // namespace
+
+const JobRecord& JobDesk::native_record_of(JobId job, std::string_view deed) const {
+  const auto& record = record_of(job);
+  if (!record.job().standing.master) return record;
+  throw Error{fmt::format(
+      "job {} is a YARN application, whose master runs its tasks, so it cannot {}", job, deed)};
+}
+
+void JobDesk::amend(JobId job, std::function<wire::Body(Job&)> change, const Answer& answer,
+                    std::function<void()> otherwise) {
+  const auto live = live_.find(job);
+  if (live == live_.end()) return refusing_to(answer, otherwise);
+  const auto result = std::make_shared<std::optional<wire::Body>>();
+  const auto use = [result, change = std::move(change)](Job& policy) {
+    if (policy.is_over()) return;
+    refusing_to([&](wire::Body refusal) { *result = std::move(refusal); },
+                [&] { *result = change(policy); });
+  };
+  const auto then = [result, answer, otherwise = std::move(otherwise)] {
+    if (auto& body = *result) return answer(std::move(*body));
+    refusing_to(answer, otherwise);
+  };
+  caf::anon_send(live->second.native, msg::Amend{use, then});
+}
+
+void JobDesk::cancel(JobId job, std::vector<TaskRange> tasks, const Answer& answer) {
+  const auto chosen = vet(std::move(tasks), native_record_of(job, "lose one alone").summary());
+  if (const auto* order = store_.order(job); order != nullptr && order->spec->gang) {
+    throw Error{fmt::format("job {} is a gang, whose tasks stop together; leave out --task", job)};
+  }
+  const auto change = [chosen](Job& policy) {
+    policy.cancel(chosen);
+    return wire::Done{};
+  };
+  amend(job, change, answer, [answer] { answer(wire::Done{}); });
+}
+
+void JobDesk::hold(JobId job, const std::string& user, const Answer& answer) {
+  native_record_of(job, "be held");
+  const auto change = [user](Job& policy) {
+    policy.hold(user);
+    return wire::Done{};
+  };
+  amend(job, change, answer, [this, job] { throw has_ended(record_of(job).summary()); });
+}
+
+void JobDesk::revise(const Identity& caller, JobId job, const Revision& revision,
+                     const Answer& answer) {
+  native_record_of(job, "be updated");
+  if (revision.time_limit) check_time_limit(*revision.time_limit);
+  const bool privileged = caller.role == Role::admin;
+  const auto change = [revision, privileged](Job& policy) {
+    policy.revise(revision, privileged);
+    return wire::Done{};
+  };
+  const auto judged = [=, this](const std::string& refusal) {
+    if (!refusal.empty()) return answer(wire::Failure{refusal});
+    amend(job, change, answer,
+          std::bind_front(&JobDesk::revise_finished, this, caller, job, revision, answer));
+  };
+  caf::anon_send(root_, msg::Revise{job, revision, privileged, judged});
+}
+
+// For a retry, which is when its queue's limits are checked.
+void JobDesk::revise_finished(const Identity& caller, JobId job, const Revision& revision,
+                              const Answer& answer) {
+  auto standing = record_of(job).job().standing;
+  if (store_.order(job) == nullptr || !is_final(standing.summary.state))
+    throw has_ended(standing.summary);
+  standing.summary.priority = revision.priority.value_or(standing.summary.priority);
+  if (revision.time_limit) {
+    standing.summary.time_limit = *revision.time_limit;
+    standing.retimed = true;
+    standing.exempt = caller.role == Role::admin;
+  }
+  store_.record({std::move(standing)});
+  answer(wire::Done{});
+}
+
+void JobDesk::retry(const Identity& caller, JobId job, const Retry& which, const Answer& answer) {
+  const auto& record = native_record_of(job, "be retried");
+  const auto* order = store_.order(job);
+  if (order == nullptr || order->spec->input != Input::nothing) {
+    if (tasks_to_retry(record, which, false).empty()) return answer(wire::Retried{});
+    throw Error{
+        fmt::format("job {} cannot be retried, since it has succeeded, it read from a heddle run, "
+                    "or it is too old; submit it again",
+                    job)};
+  }
+  const bool is_gang = order->spec->gang;
+  if (is_final(record.summary().state))
+    return reopen(caller, job, tasks_to_retry(record, which, is_gang), answer);
+
+  const auto change = [=, this](Job& policy) {
+    const auto tasks = tasks_to_retry(record_of(job), which, is_gang);
+    if (!tasks.empty()) policy.retry(tasks, record_of(job).history());
+    return wire::Retried{tasks.size()};
+  };
+  amend(job, change, answer, std::bind_front(&JobDesk::retry, this, caller, job, which, answer));
+}
+
+void JobDesk::reopen(const Identity& caller, JobId job, const TaskSet& tasks,
+                     const Answer& answer) {
+  if (tasks.empty()) return answer(wire::Retried{});
+  if (closed_) throw Error{*closed_};
+  auto submission = resubmission_of(job);
+  quotas_.check(submission.user, *submission.job);
+  // The groups of anyone but the caller are not known, and the others who may ask run the queue.
+  submission.restored.value().is_retry = caller.user == submission.user;
+  submission.groups = caller.groups;
+  if (!store_.pin(job)) throw Error{fmt::format("job {} is being retried already", job)};
+
+  const auto admitted = [=, this](Admission admission) {
+    store_.unpin(job);
+    log_.info(fmt::format("{} has had {} task(s) of job {} run again", printable(caller.user),
+                          tasks.size(), job));
+    auto actor = readmit(submission, tasks, std::move(admission));
+    if (closed_) cancel(job, *closed_);
+    answer(wire::Retried{tasks.size()});
+    return actor;
+  };
+  const auto refused = [this, job, answer](const std::string& why) {
+    store_.unpin(job);
+    answer(wire::Failure{why});
+  };
+  caf::anon_send(root_, msg::Submit{submission, admitted, refused});
+}
+
+}  // namespace heddle

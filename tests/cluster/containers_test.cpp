@@ -1,0 +1,82 @@
+// --image, with bubblewrap and a root file system that is made here.
+
+#include "tests/cluster/cluster.hpp"
+#include "tests/cluster/terminal.hpp"
+
+namespace heddle::testing {
+namespace {
+
+using Catch::Contains;
+
+constexpr const char* bubblewrap = R"(
+  container_command = [
+    "bwrap --bind {image} / --dev /dev --bind {cwd} {cwd} --chdir {cwd}",
+    "--dev-bind {device} {target}",
+    "--ro-bind {read_only_mount} {target}",
+    "--",
+    "{command}",
+  ])";
+
+constexpr const char* radio_plugin = R"(#!/bin/sh
+case $1 in
+  describe) echo '{"protocol": 1, "type": "radio"}' ;;
+  list) echo '{"devices": [{"id": "r0"}]}' ;;
+  allocate) echo '{"env": {"RADIO": "/dev/radio"},
+    "device_nodes": [{"host_path": "/dev/zero", "task_path": "/dev/radio"}],
+    "mounts": [{"host_path": "'$HOME'/driver", "task_path": "/opt/driver", "read_only": true}]}' ;;
+esac)";
+
+struct Boxes : Cluster {
+  Boxes() {
+    const auto made = shell(
+        "mkdir -p 'a box/bin' driver && echo inside > 'a box/mark' && echo v1 > driver/version &&"
+        "cp \"$(command -v busybox)\" 'a box/bin' && ln -s 'a box' box &&"
+        "for tool in sh cat head od tty; do ln -s busybox box/bin/$tool; done && bwrap --bind box "
+        "/ /bin/sh -c :");
+    if (made.code != 0) FAIL("SKIPPED: bubblewrap cannot run a static busybox here: " << made.err);
+    write("heddle.toml", bubblewrap);
+    write("radio", radio_plugin);
+    std::filesystem::permissions(path("radio"), std::filesystem::perms::owner_all);
+    set_variable("PATH", "/usr/bin:/bin");
+    start_manager("--config heddle.toml");
+    start_agent("a1", "--plugin ./radio --simulate gpu=1");
+  }
+};
+
+TEST_CASE_METHOD(Boxes, "a task runs in its image, with its input, folder and GPU") {
+  const auto result = shell(
+      "echo fed | $HEDDLE run --gpus 1 --image './a box' -- sh -c 'cat /mark -; echo "
+      "$CUDA_VISIBLE_DEVICES > seen; exit 3'");
+  CHECK(result == Result{3, "inside\nfed\n"});
+  CHECK(read("seen") == "0\n");
+  CHECK_THAT(heddle("run --image ./box --pty -- sh -c tty").out, Contains("/dev/"));
+}
+
+TEST_CASE_METHOD(Boxes, "a device's nodes and mounts are passed into the container") {
+  const auto result = heddle(
+      "run --resource radio=1 --image ./box",
+      "head -c 2 $RADIO | od -An -tx1; cat /opt/driver/version; echo v2 > /opt/driver/version");
+  CHECK(result.out == " 00 00\nv1\n");
+  CHECK_THAT(result.err, Contains("Read-only"));
+  CHECK_THAT(heddle("run --resource radio=1 -- true"), Complains(125, {"takes --image"}));
+}
+
+TEST_CASE_METHOD(Boxes, "exec runs in the task's image, and cancel ends the container") {
+  const auto job = submit("--image ./box", "echo $$ > pid; exec busybox sleep 600");
+  const auto pid = pid_in("pid");
+  CHECK(heddle("exec 1 -- cat /mark").out == "inside\n");
+  heddle("cancel " + job);
+  CHECK(reaches(job, "cancelled"));
+  CHECK_FALSE(is_alive(pid));
+}
+
+TEST_CASE_METHOD(Cluster, "an image is refused if it could be an option, or if no runtime is set") {
+  start_manager();
+  CHECK_THAT(heddle("submit --image=--privileged -- true"), Complains(1, {"leading dash"}));
+  CHECK_THAT(heddle("submit --image box -- true"), Complains(1, {"container_command"}));
+  write("bad.toml", "container_command = 'docker'");
+  CHECK_THAT(heddle("check bad.toml"), Complains(1, {"bad.toml", "container_command", "podman"}));
+}
+
+}  // namespace
+}  // namespace heddle::testing

@@ -1,0 +1,78 @@
+// `login`: a credential file by the kernel's word.
+
+#include <csignal>
+
+#include <fmt/core.h>
+
+#include "tests/cluster/cluster.hpp"
+#include "tests/runtime/exec/privileges.hpp"
+
+namespace heddle::testing {
+namespace {
+
+using Catch::Contains;
+
+namespace fs = std::filesystem;
+
+/// A folder that others can use, with a copy of the program, since the build may be out of reach.
+struct SharedMachine : Cluster {
+  SharedMachine() {
+    fs::permissions(open.path(), fs::perms::all);
+    set_variable("HEDDLE_LOGIN", open.path() / "login.sock");
+    REQUIRE(shell("cp $HEDDLE " + open.path().string()).code == 0);
+  }
+
+  Result as(int uid, const std::string& words) {
+    return shell(
+        fmt::format("cd {0} && exec setpriv --reuid={1} --regid={1} --clear-groups env -u "
+                    "HEDDLE_CLUSTER XDG_CONFIG_HOME={0}/{1} ./heddle {2}",
+                    open.path().string(), uid, words));
+  }
+
+  static constexpr int nobody = 65534;
+  TempFolder open;
+};
+
+TEST_CASE_METHOD(SharedMachine, "a user logs in as who the kernel says, and gets no more rights") {
+  if (!is_root()) return;
+  if (GENERATE(false, true)) {
+    start_manager();
+    start_agent("a1");
+  } else {
+    REQUIRE(start("up --cpus 1 --simulate gpu=0").says("listening on"));
+  }
+  CHECK_THAT(as(nobody, "login").out, Contains("Logged in as nobody, with"));
+  CHECK(fs::status(open.path() / "65534/heddle/login.cluster").permissions() == fs::perms{0600});
+  CHECK(as(nobody, "run -- id -un") == Result{.out = "nobody\n"});
+  CHECK_THAT(as(nobody, "token list"), Complains(1, {"only an admin"}));
+
+  const auto tokens = json("token list");
+  CHECK(as(nobody, "login").code == 0);
+  CHECK(json("token list") == tokens);
+  CHECK_THAT(as(54321, "login"), Complains(1, {"uid 54321 has no account"}));
+}
+
+TEST_CASE_METHOD(Cluster, "a login outlasts the manager, and a revoked one can be renewed") {
+  start_manager().stop(SIGKILL);
+  auto& manager = start_manager();
+  CHECK_THAT(heddle("login").err, Contains("admin.cluster first"));
+  manager.stop(SIGKILL);
+  start_manager();
+  const auto own = std::string{" --cluster config/heddle/login.cluster"};
+  const auto before = read("config/heddle/login.cluster");
+  for (const auto& token : json("token list" + own))
+    heddle("token revoke " + token["id"].get<std::string>() + own);
+  CHECK_THAT(heddle("jobs" + own), Complains(1, {"revoked"}));
+  CHECK(heddle("login").code == 0);
+  CHECK(read("config/heddle/login.cluster") != before);
+  CHECK(heddle("jobs" + own).code == 0);
+}
+
+TEST_CASE_METHOD(Cluster, "nobody logs in where that is off, or on another socket") {
+  start_manager("--login off --listen unix:" + path("main.sock").string());
+  CHECK_THAT(heddle("login"), Complains(3, {"no login socket"}));
+  CHECK_THAT(heddle("login --socket main.sock"), Complains(1, {"not the manager's login socket"}));
+}
+
+}  // namespace
+}  // namespace heddle::testing
