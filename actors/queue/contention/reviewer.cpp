@@ -252,6 +252,10 @@ std::optional<Plan> continue_review(const Leaf& leaf, Review& review) {
   }
 
   if (ledger.follows_yarn() || !ledger.config().preemption.enabled) return std::nullopt;
+  // An only queue has nobody to take its guarantee back from.
+  const auto& queues = ledger.queues();
+  if (queues.top_down().size() == 2 && !queues[leaf.id()].config->priority_preemption)
+    return std::nullopt;
   Advocate advocate{leaf, review};
   const auto& line = leaf.lineup().wanting();
   for (auto next = review.from_rank ? line.upper_bound(*review.from_rank) : line.begin();
