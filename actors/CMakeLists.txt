@@ -16,6 +16,7 @@ heddle_library(policy
     queue/device_book.cpp queue/explain.cpp queue/feasibility.cpp queue/findings.cpp
     queue/headroom.cpp queue/intake.cpp queue/judge.cpp queue/leaf.cpp queue/ledger.cpp
     queue/ledger_pledges.cpp queue/lineup.cpp queue/offers.cpp queue/queue_order.cpp
+    queue/packing/fragmentation.cpp queue/packing/mix.cpp queue/packing/packer.cpp
     queue/queue_tree.cpp queue/reload.cpp queue/requests.cpp queue/reservations.cpp queue/room.cpp
     queue/root.cpp queue/root_contention.cpp queue/routing.cpp queue/survey.cpp
     queue/turn.cpp queue/users.cpp queue/walk.cpp

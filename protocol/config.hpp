@@ -161,6 +161,8 @@ struct Config {
 
   /// Whether nodes with GPUs take only work that needs one, or that opts in.
   bool keep_gpu_nodes = false;
+  /// Whether a task goes where it strands the least of the GPUs. Never under YARN's rules.
+  bool pack_gpus = true;
 
   std::map<std::string, std::string, std::less<>> racks;  ///< By host, for agents that name none.
   std::chrono::milliseconds kill_grace{5000};             ///< From TERM to KILL.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include <boost/container_hash/hash.hpp>
 #include <boost/unordered/unordered_flat_set.hpp>
@@ -14,9 +15,12 @@ using Places = boost::unordered_flat_set<Place>;
 
 /// What an application wants of its devices, beyond their number.
 struct DeviceWishes {
-  std::string gpu_model;  ///< Part of the name, in lower case.
+  std::string gpu_model;  ///< Part of the name, in lower case. `|` separates several that will do.
   Spacing spacing = Spacing::packed;
   std::string bitstream;
+
+  /// `model` is in lower case.
+  bool accepts_gpu(std::string_view model) const;
 };
 
 /// The nodes that an application will run on at all.

@@ -14,8 +14,7 @@ using Slot = DeviceBook::Slot;
 constexpr std::int32_t whole_opening = whole_device;
 
 bool suits(const Slot& slot, Lane lane, const DeviceWishes& wishes) {
-  return slot.lane == lane &&
-         (lane != lane::gpu || slot.model.find(wishes.gpu_model) != std::string::npos);
+  return slot.lane == lane && (lane != lane::gpu || wishes.accepts_gpu(slot.model));
 }
 
 /// Programming takes minutes: first the boards that hold the bitstream, then the blank ones.
@@ -25,6 +24,16 @@ int programming_cost(const Slot& slot, const DeviceWishes& wishes) {
 }
 
 }  // namespace
+
+bool DeviceWishes::accepts_gpu(std::string_view model) const {
+  for (std::string_view rest = gpu_model; !rest.empty();) {
+    const auto end = std::min(rest.find('|'), rest.size());
+    const auto part = trim(rest.substr(0, end));
+    if (!part.empty() && model.find(part) != std::string_view::npos) return true;
+    rest.remove_prefix(std::min(end + 1, rest.size()));
+  }
+  return gpu_model.empty();
+}
 
 std::uint32_t DeviceBook::Slot::available() const {
   const bool in_service = report.state == DeviceState::free ||

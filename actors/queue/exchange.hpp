@@ -48,6 +48,9 @@ struct Proposal {
   std::optional<NodeId> traded;  ///< Where it gives up a reservation in return.
   std::optional<NodeId> spare;   ///< Where it has a reservation that it no longer needs.
   Resource size;
+  /// For a grant that gains nothing from this node: where else the root may put it. They are the
+  /// leaf's, which changes nothing until the root next consults it.
+  const Constraints* movable_within = nullptr;
 };
 
 struct Pass {

@@ -39,7 +39,7 @@ std::optional<std::string> explain_model(const Nodes& nodes, const DeviceWishes&
   for (const auto* node : nodes) {
     for (const auto& slot : node->devices.slots()) {
       if (slot.lane != lane::gpu) continue;
-      if (slot.model.find(wishes.gpu_model) != std::string::npos) return std::nullopt;
+      if (wishes.accepts_gpu(slot.model)) return std::nullopt;
       models.insert(quote(slot.report.model));
     }
   }

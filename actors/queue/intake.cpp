@@ -87,10 +87,6 @@ void locate_hosts(const Ledger& ledger, const JobSpec& job, Intake& intake) {
   }
 }
 
-std::int64_t tasks_of(const JobSpec& job) {
-  return job.each.empty() ? job.tasks : std::ssize(job.each);
-}
-
 void check_gang(const Ledger& ledger, const JobSpec& job, const Intake& intake) {
   if (intake.admission.most_running < tasks_of(job)) {
     throw Error{fmt::format("a gang's {} tasks run at once, but its --max allows {}", tasks_of(job),

@@ -21,4 +21,8 @@ inline bool waits_for_nodes(const Ledger& ledger, const JobSpec& job) {
   return job.wait_for_nodes || ledger.node_count() == 0;
 }
 
+inline std::int64_t tasks_of(const JobSpec& job) {
+  return job.each.empty() ? job.tasks : std::ssize(job.each);
+}
+
 }  // namespace heddle

@@ -75,6 +75,7 @@ Proposal Leaf::commit(Tenant& tenant, const Verdict& verdict, const Judge& judge
                     .size = demand.size};
   if (proposal.refused) return proposal;
 
+  if (demand.places.empty()) proposal.movable_within = &tenant.constraints;
   if (verdict.traded) proposal.traded = verdict.traded->node;
   if (reserves) {
     add_reservation(tenant, demand, make_reservation(ledger_, node, demand.size, verdict.traded));

@@ -36,6 +36,8 @@ class Room {
   /// Gives room to a task that fits, and returns its devices.
   std::vector<DeviceShare> take(const Resource& size, const DeviceWishes& wishes);
 
+  const Resource& amounts() const { return amounts_; }
+  const DeviceBook::Openings& openings() const { return openings_; }
   /// The most that one task could have.
   Resource most(const DeviceWishes& wishes) const;
   bool fits(const Resource& size, const DeviceWishes& wishes) const;

@@ -119,6 +119,8 @@ Intake Root::open(const Submission& submission, TimePoint now) {
       .wishes = applicant.constraints.devices};
   ledger_.enter(applicant.app, {applicant.user, applicant.priority, applicant.gang,
                                 submission.job ? submission.job->grace : std::nullopt});
+  if (applicant.native)
+    packer_.note(applicant.size, applicant.constraints.devices, tasks_of(*submission.job));
   if (restored) rebook(*restored, intake, now);
   return intake;
 }
@@ -201,10 +203,7 @@ bool Root::commit(const Visit& visit, const Proposal& proposal) {
       unreserve(node);
       [[fallthrough]];
     case Proposal::Kind::grant: {
-      Placement placement{node};
-      if (const auto& book = ledger_.node(node); !book.devices.slots().empty())
-        placement.devices =
-            Room::open(ledger_, book, proposal.access).take(charge.size, account.wishes);
+      auto placement = place(node, proposal, account);
       if (proposal.access.reserved && ledger_.node(node).reservation)
         ledger_.lend_reservation(node);
       grant(std::move(placement), charge, {proposal.priority, proposal.asked_in, proposal.level},
@@ -221,6 +220,23 @@ bool Root::commit(const Visit& visit, const Proposal& proposal) {
       break;
   }
   return false;
+}
+
+Placement Root::place(NodeId offered, const Proposal& proposal, const Account& account) {
+  const auto& node = ledger_.node(offered);
+  if (node.devices.slots().empty()) return {offered};
+  // Only a native job says beforehand what it wants.
+  if (!account.native || account.has_containers) packer_.note(proposal.size, account.wishes, 1);
+
+  // Backfill uses room that would otherwise idle, and a board may hold the task's bitstream.
+  const bool stays = proposal.movable_within == nullptr || proposal.access.reserved ||
+                     proposal.access.held || !account.wishes.bitstream.empty();
+  if (stays || !packer_.cares_about(node)) {
+    return {offered,
+            Room::open(ledger_, node, proposal.access).take(proposal.size, account.wishes)};
+  }
+  return packer_.place(offered, proposal.size, *proposal.movable_within,
+                       [this](NodeId id) { return !offers_.is_due(id) && !vigil_.keeps(id); });
 }
 
 void Root::grant(Placement placement, const Charge& charge, const Basis& basis, TimePoint now) {

@@ -14,6 +14,7 @@
 #include "actors/queue/contention/vigil.hpp"
 #include "actors/queue/intake.hpp"
 #include "actors/queue/offers.hpp"
+#include "actors/queue/packing/packer.hpp"
 #include "actors/queue/turn.hpp"
 
 namespace heddle {
@@ -106,6 +107,8 @@ class Root {
   void announce_site(NodeId id);
   void rebook(const Restored& restored, Intake& intake, TimePoint now);
   void tell(AppId app, Account& account, Event event);
+  /// The node and devices for a proposed grant.
+  Placement place(NodeId offered, const Proposal& proposal, const Account& account);
   void grant(Placement placement, const Charge& charge, const Basis& basis, TimePoint now);
   void revoke(GrantId id);
   Reservation unreserve(NodeId node);
@@ -129,6 +132,7 @@ class Root {
   Reviews reviews_;
   Notices notices_;
   Vigil vigil_;
+  Packer packer_{ledger_};
   boost::unordered_flat_map<AppId, Account> accounts_;
   std::set<AppId> naming_hosts_;
   AppId last_app_;

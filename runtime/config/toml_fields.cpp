@@ -103,6 +103,7 @@ Fields<Config> cluster_fields() {
       field<&Config::labels_enabled>("labels_enabled"),
       field<&Config::shared_labels>("shared_labels"),
       field<&Config::keep_gpu_nodes>("keep_gpu_nodes"),
+      field<&Config::pack_gpus>("pack_gpus"),
       field<&Config::kill_grace>("kill_grace"),
       stopped_elsewhere,
       field<&Config::mappings_override>("mappings_override"),

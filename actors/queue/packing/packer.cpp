@@ -1,0 +1,123 @@
+#include "actors/queue/packing/packer.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "actors/queue/fit.hpp"
+
+namespace heddle {
+namespace {
+
+constexpr std::size_t most_steps_remembered = 100'000;
+
+}  // namespace
+
+void Packer::note(const Resource& size, const DeviceWishes& wishes, std::int64_t tasks) {
+  if (size[lane::gpu] > 0 && mix_.note(shape_of(size, wishes), tasks)) mix_has_changed_ = true;
+}
+
+// A task without GPUs matters too, since it can take the CPUs that a node's GPUs depend on.
+bool Packer::cares_about(const NodeBook& offered) const {
+  return !ledger_.follows_yarn() && ledger_.config().pack_gpus && !mix_.common().empty() &&
+         offered.total[lane::gpu] > offered.plain[lane::gpu];
+}
+
+Placement Packer::place(NodeId offered, const Resource& size, const Constraints& constraints,
+                        const std::function<bool(NodeId)>& is_open) {
+  catch_up();
+  const auto& wishes = constraints.devices;
+  const Claimant task{shape_of(size, wishes), models_};
+  const auto number = task_numbers_.try_emplace(task.shape, task_numbers_.size()).first->second;
+  const auto partition = ledger_.node(offered).partition;
+
+  auto best =
+      weigh(offered, vacancy_of(offered, Room::open(ledger_, ledger_.node(offered))), task, number);
+  for (NodeId id = 0; id < ledger_.nodes().size(); ++id) {
+    const auto& node = ledger_.node(id);
+    if (node.partition != partition || !node.takes_offers() || !fits_in(ledger_, size, node.free) ||
+        node.plain[lane::gpu] > 0 || excluded(ledger_, node, size, constraints) || !is_open(id)) {
+      continue;
+    }
+    if (const auto room = Room::open(ledger_, node); room.fits(size, wishes))
+      best = std::min(best, weigh(id, vacancy_of(id, room), task, number));
+  }
+  return settle(best, size, wishes);
+}
+
+Shape Packer::shape_of(const Resource& size, const DeviceWishes& wishes) const {
+  const auto thousandths = size[lane::gpu] * whole_device / ledger_.kinds().unit(lane::gpu);
+  const auto each = std::min<std::int64_t>(thousandths, whole_device);
+  const auto gpus = each == 0 ? 0 : thousandths / each;
+  return {.cpus = ledger_.calculator().dominant ? size[lane::cpus] : 0,
+          .memory = size[lane::memory],
+          .gpus = static_cast<std::int32_t>(gpus),
+          .each = static_cast<std::int32_t>(each),
+          .models = wishes.gpu_model};
+}
+
+void Packer::catch_up() {
+  const bool nodes_have_changed = std::exchange(edition_, ledger_.edition()) != ledger_.edition();
+  if (nodes_have_changed) list_models();
+  if (std::exchange(mix_has_changed_, false) || nodes_have_changed ||
+      steps_remembered_ > most_steps_remembered) {
+    fragmentation_ = {mix_, models_};
+    task_numbers_.clear();
+    scores_.clear();
+    steps_remembered_ = 0;
+  }
+}
+
+void Packer::list_models() {
+  models_.clear();
+  slot_models_.clear();
+  for (const auto& node : ledger_.nodes()) {
+    auto& of_node = slot_models_.emplace_back();
+    for (const auto& slot : node.devices.slots()) {
+      const auto known = std::ranges::find(models_, slot.model);
+      of_node.push_back(known - models_.begin());
+      if (known == models_.end()) models_.push_back(slot.model);
+    }
+  }
+}
+
+Vacancy Packer::vacancy_of(NodeId id, const Room& room) const {
+  Vacancy vacancy{.cpus = std::max<std::int64_t>(room.amounts()[lane::cpus], 0),
+                  .memory = room.amounts()[lane::memory]};
+  const auto slots = ledger_.node(id).devices.slots();
+  for (std::size_t at = 0; at < slots.size(); ++at) {
+    if (slots[at].lane == lane::gpu && room.openings()[at] > 0)
+      vacancy.gpus.push_back({room.openings()[at], slot_models_[id][at]});
+  }
+  std::ranges::sort(vacancy.gpus);
+  return vacancy;
+}
+
+Packer::Choice Packer::weigh(NodeId id, const Vacancy& vacancy, const Claimant& task,
+                             std::size_t task_number) {
+  const auto [entry, is_new] = scores_.try_emplace(vacancy);
+  auto& [present, steps] = entry->second;
+  if (is_new) present = fragmentation_.of(vacancy);
+
+  auto step = std::ranges::find(steps, task_number, [](const auto& known) { return known.first; });
+  if (step == steps.end()) {
+    step = steps.emplace(step, task_number, fragmentation_.best_step(vacancy, task));
+    ++steps_remembered_;
+  }
+  return {step->second.after - present, vacancy.idle(), id, step->second.gpu};
+}
+
+// Whole GPUs are still picked by their links. Only a part of one goes where the measure says.
+Placement Packer::settle(const Choice& choice, const Resource& size,
+                         const DeviceWishes& wishes) const {
+  const auto& node = ledger_.node(choice.node);
+  const auto room = Room::open(ledger_, node);
+  auto openings = room.openings();
+  const auto slots = node.devices.slots();
+  for (std::size_t at = 0; at < slots.size() && choice.gpu.free > 0; ++at) {
+    const Vacancy::Gpu gpu{openings[at], slot_models_[choice.node][at]};
+    if (slots[at].lane == lane::gpu && gpu != choice.gpu) openings[at] = 0;
+  }
+  return {choice.node, node.devices.pick(size, openings, wishes, ledger_.kinds())};
+}
+
+}  // namespace heddle
