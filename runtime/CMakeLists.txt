@@ -9,6 +9,7 @@ add_subdirectory(spark)
 add_subdirectory(yarn)
 add_subdirectory(client)
 add_subdirectory(simulation)
+add_subdirectory(workload)
 add_subdirectory(daemon)
 add_subdirectory(cli)
 

@@ -48,6 +48,13 @@ constexpr std::string_view check_details = R"(Examples:
   heddle check capacity-scheduler.xml resource-types.xml --total memory=1T,cpus=256
   heddle check capacity-scheduler.xml --to-toml > heddle.toml)";
 
+constexpr std::string_view simulate_details = R"(Examples:
+  heddle simulate --tasks log.swf --config heddle.toml --report report.html
+  heddle simulate --nodes nodes.csv --tasks pods.csv --placements placed.csv
+
+The nodes' columns are sn, cpu_milli and memory_mib, and if need be gpu, model,
+rack and count. Nothing is run, and no cluster is needed.)";
+
 constexpr std::string_view token_details = R"(Example:
   (umask 077; heddle token create --user alice > alice.cluster)
 
@@ -95,6 +102,9 @@ constexpr auto all_verbs = std::to_array<Verb>({
      {"check", "FILE...", "Validate a configuration and show its queues", check_details},
      verbs::check},
     {"", {"replay", "TRACE.json", "Play a recorded trace through the scheduler"}, verbs::replay},
+    {"",
+     {"simulate", "", "Try a configuration on a recorded workload", simulate_details},
+     verbs::simulate},
     {"", {"spark-plan", "FILE", "Show what Spark's settings would request"}, verbs::spark_plan},
     {"",
      {"yarn-conf", "DIR", "Write a HADOOP_CONF_DIR for Spark", yarn_conf_details},

@@ -33,6 +33,7 @@ int agent(const Invocation& invocation);
 
 int check(const Invocation& invocation);
 int replay(const Invocation& invocation);
+int simulate(const Invocation& invocation);
 int spark_plan(const Invocation& invocation);
 int yarn_conf(const Invocation& invocation);
 

@@ -1,0 +1,204 @@
+#include "runtime/workload/simulate.hpp"
+
+#include <caf/send.hpp>
+#include <fmt/format.h>
+
+#include "actors/application/job_actor.hpp"
+#include "actors/queue/root_actor.hpp"
+#include "protocol/text.hpp"
+#include "runtime/manager/vetting.hpp"
+#include "runtime/workload/agents.hpp"
+#include "runtime/workload/chance.hpp"
+#include "runtime/workload/pulse.hpp"
+#include "runtime/workload/tally.hpp"
+
+namespace heddle::workload {
+namespace {
+
+/// Blocks are spread over racks, so these must be known before the ledger looks them up.
+std::vector<Node> with_racks(std::vector<Node> nodes, const Config& config) {
+  for (auto& node : nodes) {
+    const auto listed = config.racks.find(node.name);
+    if (node.rack.empty() && listed != config.racks.end()) node.rack = listed->second;
+  }
+  return nodes;
+}
+
+/// Takes the place of the manager's desks: it submits each job when it is due, and reads the
+/// records that the store would get.
+class Player {
+ public:
+  Player(const Workload& workload, Setup setup)
+      : workload_{workload},
+        setup_{std::move(setup)},
+        nodes_{with_racks(std::move(setup_.nodes), setup_.config)},
+        chance_{setup_.seed, nodes_},
+        tally_{nodes_},
+        root_{spawn_root(loop_.actors(), setup_.config, {})},
+        agents_{loop_, std::bind_front(&Player::run_time, this)},
+        pulse_{loop_, setup_.config, nodes_.size(),
+               [this](auto id) { agents_.send_heartbeat(id); }} {}
+
+  Player(const Player&) = delete;
+  Player& operator=(const Player&) = delete;
+  ~Player() {
+    caf::anon_send_exit(root_, caf::exit_reason::user_shutdown);
+    loop_.run_actors();
+  }
+
+  Results play() {
+    agents_.join(root_, nodes_);
+    for (std::size_t index = 0; index < workload_.jobs.size(); ++index) {
+      const auto& job = workload_.jobs[index];
+      if (job.follows) continue;
+      loop_.advance(job.arrives - now());
+      submit(index);
+      loop_.settle();
+      if (workload_.fills) turn_away_if_waiting();
+    }
+
+    if (workload_.fills) tally_.advance(now() + std::chrono::seconds{1});
+    while (!workload_.fills && !live_.empty()) {
+      if (!loop_.advance_to_next(TimePoint{limits::simulated_time})) break;
+    }
+    return conclude();
+  }
+
+ private:
+  struct Live {
+    std::size_t index = 0;
+    JobHandle actor;
+  };
+
+  Span now() const { return std::chrono::floor<Span>(loop_.now().time_since_epoch()); }
+
+  JobSpec spec_of(std::size_t index) const {
+    const auto& job = workload_.jobs[index];
+    JobSpec spec{.queue = job.queue, .command = {"simulated"}, .tasks = job.tasks};
+    spec.cpus = job.cpus;
+    spec.memory_mb = job.memory_mb;
+    spec.gpus = job.gpus;
+    spec.gpu_model = wish_for(job.gpu_models);
+    spec.gang = job.gang;
+    spec.time_limit = job.time_limit;
+    for (std::uint32_t task = 0; task < job.tasks && job.replicas > 0; ++task)
+      spec.each.push_back({.hosts = chance_.hosts_of_block(index, task, job.replicas)});
+    return vet(std::move(spec));
+  }
+
+  std::optional<Span> run_time(const AttemptKey& key) const {
+    const auto index = live_.at(key.job).index;
+    const auto& job = workload_.jobs[index];
+    if (!job.runs_for) return std::nullopt;
+    return chance_.vary(index, key.task, *job.runs_for, job.spread);
+  }
+
+  void submit(std::size_t index) {
+    const auto& job = workload_.jobs[index];
+    const auto refused = [this, &job](const std::string& why) { tally_.on_refused(job, why); };
+    Submission submission{.queue = job.queue, .user = job.user};
+    if (!job.group.empty()) submission.groups = {job.group};
+    try {
+      submission.job = std::make_shared<const JobSpec>(spec_of(index));
+    } catch (const Error& error) {
+      return refused(error.what());
+    }
+    auto admitted = std::bind_front(&Player::admit, this, index, submission.job);
+    caf::anon_send(root_, msg::Submit{std::move(submission), std::move(admitted), refused});
+  }
+
+  ApplicationHandle admit(std::size_t index, const std::shared_ptr<const JobSpec>& spec,
+                          Admission admission) {
+    auto& live = live_[admission.app] = {.index = index};
+    auto job = std::make_unique<heddle::Job>(spec, workload_.jobs[index].user, std::move(admission),
+                                             /*epoch=*/1);
+    record(job->take_update());
+    live.actor =
+        spawn_job(loop_.actors(), root_, std::move(job), std::bind_front(&Player::record, this));
+    caf::anon_send(live.actor, msg::Begin{});
+    return live.actor;
+  }
+
+  void turn_away_if_waiting() {
+    if (live_.empty()) return;
+    const auto& [id, newest] = *live_.rbegin();
+    if (tally_.has_started(id)) return;
+    caf::anon_send(newest.actor, msg::Cancel{"it does not fit"});
+    loop_.settle();
+  }
+
+  void record(const JobUpdate& update) {
+    const auto& summary = update.standing.summary;
+    const auto index = live_.at(summary.id).index;
+    const auto& jobs = workload_.jobs;
+    tally_.on_update(jobs[index], update, now());
+    for (const auto& each : update.attempts) {
+      const auto& task = each.attempt.status;
+      if (task.state == State::running && setup_.on_start) setup_.on_start(jobs[index], task);
+    }
+
+    if (is_final(summary.state)) live_.erase(summary.id);
+    if (summary.state == State::succeeded && index + 1 < jobs.size() && jobs[index + 1].follows)
+      submit(index + 1);
+    pulse_.on_change(heartbeats_needed());
+
+    const auto submitted = static_cast<std::size_t>(tally_.counts().submitted);
+    if (setup_.on_progress)
+      setup_.on_progress({workload_.fills ? submitted : submitted - live_.size(), now()});
+  }
+
+  Pulse::Need heartbeats_needed() const {
+    if (tally_.any_waiting_for_blocks() || (setup_.all_heartbeats && !live_.empty()))
+      return Pulse::Need::every_node;
+    return tally_.any_waiting() ? Pulse::Need::some : Pulse::Need::none;
+  }
+
+  /// What `heddle why` would say.
+  std::string why_it_waits(JobId job) {
+    std::string why;
+    const auto answer = [&why](const std::vector<Explained>& all) {
+      if (!all.empty() && !all.front().reasons.empty()) why = all.front().reasons.front().message;
+    };
+    caf::anon_send(root_, msg::Explain{{job}, Detail::chief_reason, answer});
+    loop_.run_actors();
+    return why;
+  }
+
+  Results conclude() {
+    auto results = tally_.results();
+    if (results.jobs.refused == results.jobs.submitted)
+      throw Error{fmt::format("every job is refused, as is {}", tally_.first_refusal())};
+    results.format = workload_.format;
+    results.fills = workload_.fills;
+    results.warnings = workload_.warnings;
+    if (results.jobs.refused > 0) {
+      results.warnings.push_back(fmt::format("{} job(s) were refused, such as {}",
+                                             results.jobs.refused, tally_.first_refusal()));
+    }
+    if (const auto id = tally_.first_waiting()) {
+      const auto name = quote(workload_.jobs[live_.at(*id).index].name);
+      results.warnings.push_back(fmt::format("{} job(s) still wait at the end, such as {}: {}",
+                                             results.jobs.waiting, name, why_it_waits(*id)));
+    }
+    return results;
+  }
+
+  const Workload& workload_;
+  Setup setup_;
+  std::vector<Node> nodes_;
+  Chance chance_;
+  Tally tally_;
+  VirtualLoop loop_{std::nullopt};
+  RootHandle root_;
+  Agents agents_;
+  Pulse pulse_;
+  std::map<JobId, Live> live_;
+};
+
+}  // namespace
+
+Results simulate(const Workload& workload, Setup setup) {
+  return Player{workload, std::move(setup)}.play();
+}
+
+}  // namespace heddle::workload
