@@ -77,7 +77,7 @@ std::vector<Option> input_options(Request& request) {
        [&](Text count) { assumed.replicas = static_cast<int>(parse_whole(count, 1, 16)); }},
       {"seed", "N", "For where blocks lie, and how tasks' times vary (default: 1)",
        [&](Text seed) { request.seed = parse_whole(seed, 0, INT64_MAX); }},
-      switch_option("all-heartbeats", "Skip none, which is exact and far slower",
+      switch_option("all-heartbeats", "Send even those that hardly matter, which is far slower",
                     request.all_heartbeats)};
   for (auto& option : options) {
     option.take = [&request, name = option.name, take = std::move(option.take)](Text value) {

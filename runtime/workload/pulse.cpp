@@ -30,34 +30,34 @@ Pulse::Pulse(Loop& loop, const Config& config, std::size_t nodes,
 }
 
 void Pulse::on_change(Need need) {
-  const bool keeps_beat = need == need_ && timer_.is_pending() && loop_.now() - changed_ < period;
   need_ = need;
   changed_ = loop_.now();
-  if (!keeps_beat) plan();
+  // A stream of changes must not put the next beat off for ever.
+  if (!timer_.is_pending() || loop_.now() + gap() < due_) plan();
+}
+
+bool Pulse::is_full() const {
+  return need_ == Need::all || (need_ == Need::every_node && quiet() < settled);
 }
 
 // The gaps double while nothing changes: a review's guesses go stale in proportion to their age.
-void Pulse::plan() {
-  const auto now = loop_.now();
-  const auto quiet = now - changed_;
-  if (need_ == Need::none || quiet > hopeless) {
-    timer_ = {};
-  } else if (need_ == Need::every_node && quiet < settled) {
-    timer_ = loop_.after(phase_length - now.time_since_epoch() % phase_length, [this] {
-      send_due();
-      plan();
-    });
-  } else {
-    const auto gap =
-        round_interval_ && quiet < settled ? *round_interval_ : std::max(quiet, period);
-    timer_ = loop_.after(gap, [this] {
-      send_(0);
-      plan();
-    });
-  }
+Loop::Clock::duration Pulse::gap() const {
+  if (is_full()) return phase_length - loop_.now().time_since_epoch() % phase_length;
+  return round_interval_ && quiet() < settled ? *round_interval_ : std::max(quiet(), period);
 }
 
-void Pulse::send_due() {
+void Pulse::plan() {
+  if (need_ == Need::none || quiet() > hopeless) return;
+  due_ = loop_.now() + gap();
+  timer_ = loop_.after(gap(), [this] {
+    beat();
+    plan();
+  });
+}
+
+void Pulse::beat() {
+  if (need_ == Need::none) return;
+  if (!is_full()) return send_(0);
   const auto phase = loop_.now().time_since_epoch() / phase_length % phases;
   for (auto node = static_cast<std::size_t>(phase); node < nodes_; node += phases)
     send_(static_cast<std::uint32_t>(node));

@@ -17,6 +17,7 @@ class Pulse {
     none,        ///< Nothing waits.
     some,        ///< One node's will do, to have the root review what waits.
     every_node,  ///< Delay scheduling counts them.
+    all,         ///< None is to be skipped, however long nothing changes.
   };
 
   Pulse(Loop& loop, const Config& config, std::size_t nodes,
@@ -28,8 +29,11 @@ class Pulse {
  private:
   using Clock = Loop::Clock;
 
+  Clock::duration quiet() const { return loop_.now() - changed_; }
+  bool is_full() const;
+  Clock::duration gap() const;
   void plan();
-  void send_due();
+  void beat();
 
   Loop& loop_;
   std::size_t nodes_;
@@ -37,6 +41,7 @@ class Pulse {
   std::optional<Clock::duration> round_interval_;  ///< Of YARN's preemption.
   Need need_ = Need::none;
   Clock::time_point changed_;
+  Clock::time_point due_;
   Loop::Timer timer_;
 };
 

@@ -148,8 +148,8 @@ class Player {
   }
 
   Pulse::Need heartbeats_needed() const {
-    if (tally_.any_waiting_for_blocks() || (setup_.all_heartbeats && !live_.empty()))
-      return Pulse::Need::every_node;
+    if (setup_.all_heartbeats && !live_.empty()) return Pulse::Need::all;
+    if (tally_.any_waiting_for_blocks()) return Pulse::Need::every_node;
     return tally_.any_waiting() ? Pulse::Need::some : Pulse::Need::none;
   }
 
