@@ -17,6 +17,7 @@ constexpr std::size_t most_titles = 50;
 constexpr double most_seconds = 1e10;  // Enough for times since 1970.
 
 /// Trailing cells that are empty are left out: spreadsheets pad rows with them.
+/// There are none at all if a quote is left open.
 Cells split(std::string_view line, char separator) {
   Cells cells(1);
   bool quoted = false;
@@ -33,6 +34,7 @@ Cells split(std::string_view line, char separator) {
       cells.emplace_back();
     }
   }
+  if (quoted) return {};
   for (auto& cell : cells) cell = std::string{trim(cell)};
   while (!cells.empty() && cells.back().empty()) cells.pop_back();
   return cells;
@@ -46,6 +48,11 @@ std::string as_heading(std::string_view cell) {
 
 bool is_blank(std::string_view line) {
   return line.find_first_not_of(",;\t \"") == std::string_view::npos;
+}
+
+bool is_total(std::string_view first_cell) {
+  const auto word = to_lower(first_cell);
+  return word == "total" || word == "totals" || word == "grand total";
 }
 
 /// "64.000" is 64 in one country and 64000 in the next.
@@ -87,6 +94,15 @@ std::optional<Rows> Rows::find_header(const Source& source, std::string_view col
   return rows;
 }
 
+std::optional<Rows> Rows::find_record(const Source& source, char comment, std::size_t fields) {
+  // Not all need be numbers, or a first row with one bad cell would pass for a title.
+  return find(source, comment, [&](const Cells& cells) {
+    const auto is_number = [](auto& cell) { return java_number<double>(cell).has_value(); };
+    return cells.size() == fields &&
+           3 * std::ranges::count_if(cells, is_number) >= std::ssize(cells);
+  });
+}
+
 std::string_view Rows::take_line() {
   ++line_;
   const auto line = heddle::take_line(rest_);
@@ -105,6 +121,8 @@ bool Rows::next() {
     const auto line = take_line();
     if (is_blank(line) || is_comment(line)) continue;
     cells_ = split(line, separator_);
+    if (cells_.empty()) throw fault("a quote is left open; keep each row on one line");
+    if (is_total(cells_.front())) throw fault("this looks like a row of totals; remove it");
     if (std::ranges::equal(cells_, header_, {}, as_heading)) continue;
     if (cells_.size() > width_ || (header_.empty() && cells_.size() < width_)) {
       throw fault(

@@ -31,12 +31,11 @@ class Rows {
  public:
   using Cells = std::vector<std::string>;
 
-  /// Stands on the first row that `begins` the table, which also settles the separator.
+  /// Stands on the header that has this column, which also settles the separator.
   /// Nothing, if there is none near the top.
-  static std::optional<Rows> find(const Source& source, char comment,
-                                  const std::function<bool(const Cells&)>& begins);
-  /// The same for a header that has this column.
   static std::optional<Rows> find_header(const Source& source, std::string_view column);
+  /// The same for the first row of numbers in a table with no header.
+  static std::optional<Rows> find_record(const Source& source, char comment, std::size_t fields);
 
   /// Moves on to a row as wide as the first. False at the end.
   bool next();
@@ -63,6 +62,8 @@ class Rows {
   Rows(const Source& source, char comment)
       : rest_{source.text}, name_{source.name}, comment_{comment} {}
 
+  static std::optional<Rows> find(const Source& source, char comment,
+                                  const std::function<bool(const Cells&)>& begins);
   std::string_view take_line();
   bool is_comment(std::string_view line) const;
 

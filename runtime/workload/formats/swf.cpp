@@ -27,12 +27,6 @@ constexpr std::int64_t most_id = 1'000'000'000'000;
 /// The header's figure is often missing, and no job should wait for what nobody recorded.
 constexpr std::int64_t ample_memory_mb = std::int64_t{1} << 24;
 
-bool is_job(const Rows::Cells& cells) {
-  return cells.size() == fields && std::ranges::all_of(cells, [](const std::string& cell) {
-           return java_number<double>(cell).has_value();
-         });
-}
-
 std::string named(const Rows& rows, const Column& column, std::string_view prefix) {
   const auto id = rows.whole(column, -1, most_id);
   return id < 0 ? "" : fmt::format("{}{}", prefix, id);
@@ -94,7 +88,7 @@ std::vector<Node> machine_of(std::string_view text) {
 }  // namespace
 
 std::optional<Workload> read_swf(const Source& source) {
-  auto rows = Rows::find(source, ';', is_job);
+  auto rows = Rows::find_record(source, ';', fields);
   if (!rows) return std::nullopt;
   Workload workload{.format = Format::swf, .nodes = machine_of(source.text)};
   warn_of_titles(workload, source, *rows);

@@ -1,11 +1,9 @@
 // SWIM's MapReduce jobs. They are only sizes in bytes, so tasks and their times are derived.
 #include <algorithm>
 #include <cmath>
-#include <ranges>
 
 #include <fmt/format.h>
 
-#include "protocol/text.hpp"
 #include "runtime/workload/formats/read.hpp"
 
 namespace heddle::workload {
@@ -27,11 +25,6 @@ constexpr double spread = 0.25;  // Or a large job's tasks would end in lockstep
 constexpr std::int64_t task_memory_mb = 1024;
 constexpr std::uint32_t largest_small_job = 20;
 
-bool is_job(const Rows::Cells& cells) {
-  const auto is_number = [](auto& cell) { return java_number<double>(cell).has_value(); };
-  return cells.size() == fields && std::ranges::all_of(cells | std::views::drop(1), is_number);
-}
-
 double bytes_in(const Rows& rows, const Column& column) {
   return static_cast<double>(rows.whole(column, 0, most_bytes));
 }
@@ -50,7 +43,7 @@ void divide_work(Job& job, double bytes, double bytes_per_task, const Rows& rows
 }  // namespace
 
 std::optional<Workload> read_swim(const Source& source, const Assumptions& assumptions) {
-  auto rows = Rows::find(source, '#', is_job);
+  auto rows = Rows::find_record(source, '#', fields);
   if (!rows) return std::nullopt;
   Workload workload{.format = Format::swim};
   warn_of_titles(workload, source, *rows);
