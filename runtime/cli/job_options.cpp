@@ -124,7 +124,7 @@ constexpr auto table = std::to_array<JobOption>({
      set<&JobSpec::memory_mb, above_zero<parse_megabytes>>},
     {"gpus", "N", "GPUs for each task, or a fraction of one", single,
      set<&JobSpec::gpus, parse_number>},
-    {"gpu-model", "TEXT", "Only GPUs whose model has this in its name, such as a100", single,
+    {"gpu-model", "TEXT", "Only GPUs whose model has this in its name, such as 'a100|h100'", single,
      set_text<&JobSpec::gpu_model>},
     {"spread-gpus", "", "Take a task's GPUs far apart, not on the best links", single,
      set<&JobSpec::spread_gpus, parse_switch>},

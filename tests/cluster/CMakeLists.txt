@@ -11,7 +11,7 @@ set_source_files_properties(sandbox.cpp PROPERTIES
 heddle_tests(cluster
   SOURCES administration_test.cpp bad_input_test.cpp contention_test.cpp crash_test.cpp
           embedded_test.cpp full_disk_test.cpp growth_test.cpp jobs_test.cpp outage_test.cpp
-          partition_test.cpp recovery_test.cpp store_test.cpp users_test.cpp
+          partition_test.cpp recovery_test.cpp simulate_test.cpp store_test.cpp users_test.cpp
   USES heddle_test_cluster SQLite::SQLite3)
 
 add_test(NAME demo COMMAND ${PROJECT_SOURCE_DIR}/examples/demo/run $<TARGET_FILE:heddle_program>)

@@ -1,10 +1,11 @@
 add_library(heddle_fuzz STATIC
   config.cpp devices.cpp jobs.cpp kernel.cpp libfuzzer_hooks.cpp messages.cpp target.cpp values.cpp
-  yarn.cpp)
+  workloads.cpp yarn.cpp)
 heddle_compile_options(heddle_fuzz)
 target_compile_options(heddle_fuzz PRIVATE -O0)
 target_link_libraries(heddle_fuzz
-  PUBLIC heddle_config heddle_plugins heddle_spark heddle_store heddle_test_frames)
+  PUBLIC heddle_config heddle_plugins heddle_spark heddle_store heddle_test_frames
+         heddle_workload_formats)
 
 if(NOT HEDDLE_LIBFUZZER)
   target_link_libraries(heddle_fuzz PUBLIC heddle_cli)

@@ -24,6 +24,7 @@ std::vector<Target> config_targets();
 std::vector<Target> job_targets();
 std::vector<Target> device_targets();
 std::vector<Target> kernel_targets();
+std::vector<Target> workload_targets();
 std::vector<Target> yarn_targets();
 std::vector<Target> all_targets();
 

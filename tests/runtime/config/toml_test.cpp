@@ -36,6 +36,7 @@ acls_enabled = false
 labels_enabled = false
 shared_labels = ["ssd"]
 keep_gpu_nodes = true
+pack_gpus = false
 kill_grace = "1m30s"
 removed_queues = ["root.old"]
 mappings_override = true
