@@ -28,7 +28,7 @@ struct Start; struct Stop; struct Offer; struct NodeJoined; struct NodeChanged;
 struct DeviceChanged; struct DevicesAdvised; struct NodeLeft; struct Submit; struct Asks;
 struct Adjust; struct Bound; struct Blacklist; struct Release; struct Finish; struct Reconfigure;
 struct DeclareLabel; struct Explain; struct Survey; struct Audit; struct News; struct Begin;
-struct Cancel; struct Claim; struct Frees; struct Requests; struct Refresh; struct Recall;
+struct Cancel; struct Claim; struct Turns; struct Requests; struct Refresh; struct Recall;
 struct Expect; struct FindPort; struct Round; struct Call;
 struct Amend; struct Revise; struct UsageChanged;
 // clang-format on
@@ -41,15 +41,15 @@ using NodeHandle =
             msg::Recall, msg::Expect, Notice, Eviction, msg::FindPort, wire::FreePort, Retime>;
 
 using RootHandle =
-    Accepts<Proposal, Pass, Plan, Reviewed, msg::Tick, msg::Round, msg::Offer, LeafReport,
-            msg::Bound, msg::Release, msg::Asks, msg::Adjust, msg::Blacklist, msg::Submit,
-            msg::Finish, msg::NodeJoined, msg::NodeChanged, msg::DeviceChanged, msg::DevicesAdvised,
+    Accepts<msg::Turns, Reviewed, msg::Tick, msg::Round, msg::Offer, LeafReport, msg::Bound,
+            msg::Release, msg::Asks, msg::Adjust, msg::Blacklist, msg::Submit, msg::Finish,
+            msg::NodeJoined, msg::NodeChanged, msg::DeviceChanged, msg::DevicesAdvised,
             msg::NodeLeft, msg::Reconfigure, msg::DeclareLabel, msg::Explain, msg::Survey,
             msg::Audit, msg::Revise, msg::UsageChanged>;
 
 using LeafHandle =
-    Accepts<Visit, Review, msg::Round, msg::Frees, msg::Requests, msg::Adjust, msg::Blacklist,
-            Applicant, msg::Finish, msg::Refresh, msg::Explain, msg::Audit, Revised, RecentUsage>;
+    Accepts<Review, msg::Round, msg::Requests, msg::Adjust, msg::Blacklist, Applicant, msg::Finish,
+            msg::Refresh, msg::Explain, msg::Audit, Revised, RecentUsage>;
 
 /// The root sees every application like this.
 using ApplicationHandle = Accepts<msg::News>;
@@ -180,9 +180,10 @@ struct Finish {
 
 struct Revise {
   AppId app = 0;
+  std::string queue;
   Revision revision;
   bool privileged = false;
-  Answer answer;  ///< A job that has finished is no cause for a refusal.
+  Answer answer;  ///< Of a job that has finished, the time is only checked.
 };
 struct UsageChanged {
   std::string queue;
@@ -216,11 +217,11 @@ struct Audit {
   std::function<void(const Leaf&)> leaf;
 };
 
+/// From the root to itself: all that came before has been read, so it may offer nodes again.
+struct Turns {};
+
 // From the root to a leaf
 
-struct Frees {
-  std::vector<Freed> freed;
-};
 struct Requests {
   AppId app = 0;
   std::vector<Request> requests;

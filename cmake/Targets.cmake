@@ -18,7 +18,7 @@ function(heddle_library name)
     target_include_directories(${target} SYSTEM PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}>)
   endif()
   set_target_properties(${target} PROPERTIES EXPORT_NAME private_${name} POSITION_INDEPENDENT_CODE ON)
-  target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+  target_compile_options(${target} PRIVATE -fno-semantic-interposition -ffunction-sections)
   install(TARGETS ${target} EXPORT heddle ARCHIVE DESTINATION ${CMAKE_INSTALL_LIBDIR}/heddle)
 endfunction()
 

@@ -108,6 +108,7 @@ struct Vitals {
   AttemptKey key;
   std::uint16_t port = 0;
   Consumption consumption;
+  std::vector<std::uint64_t> guests;  ///< See channel.hpp.
 };
 
 /// How long after the last renewal of its lease a fenced attempt gets each signal.

@@ -67,7 +67,7 @@ BOOST_DESCRIBE_STRUCT(Eviction, (), (key, reason))
 BOOST_DESCRIBE_STRUCT(OutputOffsets, (), (out, err))
 BOOST_DESCRIBE_STRUCT(Outcome, (), (state, exit_code, message, output, consumption))
 BOOST_DESCRIBE_STRUCT(Retime, (), (key, time_limit, warning, warn_after))
-BOOST_DESCRIBE_STRUCT(Vitals, (), (key, port, consumption))
+BOOST_DESCRIBE_STRUCT(Vitals, (), (key, port, consumption, guests))
 
 namespace channel {
 BOOST_DESCRIBE_STRUCT(Open, (), (command, input, window, terminal_type))

@@ -399,7 +399,12 @@ struct Launch {
 struct Notice { key @0 :AttemptKey; signal @1 :Int32; grace @2 :Int64; reason @3 :Text; }
 struct Eviction { key @0 :AttemptKey; reason @1 :Text; }
 struct Retime { key @0 :AttemptKey; timeLimit @1 :Int64; warning @2 :Int32; warnAfter @3 :Int64; }
-struct Vitals { key @0 :AttemptKey; port @1 :UInt16; consumption @2 :Consumption; }
+struct Vitals {
+  key @0 :AttemptKey;
+  port @1 :UInt16;
+  consumption @2 :Consumption;
+  guests @3 :List(UInt64);
+}
 struct FreePort { key @0 :AttemptKey; port @1 :UInt32; }  # 0 if the node has none.
 
 struct Outcome { state @0 :State; exitCode @1 :Int32; message @2 :Text;

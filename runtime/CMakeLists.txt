@@ -16,6 +16,8 @@ add_subdirectory(cli)
 add_executable(heddle_program main.cpp)
 heddle_compile_options(heddle_program)
 target_link_libraries(heddle_program PRIVATE heddle_cli)
+# Less to map, in every daemon and for every command.
+target_link_options(heddle_program PRIVATE LINKER:--gc-sections)
 set_target_properties(heddle_program PROPERTIES
   OUTPUT_NAME heddle RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 install(TARGETS heddle_program)

@@ -43,7 +43,7 @@ void Job::retry(const TaskSet& tasks, const JobUpdate& history) {
     if (tasks.contains(task.index)) {
       to_retry_[task.index] = history_of(task, 0);
       requeued_.push_back(task.index);
-      if (task.state == State::succeeded) ++succeeded;
+      if (task.state == State::succeeded && !record.again) ++succeeded;
     } else if (!first_failure_ && !record.again && is_failure(task.state)) {
       first_failure_ = task;
     }

@@ -4,10 +4,12 @@ namespace heddle {
 
 std::optional<Locality> Delay::level(const Demand& demand, const Demand::Counters& counters,
                                      const Site& site, bool anywhere_open) const {
-  if (const auto rack = demand.at(site.rack); rack.count > 0) {
+  const bool rack_will_do = counters.missed > rack_threshold() || has_waited(counters, 2);
+  const bool rack_matters = rack_will_do || demand.has_strict_places || demand.may_name(site.host);
+  if (const auto rack = rack_matters ? demand.at(site.rack) : Demand::Entry{}; rack.count > 0) {
     if (demand.at(site.host).count > 0) return Locality::node;
     if (!rack.relax_locality) return std::nullopt;
-    if (counters.missed > rack_threshold() || has_waited(counters, 2)) return Locality::rack;
+    if (rack_will_do) return Locality::rack;
   }
   if (!demand.anywhere.relax_locality) return std::nullopt;
   if (anywhere_open || demand.places.empty() || counters.missed > anywhere_threshold(demand) ||
@@ -19,6 +21,7 @@ std::optional<Locality> Delay::level(const Demand& demand, const Demand::Counter
 
 bool Delay::is_strict(const Demand& demand, const Site& site) {
   if (!demand.anywhere.relax_locality) return true;
+  if (!demand.has_strict_places) return false;
   const auto rack = demand.at(site.rack);
   return rack.count > 0 && !rack.relax_locality;
 }

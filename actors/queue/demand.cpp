@@ -3,6 +3,7 @@
 namespace heddle {
 
 Demand::Entry Demand::at(const Place& place) const {
+  if (!may_name(place)) return {};
   const auto found = places.find(place);
   return found == places.end() ? Entry{} : found->second;
 }
@@ -10,7 +11,10 @@ Demand::Entry Demand::at(const Place& place) const {
 void Demand::replace(const Request& request) {
   for (const auto& [place, count, relax_locality] : request.counts) {
     if (place != heddle::anywhere) {
-      places[Place{place}] = {count, relax_locality};
+      Place key{place};
+      named.set(key.hash % named.size());
+      has_strict_places = has_strict_places || !relax_locality;
+      places[std::move(key)] = {count, relax_locality};
       continue;
     }
     anywhere = {count, relax_locality};
@@ -22,10 +26,17 @@ void Demand::replace(const Request& request) {
 void Demand::adjust(const Adjustment& adjustment) {
   anywhere.count += adjustment.tasks;
   for (const auto& [place, change] : adjustment.places) {
+    named.set(place.hash % named.size());
     auto& count = places[place].count;
     count += change;
     if (count == 0) places.erase(place);
   }
+}
+
+void Demand::forget_places() {
+  places.clear();
+  named.reset();
+  has_strict_places = false;
 }
 
 void Demand::withdraw_places(const Site& site, Locality level) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -37,6 +38,10 @@ struct Demand {
   PartitionId partition = unlabelled;
   Entry anywhere;  ///< Its count dips below zero if a withdrawal crosses a grant.
   Counters counters;
+  bool has_strict_places = false;  ///< Or has had, since `places` was last cleared.
+  /// Likewise of the hashes of `places`. It rules out most hosts with no look at that table, which
+  /// is seldom in the cache.
+  std::bitset<512> named;
   boost::unordered_flat_map<Place, Entry> places;
   Resource size;
   std::vector<Reserved> reservations;  ///< The oldest first.
@@ -45,6 +50,8 @@ struct Demand {
   bool outstanding() const { return anywhere.count > 0; }
   std::int64_t wanted() const { return std::max<std::int64_t>(anywhere.count, 0); }
   Entry at(const Place& place) const;
+  bool may_name(const Place& place) const { return named[place.hash % named.size()]; }
+  void forget_places();
 
   void replace(const Request& request);
   void adjust(const Adjustment& adjustment);

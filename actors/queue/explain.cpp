@@ -220,7 +220,7 @@ class Explanation {
       for (const auto& hold : node.holds) {
         if (hold.partition != partition) continue;
         ledger_.queues().climb(hold.leaf, [&](QueueId above) {
-          if (above == queue) held[hold.app] += hold.size[lane];
+          if (above == queue) held[hold.app] += hold.size()[lane];
         });
       }
     }

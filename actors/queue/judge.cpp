@@ -19,8 +19,7 @@ Judge::Judge(const Ledger& ledger, QueueId leaf, const Users& users, const Visit
       headroom_{ledger, node_.partition, borrowing_},
       gate_{headroom_.gate(leaf, visit.limit)},
       open_{headroom_.passes(gate_, {})},
-      delay_{ledger.config().locality, ledger.node_count(), visit.now},
-      base_user_limit_{users.base_limit(node_.partition, borrowing_)} {}
+      delay_{ledger.config().locality, ledger.node_count(), visit.now} {}
 
 Verdict Judge::consider(const Tenant& tenant) const {
   Verdict verdict;
@@ -37,22 +36,21 @@ Verdict Judge::consider(const Tenant& tenant) const {
 }
 
 std::optional<Resource> Judge::user_limit(const User& user) const {
-  if (!base_user_limit_) return std::nullopt;
-  return users_.limit(*base_user_limit_, user);
+  const auto& base = users_.base_limit(node_.partition, borrowing_);
+  return base ? std::optional{users_.limit(*base, user)} : std::nullopt;
 }
 
 std::optional<Resource> Judge::user_excess(const Tenant& tenant) const {
-  const auto& calculator = ledger_.calculator();
   const User& user = *tenant.user;
-  const auto limit = user_limit(user);
-  const auto& used = user.usage[node_.partition].used;
-  if (!limit || !calculator.less(*limit, used)) return Resource{};
+  if (!users_.is_over_limit(user, node_.partition, borrowing_)) return Resource{};
+  if (!looking_) return std::nullopt;
 
   // YARN looks at the unlabelled partition here, whatever the node's label.
   const auto partition = ledger_.follows_yarn() ? unlabelled : node_.partition;
   const auto running = user.usage[partition].used - tenant.reserved[partition];
-  if (looking_ && !calculator.less(*limit, running)) return used - *limit;
-  return std::nullopt;
+  const auto limit = user_limit(user).value();
+  if (ledger_.calculator().less(limit, running)) return std::nullopt;
+  return user.usage[node_.partition].used - limit;
 }
 
 bool Judge::consider(const Tenant& tenant, const Demand& demand, const Resource& excess,
@@ -172,8 +170,9 @@ void Judge::hedge(const Tenant& tenant, const Demand& demand, bool is_short,
 bool Judge::commits(const Tenant& tenant, const Verdict& verdict) const {
   const auto traded = verdict.traded ? verdict.traded->size : Resource{};
   const User& user = *tenant.user;
-  const auto limit = user_limit(user);
-  if (limit && ledger_.calculator().less(*limit, user.usage[node_.partition].used - traded)) {
+  if (users_.is_over_limit(user, node_.partition, borrowing_) &&
+      ledger_.calculator().less(user_limit(user).value(),
+                                user.usage[node_.partition].used - traded)) {
     return false;
   }
   if (!users_.above_maximum(user, verdict.demand->size - traded).is_zero()) return false;

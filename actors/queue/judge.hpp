@@ -82,7 +82,6 @@ class Judge {
   Headroom::Gate gate_;
   bool open_;
   Delay delay_;
-  std::optional<Resource> base_user_limit_;
 };
 
 }  // namespace heddle

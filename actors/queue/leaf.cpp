@@ -239,7 +239,7 @@ void Leaf::ask(AppId app, std::span<const Request> requests) {
     }
   }
   for (const auto priority : cancelled) {
-    if (auto& demand = tenant.demand(priority); !demand.outstanding()) demand.places.clear();
+    if (auto& demand = tenant.demand(priority); !demand.outstanding()) demand.forget_places();
   }
 }
 

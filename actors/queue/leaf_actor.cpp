@@ -8,29 +8,27 @@
 namespace heddle {
 namespace {
 
-/// Answers a visit with a proposal or a pass, and any change with a report.
+/// Answers any change or question with a report. Between those, the root may use its books.
 class LeafActor final : public Actor<LeafHandle> {
  public:
   LeafActor(caf::actor_config& config, RootHandle root, std::shared_ptr<const Ledger> ledger,
-            QueueId id)
-      : Actor{config}, root_{std::move(root)}, ledger_{std::move(ledger)}, leaf_{*ledger_, id} {}
+            std::shared_ptr<Leaf> books)
+      : Actor{config},
+        root_{std::move(root)},
+        ledger_{std::move(ledger)},
+        books_{std::move(books)},
+        leaf_{*books_} {}
 
   const char* name() const override { return "leaf"; }
 
  private:
   behavior_type make_behavior() override {
     return {
-        [this](const Visit& visit) {
-          std::visit([this](const auto& answer) { send(root_, answer); }, leaf_.offer(visit));
-        },
         [this](const Review& review) { send(root_, leaf_.review(review)); },
         [this](const msg::Round&) {
           auto answer = leaf_.report();
           answer.appetite = appetite_of(leaf_);
           send(root_, std::move(answer));
-        },
-        [this](const msg::Frees& frees) {
-          for (const auto& freed : frees.freed) leaf_.free(freed);
         },
         [this](const msg::Requests& asked) {
           leaf_.ask(asked.app, asked.requests);
@@ -82,14 +80,15 @@ class LeafActor final : public Actor<LeafHandle> {
 
   RootHandle root_;
   std::shared_ptr<const Ledger> ledger_;
-  Leaf leaf_;
+  std::shared_ptr<Leaf> books_;
+  Leaf& leaf_;
 };
 
 }  // namespace
 
 LeafHandle spawn_leaf(caf::actor_system& system, RootHandle root,
-                      std::shared_ptr<const Ledger> ledger, QueueId id) {
-  return system.spawn<LeafActor>(std::move(root), std::move(ledger), id);
+                      std::shared_ptr<const Ledger> ledger, std::shared_ptr<Leaf> books) {
+  return system.spawn<LeafActor>(std::move(root), std::move(ledger), std::move(books));
 }
 
 }  // namespace heddle

@@ -13,6 +13,15 @@
 namespace heddle {
 namespace {
 
+constexpr std::size_t sizes_remembered = 8;
+constexpr std::size_t holds_prefetched = 8;
+
+void prefetch(auto objects) {
+  constexpr std::size_t cache_line = 64;
+  const auto bytes = std::as_bytes(objects);
+  for (std::size_t at = 0; at < bytes.size(); at += cache_line) __builtin_prefetch(&bytes[at]);
+}
+
 std::string rack_of(const wire::NodeSpec& spec, const Config& config) {
   const auto listed = config.racks.find(spec.name);
   auto rack = spec.rack.empty() && listed != config.racks.end() ? listed->second : spec.rack;
@@ -215,8 +224,28 @@ const Hold& Ledger::grant(Placement placement, const Charge& charge, const Tenur
   node.free -= charge.size;
   node.devices.book(placement.devices);
   add_used(charge, charge.size);
-  return node.holds.emplace_back(
-      Hold{charge, ++last_serial_, std::move(placement.devices), tenure});
+  return node.holds.emplace_back(Hold{++last_serial_, charge.app, charge.leaf, charge.partition,
+                                      charge.number, share_size(charge.size), std::nullopt,
+                                      std::move(placement.devices), tenure});
+}
+
+std::shared_ptr<const Resource> Ledger::share_size(const Resource& size) {
+  for (const auto& recent : recent_sizes_) {
+    if (*recent == size) return recent;
+  }
+  if (recent_sizes_.size() == sizes_remembered) recent_sizes_.pop_back();
+  return recent_sizes_.emplace_front(std::make_shared<const Resource>(size));
+}
+
+void Ledger::prefetch_book(NodeId id) const {
+  if (id < nodes_.size()) prefetch(std::span{&nodes_[id], 1});
+}
+
+void Ledger::prefetch_holds(NodeId id) const {
+  if (id >= nodes_.size()) return;
+  const std::span holds{nodes_[id].holds};
+  prefetch(holds.last(std::min(holds.size(), holds_prefetched)));
+  __builtin_prefetch(nodes_[id].site.get());
 }
 
 std::optional<Charge> Ledger::release(GrantId id, std::optional<TimePoint> ended) {
@@ -232,11 +261,11 @@ std::optional<Charge> Ledger::release(GrantId id, std::optional<TimePoint> ended
     usual_run_ = usual_run_.count() == 0 ? ran : usual_run_ + (ran - usual_run_) / 8;
   }
   ++room_edition_;
-  const Charge charge = static_cast<const Charge&>(*hold);
+  const auto charge = hold->charge();
   node.free += charge.size;
   node.devices.give_back(hold->devices);
   add_used(charge, Resource{} - charge.size);
-  std::swap(*hold, node.holds.back());
+  if (&*hold != &node.holds.back()) *hold = std::move(node.holds.back());
   node.holds.pop_back();
   return charge;
 }

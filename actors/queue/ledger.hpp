@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <memory>
 #include <optional>
@@ -43,6 +44,12 @@ class Ledger {
 
   /// Grows whenever nodes come, go, change size, open or close.
   std::uint64_t edition() const { return edition_; }
+  /// Most of the cost of a grant or a release is in waiting for its node's book to be read from
+  /// memory. Whoever knows which nodes come next can have that done ahead: first the book, and
+  /// some steps later what it points to.
+  void prefetch_book(NodeId id) const;
+  void prefetch_holds(NodeId id) const;
+
   /// That of the latest grant.
   std::uint64_t last_serial() const { return last_serial_; }
   /// Grows whenever there may be more room than before.
@@ -117,6 +124,7 @@ class Ledger {
   void add_used(const Charge& charge, const Resource& amount);
   void add_reserved(const Charge& charge, const Resource& amount);
   void resize(NodeBook& node, const Resource& total);
+  std::shared_ptr<const Resource> share_size(const Resource& size);
 
   std::shared_ptr<const Config> config_;
   Kinds kinds_;
@@ -128,6 +136,7 @@ class Ledger {
   std::int64_t node_count_ = 0;
   Resource largest_node_;
   std::uint64_t last_serial_ = 0;
+  std::deque<std::shared_ptr<const Resource>> recent_sizes_;
   std::uint64_t edition_ = 0;
   std::uint64_t room_edition_ = 1;
   TimePoint::duration usual_run_{0};

@@ -64,10 +64,10 @@ void Ledger::mark(GrantId id, std::optional<Mark> mark) {
   auto& hold = *std::ranges::find(nodes_[id.node].holds, id.serial, &Hold::serial);
   if (mark && !hold.mark) {
     marked_[id.serial] = id.node;
-    add_to(&Share::leaving, hold, hold.size);
+    add_to(&Share::leaving, hold.charge(), hold.size());
   } else if (hold.mark && !mark) {
     marked_.erase(id.serial);
-    add_to(&Share::leaving, hold, Resource{} - hold.size);
+    add_to(&Share::leaving, hold.charge(), Resource{} - hold.size());
   }
   hold.mark = mark;
 }

@@ -39,11 +39,20 @@ struct Tenure {
   TimePoint ends_by = never;  ///< By its time limit.
 };
 
-struct Hold : Charge {
+/// A grant in force. There are more of these than of anything else, so equal sizes are shared.
+struct Hold {
   std::uint64_t serial = 0;
+  AppId app = 0;
+  QueueId leaf = 0;
+  PartitionId partition = unlabelled;
+  std::uint32_t number = 0;
+  std::shared_ptr<const Resource> shared_size;
+  std::optional<Mark> mark;
   std::vector<DeviceShare> devices;
   Tenure tenure;
-  std::optional<Mark> mark;
+
+  const Resource& size() const { return *shared_size; }
+  Charge charge() const { return {app, leaf, partition, number, size()}; }
 };
 
 struct Reservation : Charge {

@@ -30,6 +30,8 @@ class Offers {
   void on_turn_over(NodeId node, bool changed_books, bool cut_short);
 
   bool any_waiting() const { return !waiting_.empty(); }
+  /// Whether `next` could give anything.
+  bool any_left() const { return any_waiting() || (sweep_left_ > 0 && anything_pending()); }
   /// Whether the node has room that those who are first in line have yet to be offered.
   bool is_due(NodeId node) const {
     return node < flags_.size() && (flags_[node].waiting || flags_[node].released);

@@ -84,8 +84,8 @@ bool outruns_reservation(const Ledger& ledger, const NodeBook& node, const Deman
   Resource turned_over;
   for (const auto& hold : node.holds) {
     if (hold.serial <= halfway) continue;
-    turned_over += hold.size;
-    if (!std::ranges::all_of(hold.devices, suits)) turned_over[lane::gpu] -= hold.size[lane::gpu];
+    turned_over += hold.size();
+    if (!std::ranges::all_of(hold.devices, suits)) turned_over[lane::gpu] -= hold.size()[lane::gpu];
   }
   return !turned_over.is_zero() &&
          fits_in(ledger, demand.size, room_on(ledger, node, wishes) + turned_over);

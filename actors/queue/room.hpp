@@ -29,8 +29,8 @@ class Room {
   static Room whole(const Ledger& ledger, const NodeBook& node);
 
   /// Supposes that the task has ended, or after all that it has not.
-  void vacate(const Hold& hold) { change(hold.size, hold.devices, +1); }
-  void occupy(const Hold& hold) { change(hold.size, hold.devices, -1); }
+  void vacate(const Hold& hold) { change(hold.size(), hold.devices, +1); }
+  void occupy(const Hold& hold) { change(hold.size(), hold.devices, -1); }
   void set_aside(const Earmark& earmark);
   void set_aside(std::span<const DeviceShare> devices) { change({}, devices, -1); }
   /// Gives room to a task that fits, and returns its devices.

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "actors/queue/leaf.hpp"
 #include "actors/queue/reload.hpp"
 #include "actors/queue/requests.hpp"
 #include "protocol/text.hpp"
@@ -175,13 +176,14 @@ void Root::expect(const Adjustment& adjustment) {
   }
 }
 
-void Root::release(GrantId id, std::optional<TimePoint> ended) {
+std::optional<QueueId> Root::release(GrantId id, std::optional<TimePoint> ended) {
   const auto charge = ledger_.release(id, ended);
-  if (!charge) return;
+  if (!charge) return std::nullopt;
   --accounts_.at(charge->app).holdings;
   note_freed(*charge, std::nullopt);
   offers_.on_release(id.node);
   on_room(id.node);
+  return charge->leaf;
 }
 
 bool Root::commit(const Visit& visit, const Proposal& proposal) {
@@ -319,8 +321,10 @@ void Root::note_freed(const Charge& charge, std::optional<NodeId> reserved_on) {
   freed_[charge.leaf].push_back({charge.app, charge.partition, reserved_on, charge.size});
 }
 
-std::vector<Freed> Root::take_freed(QueueId leaf) {
-  return leaf < freed_.size() ? std::exchange(freed_[leaf], {}) : std::vector<Freed>{};
+void Root::pass_on_freed(Leaf& leaf) {
+  if (leaf.id() >= freed_.size()) return;
+  for (const auto& freed : freed_[leaf.id()]) leaf.free(freed);
+  freed_[leaf.id()].clear();
 }
 
 void Root::tell(AppId app, Account& account, Event event) {

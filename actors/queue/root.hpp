@@ -19,6 +19,8 @@
 
 namespace heddle {
 
+class Leaf;
+
 /// The root queue's books. It applies changes and proposals to the ledger, and collects what
 /// the leaves and the applications must then be told.
 class Root {
@@ -63,7 +65,8 @@ class Root {
   /// Offers the hosts that a job has just asked for before any others.
   void expect(const Adjustment& adjustment);
   /// `ended` is given if the task has run its course.
-  void release(GrantId id, std::optional<TimePoint> ended = {});
+  /// Returns the leaf that has had it, unless it was released before.
+  std::optional<QueueId> release(GrantId id, std::optional<TimePoint> ended = {});
 
   /// Returns whether the application must bind this grant before the next offer.
   bool commit(const Visit& visit, const Proposal& proposal);
@@ -78,8 +81,9 @@ class Root {
   void note(const Turn::Step& step, const Pass& pass);
   void apply(const LeafReport& report);
 
-  /// What has been freed in a leaf since it last heard. It need not know before its next turn.
-  std::vector<Freed> take_freed(QueueId leaf);
+  /// Tells a leaf what has been freed in it since it last heard. It need not know before its next
+  /// turn.
+  void pass_on_freed(Leaf& leaf);
   News take_news();
 
  private:

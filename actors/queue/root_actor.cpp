@@ -4,18 +4,22 @@
 #include <utility>
 
 #include "actors/actor.hpp"
+#include "actors/queue/leaf.hpp"
 #include "actors/queue/leaf_actor.hpp"
 #include "actors/queue/requests.hpp"
 #include "actors/queue/root.hpp"
 #include "actors/queue/survey.hpp"
+#include "actors/queue/time_limits.hpp"
 #include "actors/queue/turn.hpp"
 #include "heddle/error.hpp"
 
 namespace heddle {
 namespace {
 
-/// While offers keep coming, grants go out in batches, at least this often.
+/// After this many turns, grants go out and the root reads its messages again.
 constexpr int turns_per_batch = 1024;
+/// In place of a count of turns, between batches.
+constexpr int no_turns = turns_per_batch + 1;
 
 /// Runs a change, and returns its refusal if it has one.
 std::string refusal_of(auto change) {
@@ -28,7 +32,8 @@ std::string refusal_of(auto change) {
 }
 
 /// Does one thing at a time: a change to the books, or a node's turn. While it awaits a leaf,
-/// everything else queues, so the leaf may read the ledger.
+/// everything else queues, so the leaf may read the ledger. While it awaits none, no leaf is at
+/// work, so a turn may use the leaves' books in place.
 class RootActor final : public Actor<RootHandle> {
  public:
   RootActor(caf::actor_config& config, std::shared_ptr<Root> root, bool holds_rounds)
@@ -44,7 +49,7 @@ class RootActor final : public Actor<RootHandle> {
     const auto dismiss = [this](const auto& handle) {
       if (handle) send_exit(handle, caf::exit_reason::user_shutdown);
     };
-    for (const auto& leaf : std::exchange(leaves_, {})) dismiss(leaf);
+    for (const auto& leaf : std::exchange(leaves_, {})) dismiss(leaf.actor);
     for (const auto& node : std::exchange(nodes_, {})) dismiss(node);
     for (const auto& [id, application] : std::exchange(applications_, {}))
       dismiss(application.handle);
@@ -55,6 +60,11 @@ class RootActor final : public Actor<RootHandle> {
 
  private:
   using Agenda = std::deque<std::function<void()>>;
+
+  struct Branch {
+    LeafHandle actor;
+    std::shared_ptr<Leaf> books;
+  };
 
   struct Addressee {
     ApplicationHandle handle;
@@ -72,14 +82,10 @@ class RootActor final : public Actor<RootHandle> {
   behavior_type make_behavior() override {
     match_leaves();
     return {
-        [this](const Proposal& proposal) { on_proposal(proposal); },
-        [this](const Pass& pass) {
-          root_->note(turn_.step(), pass);
-          resume_with(turn_.after(pass));
-        },
-        [this](const Plan& plan) {
-          root_->commit(plan, turn_.step().visit.now);
-          resume_with(turn_.after_plan());
+        [this](const msg::Turns&) {
+          turns_asked_for_ = false;
+          turns_taken_ = 0;
+          advance();
         },
         [this](const Reviewed& reviewed) { on_reviewed(reviewed); },
         [this](const msg::Offer& offer) { on_heartbeat(offer.node); },
@@ -125,8 +131,9 @@ class RootActor final : public Actor<RootHandle> {
         consult_all(msg::Refresh{});
       } else if (!changes_.empty()) {
         run_first(changes_);
-      } else if (!begin_review(true) && !begin_turn() && !begin_review(false)) {
-        return set_alarm();
+      } else if (!begin_review(true) && !begin_turn() &&
+                 (root_->offers().any_left() || !begin_review(false))) {
+        return pause();
       }
     }
   }
@@ -149,34 +156,50 @@ class RootActor final : public Actor<RootHandle> {
     advance();
   }
 
-  bool begin_turn() {
-    if (!root_->offers().any_waiting() || ++turns_since_news_ == turns_per_batch) send_news();
-    const auto offer = root_->offers().next();
-    if (offer && root_->vigil().keeps(offer->node)) {
-      root_->offers().on_turn_over(offer->node, false, false);
-    } else if (offer) {
-      take(turn_.begin(offer->node, offer->counts, now()));
-    } else {
-      send_news();
-    }
-    return offer.has_value();
+  // Offers that arrive together are worked off together, so that their grants go out together.
+  void pause() {
+    const bool has_had_its_share = std::exchange(turns_taken_, no_turns) == turns_per_batch;
+    send_news();
+    if (!root_->offers().any_left()) return set_alarm();
+    if (std::exchange(turns_asked_for_, true)) return;
+    if (!has_had_its_share) return send(this, msg::Turns{});
+    delayed_send(this, std::chrono::seconds{0}, msg::Turns{});  // Behind the other actors.
   }
 
-  void take(const std::optional<Turn::Step>& step) {
-    if (step) return consult(step->leaf, step->visit);
+  bool begin_turn() {
+    const auto offer = turns_taken_ < turns_per_batch ? root_->offers().next() : std::nullopt;
+    if (!offer) return false;
+    ++turns_taken_;
+    if (root_->vigil().keeps(offer->node)) {
+      root_->offers().on_turn_over(offer->node, false, false);
+    } else {
+      play(turn_.begin(offer->node, offer->counts, now()));
+    }
+    return true;
+  }
+
+  /// To the end of the turn, or until an application has to bind a grant.
+  void play(std::optional<Turn::Step> step) {
+    while (step) {
+      const auto answer = books_of(step->leaf).offer(step->visit);
+      if (const auto* pass = std::get_if<Pass>(&answer)) {
+        root_->note(*step, *pass);
+        step = turn_.after(*pass);
+      } else if (const auto* proposal = std::get_if<Proposal>(&answer)) {
+        if (root_->commit(step->visit, *proposal)) return await_binding(*proposal);
+        step = turn_.after(*proposal);
+      } else {
+        root_->commit(std::get<Plan>(answer), step->visit.now);
+        step = turn_.after_plan();
+      }
+    }
     root_->offers().on_turn_over(turn_.node(), turn_.changed_books(), turn_.cut_short());
   }
 
-  void resume_with(const std::optional<Turn::Step>& step) {
-    --awaited_;
-    take(step);
-    advance();
-  }
-
-  void on_proposal(const Proposal& proposal) {
-    if (!root_->commit(turn_.step().visit, proposal)) return resume_with(turn_.after(proposal));
+  void await_binding(const Proposal& proposal) {
+    ++awaited_;
     send_news(proposal.app);
-    then_ = [this, proposal](auto) { take(turn_.after(proposal)); };
+    then_ = [this, proposal](auto) { play(turn_.after(proposal)); };
   }
 
   // Reviews
@@ -222,17 +245,21 @@ class RootActor final : public Actor<RootHandle> {
 
   // Leaves
 
+  Leaf& books_of(QueueId leaf) {
+    auto& books = *leaves_[leaf].books;
+    root_->pass_on_freed(books);
+    return books;
+  }
+
   void consult(QueueId leaf, auto message) {
-    if (auto freed = root_->take_freed(leaf); !freed.empty()) {
-      send(leaves_[leaf], msg::Frees{std::move(freed)});
-    }
-    send(leaves_[leaf], std::move(message));
+    root_->pass_on_freed(*leaves_[leaf].books);
+    send(leaves_[leaf].actor, std::move(message));
     ++awaited_;
   }
 
   void consult_all(const auto& message) {
     for (QueueId leaf = 0; leaf < leaves_.size(); ++leaf) {
-      if (leaves_[leaf]) consult(leaf, message);
+      if (leaves_[leaf].actor) consult(leaf, message);
     }
   }
 
@@ -257,14 +284,15 @@ class RootActor final : public Actor<RootHandle> {
       if (!ledger_.queues()[id].is_leaf()) continue;
       if (id >= leaves_.size()) leaves_.resize(id + 1);
       if (id < before.size()) std::swap(leaves_[id], before[id]);
-      if (!leaves_[id]) leaves_[id] = spawn_leaf(system(), this, {root_, &ledger_}, id);
+      if (leaves_[id].actor) continue;
+      const auto books = std::make_shared<Leaf>(ledger_, id);
+      leaves_[id] = {spawn_leaf(system(), this, {root_, &ledger_}, books), books};
     }
   }
 
   // Applications
 
   void send_news(std::optional<AppId> awaited = {}) {
-    turns_since_news_ = 0;
     for (auto& [app, events] : root_->take_news()) {
       const auto& application = applications_.at(app);
       msg::News news{.app = app, .events = std::move(events), .awaited = app == awaited};
@@ -316,13 +344,23 @@ class RootActor final : public Actor<RootHandle> {
 
   void apply(const msg::Release& release) {
     const auto ended = now();
-    for (const auto grant : release.grants) root_->release(grant, ended);
+    const auto& grants = release.grants;
+    for (std::size_t at = 0; at < grants.size(); ++at) {
+      if (at + 4 < grants.size()) ledger_.prefetch_book(grants[at + 4].node);
+      if (at + 2 < grants.size()) ledger_.prefetch_holds(grants[at + 2].node);
+      if (const auto leaf = root_->release(grants[at], ended))
+        root_->pass_on_freed(*leaves_[*leaf].books);
+    }
   }
 
   void apply(const msg::Revise& revise) {
     revise.answer(refusal_of([&] {
-      if (const auto leaf = root_->leaf_of(revise.app))
-        consult(*leaf, root_->revise(revise.app, revise.revision, revise.privileged, now()));
+      const auto& [app, queue, revision, privileged, answer] = revise;
+      if (const auto leaf = root_->leaf_of(app))
+        return consult(*leaf, root_->revise(app, revision, privileged, now()));
+      const auto former = ledger_.queues().at_path(queue);
+      if (former && revision.time_limit)
+        timing_for(ledger_, *former, *revision.time_limit, privileged);
     }));
   }
 
@@ -405,7 +443,7 @@ class RootActor final : public Actor<RootHandle> {
   Turn turn_;
   TimePoint next_round_;
   TimePoint alarm_ = never;
-  std::vector<LeafHandle> leaves_;  ///< By queue; null for a parent.
+  std::vector<Branch> leaves_;  ///< By queue; null for a parent.
   std::vector<NodeHandle> nodes_;
   boost::unordered_flat_map<AppId, Addressee> applications_;
 
@@ -414,7 +452,8 @@ class RootActor final : public Actor<RootHandle> {
   int awaited_ = 0;
   std::vector<LeafReport> reports_;
   std::function<void(std::span<LeafReport>)> then_;  ///< Runs when they are all in.
-  int turns_since_news_ = 0;
+  int turns_taken_ = no_turns;
+  bool turns_asked_for_ = false;
 };
 
 }  // namespace

@@ -28,6 +28,7 @@ void Users::leave(User& user) {
 }
 
 void Users::add_used(User& user, PartitionId partition, const Resource& amount) {
+  ++edition_;
   auto& usage = user.usage[partition];
   auto& totals = totals_[partition];
   usage.used += amount;
@@ -68,7 +69,24 @@ void Users::refresh() {
   sum_weights();
 }
 
-std::optional<Resource> Users::base_limit(PartitionId partition, bool borrowing) const {
+const std::optional<Resource>& Users::base_limit(PartitionId partition, bool borrowing) const {
+  const Circumstances now{edition_, ledger_.edition(), partition, borrowing};
+  if (std::exchange(base_limit_in_, now) != now)
+    base_limit_ = work_out_base_limit(partition, borrowing);
+  return base_limit_;
+}
+
+bool Users::is_over_limit(const User& user, PartitionId partition, bool borrowing) const {
+  const Circumstances now{edition_, ledger_.edition(), partition, borrowing};
+  if (std::exchange(user.judged_in, now) != now) {
+    const auto& base = base_limit(partition, borrowing);
+    user.over_limit =
+        base && ledger_.calculator().less(limit(*base, user), user.usage[partition].used);
+  }
+  return user.over_limit;
+}
+
+std::optional<Resource> Users::work_out_base_limit(PartitionId partition, bool borrowing) const {
   const auto percent = config().minimum_user_percent;
   const auto factor = config().user_limit_factor;
   if (!ledger_.follows_yarn() && percent >= 100 && factor == -1 && config().user_weights.empty()) {
@@ -116,6 +134,7 @@ float Users::weight_of(const std::string& name) const {
 }
 
 void Users::sum_weights() {
+  ++edition_;
   active_weight_ = 0;
   for (const auto* user : active_) active_weight_ += user->weight;
 }

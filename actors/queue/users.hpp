@@ -11,6 +11,16 @@
 
 namespace heddle {
 
+/// All that a user's limit depends on. Most offers change none of it, so answers are kept.
+struct Circumstances {
+  std::uint64_t of_users = 0;
+  std::uint64_t of_ledger = 0;
+  PartitionId partition = unlabelled;
+  bool borrowing = false;
+
+  bool operator==(const Circumstances&) const = default;
+};
+
 struct User {
   struct Usage {
     Resource used;  ///< Reservations included.
@@ -27,6 +37,8 @@ struct User {
   Band band;
   std::optional<TimePoint> unserved_since;  ///< It has asked, and held nothing.
   bool overdue = false;                     ///< For longer than the queue's patience.
+  mutable Circumstances judged_in;
+  mutable bool over_limit = false;
 
   /// In all partitions, reservations included.
   Resource used() const;
@@ -49,7 +61,9 @@ class Users {
   void refresh();
 
   /// The limit of a user of weight 1, before rounding down; nothing if users have none here.
-  std::optional<Resource> base_limit(PartitionId partition, bool borrowing) const;
+  const std::optional<Resource>& base_limit(PartitionId partition, bool borrowing) const;
+  /// Whether the user has more there than its limit.
+  bool is_over_limit(const User& user, PartitionId partition, bool borrowing) const;
   Resource limit(const Resource& base, const User& user) const;
   /// By how much `more` would take the user past the queue's maximum_per_user.
   Resource above_maximum(const User& user, const Resource& more) const;
@@ -63,6 +77,7 @@ class Users {
 
   const QueueConfig& config() const { return *ledger_.queues()[leaf_].config; }
   float weight_of(const std::string& name) const;
+  std::optional<Resource> work_out_base_limit(PartitionId partition, bool borrowing) const;
   void sum_weights();
 
   const Ledger& ledger_;
@@ -72,6 +87,9 @@ class Users {
   float active_weight_ = 0;
   std::uint64_t arrivals_ = 0;
   ByPartition<Totals> totals_;
+  std::uint64_t edition_ = 1;
+  mutable Circumstances base_limit_in_;
+  mutable std::optional<Resource> base_limit_;
 };
 
 }  // namespace heddle

@@ -74,6 +74,11 @@ int verbs::retry(const Invocation& invocation) {
   auto client = cluster.connect();
   if (revision.time_limit) client.update(job, revision);
   const auto tasks = client.retry(job, which);
+  if (tasks == 0 && !which.tasks.empty())
+    throw Error{fmt::format("none of those tasks of job {} has ended; cancel them first", job)};
+  for (const auto& reason : client.why(job)) {
+    if (reason.kind == Reason::Kind::held) say(reason.message);
+  }
   if (format.json) {
     print(retried_as_json(job, tasks));
   } else if (tasks == 0) {

@@ -9,30 +9,20 @@ Attachment::Attachment(const std::filesystem::path& cluster, JobId job, Input in
     : cluster_{cluster},
       job_{job},
       has_terminal_{input == Input::terminal},
-      feeder_{cluster, job, 0, std::bind_front(&Attachment::give_up, this)} {}
+      feeder_{cluster, job, 0, input, std::bind_front(&Attachment::give_up, this)} {}
 
 void Attachment::on_attempt(const TaskStatus& attempt) {
   finish_showing();
   if (is_final(attempt.state)) return;
-  if (has_terminal_) {
-    raw_mode_.emplace();
-    const AttemptKey key{.job = job_, .number = attempt.attempts};
-    screen_ = std::jthread{[this, key](const std::stop_token& stop) { show(key, stop); }};
-  }
   feeder_.aim_at(attempt.index, attempt.attempts);
-}
-
-void Attachment::pass_keys(bool passing) {
-  if (!passing) {
-    raw_mode_.reset();
-  } else if (screen_.joinable() && !raw_mode_) {
-    raw_mode_.emplace();
-  }
+  if (!has_terminal_) return;
+  const AttemptKey key{.job = job_, .number = attempt.attempts};
+  screen_ = std::jthread{[this, key](const std::stop_token& stop) { show(key, stop); }};
 }
 
 void Attachment::finish_showing() {
   screen_ = {};
-  raw_mode_.reset();
+  let_go_of_keys();
 }
 
 void Attachment::show(const AttemptKey& key, const std::stop_token& stop) const {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "runtime/cli/feeder.hpp"
-#include "runtime/cli/terminal.hpp"
 
 namespace heddle::cli {
 
@@ -12,8 +11,7 @@ class Attachment {
 
   /// Once it returns for an attempt that has ended, all that its terminal said has been shown.
   void on_attempt(const TaskStatus& attempt);
-  /// Whether keys go to the task. They should not while nothing could pass on a Ctrl-C.
-  void pass_keys(bool passing);
+  void let_go_of_keys() { feeder_.let_go_of_keys(); }
   /// Waits for the rest of what the terminal has to show.
   void finish_showing();
 
@@ -29,7 +27,7 @@ class Attachment {
   bool has_terminal_;
   mutable std::mutex mutex_;
   std::optional<Error> failure_;
-  std::optional<RawMode> raw_mode_;
+
   std::jthread screen_;
   Feeder feeder_;
 };

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 #include <poll.h>
 #include <sys/ioctl.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include "protocol/text.hpp"
@@ -19,6 +20,12 @@ constexpr std::string_view erase_line = "\r\x1b[K";
 bool can_redraw() {
   const char* kind = std::getenv("TERM");
   return kind == nullptr || std::string_view{kind} != "dumb";
+}
+
+/// A terminal that a task's own is shown on adds no carriage return.
+std::string_view line_end_of(int descriptor) {
+  termios modes{};
+  return ::tcgetattr(descriptor, &modes) == 0 && (modes.c_oflag & OPOST) == 0 ? "\r\n" : "\n";
 }
 
 std::size_t columns_of(int terminal) {
@@ -56,7 +63,8 @@ void Console::write(Stream stream, std::string_view bytes) {
 }
 
 void Console::say(std::string_view message) {
-  write(Stream::err, fmt::format("{}heddle: {}\n", mid_line_ ? "\n" : "", printable(message)));
+  const auto end = line_end_of(err_.descriptor);
+  write(Stream::err, fmt::format("{}heddle: {}{}", mid_line_ ? end : "", printable(message), end));
 }
 
 void Console::show_progress(std::string_view text) {

@@ -33,17 +33,22 @@ std::uint64_t new_guest() {
   return std::uniform_int_distribution<std::uint64_t>{1}(entropy);
 }
 
+void on_outage(std::string_view why, std::uint32_t tries) {
+  if (Interruption::cause() != 0) throw Error{std::string{why}, Error::Kind::unreachable};
+  if (tries == 1) say(manager_is_away);
+}
+
 /// A command inside a task, joined to this process's streams and signals.
 class Guest {
  public:
   Guest(fs::path cluster, const AttemptKey& key)
-      : cluster_{std::move(cluster)}, key_{key}, end_{cluster_} {}
+      : cluster_{std::move(cluster)}, key_{key}, end_{cluster_, {}, on_outage} {}
 
   int run(channel::Open open) {
-    const bool has_terminal = open.input == Input::terminal;
+    const auto input = open.input;
     auto outcome = end_.insist({key_, id_, std::move(open)}).end;
     if (!outcome) {
-      outcome = converse(has_terminal);
+      outcome = converse(input);
       end_.call({key_, id_, channel::Close{}});
     }
     if (console_.failure() != EPIPE) console_.require_output();
@@ -53,11 +58,10 @@ class Guest {
   }
 
  private:
-  std::optional<Outcome> converse(bool has_terminal) {
+  std::optional<Outcome> converse(Input input) {
     const Interruption::Responder responder{[this] { pass_on_signal(); }};
-    std::optional<RawMode> raw_mode;
-    if (has_terminal) raw_mode.emplace();
-    Feeder feeder{cluster_, key_.job, id_, [](const Error& fault) {
+
+    Feeder feeder{cluster_, key_.job, id_, input, [](const Error& fault) {
                     say(fault.what());
                     Interruption::request(SIGTERM);
                   }};
@@ -69,7 +73,7 @@ class Guest {
   }
 
   void pass_on_signal() const try {
-    ChannelEnd{cluster_}.insist({key_, id_, channel::Signal{Interruption::cause()}});
+    ChannelEnd{cluster_, {}, on_outage}.insist({key_, id_, channel::Signal{Interruption::cause()}});
   } catch (const Error& fault) {
     say(fault.what());
   }

@@ -6,8 +6,6 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 
-#include "runtime/cli/terminal.hpp"
-
 namespace heddle::cli {
 namespace {
 
@@ -32,9 +30,10 @@ void block_terminal_input_signal() {
 
 }  // namespace
 
-Feeder::Feeder(std::filesystem::path cluster, JobId job, std::uint64_t guest,
+Feeder::Feeder(std::filesystem::path cluster, JobId job, std::uint64_t guest, Input input,
                std::function<void(const Error&)> on_failure)
-    : aim_{.job = job},
+    : is_terminal_{input == Input::terminal},
+      aim_{.job = job},
       guest_{guest},
       fed_{aim_},
       alarm_{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)} {
@@ -48,7 +47,8 @@ Feeder::Feeder(std::filesystem::path cluster, JobId job, std::uint64_t guest,
                           on_failure = std::move(on_failure)](const std::stop_token& stop) {
     block_terminal_input_signal();
     try {
-      run(ChannelEnd{cluster, stop}, stop);
+      ChannelEnd end{cluster, stop, [this](auto&&...) { pass_keys(false); }};
+      run(end, stop);
     } catch (const Error& fault) {
       if (!stop.stop_requested()) on_failure(fault);
     }
@@ -65,16 +65,34 @@ void Feeder::aim_at(std::uint32_t task, std::uint32_t attempt) {
   const std::scoped_lock lock{mutex_};
   aim_.task = task;
   aim_.number = attempt;
+  wants_keys_ = is_terminal_;
+  if (wants_keys_ && !raw_mode_) raw_mode_.emplace();
   wake();
+}
+
+void Feeder::let_go_of_keys() {
+  const std::scoped_lock lock{mutex_};
+  wants_keys_ = false;
+  raw_mode_.reset();
+}
+
+void Feeder::pass_keys(bool passing) {
+  const std::scoped_lock lock{mutex_};
+  if (!passing) {
+    raw_mode_.reset();
+  } else if (wants_keys_ && !raw_mode_) {
+    raw_mode_.emplace();
+  }
 }
 
 void Feeder::wake() const { ::eventfd_write(alarm_.get(), 1); }
 
-void Feeder::run(ChannelEnd end, const std::stop_token& stop) {
+void Feeder::run(ChannelEnd& end, const std::stop_token& stop) {
   for (gather(); !stop.stop_requested(); gather()) {
     follow_aim();
     next_.window = own_window();
     const auto answer = end.call({fed_, guest_, next_});
+    if (!answer.end) pass_keys(answer.done);
     if (answer.end || answer.deaf) is_heard_ = false;
     if (answer.done || !is_heard_) next_.at += std::exchange(next_.bytes, {}).size();
   }

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "runtime/cli/input_source.hpp"
+#include "runtime/cli/terminal.hpp"
 #include "runtime/client/channel_end.hpp"
 #include "runtime/net/descriptor.hpp"
 
@@ -16,7 +17,7 @@ namespace heddle::cli {
 class Feeder {
  public:
   /// `on_failure` is called on that thread, which then ends.
-  Feeder(std::filesystem::path cluster, JobId job, std::uint64_t guest,
+  Feeder(std::filesystem::path cluster, JobId job, std::uint64_t guest, Input input,
          std::function<void(const Error&)> on_failure);
   Feeder(const Feeder&) = delete;
   Feeder& operator=(const Feeder&) = delete;
@@ -24,16 +25,24 @@ class Feeder {
 
   /// Feeds this attempt from now on, from the beginning.
   void aim_at(std::uint32_t task, std::uint32_t attempt);
+  /// Gives the terminal back, until the next attempt.
+  void let_go_of_keys();
 
  private:
-  void run(ChannelEnd end, const std::stop_token& stop);
+  void run(ChannelEnd& end, const std::stop_token& stop);
   void follow_aim();
   /// Waits for something to send, or until it is time to call anyway.
   void gather();
   void wake() const;
+  /// While keys do not reach the process, Ctrl-C has to work here.
+  void pass_keys(bool passing);
+
+  bool is_terminal_;
 
   std::mutex mutex_;
   AttemptKey aim_;
+  bool wants_keys_ = false;
+  std::optional<RawMode> raw_mode_;
 
   // The thread's own.
   std::uint64_t guest_;

@@ -21,6 +21,8 @@ std::optional<std::string> InputSource::read() {
   }
   std::string bytes(limits::output_chunk_bytes, '\0');
   const auto size = ::read(STDIN_FILENO, bytes.data(), bytes.size());
+  // A terminal that has hung up has typed no Ctrl-D, and its SIGHUP ends the job.
+  if (size == 0 && is_typed_ && ::isatty(STDIN_FILENO) == 0) return "";
   if (size == 0 || (size < 0 && errno == EBADF)) return std::nullopt;
   // A terminal refuses a reader that is in the background.
   if (size < 0 && (errno == EAGAIN || errno == EINTR || is_typed_)) return "";

@@ -50,7 +50,7 @@ class Foreground {
     client_.on_outage([this](std::string_view why, std::uint32_t tries) {
       // The job cannot be cancelled now, and whoever sent the signal should not be kept waiting.
       if (Interruption::cause() != 0) throw Error{std::string{why}, Error::Kind::unreachable};
-      if (attachment_) attachment_->pass_keys(false);
+
       if (tries == 1) console_.say(manager_is_away);
     });
     return client_.submit(std::move(spec));
@@ -89,7 +89,6 @@ class Foreground {
   }
 
   void on_progress(const JobSummary& job) {
-    if (attachment_) attachment_->pass_keys(Interruption::cause() == 0);
     if (Interruption::cause() != 0) {
       wind_down(job);
       return;
@@ -106,6 +105,7 @@ class Foreground {
   }
 
   void wind_down(const JobSummary& job) {
+    if (attachment_) attachment_->let_go_of_keys();
     if (cancel_failed_.exchange(false)) client_.cancel(job_);
     if (Interruption::cause() != SIGINT || is_final(job.state) || told_of_cancel_) return;
     told_of_cancel_ = true;

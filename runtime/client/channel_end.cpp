@@ -12,17 +12,22 @@ constexpr std::chrono::milliseconds pause_in_outage{200};
 }  // namespace
 
 Connection& ChannelEnd::connection() {
-  while (!connection_) {
+  for (std::uint32_t tries = 1; !connection_; ++tries) {
     try {
-      connection_.emplace(make_socket_line(cluster_)).on_outage([this](std::string_view why, auto) {
-        if (stop_.stop_requested()) throw Error{std::string{why}, Error::Kind::unreachable};
-      });
+      connection_.emplace(make_socket_line(cluster_))
+          .on_outage(std::bind_front(&ChannelEnd::note_outage, this));
     } catch (const Error& fault) {
-      if (fault.kind() != Error::Kind::unreachable || stop_.stop_requested()) throw;
+      if (fault.kind() != Error::Kind::unreachable) throw;
+      note_outage(fault.what(), tries);
       std::this_thread::sleep_for(pause_in_outage);
     }
   }
   return *connection_;
+}
+
+void ChannelEnd::note_outage(std::string_view why, std::uint32_t tries) const {
+  if (stop_.stop_requested()) throw Error{std::string{why}, Error::Kind::unreachable};
+  if (on_outage_) on_outage_(why, tries);
 }
 
 channel::Answer ChannelEnd::call(channel::Call call) {

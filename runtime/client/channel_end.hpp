@@ -12,8 +12,10 @@ namespace heddle {
 /// it first needs one. Calls wait out any outage until they are told to stop, and throw `Error`.
 class ChannelEnd {
  public:
-  explicit ChannelEnd(std::filesystem::path cluster, std::stop_token stop = {})
-      : cluster_{std::move(cluster)}, stop_{std::move(stop)} {}
+  /// `on_outage` may throw `Error`, to end the call that waits.
+  ChannelEnd(std::filesystem::path cluster, std::stop_token stop,
+             Connection::OnOutage on_outage = {})
+      : cluster_{std::move(cluster)}, stop_{std::move(stop)}, on_outage_{std::move(on_outage)} {}
 
   /// The answer may be empty. A refusal is the end of the channel.
   channel::Answer call(channel::Call call);
@@ -25,9 +27,11 @@ class ChannelEnd {
 
  private:
   Connection& connection();
+  void note_outage(std::string_view why, std::uint32_t tries) const;
 
   std::filesystem::path cluster_;
   std::stop_token stop_;
+  Connection::OnOutage on_outage_;
   std::optional<Connection> connection_;
 };
 

@@ -5,6 +5,8 @@
 
 #include "protocol/limits.hpp"
 #include "runtime/net/dial.hpp"
+#include "runtime/net/shortcut.hpp"
+#include "runtime/net/stream.hpp"
 
 namespace heddle {
 namespace {
@@ -15,6 +17,8 @@ class SocketLine final : public Line {
 
   Dialled dial() override {
     const auto credentials = read_credentials(file_);
+    if (auto socket = take_shortcut(credentials))
+      return {make_link(Stream{io_, std::move(socket)}), credentials.token};
     std::shared_ptr<Link> link;
     std::optional<Error> failure;
     heddle::dial(

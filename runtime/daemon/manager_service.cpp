@@ -9,6 +9,7 @@
 #include "runtime/manager/tokens.hpp"
 #include "runtime/net/address.hpp"
 #include "runtime/net/secret.hpp"
+#include "runtime/net/shortcut.hpp"
 #include "runtime/store/sqlite_disk.hpp"
 
 namespace heddle {
@@ -84,7 +85,15 @@ ManagerService::ManagerService(AsioLoop& loop, const ManagerOptions& options, Lo
     credentials->address = advertised(listener_->address(), options.advertise);
     credentials->fingerprint = certificate_ ? certificate_->fingerprint() : "";
   }
+  if (certificate_) open_shortcut(loop);
   if (options.durable) open_login(loop, options.login);
+}
+
+void ManagerService::open_shortcut(AsioLoop& loop) try {
+  shortcut_.emplace(loop.io(), shortcut_of(for_admin_), nullptr,
+                    std::bind_front(&Manager::accept, &manager_));
+} catch (const Error& fault) {
+  log_.warn(fmt::format("commands on this machine will use TLS too: {}", fault.what()));
 }
 
 void ManagerService::open_login(AsioLoop& loop, const std::string& chosen) {

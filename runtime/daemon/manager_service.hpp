@@ -30,6 +30,7 @@ class ManagerService {
   Credentials credentials_in(const char* file, Role role);
   void listen(AsioLoop& loop, const std::string& address);
   void open_gateway(AsioLoop& loop, const ManagerOptions& options);
+  void open_shortcut(AsioLoop& loop);
   void open_login(AsioLoop& loop, const std::string& chosen);
 
   std::filesystem::path state_;
@@ -41,6 +42,7 @@ class ManagerService {
   std::optional<YarnGateway> gateway_;
   std::optional<Certificate> certificate_;
   std::optional<Listener> listener_;
+  std::optional<Listener> shortcut_;
   std::optional<LoginSocket> login_;
 };
 

@@ -84,6 +84,7 @@ void Conduit::pump(const Respond& respond) {
   const auto& [out, err] = outlets_;
   if (!listener_ || (out.bytes.empty() && err.bytes.empty() && !is_drained())) return;
   told_ = is_drained();
+  sent_ = out.dropped + out.bytes.size();
   respond(
       *listener_,
       {.done = true, .out = out.bytes, .err = err.bytes, .end = told_ ? outcome_ : std::nullopt});
@@ -120,6 +121,11 @@ void Conduit::add_events(std::vector<pollfd>& events) const {
   for (const auto& outlet : outlets_) {
     if (outlet.source && outlet.has_room()) events.push_back({outlet.source.get(), POLLIN});
   }
+}
+
+std::string Conduit::unread() const {
+  const auto& out = outlets_.front();
+  return out.bytes.substr(sent_ - std::min(sent_, out.dropped));
 }
 
 bool Conduit::is_drained() const {

@@ -37,8 +37,8 @@ class Conduit {
 
   bool is_drained() const;
   bool has_told_its_end() const { return told_; }
-  /// The output that no client is known to have.
-  const std::string& unread() const { return outlets_.front().bytes; }
+  /// The output that no client has been sent.
+  std::string unread() const;
 
  private:
   struct Outlet {
@@ -63,6 +63,7 @@ class Conduit {
   std::array<Outlet, 2> outlets_;
   std::optional<std::pair<std::uint64_t, channel::Feed>> feed_;
   std::optional<std::uint64_t> listener_;
+  std::uint64_t sent_ = 0;  ///< Of the first outlet.
   std::optional<Outcome> outcome_;
   bool told_ = false;
 };

@@ -29,11 +29,6 @@ Outcome out_of_memory(const Launch& launch) {
 
 std::vector<Process> members() { return with_descendants(children_of(::getpid())); }
 
-void signal_members(int signal) {
-  std::set<pid_t> signalled;
-  signal_groups(members(), signal, signalled);
-}
-
 }  // namespace
 
 Outcome outcome_of(int status) {
@@ -102,12 +97,29 @@ bool Family::reap(const std::function<void(pid_t, int)>& on_exit) {
   while ((pid = ::wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0) {
     bereaved = true;
     gauge_.add_ended(usage);
-    if (pid == leader_.pid) on_leader_exit(status);
     on_exit(pid, status);
+    if (pid == leader_.pid && !find_heir(status)) on_leader_exit(status);
   }
   if (pid < 0) return false;
   if (bereaved && leader_.pid == 0) terminate();
   return true;
+}
+
+// A container's runtime may die of the warning that the command in it is heeding.
+bool Family::find_heir(int status) {
+  if (!launch_.enclosure || outcome_ || !WIFSIGNALED(status) || WTERMSIG(status) != last_warning_)
+    return false;
+  auto orphans = children_of(::getpid());
+  std::erase_if(orphans, [&](const Process& orphan) { return orphan.group != group_; });
+  if (orphans.empty()) return false;
+  leader_.pid = std::ranges::min(orphans, {}, &Process::started).pid;
+  return true;
+}
+
+void Family::warn(int signal) {
+  last_warning_ = signal;
+  std::set<pid_t> signalled;
+  signal_groups(members(), signal, signalled);
 }
 
 void Family::on_leader_exit(int status) {
@@ -151,13 +163,13 @@ void Family::mind_warning() {
   if (outcome_) return;
   warned_ = true;
   forewarning_.of_time_limit(launch_.time_limit);
-  signal_members(launch_.warning);
+  warn(launch_.warning);
 }
 
 void Family::notify(const Notice& notice) {
   if (outcome_) return;
   forewarning_.of_preemption(notice, Clock::now());
-  signal_members(notice.signal);
+  warn(notice.signal);
 }
 
 void Family::end(Outcome outcome) {

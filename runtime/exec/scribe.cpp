@@ -78,7 +78,9 @@ void start_scribe(std::span<const std::string> files) {
   int status = 0;
   if (::waitpid(parent, &status, 0) != parent || status != 0)
     throw Error{"the node cannot start the process that writes --output"};
-  for (const auto& copy : copies) ::dup2(copy.pipe.in.get(), copy.stream);
+  // Only one pipe keeps the two streams in their order.
+  ::dup2(copies[0].pipe.in.get(), STDOUT_FILENO);
+  ::dup2(copies[files.size() - 1].pipe.in.get(), STDERR_FILENO);
 }
 
 }  // namespace heddle::keeper

@@ -6,8 +6,9 @@
 namespace heddle::keeper {
 
 /// Has all that this process and its children write to stdout and stderr appended to `files` as
-/// well: one for both streams, or one for each. A process of its own does the copying, with this
-/// one's rights, and ends with the last writer. Throws `Error` if a file cannot be written.
+/// well: one for each stream, or one for both, which become stdout. A process of its own does the
+/// copying, with this one's rights, and ends with the last writer. Throws `Error` if a file cannot
+/// be written.
 void start_scribe(std::span<const std::string> files);
 
 }  // namespace heddle::keeper

@@ -93,7 +93,10 @@ class Shepherd {
       if (!keeper_) family.kill();
       family.keep_time();
       if (family.is_ending()) channels.close_doors();
-      if (const auto vitals = family.take_vitals()) tell(*vitals);
+      if (auto vitals = family.take_vitals()) {
+        vitals->guests = channels.guests();
+        tell(std::move(*vitals));
+      }
       channels.pump();
       wait_until(family.next_look(), channels);
     }
@@ -117,7 +120,7 @@ class Shepherd {
   void linger(Switchboard& channels, const AttemptKey& key, const Outcome& outcome) {
     const bool is_awaited = outcome.state != State::succeeded && outcome.state != State::failed;
     const auto for_guests = Clock::now() + short_linger;
-    const auto for_task = is_awaited ? for_guests : Clock::now() + long_linger;
+    auto for_task = is_awaited ? for_guests : Clock::now() + long_linger;
     channels.on_empty(outcome);
     for (channels.pump(); keeper_ && (channels.task_has_more() || channels.guests_have_more());
          channels.pump()) {
@@ -125,8 +128,11 @@ class Shepherd {
       if (Clock::now() >= deadline) break;
       if (inbox_.empty()) wait_until(deadline, channels);
       for (; !inbox_.empty(); inbox_.pop_front()) {
-        if (auto* asked = std::get_if<Call>(&inbox_.front()))
+        if (auto* asked = std::get_if<Call>(&inbox_.front())) {
           channels.serve(asked->ticket, std::move(asked->call));
+        } else if (!std::holds_alternative<Retime>(inbox_.front())) {
+          for_task = for_guests;  // Its room is wanted.
+        }
       }
     }
     if (const auto rest = channels.unread(); !rest.empty()) logs_.append(key, rest);

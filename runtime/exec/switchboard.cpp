@@ -106,6 +106,14 @@ void Switchboard::add_events(std::vector<pollfd>& events) const {
   for (const auto& [guest, line] : lines_) line.conduit.add_events(events);
 }
 
+std::vector<std::uint64_t> Switchboard::guests() const {
+  std::vector<std::uint64_t> guests;
+  for (const auto& [guest, line] : lines_) {
+    if (guest != own) guests.push_back(guest);
+  }
+  return guests;
+}
+
 bool Switchboard::task_has_more() const {
   return lines_.contains(own) && !lines_.at(own).conduit.is_drained();
 }

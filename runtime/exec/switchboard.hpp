@@ -25,6 +25,7 @@ class Switchboard {
 
   void pump();
   void add_events(std::vector<pollfd>& events) const;
+  std::vector<std::uint64_t> guests() const;
 
   /// Whether the task's own terminal, or a guest, has something left to tell its client.
   bool task_has_more() const;

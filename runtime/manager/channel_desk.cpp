@@ -25,6 +25,19 @@ Loop::Task ChannelDesk::abandonment_of(JobId job) {
   };
 }
 
+Loop::Task ChannelDesk::abandonment_of(const AttemptKey& key, std::uint64_t guest) {
+  return [this, key, guest] {
+    const auto* node = node_of(key);
+    if (node && nodes_.find(*node))
+      nodes_.pass_on(*node, {key, guest, channel::Close{}}, Reply{{}, 0});
+  };
+}
+
+void ChannelDesk::expect_clients_of_guests(const Vitals& vitals) {
+  for (const auto guest : vitals.guests)
+    tethers_.expect({vitals.key.job, guest}, abandonment_of(vitals.key, guest));
+}
+
 const std::string* ChannelDesk::node_of(const AttemptKey& key) const {
   if (!store_.is_running(key)) return nullptr;
   return &store_.jobs().at(key.job).latest_attempt(key.task)->attempt.status.node;
@@ -39,13 +52,8 @@ void ChannelDesk::serve(const Identity& caller, channel::Call call, const Reply&
 
   const auto* node = node_of(call.key);
   if (node == nullptr) return reply(channel::refusal(channel::task_has_ended));
-  if (call.guest != 0) {
-    tethers_.hold({job.id, call.guest}, reply, [this, key = call.key, guest = call.guest] {
-      const auto* still = node_of(key);
-      if (still && nodes_.find(*still))
-        nodes_.pass_on(*still, {key, guest, channel::Close{}}, Reply{{}, 0});
-    });
-  }
+  if (call.guest != 0)
+    tethers_.hold({job.id, call.guest}, reply, abandonment_of(call.key, call.guest));
   nodes_.pass_on(*node, std::move(call), reply);
 }
 

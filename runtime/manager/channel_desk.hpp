@@ -9,7 +9,9 @@ namespace heddle {
 class ChannelDesk {
  public:
   ChannelDesk(Loop& loop, Store& store, JobDesk& jobs, NodeDesk& nodes)
-      : store_{store}, jobs_{jobs}, nodes_{nodes}, tethers_{loop} {}
+      : store_{store}, jobs_{jobs}, nodes_{nodes}, tethers_{loop} {
+    nodes.on_vitals(std::bind_front(&ChannelDesk::expect_clients_of_guests, this));
+  }
 
   /// Awaits the clients of the jobs that an earlier manager left.
   void restore();
@@ -21,6 +23,9 @@ class ChannelDesk {
  private:
   bool needs_its_client(JobId job) const;
   Loop::Task abandonment_of(JobId job);
+  Loop::Task abandonment_of(const AttemptKey& key, std::uint64_t guest);
+  /// A guest may have lost its client while the manager or its agent was away.
+  void expect_clients_of_guests(const Vitals& vitals);
   /// Null unless the attempt runs.
   const std::string* node_of(const AttemptKey& key) const;
 

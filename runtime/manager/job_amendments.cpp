@@ -87,12 +87,18 @@ void JobDesk::hold(JobId job, const std::string& user, const Answer& answer) {
     policy.hold(user);
     return wire::Done{};
   };
-  amend(job, change, answer, [this, job] { throw has_ended(record_of(job).summary()); });
+  amend(job, change, answer, [=, this] {
+    auto standing = record_of(job).job().standing;
+    if (!user.empty()) throw has_ended(standing.summary);
+    standing.summary.held_by.clear();  // Or a retry would bring the hold back.
+    store_.record({std::move(standing)});
+    answer(wire::Done{});
+  });
 }
 
 void JobDesk::revise(const Identity& caller, JobId job, const Revision& revision,
                      const Answer& answer) {
-  native_record_of(job, "be updated");
+  const auto& queue = native_record_of(job, "be updated").summary().queue;
   if (revision.time_limit) check_time_limit(*revision.time_limit);
   const bool privileged = caller.role == Role::admin;
   const auto change = [revision, privileged](Job& policy) {
@@ -104,10 +110,10 @@ void JobDesk::revise(const Identity& caller, JobId job, const Revision& revision
     amend(job, change, answer,
           std::bind_front(&JobDesk::revise_finished, this, caller, job, revision, answer));
   };
-  caf::anon_send(root_, msg::Revise{job, revision, privileged, judged});
+  caf::anon_send(root_, msg::Revise{job, queue, revision, privileged, judged});
 }
 
-// For a retry, which is when its queue's limits are checked.
+// For a retry to come.
 void JobDesk::revise_finished(const Identity& caller, JobId job, const Revision& revision,
                               const Answer& answer) {
   auto standing = record_of(job).job().standing;
@@ -151,6 +157,14 @@ void JobDesk::reopen(const Identity& caller, JobId job, const TaskSet& tasks,
   if (closed_) throw Error{*closed_};
   auto submission = resubmission_of(job);
   quotas_.check(submission.user, *submission.job);
+  for (const auto predecessor : submission.job->after) {
+    const auto found = store_.jobs().find(predecessor);
+    const auto state =
+        found == store_.jobs().end() ? State::succeeded : found->second.summary().state;
+    if (!is_final(state) || state == State::succeeded) continue;
+    throw Error{fmt::format("job {}, which it comes after, ended as {}; retry that first",
+                            predecessor, to_string(state))};
+  }
   // The groups of anyone but the caller are not known, and the others who may ask run the queue.
   submission.restored.value().is_retry = caller.user == submission.user;
   submission.groups = caller.groups;

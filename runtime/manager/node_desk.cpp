@@ -88,7 +88,9 @@ void NodeDesk::on_message(Session& agent, wire::Envelope message) {
           [&](wire::Output& output) { answer_read(output); },
           [&](channel::Answer& answer) { answer_read(answer); },
           [&](Vitals& vitals) {
-            for_node([&](Node&) { store_.note(vitals, found->second->first); });
+            for_node([&](Node&) {
+              if (store_.note(vitals, found->second->first)) on_vitals_(vitals);
+            });
           },
           [&](wire::Failure& failure) { answer_read(failure); },
           [](auto&) {

@@ -44,6 +44,7 @@ class NodeDesk {
   }
 
   void set_gateway(Gateway gateway) { gateway_ = std::move(gateway); }
+  void on_vitals(std::function<void(const Vitals&)> listener) { on_vitals_ = std::move(listener); }
   /// Where the node starts containers, or 0 if it has not said.
   std::uint16_t container_port(const std::string& name) const;
 
@@ -101,6 +102,7 @@ class NodeDesk {
   Store& store_;
   Timing timing_;
   Gateway gateway_;
+  std::function<void(const Vitals&)> on_vitals_;
   std::map<std::string, Node> nodes_;
   std::map<const Session*, std::map<std::string, Node>::iterator> by_agent_;
   std::vector<NodeId> vacant_ids_;

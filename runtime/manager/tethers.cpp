@@ -21,8 +21,8 @@ void Tethers::hold(const Key& key, const Reply& holder, Loop::Task let_go) {
 }
 
 void Tethers::expect(const Key& key, Loop::Task let_go) {
-  tethers_[key] = {.deadline = loop_.now() + limits::client_absence_after_restart,
-                   .let_go = std::move(let_go)};
+  tethers_.try_emplace(key, Tether{.deadline = loop_.now() + limits::client_absence_after_restart,
+                                   .let_go = std::move(let_go)});
   keep_checking();
 }
 

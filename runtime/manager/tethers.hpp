@@ -16,7 +16,7 @@ class Tethers {
 
   /// `let_go` is called once all who hold it have been gone for `limits::client_absence`.
   void hold(const Key& key, const Reply& holder, Loop::Task let_go);
-  /// For one whose client was connected to an earlier manager.
+  /// For one whose client may have been connected to an earlier manager. One that is known stays.
   void expect(const Key& key, Loop::Task let_go);
 
  private:

@@ -14,6 +14,8 @@ struct Address {
   std::filesystem::path path;
 
   bool is_unix() const { return !path.empty(); }
+  /// Written "unix:@NAME". It has no file, and belongs to one network namespace.
+  bool is_abstract() const { return path.native().starts_with('@'); }
 };
 
 /// Reads "HOST:PORT", "[::1]:PORT" or "unix:PATH". Throws `Error`.

@@ -78,7 +78,7 @@ class Listener::Acceptor : public std::enable_shared_from_this<Acceptor> {
   }
 
   void close() {
-    if (address_.is_unix()) ::unlink(address_.path.c_str());
+    if (address_.is_unix() && !address_.is_abstract()) ::unlink(address_.path.c_str());
     socket_.close();
     pause_.cancel();
     while (!handshakes_.empty()) drop_oldest();
@@ -164,7 +164,7 @@ Listener::Listener(asio::io_context& io, const std::string& address,
 void Listener::listen(asio::io_context& io, const std::string& address,
                       const Certificate* certificate, std::function<void(Stream)> accepted) {
   auto parsed = parse_address(address);
-  if (parsed.is_unix()) parsed.path = fs::absolute(parsed.path);
+  if (parsed.is_unix() && !parsed.is_abstract()) parsed.path = fs::absolute(parsed.path);
   try {
     acceptor_ = std::make_shared<Acceptor>(
         io, std::move(parsed), certificate ? certificate->context() : nullptr, std::move(accepted));

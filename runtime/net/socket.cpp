@@ -37,6 +37,7 @@ Endpoint unix_endpoint(const std::filesystem::path& path) {
   }
   if (name.size() >= sizeof local.sun_path) throw Error{system_message(ENAMETOOLONG)};
   name.copy(local.sun_path, name.size());
+  if (name.starts_with('@')) local.sun_path[0] = '\0';
   std::memcpy(&endpoint.storage, &local, sizeof local);
   return endpoint;
 }

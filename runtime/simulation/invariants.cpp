@@ -40,10 +40,10 @@ class Auditor {
     Resource held;
     std::map<std::string, std::uint32_t> booked;
     for (const auto& hold : node.holds) {
-      held += hold.size;
+      held += hold.size();
       for (const auto& [id, thousandths] : hold.devices) booked[id] += thousandths;
-      charge(ledger, hold, used_);
-      if (hold.mark) charge(ledger, hold, leaving_);
+      charge(ledger, hold.charge(), used_);
+      if (hold.mark) charge(ledger, hold.charge(), leaving_);
     }
     if (node.reservation) charge(ledger, *node.reservation, used_);
     for (const auto& earmark : node.earmarks) ++earmarks_[earmark.app];

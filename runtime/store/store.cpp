@@ -131,13 +131,14 @@ void Store::record(JobUpdate update) {
   write(job.job());
 }
 
-void Store::note(const Vitals& vitals, const std::string& node) {
+bool Store::note(const Vitals& vitals, const std::string& node) {
   const auto known = nodes_.find(node);
-  if (known == nodes_.end() || !is_running(vitals.key)) return;
+  if (known == nodes_.end() || !is_running(vitals.key)) return false;
   auto& job = jobs_.at(vitals.key.job);
-  if (job.latest_attempt(vitals.key.task)->attempt.status.node != node) return;
+  if (job.latest_attempt(vitals.key.task)->attempt.status.node != node) return false;
   const auto& address = known->second.spec.address;
   if (const auto* attempt = job.note(vitals, address.empty() ? node : address)) write(*attempt);
+  return true;
 }
 
 void Store::recall(JobRecord& job) {

@@ -43,8 +43,8 @@ class Store {
   /// While a finished job is pinned, neither it nor its order is forgotten. False if it was so.
   bool pin(JobId job) { return pinned_.insert(job).second; }
   void unpin(JobId job) { pinned_.erase(job); }
-  /// Passed over unless the attempt runs on that node.
-  void note(const Vitals& vitals, const std::string& node);
+  /// False, and passed over, unless the attempt runs on that node.
+  bool note(const Vitals& vitals, const std::string& node);
   /// Forgets the jobs that finished longest ago, once they are past `limits`.
   void record(JobUpdate update);
   void erase_job(JobId job);

@@ -7,7 +7,6 @@
 #include "actors/node/node_actor.hpp"
 #include "actors/queue/root_actor.hpp"
 #include "protocol/assert.hpp"
-#include "runtime/config/load.hpp"
 #include "runtime/manager/actors.hpp"
 #include "runtime/simulation/outside.hpp"
 
@@ -45,15 +44,14 @@ class Driver {
  public:
   explicit Driver(const Workload& workload)
       : workload_{workload},
-        actors_{spawn_root(loop_.actors(), config_from_yarn_settings(workload.settings()).config,
-                           {.offers_follow_events = false, .rounds = false})},
+        actors_{spawn_root(loop_.actors(), workload.config(),
+                           {.offers_follow_events = workload.as_deployed, .rounds = false})},
         owner_{loop_, actors_, std::bind_front(&Driver::hear, this)},
         left_(workload.applications),
         due_(workload.ticks + longest_life) {
     for (NodeId id = 0; id < workload.nodes; ++id) {
-      specs_.push_back(workload.node(id));
       nodes_.push_back(spawn_node(loop_.actors(), actors_.root, id, std::nullopt));
-      caf::anon_send(nodes_.back(), msg::Connect{.join = {specs_.back()},
+      caf::anon_send(nodes_.back(), msg::Connect{.join = {workload.node(id)},
                                                  .answer = [](const std::string& refusal) {
                                                    HEDDLE_ASSERT(refusal.empty());
                                                  }});
@@ -121,8 +119,9 @@ class Driver {
     }
     std::vector<Ask::Count> counts;
     for (NodeId node = 0; node < workload_.nodes; ++node) {
-      if (by_host[node] > 0) counts.push_back({specs_[node].name, by_host[node]});
-      if (by_first_of_rack[node] > 0) counts.push_back({specs_[node].rack, by_first_of_rack[node]});
+      if (by_host[node] > 0) counts.push_back({Workload::host_of(node), by_host[node]});
+      if (by_first_of_rack[node] > 0)
+        counts.push_back({Workload::rack_of(node), by_first_of_rack[node]});
     }
     return counts;
   }
@@ -146,7 +145,7 @@ class Driver {
   std::vector<AppId> apps_;
   std::vector<Granted> granted_;
   OutsideOwner owner_;
-  std::vector<wire::NodeSpec> specs_;
+
   std::vector<NodeHandle> nodes_;
   std::vector<std::uint32_t> left_;
   std::vector<std::vector<GrantId>> due_;  ///< By tick.

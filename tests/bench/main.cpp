@@ -1,21 +1,51 @@
 #include <string_view>
 
 #include <fmt/core.h>
+#include <sys/resource.h>
 
+#include "protocol/text.hpp"
 #include "tests/bench/allocate.hpp"
+#include "tests/bench/scale.hpp"
+#include "tests/bench/swarm.hpp"
+
+namespace heddle::bench {
+namespace {
+
+constexpr const char* usage = R"(usage: heddle-bench allocate i|ii|iii
+       heddle-bench scale
+       heddle-bench swarm AGENT.cluster NODES
+)";
+
+std::string report(const Result& result) {
+  rusage own{};
+  ::getrusage(RUSAGE_SELF, &own);
+  return fmt::format(
+      R"({{"allocations":{},"checksum":"{:016x}","cpu_seconds":{:.6f},"peak_mib":{}}})",
+      result.allocations, result.checksum, result.cpu_seconds, own.ru_maxrss / 1024);
+}
+
+/// Nothing, if the words make no sense.
+std::optional<std::string> measure(const std::vector<std::string_view>& words) {
+  if (words.size() == 1 && words[0] == "scale") return measure_scaling();
+  if (words.size() == 2 && words[0] == "allocate") {
+    if (const auto workload = Workload::named(words[1])) return report(allocate(*workload));
+  }
+  if (words.size() == 3 && words[0] == "swarm") {
+    if (const auto nodes = to_number<std::uint32_t>(words[2])) return swarm(words[1], *nodes);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+}  // namespace heddle::bench
 
 int main(int argc, char** argv) try {
-  using namespace heddle::bench;
-  const bool well_formed = argc == 3 && std::string_view{argv[1]} == "allocate";
-  const auto workload = well_formed ? Workload::named(argv[2]) : std::nullopt;
-  if (!workload) {
-    std::fputs("usage: heddle-bench allocate i|ii|iii\n", stderr);
+  const auto result = heddle::bench::measure({argv + 1, argv + argc});
+  if (!result) {
+    std::fputs(heddle::bench::usage, stderr);
     return 2;
   }
-  const auto [allocations, checksum, cpu_seconds] = allocate(*workload);
-  fmt::print(R"({{"allocations":{},"checksum":"{:016x}","cpu_seconds":{:.6f}}})"
-             "\n",
-             allocations, checksum, cpu_seconds);
+  std::puts(result->c_str());
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "heddle-bench: %s\n", error.what());

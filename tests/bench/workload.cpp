@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 
 #include "protocol/amounts.hpp"
+#include "runtime/config/load.hpp"
 
 namespace heddle::bench {
 namespace {
 
-constexpr std::uint32_t top_queues = 10;
 constexpr std::uint32_t leaves_each = 12;
 
 }  // namespace
@@ -24,7 +24,15 @@ std::optional<Workload> Workload::named(std::string_view name) {
                   .has_gpus = true};
 }
 
-std::map<std::string, std::string> Workload::settings() const {
+Config Workload::config() const {
+  if (!as_deployed) return config_from_yarn_settings(yarn_settings()).config;
+  std::string toml = "[queues.root]\nmaster_fraction = 1\n";
+  for (std::uint32_t top = 0; top < top_queues; ++top)
+    toml += fmt::format("[queues.q{}]\ncapacity = '{}w'\n", top, top % 10 + 1);
+  return config_from_toml(toml, "the workload").config;
+}
+
+std::map<std::string, std::string> Workload::yarn_settings() const {
   std::map<std::string, std::string> settings;
   const auto key = [&](const std::string& name) -> std::string& {
     return settings["yarn.scheduler.capacity." + name];
@@ -40,7 +48,7 @@ std::map<std::string, std::string> Workload::settings() const {
   key("user-limit-factor") = "-1";
   key("per-node-heartbeat.maximum-offswitch-assignments") = "4";
   for (std::uint32_t top = 0; top < top_queues; ++top) {
-    add_queue("root", fmt::format("q{}", top), top + 1);
+    add_queue("root", fmt::format("q{}", top), top % 10 + 1);
     for (std::uint32_t leaf = 0; has_gpus && leaf < leaves_each; ++leaf) {
       add_queue(fmt::format("root.q{}", top), fmt::format("l{}", leaf), leaf % 3 + 1);
     }
@@ -55,8 +63,8 @@ std::map<std::string, std::string> Workload::settings() const {
 }
 
 wire::NodeSpec Workload::node(std::uint32_t index) const {
-  wire::NodeSpec spec{.name = fmt::format("n{}", index),
-                      .rack = fmt::format("/r{}", index / nodes_per_rack),
+  wire::NodeSpec spec{.name = host_of(index),
+                      .rack = rack_of(index),
                       .resources = {{kind::memory, 16384}, {kind::cpus, 16}}};
   if (has_gpus && index % 4 == 0) spec.resources[kind::gpu] = 4;
   return spec;

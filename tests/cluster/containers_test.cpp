@@ -70,6 +70,14 @@ TEST_CASE_METHOD(Boxes, "exec runs in the task's image, and cancel ends the cont
   CHECK_FALSE(is_alive(pid));
 }
 
+TEST_CASE_METHOD(Boxes, "a task heeds its warning even if its runtime dies of it") {
+  const auto result = heddle(
+      "run --image ./box --time 60s --grace 58s --signal USR1",
+      "trap 'busybox sleep 0.3 && echo saved; exit 0' USR1; while :; do busybox sleep 0.05; done");
+  CHECK(result.out == "saved\n");
+  CHECK(result.code == 0);
+}
+
 TEST_CASE_METHOD(Cluster, "an image is refused if it could be an option, or if no runtime is set") {
   start_manager();
   CHECK_THAT(heddle("submit --image=--privileged -- true"), Complains(1, {"leading dash"}));

@@ -71,9 +71,23 @@ TEST_CASE_METHOD(Lab, "a shell outlasts its manager and its agent") {
   CHECK(client.finish().code == 0);
 }
 
+TEST_CASE_METHOD(Lab, "Ctrl-C works locally while keys cannot reach the task") {
+  auto& client = open_shell();
+  (GENERATE(false, true) ? manager : agent)->stop(SIGKILL);
+  REQUIRE(eventually([&] { return !terminal.is_raw(); }));
+  CHECK(eventually([&] {
+    terminal.type("\x03");
+    return !client.is_running();
+  }));
+}
+
 TEST_CASE_METHOD(Lab, "a terminal's output is whole, however quickly its command ends") {
   CHECK(heddle("run --pty", "test -t 0 && echo quick") == Result{.out = "quick\r\n"});
   CHECK(heddle("run --pty", "head -c 3000000 /dev/zero").out.size() == 3'000'000);
+  // The reader comes back only once the node has stopped waiting for it.
+  CHECK(shell("$HEDDLE run --pty -- seq 15000 | { until $HEDDLE wait 3 2>/dev/null; do :; done; wc "
+              "-l; }")
+            .out == "15000\n");
   CHECK_THAT(shell("echo 'echo piped$((1+1))' | $HEDDLE run --pty -- bash --norc").out,
              Contains("piped2"));
   CHECK_THAT(heddle("run --pty -n 2 -- true"), Complains(125, {"one task"}));

@@ -17,9 +17,9 @@ struct Lab : Cluster {
 
 TEST_CASE_METHOD(Lab, "output goes to a file for each task, as well as to the log") {
   const auto result =
-      heddle("run -n 2 --output logs/{job}-{task}.out", "echo out $HEDDLE_TASK; echo err >&2");
-  CHECK(lines_of(result.out) == Lines{"out 0", "out 1"});
-  CHECK(lines_of(read("logs/1-1.out")) == Lines{"out 1", "err"});
+      heddle("run -n 2 --output logs/{job}-{task}.out", "echo err >&2; echo out $HEDDLE_TASK");
+  CHECK(lines_of(result.out) == Lines{"err", "err", "out 0", "out 1"});
+  CHECK(read("logs/1-1.out") == "err\nout 1\n");
   CHECK(task("1")["output_files"] == Json::array({path("logs/1-0.out")}));
 
   heddle("run --retries 1 --name a/b --output {name}.{stream}",

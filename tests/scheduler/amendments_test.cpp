@@ -96,6 +96,7 @@ TEST_CASE_METHOD(Sweep, "a dependant that was cancelled can follow its repaired 
   const auto second = cluster.submit({.after = {first}});
   cluster.finish(first, 0, 1);
   REQUIRE(cluster.job(second).state == cancelled);
+  CHECK_THROWS_WITH(client.retry(second, {.cancelled = true}), Contains("retry that first"));
   client.retry(first);
   client.retry(second, {.cancelled = true});
   CHECK_THAT(chief_reason(cluster, second), Contains("dependency"));

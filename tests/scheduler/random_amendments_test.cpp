@@ -28,7 +28,9 @@ class Meddler {
       case 0:
         return client_.cancel(job_, {range});
       case 1:
-        return retry({.failed = dice_.one_in(2), .cancelled = dice_.one_in(3)});
+        return retry({.failed = dice_.one_in(2),
+                      .cancelled = dice_.one_in(3),
+                      .tasks = std::vector(dice_.below(2), range)});
       case 2:
         return dice_.one_in(4) ? cluster_.cancel(job_) : cluster_.advance(3s);
       case 3:
@@ -54,13 +56,14 @@ class Meddler {
   void require_repair() {
     cluster_.advance(1min);
     retry({.cancelled = true});
-    if (!is_final(cluster_.job(job_).state)) client_.release(job_);
+    client_.release(job_);
     for (auto left = tasks; left > 0; --left) {
       cluster_.advance(5s);
       finish_one(0);
     }
     REQUIRE(cluster_.job(job_).state == State::succeeded);
-    REQUIRE(successes_ == tasks);
+    require_counts_to_add_up();
+
     require_empty_books(cluster_);
   }
 
@@ -78,7 +81,7 @@ class Meddler {
     for (const auto& task : client_.show(job_).tasks) {
       if (task.state != State::running) continue;
       cluster_.finish(job_, task.index, code);
-      if (cluster_.task(job_, task.index).state == State::succeeded) ++successes_;
+
       return;
     }
   }
@@ -87,7 +90,6 @@ class Meddler {
   TestCluster cluster_;
   Client client_ = cluster_.client();
   JobId job_ = 0;
-  std::uint32_t successes_ = 0;
 };
 
 TEST_CASE("a sweep that has been meddled with at random is repaired by one retry") {

@@ -99,8 +99,7 @@ TEST_CASE_METHOD(Lab, "a job that was backfilled cannot give itself more time") 
 TEST_CASE_METHOD(Lab, "tasks that timed out can be retried with more time") {
   const auto job = ann.submit(taking(1));
   cluster.advance(10min);
-  ann.update(job, {.time_limit = 2h});
-  CHECK_THROWS_WITH(ann.retry(job), Contains("maximum_time"));
+  CHECK_THROWS_WITH(ann.update(job, {.time_limit = 2h}), Contains("maximum_time"));
   ann.update(job, {.time_limit = 1h});
   CHECK(ann.retry(job) == 1);
   cluster.advance(59min);

@@ -87,7 +87,7 @@ std::optional<AppId> rightful_beneficiary(const Ledger& ledger, const Victim& vi
   const auto is_rightful = [&](AppId app) {
     const auto* pledge = ledger.pledge(app);
     return pledge != nullptr && pledge->is_promise() &&
-           may_preempt(ledger, balance, pledge->kind, pledge->charge, hold);
+           may_preempt(ledger, balance, pledge->kind, pledge->charge, hold.charge());
   };
   if (is_rightful(hold.mark->beneficiary)) return hold.mark->beneficiary;
   for (const auto& member : victim) {
@@ -119,7 +119,7 @@ bool is_in_the_way(const Ledger& ledger, const Victim& victim) {
   const Balance balance{ledger, hold.partition};
   bool exceeds = false;
   ledger.queues().climb(hold.leaf, [&](QueueId queue) {
-    const auto kinds = min_each(hold.size, ledger.share(queue, hold.partition).promised);
+    const auto kinds = min_each(hold.size(), ledger.share(queue, hold.partition).promised);
     const auto excess = balance.excess(queue, kinds);
     exceeds = exceeds || (excess && excess->queue == queue);
   });

@@ -71,9 +71,9 @@ class Collector {
     const auto& share = ledger_.share(leaf_, partition_);
     const auto allowed = scale(share.guarantee, share.master_fraction);
     Resource left;
-    for (const auto& master : masters_) left += master.hold->size;
+    for (const auto& master : masters_) left += master.hold->size();
     for (const auto& master : masters_) {
-      if (ledger_.calculator().less(allowed, left) && pick(master)) left -= master.hold->size;
+      if (ledger_.calculator().less(allowed, left) && pick(master)) left -= master.hold->size();
     }
   }
 
@@ -90,8 +90,8 @@ class Collector {
   }
 
   bool pick(const Resident& task) {
-    if (!pick(task.hold->size)) return false;
-    balance_.remove(leaf_, task.hold->size);
+    if (!pick(task.hold->size())) return false;
+    balance_.remove(leaf_, task.hold->size());
     selection_.tasks.push_back(task.id());
     return true;
   }
@@ -99,7 +99,7 @@ class Collector {
   // It may overdraw the round's budget, or no large gang could ever be taken.
   void collect_gang(const std::vector<Resident>& members) {
     if (members.empty()) return;
-    const auto& each = members.front().hold->size;
+    const auto& each = members.front().hold->size();
     const auto whole = each * std::ssize(members);
     auto judged = each;
     for (auto lane = ledger_.calculator().lanes; lane < lane::end; ++lane) judged[lane] = 0;

@@ -65,7 +65,7 @@ bool Takeover::make_headroom() {
       auto trial = balance_;
       return !taken_.contains(each.hold->serial) &&
              is_under(ledger_->queues(), each.hold->leaf, excess->queue) &&
-             !min_each(each.hold->size, excess->amount).is_zero() &&
+             !min_each(each.hold->size(), excess->amount).is_zero() &&
              afford(trial, victims_->with(each));
     });
     if (found == anywhere_->rend()) return false;
@@ -84,7 +84,7 @@ std::optional<Takeover::Bid> Takeover::bid(NodeId id) const {
   // Small victims may use up what their queue can spare, where a large one would have done.
   const auto& calculator = ledger_->calculator();
   std::ranges::stable_sort(candidates, [&](Resident a, Resident b) {
-    return calculator.less(b.hold->size, a.hold->size);
+    return calculator.less(b.hold->size(), a.hold->size());
   });
   return make_room(id, candidates);
 }
@@ -130,7 +130,7 @@ bool Takeover::would_help(const Room& room, Resident resident) const {
   };
   const auto& held = resident.hold->devices;
   if (!held.empty() && std::ranges::none_of(held, suits)) lack[lane::gpu] = 0;
-  return !min_each(lack, resident.hold->size).is_zero();
+  return !min_each(lack, resident.hold->size()).is_zero();
 }
 
 // Where a borrower could be killed for its room, it is better to let it live and use what is kept.
@@ -187,7 +187,7 @@ void Takeover::accept(const Bid& bid) {
 }
 
 void Takeover::take(const Victim& victim) {
-  const Charge& loser = *victim.front().hold;
+  const auto loser = victim.front().hold->charge();
   balance_.remove(loser.leaf, size_of(victim));
   losers_.try_emplace(loser.app, loser);
   for (const auto& member : victim) {
@@ -206,7 +206,7 @@ bool Takeover::is_fair() const {
 }
 
 bool Takeover::afford(Balance& balance, const Victim& victim) const {
-  const Charge& loser = *victim.front().hold;
+  const auto loser = victim.front().hold->charge();
   balance.remove(loser.leaf, size_of(victim));
   if (may_preempt(*ledger_, balance, suit_->kind, suit_->charge, loser)) return true;
   balance.add(loser.leaf, size_of(victim));

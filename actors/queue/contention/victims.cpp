@@ -2,7 +2,7 @@
 
 namespace heddle {
 
-Resource size_of(const Victim& victim) { return victim.front().hold->size * std::ssize(victim); }
+Resource size_of(const Victim& victim) { return victim.front().hold->size() * std::ssize(victim); }
 
 Victim Victims::with(Resident resident) const {
   const auto app = resident.hold->app;
