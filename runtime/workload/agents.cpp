@@ -50,9 +50,10 @@ void Agents::join(const RootHandle& root, std::span<const Node> nodes) {
     };
     // With no timeout, a node that sends no heartbeats is still there.
     nodes_.push_back(spawn_node(loop_.actors(), root, id, std::nullopt));
-    caf::anon_send(nodes_.back(), msg::Connect{{.node = std::move(spec)},
-                                               [this, id](wire::Body body) { hear(id, body); },
-                                               answer});
+    caf::anon_send(nodes_.back(),
+                   msg::Connect{{.node = std::move(spec)},
+                                [this, id](const wire::Body& body) { hear(id, body); },
+                                answer});
   }
   loop_.settle();
   if (!refusal.empty()) throw Error{refusal};

@@ -167,7 +167,7 @@ class Player {
   Results conclude() {
     auto results = tally_.results();
     if (results.jobs.refused == results.jobs.submitted)
-      throw Error{fmt::format("every job is refused, as is {}", tally_.first_refusal())};
+      throw Error{fmt::format("every job is refused, starting with {}", tally_.first_refusal())};
     results.format = workload_.format;
     results.fills = workload_.fills;
     results.warnings = workload_.warnings;

@@ -77,7 +77,7 @@ Fragmentation::Step Fragmentation::best_step(const Vacancy& vacancy, const Claim
   rest.cpus -= shape.cpus;
   rest.memory -= shape.memory;
 
-  if (shape.gpus == 0 || shape.each == whole_device) {
+  if (shape.gpus == 0 || std::cmp_equal(shape.each, whole_device)) {
     for (auto wanted = shape.gpus; auto& gpu : rest.gpus) {
       if (task.can_use(gpu) && wanted-- > 0) gpu.free = 0;
     }
