@@ -23,6 +23,19 @@ heddle_library(policy
     queue/turn.cpp queue/users.cpp queue/walk.cpp
   USES heddle_devices)
 
+# A turn is many small calls among these, so an optimised build compiles them as one.
+set(turn calculator claims delay demand headroom judge leaf ledger lineup offers queue_order
+    reservations room root turn users walk)
+list(TRANSFORM turn REPLACE "(.+)" "queue/\\1.cpp")
+if(CMAKE_BUILD_TYPE STREQUAL "Release")
+  set_target_properties(heddle_policy PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  set_source_files_properties(${turn} PROPERTIES UNITY_GROUP turn)
+endif()
+# Never built: it gives the linter a command for each.
+add_library(heddle_turn_apart OBJECT EXCLUDE_FROM_ALL ${turn})
+heddle_compile_options(heddle_turn_apart)
+target_link_libraries(heddle_turn_apart PRIVATE heddle_devices)
+
 heddle_library(actors
   SOURCES
     application/application_actor.cpp application/job_actor.cpp application/lease_actor.cpp

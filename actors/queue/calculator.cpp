@@ -36,7 +36,22 @@ double Calculator::largest_share(const Resource& amount) const {
   return largest;
 }
 
+// Most comparisons are of something with its limit, and need no division.
+int Calculator::compare_amounts(const Resource& a, const Resource& b) const {
+  constexpr std::int64_t exact = std::int64_t{1} << 50;  // Below it, shares differ if amounts do.
+  bool any_less = false;
+  bool any_more = false;
+  for (Lane lane = 0; lane < lanes; ++lane) {
+    if (total[lane] == 0) continue;
+    if (std::abs(a[lane]) > exact || std::abs(b[lane]) > exact) return 0;
+    any_less = any_less || a[lane] < b[lane];
+    any_more = any_more || a[lane] > b[lane];
+  }
+  return static_cast<int>(any_more) - static_cast<int>(any_less);
+}
+
 int Calculator::compare_shares(const Resource& a, const Resource& b) const {
+  if (const auto order = compare_amounts(a, b); order != 0) return order;
   const auto share_a = largest_share(a);
   const auto share_b = largest_share(b);
   if (share_a != share_b) return share_a < share_b ? -1 : 1;

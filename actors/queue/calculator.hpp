@@ -51,6 +51,8 @@ struct Calculator {
   Resource scale_up(const Resource& amount, float factor) const;
 
  private:
+  /// Zero unless one has at least as much of every kind, and more of some.
+  int compare_amounts(const Resource& a, const Resource& b) const;
   int compare_shares(const Resource& a, const Resource& b) const;
   int compare_all_shares(const Resource& a, const Resource& b) const;
   double share(const Resource& amount, Lane lane) const;

@@ -104,6 +104,7 @@ bool is_kept_from(const Ledger& ledger, const NodeBook& node, const Tenant& tena
 Findings examine(const Leaf& leaf, const Tenant& tenant, const Need& need, TimePoint now) {
   const auto& ledger = leaf.ledger();
   Findings findings;
+  std::set<PartitionId> judged_when_full;
   for (NodeId id = 0; id < ledger.nodes().size(); ++id) {
     const auto& node = ledger.node(id);
     if (!could_hold(ledger, node, need)) continue;
@@ -112,13 +113,19 @@ Findings examine(const Leaf& leaf, const Tenant& tenant, const Need& need, TimeP
       continue;
     }
 
-    const auto visit = visit_of(leaf, need, id, now);
-    const auto kind = verdict_on(leaf, tenant, need, visit, findings);
     const bool own = node.reservation && node.reservation->app == tenant.id;
     if (own) findings.own.push_back(&node);
-    if (!fits_in(ledger, need.size, room_on(ledger, node, need.constraints.devices))) {
-      findings.full.push_back(&node);
-    } else if (is_kept_from(ledger, node, tenant, need, now)) {
+    const bool is_full =
+        !fits_in(ledger, need.size, node.free) ||
+        !fits_in(ledger, need.size, room_on(ledger, node, need.constraints.devices));
+    if (is_full) findings.full.push_back(&node);
+    // All that a full node's verdict tells is the limits, which are its whole partition's.
+    if (is_full && !judged_when_full.insert(node.partition).second) continue;
+
+    const auto visit = visit_of(leaf, need, id, now);
+    const auto kind = verdict_on(leaf, tenant, need, visit, findings);
+    if (is_full) continue;
+    if (is_kept_from(ledger, node, tenant, need, now)) {
       findings.held.push_back(&node);
     } else if (own || kind == Kind::grant) {
       if (findings.available.empty() && !own) findings.rival = rival_of(leaf, tenant, need, visit);

@@ -8,6 +8,8 @@ namespace heddle {
 
 using Kind = Verdict::Kind;
 
+constexpr Resource no_excess{};
+
 Judge::Judge(const Ledger& ledger, QueueId leaf, const Users& users, const Visit& visit)
     : ledger_{ledger},
       leaf_{leaf},
@@ -16,6 +18,7 @@ Judge::Judge(const Ledger& ledger, QueueId leaf, const Users& users, const Visit
       node_{ledger.node(visit.node)},
       borrowing_{visit.purpose == Visit::Purpose::borrowing},
       looking_{ledger.config().reservations_keep_looking},
+      has_user_maximum_{!ledger.queues()[leaf].config->maximum_per_user.empty()},
       headroom_{ledger, node_.partition, borrowing_},
       gate_{headroom_.gate(leaf, visit.limit)},
       open_{headroom_.passes(gate_, {})},
@@ -25,14 +28,36 @@ Verdict Judge::consider(const Tenant& tenant) const {
   Verdict verdict;
   if (!open_ && !headroom_.passes(gate_, tenant.reserved[unlabelled])) {
     verdict.kind = Kind::queue_full;
+  } else if (!users_.is_over_limit(*tenant.user, node_.partition, borrowing_)) {
+    consider_demands(tenant, no_excess, verdict);
   } else if (const auto excess = user_excess(tenant)) {
-    for (const auto& demand : tenant.demands) {
-      if (demand.outstanding() && !consider(tenant, demand, *excess, verdict)) break;
-    }
+    consider_demands(tenant, *excess, verdict);
   } else {
     verdict.kind = Kind::user_limit;
   }
   return verdict;
+}
+
+void Judge::consider_demands(const Tenant& tenant, const Resource& excess, Verdict& verdict) const {
+  for (const auto& demand : tenant.demands) {
+    if (demand.outstanding() && !consider_within_maximum(tenant, demand, excess, verdict)) break;
+  }
+}
+
+bool Judge::consider_within_maximum(const Tenant& tenant, const Demand& demand,
+                                    const Resource& excess, Verdict& verdict) const {
+  if (borrowing_ && tenant.waits_for_master) return false;
+  if (demand.partition != (borrowing_ ? unlabelled : node_.partition)) return true;
+
+  verdict.demand = &demand;
+  if (!has_user_maximum_) return consider(tenant, demand, excess, verdict);
+  const auto above = users_.above_maximum(*tenant.user, demand.size);
+  // One of its own reservations may make way.
+  if (shortfall(above, looking_ ? tenant.reserved[node_.partition] : Resource{}).is_zero()) {
+    return consider(tenant, demand, max_each(excess, above), verdict);
+  }
+  verdict.kind = Kind::user_maximum;
+  return false;
 }
 
 std::optional<Resource> Judge::user_limit(const User& user) const {
@@ -42,7 +67,7 @@ std::optional<Resource> Judge::user_limit(const User& user) const {
 
 std::optional<Resource> Judge::user_excess(const Tenant& tenant) const {
   const User& user = *tenant.user;
-  if (!users_.is_over_limit(user, node_.partition, borrowing_)) return Resource{};
+
   if (!looking_) return std::nullopt;
 
   // YARN looks at the unlabelled partition here, whatever the node's label.
@@ -55,24 +80,13 @@ std::optional<Resource> Judge::user_excess(const Tenant& tenant) const {
 
 bool Judge::consider(const Tenant& tenant, const Demand& demand, const Resource& excess,
                      Verdict& verdict) const {
-  if (borrowing_ && tenant.waits_for_master) return false;
-  if (demand.partition != (borrowing_ ? unlabelled : node_.partition)) return true;
-
-  verdict.demand = &demand;
-  const auto above_maximum = users_.above_maximum(*tenant.user, demand.size);
-  const bool is_above = !above_maximum.is_zero();
-  // One of its own reservations may make way.
-  if (is_above &&
-      !(looking_ && shortfall(above_maximum, tenant.reserved[node_.partition]).is_zero())) {
-    verdict.kind = Kind::user_maximum;
-    return false;
-  }
   if (!looking_ && !wants_more(ledger_, leaf_, demand)) {
     verdict.kind = Kind::has_reservations;
     return true;
   }
-  if (!headroom_.fits(demand.size, looking_ ? gate_.headroom + tenant.reserved[node_.partition]
-                                            : gate_.headroom)) {
+  if (!headroom_.fits(demand.size, gate_.headroom) &&
+      !(looking_ &&
+        headroom_.fits(demand.size, gate_.headroom + tenant.reserved[node_.partition]))) {
     verdict.kind = Kind::no_headroom;
     return false;
   }
@@ -88,8 +102,7 @@ bool Judge::consider(const Tenant& tenant, const Demand& demand, const Resource&
     verdict.kind = Kind::excluded;
     return false;
   }
-  return weigh_node(tenant, demand, is_above ? max_each(excess, above_maximum) : excess, counters,
-                    verdict);
+  return weigh_node(tenant, demand, excess, counters, verdict);
 }
 
 bool Judge::weigh_node(const Tenant& tenant, const Demand& demand, const Resource& excess,
@@ -175,7 +188,8 @@ bool Judge::commits(const Tenant& tenant, const Verdict& verdict) const {
                                 user.usage[node_.partition].used - traded)) {
     return false;
   }
-  if (!users_.above_maximum(user, verdict.demand->size - traded).is_zero()) return false;
+  if (has_user_maximum_ && !users_.above_maximum(user, verdict.demand->size - traded).is_zero())
+    return false;
   return headroom_.admits(leaf_, verdict.demand->size, traded);
 }
 

@@ -57,9 +57,12 @@ class Judge {
   std::optional<Resource> user_limit(const User& user) const;
 
  private:
-  /// By how much the user is over its limit; nothing if reservations cannot make up for it.
+  /// For a user that is over its limit, by how much; nothing if reservations cannot make up for it.
   std::optional<Resource> user_excess(const Tenant& tenant) const;
-  /// Returns whether the offer may go on to the application's next priority.
+  void consider_demands(const Tenant& tenant, const Resource& excess, Verdict& verdict) const;
+  /// These return whether the offer may go on to the application's next priority.
+  bool consider_within_maximum(const Tenant& tenant, const Demand& demand, const Resource& excess,
+                               Verdict& verdict) const;
   bool consider(const Tenant& tenant, const Demand& demand, const Resource& excess,
                 Verdict& verdict) const;
   bool weigh_node(const Tenant& tenant, const Demand& demand, const Resource& excess,
@@ -78,6 +81,7 @@ class Judge {
   const NodeBook& node_;
   bool borrowing_;
   bool looking_;  ///< Whether an application may trade a reservation for a grant elsewhere.
+  bool has_user_maximum_;
   Headroom headroom_;
   Headroom::Gate gate_;
   bool open_;

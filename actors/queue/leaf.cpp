@@ -153,11 +153,15 @@ std::optional<NodeId> Leaf::withdraw_granted(Tenant& tenant, Demand& demand, con
                                              Locality level) {
   tenant.waits_for_master = false;
   tenant.running_memory += demand.size[lane::memory];
-  change(tenant, demand, [&] {
+  // A native job withdraws all the places of the task that it binds.
+  if (!tenant.native) demand.withdraw_places(*node.site, level);
+  if (demand.wanted() > 1 && ranks_stand_still()) {
     --demand.anywhere.count;
-    // A native job withdraws all the places of the task that it binds.
-    if (!tenant.native) demand.withdraw_places(*node.site, level);
-  });
+    --pending_[demand.partition].containers;
+    pending_[demand.partition].amount -= demand.size;
+  } else {
+    change(tenant, demand, [&] { --demand.anywhere.count; });
+  }
   if (!has_too_many_reservations(ledger_, demand)) return std::nullopt;
   return demand.reservations.back().node;
 }
@@ -185,7 +189,7 @@ void Leaf::free(const Freed& freed) {
     remove_reservation(tenant, *freed.reserved_on, freed.partition);
   } else {
     tenant.running_memory -= freed.size[lane::memory];
-    if (ledger_.queues()[id_].config->application_order != ApplicationOrder::fifo) line_up(tenant);
+    if (!ranks_stand_still()) line_up(tenant);
   }
 }
 
@@ -304,6 +308,11 @@ LeafReport Leaf::report() {
   report_.leaf = id_;
   for (PartitionId id = 0; id < pending_.size(); ++id) report_.pending.push_back(pending_[id]);
   return std::exchange(report_, {});
+}
+
+bool Leaf::ranks_stand_still() const {
+  const auto order = ledger_.queues()[id_].config->application_order;
+  return order == ApplicationOrder::fifo || order == ApplicationOrder::least_used;
 }
 
 void Leaf::line_up(Tenant& tenant) {

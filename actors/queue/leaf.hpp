@@ -58,6 +58,8 @@ class Leaf {
 
   /// Keeps the pending amounts, the active users and the lineup in step with `edit`.
   void change(Tenant& tenant, Demand& demand, auto edit);
+  /// Whether an application's rank is the same whatever it holds.
+  bool ranks_stand_still() const;
   void line_up(Tenant& tenant);
   void charge(User& user, PartitionId partition, const Resource& amount);
   void rank(User& user);

@@ -47,8 +47,13 @@ void reposition(QueueTree& queues, QueueId child, PartitionId id, const Partitio
 
   const auto parent = queues[child].parent;
   auto& order = queues[parent].shares[id].order;
-  order.erase(std::ranges::find(order, child));
-  order.insert(std::ranges::lower_bound(order, child, goes_first(queues, parent, id)), child);
+  const auto is_before = goes_first(queues, parent, id);
+  const auto place = std::ranges::find(order, child);
+  if (place + 1 != order.end() && is_before(place[1], child)) {
+    std::rotate(place, place + 1, std::lower_bound(place + 2, order.end(), child, is_before));
+  } else if (place != order.begin() && is_before(child, place[-1])) {
+    std::rotate(std::lower_bound(order.begin(), place - 1, child, is_before), place, place + 1);
+  }
 }
 
 }  // namespace heddle

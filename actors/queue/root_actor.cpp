@@ -82,13 +82,15 @@ class RootActor final : public Actor<RootHandle> {
   behavior_type make_behavior() override {
     match_leaves();
     return {
+        // First, since CAF tries each in turn.
+        [this](const msg::Offer& offer) { on_heartbeat(offer.node); },
         [this](const msg::Turns&) {
           turns_asked_for_ = false;
           turns_taken_ = 0;
           advance();
         },
         [this](const Reviewed& reviewed) { on_reviewed(reviewed); },
-        [this](const msg::Offer& offer) { on_heartbeat(offer.node); },
+
         [this](const msg::Tick&) {
           if (alarm_ <= now()) alarm_ = never;
           advance();

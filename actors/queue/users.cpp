@@ -78,7 +78,8 @@ const std::optional<Resource>& Users::base_limit(PartitionId partition, bool bor
 
 bool Users::is_over_limit(const User& user, PartitionId partition, bool borrowing) const {
   const Circumstances now{edition_, ledger_.edition(), partition, borrowing};
-  if (std::exchange(user.judged_in, now) != now) {
+  if (user.judged_in != now) {
+    user.judged_in = now;
     const auto& base = base_limit(partition, borrowing);
     user.over_limit =
         base && ledger_.calculator().less(limit(*base, user), user.usage[partition].used);
@@ -124,7 +125,6 @@ Resource Users::limit(const Resource& base, const User& user) const {
 }
 
 Resource Users::above_maximum(const User& user, const Resource& more) const {
-  if (config().maximum_per_user.empty()) return {};
   return shortfall(more, ledger_.queues()[leaf_].maximum_per_user - user.used());
 }
 

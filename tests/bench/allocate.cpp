@@ -110,19 +110,19 @@ class Driver {
   }
 
   std::vector<Ask::Count> draw_preferences(std::uint32_t containers) {
-    std::vector<std::int32_t> by_host(workload_.nodes);
-    std::vector<std::int32_t> by_first_of_rack(workload_.nodes);
-    for (std::uint32_t drawn = 0; drawn < hosts_per_container * containers; ++drawn) {
-      const auto node = random_.draw(workload_.nodes);
-      ++by_host[node];
-      ++by_first_of_rack[node - node % Workload::nodes_per_rack];
-    }
+    std::vector<NodeId> drawn(std::size_t{hosts_per_container} * containers);
+    std::ranges::generate(drawn, [&] { return random_.draw(workload_.nodes); });
+    std::ranges::sort(drawn);
     std::vector<Ask::Count> counts;
-    for (NodeId node = 0; node < workload_.nodes; ++node) {
-      if (by_host[node] > 0) counts.push_back({Workload::host_of(node), by_host[node]});
-      if (by_first_of_rack[node] > 0)
-        counts.push_back({Workload::rack_of(node), by_first_of_rack[node]});
-    }
+    const auto count_runs = [&](std::uint32_t nodes_each, auto name_of) {
+      for (std::size_t at = 0; at < drawn.size(); ++at) {
+        if (at == 0 || drawn[at] / nodes_each != drawn[at - 1] / nodes_each)
+          counts.push_back({name_of(drawn[at])});
+        ++counts.back().count;
+      }
+    };
+    count_runs(1, Workload::host_of);
+    count_runs(Workload::nodes_per_rack, Workload::rack_of);
     return counts;
   }
 

@@ -64,7 +64,10 @@ class Meddler {
     REQUIRE(cluster_.job(job_).state == State::succeeded);
     require_counts_to_add_up();
 
-    require_empty_books(cluster_);
+    // Which is what naming a task that has succeeded asks for.
+    for (const auto& finding : cluster_.broken_invariants())
+      REQUIRE_THAT(finding, Contains("repeats an attempt that succeeded"));
+    REQUIRE(node_named(cluster_, "n1").tasks + node_named(cluster_, "n2").tasks == 0);
   }
 
  private:

@@ -58,6 +58,10 @@ TEST_CASE("years between jobs keep the timeline short and the means exact") {
   CHECK(results.timeline.size() <= 512);
 }
 
+std::string start_of(JobId job, Span time) {
+  return fmt::format("job {} at {} ms", job, time.count());
+}
+
 TEST_CASE("jobs start when they would with real agents and every heartbeat") {
   Workload workload;
   for (std::uint32_t at = 0; at < 30; ++at) {
@@ -65,7 +69,7 @@ TEST_CASE("jobs start when they would with real agents and every heartbeat") {
                              .tasks = 1 + at * 5 % 4,
                              .gang = true,
                              .runs_for = 20s + at * 13 % 50 * 1010ms,
-                             .time_limit = 75s});
+                             .time_limit = 75s + at * 1003ms});
   }
   TestCluster cluster{{.offers_follow_events = true}};
   for (int at = 0; at < 4; ++at)
@@ -76,16 +80,17 @@ TEST_CASE("jobs start when they would with real agents and every heartbeat") {
                    Script{.runs_for = job.runs_for});
   }
   cluster.advance(1h);
-  std::multiset<std::pair<JobId, Span>> expected;
-  for (const auto& process : cluster.processes()) expected.emplace(process.job, process.started);
+  std::multiset<std::string> expected;
+  for (const auto& process : cluster.processes())
+    expected.insert(start_of(process.job, process.started));
 
-  std::multiset<std::pair<JobId, Span>> starts;
+  std::multiset<std::string> starts;
   Span now{0};
   auto setup = cluster_of(4);
   setup.all_heartbeats = GENERATE(false, true);
   setup.on_progress = [&](const Progress& progress) { now = progress.now; };
   setup.on_start = [&](const Job& job, const TaskStatus&) {
-    starts.emplace(&job - workload.jobs.data() + 1, now);
+    starts.insert(start_of(&job - workload.jobs.data() + 1, now));
   };
   CHECK(longest_wait(simulate(workload, setup)) > 60);
   CHECK(starts == expected);
