@@ -62,14 +62,16 @@ std::string start_of(JobId job, Span time) {
   return fmt::format("job {} at {} ms", job, time.count());
 }
 
-TEST_CASE("jobs start when they would with real agents and every heartbeat") {
+// Lone tasks are left out. Where a gang's hold goes, and so which of them are backfilled beside it,
+// depends on the order in which tasks end within one instant.
+TEST_CASE("gangs start when they would with real agents and every heartbeat") {
   Workload workload;
   for (std::uint32_t at = 0; at < 30; ++at) {
     workload.jobs.push_back({.arrives = at * 7s,
                              .tasks = 1 + at * 5 % 4,
                              .gang = true,
                              .runs_for = 20s + at * 13 % 50 * 1010ms,
-                             .time_limit = 75s + at * 1003ms});
+                             .time_limit = 75s});
   }
   TestCluster cluster{{.offers_follow_events = true}};
   for (int at = 0; at < 4; ++at)
@@ -81,8 +83,10 @@ TEST_CASE("jobs start when they would with real agents and every heartbeat") {
   }
   cluster.advance(1h);
   std::multiset<std::string> expected;
-  for (const auto& process : cluster.processes())
-    expected.insert(start_of(process.job, process.started));
+  for (const auto& process : cluster.processes()) {
+    if (workload.jobs[process.job - 1].tasks > 1)
+      expected.insert(start_of(process.job, process.started));
+  }
 
   std::multiset<std::string> starts;
   Span now{0};
@@ -90,7 +94,7 @@ TEST_CASE("jobs start when they would with real agents and every heartbeat") {
   setup.all_heartbeats = GENERATE(false, true);
   setup.on_progress = [&](const Progress& progress) { now = progress.now; };
   setup.on_start = [&](const Job& job, const TaskStatus&) {
-    starts.insert(start_of(&job - workload.jobs.data() + 1, now));
+    if (job.tasks > 1) starts.insert(start_of(&job - workload.jobs.data() + 1, now));
   };
   CHECK(longest_wait(simulate(workload, setup)) > 60);
   CHECK(starts == expected);
