@@ -30,7 +30,10 @@ class Line {
 
    private:
     void skip_ends_of_rows() {
-      while (entry_ == row_->second.end() && ++row_ != end_) entry_ = row_->second.begin();
+      while (entry_ == row_->second.end()) {
+        if (++row_ == end_) return;
+        entry_ = row_->second.begin();
+      }
     }
 
     Rows::const_iterator row_;
