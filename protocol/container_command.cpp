@@ -39,6 +39,13 @@ std::string list_in(std::string_view entry) {
   return list == names.end() ? "" : *list;
 }
 
+std::string_view fault_of_misplaced(const std::string& name) {
+  if (is_list(name)) return "cannot share an entry with another list";
+  if (name == "target") return "needs a device or a mount in its entry";
+  if (name == "command") return "must be the last entry, alone";
+  return "is no placeholder of a container's command";
+}
+
 void check_entry(std::string_view entry) {
   refuse_nul(entry);
   const auto list = list_in(entry);
@@ -46,11 +53,7 @@ void check_entry(std::string_view entry) {
     if (is_among(name, singles) || (!list.empty() && name == list) ||
         (name == "target" && is_among(list, paths)))
       continue;
-    const auto* fault = is_list(name)       ? "cannot share an entry with another list"
-                        : name == "target"  ? "needs a device or a mount in its entry"
-                        : name == "command" ? "must be the last entry, alone"
-                                            : "is no placeholder of a container's command";
-    throw Error{fmt::format("{} {}", quote("{" + name + "}"), fault)};
+    throw Error{fmt::format("{} {}", quote("{" + name + "}"), fault_of_misplaced(name))};
   }
 }
 
@@ -163,7 +166,7 @@ void check_image(std::string_view image, std::span<const std::string> command) {
   const std::filesystem::path path{image};
   // A template may put a folder in front, to keep users to the images in it.
   if (image.starts_with('-') || image.size() > limits::path_bytes || printable(image) != image ||
-      std::find(path.begin(), path.end(), "..") != path.end()) {
+      std::ranges::any_of(path, [](const auto& part) { return part == ".."; })) {
     throw Error{fmt::format(
         "{} cannot name an image: use no leading dash, no '..' and no control characters",
         quote(image))};

@@ -90,9 +90,18 @@ Kind verdict_on(const Leaf& leaf, const Tenant& tenant, const Need& need, const 
   return kind;
 }
 
+bool is_reserved_by(const NodeBook& node, const Tenant& tenant) {
+  return node.reservation && node.reservation->app == tenant.id;
+}
+
+bool has_room(const Ledger& ledger, const NodeBook& node, const Need& need) {
+  return fits_in(ledger, need.size, node.free) &&
+         fits_in(ledger, need.size, room_on(ledger, node, need.constraints.devices));
+}
+
 bool is_kept_from(const Ledger& ledger, const NodeBook& node, const Tenant& tenant,
                   const Need& need, TimePoint now) {
-  const bool own = node.reservation && node.reservation->app == tenant.id;
+  const bool own = is_reserved_by(node, tenant);
   if (node.reservation && !own && ledger.follows_yarn()) return true;
   const auto access =
       own ? Access{true, true} : access_for(ledger, node, tenant.timing.lifetime, now);
@@ -113,11 +122,9 @@ Findings examine(const Leaf& leaf, const Tenant& tenant, const Need& need, TimeP
       continue;
     }
 
-    const bool own = node.reservation && node.reservation->app == tenant.id;
+    const bool own = is_reserved_by(node, tenant);
     if (own) findings.own.push_back(&node);
-    const bool is_full =
-        !fits_in(ledger, need.size, node.free) ||
-        !fits_in(ledger, need.size, room_on(ledger, node, need.constraints.devices));
+    const bool is_full = !has_room(ledger, node, need);
     if (is_full) findings.full.push_back(&node);
     // All that a full node's verdict tells is the limits, which are its whole partition's.
     if (is_full && !judged_when_full.insert(node.partition).second) continue;

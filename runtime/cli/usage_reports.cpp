@@ -27,14 +27,14 @@ Cells kinds_in(std::span<const Usage> rows) {
   return kinds;
 }
 
+std::string unit_of(const std::string& kind) {
+  if (kind == kind::cpus) return "cpu";
+  return kind == kind::memory ? "memory_gib" : kind;
+}
+
 Cells headings_of(const Cells& kinds) {
   Cells headings{"user", "queue"};
-  for (const auto& kind : kinds) {
-    headings.push_back((kind == kind::cpus     ? "cpu"
-                        : kind == kind::memory ? "memory_gib"
-                                               : kind) +
-                       "_hours");
-  }
+  for (const auto& kind : kinds) headings.push_back(unit_of(kind) + "_hours");
   return headings;
 }
 

@@ -57,7 +57,8 @@ int verbs::usage(const Invocation& invocation) {
 
   auto rows = cluster.connect().usage(first, last);
   if (dropped != nullptr) rows = without(std::move(rows), dropped);
-  print(format.json ? as_json(rows) : csv ? usage_as_csv(rows) : usage_as_text(rows));
+  const auto as_table = csv ? usage_as_csv : usage_as_text;
+  print(format.json ? as_json(rows) : as_table(rows));
   return 0;
 }
 

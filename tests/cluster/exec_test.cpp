@@ -9,8 +9,6 @@
 namespace heddle::testing {
 namespace {
 
-using Catch::Contains;
-
 struct Host : Cluster {
   Host() {
     start_manager();
