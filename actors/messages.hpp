@@ -28,7 +28,7 @@ struct Start; struct Stop; struct Offer; struct NodeJoined; struct NodeChanged;
 struct DeviceChanged; struct DevicesAdvised; struct NodeLeft; struct Submit; struct Asks;
 struct Adjust; struct Bound; struct Blacklist; struct Release; struct Finish; struct Reconfigure;
 struct DeclareLabel; struct Explain; struct Survey; struct Audit; struct News; struct Begin;
-struct Cancel; struct Claim; struct Turns; struct Requests; struct Refresh; struct Recall;
+struct Cancel; struct Turns; struct Requests; struct Refresh; struct Recall;
 struct Expect; struct FindPort; struct Round; struct Call;
 struct Amend; struct Revise; struct UsageChanged;
 // clang-format on
@@ -61,8 +61,7 @@ using NativeHandle =
 /// The same, for one whose master says what to ask for and what to run.
 using MasterHandle =
     Accepts<msg::News, wire::Ended, wire::FreePort, msg::Begin, msg::Cancel, msg::Call, msg::Tick>;
-/// An application that hands its grants to an outside owner.
-using LeaseHandle = Accepts<msg::News, msg::Claim, msg::Tick>;
+/// Hears of an application's grants through its lease.
 using OwnerHandle = Accepts<msg::News>;
 
 namespace msg {
@@ -210,6 +209,7 @@ struct Explain {
 struct Round {};
 struct Survey {
   std::function<void(wire::ClusterStatus)> answer;
+  bool queues_only = false;
 };
 /// Shows the books themselves, at a moment between turns: the ledger, then every leaf's.
 struct Audit {
@@ -249,9 +249,6 @@ struct Call {
 struct Amend {
   std::function<void(Job&)> use;
   std::function<void()> then;
-};
-struct Claim {
-  GrantId grant;
 };
 
 }  // namespace msg

@@ -19,3 +19,10 @@ if(NOT TARGET CAF::core)
   add_library(CAF::core UNKNOWN IMPORTED)
   set_target_properties(CAF::core PROPERTIES IMPORTED_LOCATION ${CAF_CORE_LIBRARY})
 endif()
+
+# Its package file would also ask for an HTTP server and a client, which only its other parts use.
+if(NOT TARGET prometheus-cpp::core)
+  find_library(PROMETHEUS_CORE_LIBRARY prometheus-cpp-core REQUIRED)
+  add_library(prometheus-cpp::core UNKNOWN IMPORTED)
+  set_target_properties(prometheus-cpp::core PROPERTIES IMPORTED_LOCATION ${PROMETHEUS_CORE_LIBRARY})
+endif()

@@ -151,7 +151,7 @@ struct Reserved {
 struct Unreserved {
   std::uint32_t number = 0;
 };
-/// The grant has gone: with its node, to a preemption, or because it was never claimed.
+/// The grant has gone: with its node, or to a preemption.
 struct Revoked {
   GrantId id;
   std::uint32_t number = 0;

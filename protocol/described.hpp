@@ -39,14 +39,14 @@ BOOST_DESCRIBE_STRUCT(TaskCounts, (), (total, running, succeeded, failed))
 BOOST_DESCRIBE_STRUCT(Reason, (), (kind, message))
 BOOST_DESCRIBE_STRUCT(JobSummary, (),
                       (id, name, user, queue, priority, state, counts, exit_code, message, waiting,
-                       application, time_limit, held_by))
+                       application, time_limit, held_by, submitted_at, started_at, ended_at))
 BOOST_DESCRIBE_STRUCT(JobStatus, (), (job, tasks))
 
 BOOST_DESCRIBE_STRUCT(NodeStatus, (),
                       (name, rack, label, state, reason, total, used, tasks, enforces, address))
 BOOST_DESCRIBE_STRUCT(QueueStatus, (),
                       (path, leaf, stopped, guaranteed_percent, maximum_percent, guaranteed,
-                       maximum, used, reserved, pending))
+                       maximum, used, reserved, pending, missed_opportunities))
 BOOST_DESCRIBE_STRUCT(DeviceStatus, (),
                       (node, id, type, model, state, simulated, allocated, reason, memory_mb,
                        pci_bus_id, numa_node, bitstream))

@@ -182,6 +182,9 @@ struct JobSummary {
   application @10 :Text;
   timeLimit @11 :Int64;
   heldBy @12 :Text;
+  submittedAt @13 :Int64;  # Since 1970, or 0.
+  startedAt @14 :Int64;
+  endedAt @15 :Int64;
 }
 
 struct JobRef { job @0 :UInt64; }
@@ -217,6 +220,7 @@ struct Output {
   out @0 :Data;
   err @1 :Data;
   complete @2 :Bool;  # The attempt has ended, and nothing follows this.
+  written @3 :OutputOffsets;  # All that there is so far.
 }
 
 # The standard streams of a task, or of a guest in it. channel.hpp explains them.
@@ -277,6 +281,7 @@ struct QueueStatus {
   used @7 :List(Amount);
   pending @8 :List(Amount);
   reserved @9 :List(Amount);
+  missedOpportunities @10 :UInt64;
 }
 
 struct DeviceStatus {
@@ -299,6 +304,7 @@ struct ClusterStatus {
   queues @1 :List(QueueStatus);
   devices @2 :List(DeviceStatus);
   yarnAddress @3 :Text;  # Empty if the gateway is off.
+  webAddress @4 :Text;  # A URL, or empty.
 }
 
 struct NodeRef { node @0 :Text; }

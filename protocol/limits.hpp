@@ -84,6 +84,13 @@ inline constexpr std::chrono::minutes master_farewell{1};   // From its last cal
 inline constexpr std::size_t archive_entries = 2'000'000;
 inline constexpr std::uintmax_t archive_bytes = 102'400 * mib;  // Unpacked.
 
+// HTTP
+inline constexpr std::size_t http_connections = 1000;  // The idlest makes way.
+inline constexpr std::size_t http_header_bytes = 16 * kib;
+inline constexpr std::size_t http_body_bytes = 32 * mib;  // None is read without a token.
+inline constexpr std::size_t json_depth = 8;
+inline constexpr std::chrono::seconds http_idle_time{90};
+
 // The output of ended tasks, on one node
 inline constexpr std::size_t log_files = 200'000;
 inline constexpr std::uintmax_t log_bytes = 10'240 * mib;

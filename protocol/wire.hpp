@@ -106,6 +106,7 @@ struct Output {
   std::string out;
   std::string err;
   bool complete = false;
+  OutputOffsets written;
 };
 
 // The cluster
@@ -116,6 +117,7 @@ struct ClusterStatus {
   std::vector<QueueStatus> queues;
   std::vector<DeviceStatus> devices;
   std::string yarn_address;
+  std::string web_address;
 };
 struct Drain {
   std::string node;

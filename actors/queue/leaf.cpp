@@ -58,6 +58,7 @@ Leaf::Answer Leaf::offer(const Visit& visit) {
     for (const auto& [at, counters] : verdict.effects) tenant->demands[at].counters = counters;
 
     if (verdict.proposes()) return commit(*tenant, verdict, judge, visit.node);
+    if (verdict.kind == Verdict::Kind::locality_wait && visit.counts) ++missed_opportunities_;
     claims.note(*tenant, verdict);
   }
   return Pass{claims.sum()};

@@ -44,6 +44,7 @@ class Leaf {
   const Lineup& lineup() const { return lineup_; }
   const std::map<AppId, Tenant>& tenants() const { return tenants_; }
   const Resource& masters(PartitionId partition) const { return masters_[partition]; }
+  std::uint64_t missed_opportunities() const { return missed_opportunities_; }
   MasterLimits master_limits_for(const Tenant& tenant) const;
 
  private:
@@ -79,6 +80,7 @@ class Leaf {
   ByPartition<Resource> masters_;
   Resource seen_;  ///< The last limit that it was handed, by which YARN judges masters.
   LeafReport report_;
+  std::uint64_t missed_opportunities_ = 0;
 };
 
 }  // namespace heddle

@@ -433,7 +433,12 @@ class RootActor final : public Actor<RootHandle> {
     };
   }
 
-  void apply(const msg::Survey& question) { question.answer(survey(ledger_)); }
+  void apply(const msg::Survey& question) {
+    auto status = question.queues_only ? wire::ClusterStatus{} : survey_nodes(ledger_);
+    status.queues = survey_queues(
+        ledger_, [this](QueueId leaf) { return leaves_[leaf].books->missed_opportunities(); });
+    question.answer(std::move(status));
+  }
 
   void apply(const msg::Audit& audit) {
     if (audit.ledger) audit.ledger(ledger_);

@@ -75,11 +75,22 @@ bool mixes_in_amounts(const QueueConfig& queue) {
 
 }  // namespace
 
-wire::ClusterStatus survey(const Ledger& ledger) {
-  wire::ClusterStatus status;
-  for (const auto id : ledger.queues().top_down()) {
-    status.queues.push_back(status_of(ledger.queues()[id], ledger.kinds()));
+std::vector<QueueStatus> survey_queues(
+    const Ledger& ledger, const std::function<std::uint64_t(QueueId leaf)>& missed_in) {
+  const auto& tree = ledger.queues();
+  std::map<QueueId, std::uint64_t> missed;
+  for (const auto id : tree.top_down()) {
+    if (tree[id].is_leaf())
+      tree.climb(id, [&, count = missed_in(id)](QueueId each) { missed[each] += count; });
   }
+  std::vector<QueueStatus> queues;
+  for (const auto id : tree.top_down())
+    queues.emplace_back(status_of(tree[id], ledger.kinds())).missed_opportunities = missed[id];
+  return queues;
+}
+
+wire::ClusterStatus survey_nodes(const Ledger& ledger) {
+  wire::ClusterStatus status;
   for (const auto& node : ledger.nodes()) {
     if (!node.site) continue;
     status.nodes.push_back(status_of(node, ledger));
@@ -95,7 +106,7 @@ std::vector<QueueStatus> preview_queues(const Config& config, const Amounts& tot
   Ledger ledger{std::make_shared<const Config>(config)};
   if (!total.empty()) ledger.join(0, {.name = "all", .resources = total});
   ledger.refresh();
-  return survey(ledger).queues;
+  return survey_queues(ledger, [](QueueId) { return 0; });
 }
 
 bool shares_depend_on_total(const Config& config) { return mixes_in_amounts(config.root); }

@@ -1,11 +1,16 @@
 #pragma once
 
+#include <functional>
+
 #include "actors/queue/ledger.hpp"
 #include "protocol/wire.hpp"
 
 namespace heddle {
 
-/// The ledger as operators see it: nodes and devices by name, and queues from the top.
-wire::ClusterStatus survey(const Ledger& ledger);
+/// Parents before their children.
+std::vector<QueueStatus> survey_queues(const Ledger& ledger,
+                                       const std::function<std::uint64_t(QueueId leaf)>& missed_in);
+/// The nodes by name, and their devices. It leaves out the queues.
+wire::ClusterStatus survey_nodes(const Ledger& ledger);
 
 }  // namespace heddle

@@ -38,21 +38,27 @@ struct DeviceBay::Actors {
 
 DeviceBay::DeviceBay(Loop& loop, const Setup& setup, std::span<const Launcher::Held> held,
                      Tell tell)
-    : loop_{loop}, tell_{std::move(tell)}, actors_{std::make_unique<Actors>()} {
+    : DeviceBay{Host{loop.actors(), std::bind_front(&Loop::off_loop, &loop),
+                     [](const Loop::Task& task) { task(); }, [&loop] { loop.run_actors(); }},
+                setup, held, std::move(tell)} {}
+
+DeviceBay::DeviceBay(const Host& host, const Setup& setup, std::span<const Launcher::Held> held,
+                     Tell tell)
+    : await_exits_{host.await_exits}, tell_{std::move(tell)}, actors_{std::make_unique<Actors>()} {
   for (const auto& [plugin, registration, devices] : setup.inventories) {
     for (const auto& device : devices) {
       const auto place = places_[device.id] = reports_.size();
       reports_.push_back(first_report(registration, device));
-      const auto on_event = [this, place](device::Event event) {
-        if (const auto* report = std::get_if<wire::DeviceReport>(&event)) reports_[place] = *report;
-        if (tell_) tell_(reports_[place].id, std::move(event));
+      const auto on_event = [this, place, to_owner = host.to_owner](device::Event event) {
+        to_owner(
+            [this, place, event = std::move(event)]() mutable { hear(place, std::move(event)); });
       };
       actors_->handles.push_back(
-          spawn_device(loop.actors(), {reports_.back(), registration, holders_of(device, held)},
+          spawn_device(host.system, {reports_.back(), registration, holders_of(device, held)},
                        {.plugin = plugin,
                         .device = device,
                         .deadline = setup.deadline,
-                        .off_loop = std::bind_front(&Loop::off_loop, &loop),
+                        .off_loop = host.off_loop,
                         .fetch_bitstream = setup.fetch_bitstream,
                         .tell = on_event}));
     }
@@ -64,7 +70,12 @@ DeviceBay::~DeviceBay() {
   for (const auto& handle : actors_->handles) {
     caf::anon_send_exit(handle, caf::exit_reason::user_shutdown);
   }
-  loop_.run_actors();
+  await_exits_();
+}
+
+void DeviceBay::hear(std::size_t place, device::Event event) {
+  if (const auto* report = std::get_if<wire::DeviceReport>(&event)) reports_[place] = *report;
+  if (tell_) tell_(reports_[place].id, std::move(event));
 }
 
 bool DeviceBay::are_clean() const {

@@ -23,7 +23,16 @@ class DeviceBay {
     FetchBitstream fetch_bitstream = bitstream_by_name;
   };
 
+  /// Where the actors run, and the way from them to the bay's owner.
+  struct Host {
+    caf::actor_system& system;
+    std::function<void(Loop::Task work, Loop::Task done)> off_loop;
+    std::function<void(Loop::Task)> to_owner;  ///< Must run nothing once the bay has gone.
+    Loop::Task await_exits;
+  };
+
   /// The attempts in `held` that still run keep their devices.
+  DeviceBay(const Host& host, const Setup& setup, std::span<const Launcher::Held> held, Tell tell);
   DeviceBay(Loop& loop, const Setup& setup, std::span<const Launcher::Held> held, Tell tell);
   ~DeviceBay();
 
@@ -38,7 +47,9 @@ class DeviceBay {
  private:
   struct Actors;
 
-  Loop& loop_;
+  void hear(std::size_t place, device::Event event);
+
+  Loop::Task await_exits_;
   Tell tell_;
   std::vector<wire::DeviceReport> reports_;
   std::map<std::string, std::size_t> places_;

@@ -36,14 +36,14 @@ void OutputServer::look(Reads::iterator entry) {
   const bool running = runs_.is_running(key);
   wire::Body answer;
   try {
-    auto [out, err] = launcher_.read_output(key, read.from);
+    auto [out, err, written] = launcher_.read_output(key, read.from);
     if (running && out.empty() && err.empty() && loop_.now() < read.deadline) {
       read.next_look = loop_.after(read.interval, [this, entry] { look(entry); });
       read.interval = std::min<Loop::Clock::duration>(read.interval * 2, longest_interval);
       return;
     }
     const bool complete = !running && std::max(out.size(), err.size()) < limits::output_chunk_bytes;
-    answer = wire::Output{std::move(out), std::move(err), complete};
+    answer = wire::Output{std::move(out), std::move(err), complete, written};
   } catch (const Error& error) {
     answer = wire::Failure{error.what()};
   }

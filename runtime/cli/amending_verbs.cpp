@@ -4,8 +4,8 @@
 
 #include "protocol/amounts.hpp"
 #include "runtime/cli/common_options.hpp"
-#include "runtime/cli/values.hpp"
 #include "runtime/cli/verbs.hpp"
+#include "runtime/forms/values.hpp"
 
 namespace heddle::cli {
 namespace {

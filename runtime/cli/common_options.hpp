@@ -9,8 +9,8 @@
 #include "protocol/text.hpp"
 #include "runtime/cli/console.hpp"
 #include "runtime/cli/invocation.hpp"
-#include "runtime/cli/json_reports.hpp"
 #include "runtime/cli/text_reports.hpp"
+#include "runtime/forms/json_reports.hpp"
 
 namespace heddle::cli {
 

@@ -6,8 +6,8 @@
 #include "runtime/cli/feeder.hpp"
 #include "runtime/cli/interruption.hpp"
 #include "runtime/cli/terminal.hpp"
-#include "runtime/cli/values.hpp"
 #include "runtime/cli/verbs.hpp"
+#include "runtime/forms/values.hpp"
 
 namespace heddle::cli {
 namespace {

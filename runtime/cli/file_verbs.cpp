@@ -2,9 +2,9 @@
 
 #include "actors/queue/preview.hpp"
 #include "runtime/cli/common_options.hpp"
-#include "runtime/cli/values.hpp"
 #include "runtime/cli/verbs.hpp"
 #include "runtime/config/load.hpp"
+#include "runtime/forms/values.hpp"
 #include "runtime/simulation/replay.hpp"
 #include "runtime/spark/plan_json.hpp"
 

@@ -10,7 +10,7 @@
 #include <fmt/core.h>
 
 #include "protocol/text.hpp"
-#include "runtime/cli/values.hpp"
+#include "runtime/forms/values.hpp"
 
 // CLI11 reads the options and lays out --help. Operands stay out of its hands, since it would take
 // an argument such as "[a,b]" apart.

@@ -90,6 +90,15 @@ toml::table parse_table(const std::filesystem::path& file) {
 
 }  // namespace
 
+OptionGroup job_flags(JobSettings& flags) {
+  OptionGroup group{.heading = "The job"};
+  for (const auto& option : job_options()) {
+    const auto take = [&](const std::string& value) { flags.values[option.name].push_back(value); };
+    group.options.push_back({option.name, option.value, option.help, take, option.letter});
+  }
+  return group;
+}
+
 JobSettings read_job_file(const std::filesystem::path& file) {
   JobSettings settings{.file = file};
   std::set<std::string> seen;

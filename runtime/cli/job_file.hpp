@@ -2,9 +2,13 @@
 
 #include <filesystem>
 
-#include "runtime/cli/job_options.hpp"
+#include "runtime/cli/invocation.hpp"
+#include "runtime/forms/job_options.hpp"
 
 namespace heddle::cli {
+
+/// The job options as flags, which fill `flags`.
+OptionGroup job_flags(JobSettings& flags);
 
 /// Reads a TOML file whose keys are the job options and `command`. Throws `Error`.
 JobSettings read_job_file(const std::filesystem::path& file);

@@ -6,8 +6,8 @@
 #include "runtime/cli/common_options.hpp"
 #include "runtime/cli/job_file.hpp"
 #include "runtime/cli/narrator.hpp"
-#include "runtime/cli/values.hpp"
 #include "runtime/cli/verbs.hpp"
+#include "runtime/forms/values.hpp"
 
 namespace heddle::cli {
 

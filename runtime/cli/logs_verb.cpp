@@ -8,8 +8,8 @@
 #include "protocol/limits.hpp"
 #include "runtime/cli/common_options.hpp"
 #include "runtime/cli/relay.hpp"
-#include "runtime/cli/values.hpp"
 #include "runtime/cli/verbs.hpp"
+#include "runtime/forms/values.hpp"
 
 namespace heddle::cli {
 namespace {

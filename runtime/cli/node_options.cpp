@@ -2,7 +2,7 @@
 
 #include "protocol/amounts.hpp"
 #include "protocol/text.hpp"
-#include "runtime/cli/values.hpp"
+#include "runtime/forms/values.hpp"
 
 namespace heddle::cli {
 namespace {

@@ -2,8 +2,9 @@
 
 #include "runtime/cli/common_options.hpp"
 #include "runtime/cli/usage_reports.hpp"
-#include "runtime/cli/values.hpp"
 #include "runtime/cli/verbs.hpp"
+#include "runtime/forms/usage.hpp"
+#include "runtime/forms/values.hpp"
 
 namespace heddle::cli {
 namespace {
@@ -17,19 +18,6 @@ Option day_option(std::string_view name, std::string_view help, sys_days& day) {
           }};
 }
 
-/// Adds up the rows that differ only in the column that is `dropped`.
-std::vector<Usage> without(std::vector<Usage> rows, std::string Usage::* dropped) {
-  std::map<std::string, Usage> sums;
-  for (auto& row : rows) {
-    (row.*dropped).clear();
-    auto& sum = sums.try_emplace(row.user + row.queue, Usage{row.user, row.queue}).first->second;
-    for (const auto& [kind, hours] : row.hours) sum.hours[kind] += hours;
-  }
-  rows.clear();
-  for (auto& [key, sum] : sums) rows.push_back(std::move(sum));
-  return rows;
-}
-
 }  // namespace
 
 int verbs::usage(const Invocation& invocation) {
@@ -38,12 +26,9 @@ int verbs::usage(const Invocation& invocation) {
   bool csv = false;
   auto first = sys_days::min();
   auto last = sys_days::max();
-  std::string Usage::* dropped = nullptr;
+  UsageColumn dropped = nullptr;
   const auto choose_grouping = [&](const std::string& value) {
-    const auto by = to_lower(value);
-    if (by != "user" && by != "queue")
-      throw Error{fmt::format("{} is neither user nor queue", quote(value))};
-    dropped = by == "user" ? &Usage::queue : &Usage::user;
+    dropped = column_dropped_by(value);
   };
   invocation.parse(
       {cluster.option(),

@@ -117,6 +117,8 @@ std::vector<Usage> Client::usage(std::chrono::sys_days first, std::chrono::sys_d
 
 std::string Client::yarn_address() { return survey(*connection_).yarn_address; }
 
+std::string Client::web_address() { return survey(*connection_).web_address; }
+
 void Client::drain(const std::string& node, const std::string& reason) {
   connection_->call<wire::Done>(wire::Drain{node, reason});
 }

@@ -48,6 +48,7 @@ class Launcher {
   struct Output {
     std::string out;
     std::string err;
+    OutputOffsets written;  ///< All that there is so far.
   };
 
   virtual ~Launcher() = default;

@@ -43,8 +43,7 @@ std::uint64_t finish_file(const fs::path& file) {
   return size;
 }
 
-std::string read_chunk(const fs::path& file, std::uint64_t from) {
-  const auto size = size_of(file);
+std::string read_chunk(const fs::path& file, std::uint64_t from, std::uint64_t size) {
   if (size <= from) return {};
   std::string chunk(std::min<std::uint64_t>(size - from, limits::output_chunk_bytes), '\0');
   // The task owns the file, and could otherwise hold up the agent with a lease on it.
@@ -80,7 +79,10 @@ OutputOffsets Logs::finish(const AttemptKey& key) const {
 }
 
 Launcher::Output Logs::read(const AttemptKey& key, OutputOffsets from) const {
-  return {read_chunk(file_of(key, "out"), from.out), read_chunk(file_of(key, "err"), from.err)};
+  const auto out = file_of(key, "out");
+  const auto err = file_of(key, "err");
+  const OutputOffsets written{size_of(out), size_of(err)};
+  return {read_chunk(out, from.out, written.out), read_chunk(err, from.err, written.err), written};
 }
 
 }  // namespace heddle::keeper

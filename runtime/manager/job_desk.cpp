@@ -20,6 +20,10 @@ std::string not_accepted(const std::string& fault) {
                      fault);
 }
 
+std::chrono::milliseconds since_1970(const Loop& loop) {
+  return std::chrono::floor<std::chrono::milliseconds>(loop.calendar().time_since_epoch());
+}
+
 Submission with_master(Submission submission, const std::optional<MasterStanding>& master) {
   submission.has_containers = master.has_value();
   if (master && !master->unmanaged)
@@ -85,7 +89,9 @@ ApplicationHandle JobDesk::admit(const Submission& submission,
   const auto lease = spec.fence ? nodes_.lease() : std::chrono::milliseconds{0};
   auto& live = live_[id] = {.ticket = std::move(ticket), .most_running = admission.most_running};
   spawn(submission, master, lease, std::move(admission), [&](auto& job) {
-    store_.add_job({submission.job, lease}, job.take_update().standing);
+    auto first = job.take_update();
+    date(first, {.submitted_at = since_1970(loop_)});
+    store_.add_job({submission.job, lease}, std::move(first.standing));
     return std::map<AttemptKey, NodeHandle>{};
   });
 
@@ -108,7 +114,7 @@ ApplicationHandle JobDesk::admit(const Submission& submission,
 void JobDesk::on_stored(JobId job, const Key& key) {
   if (const auto live = live_.find(job); live != live_.end()) {
     live->second.stored = true;
-    begin_if_ready(live->second);
+    begin_if_ready(job, live->second);
   }
   decide(key, wire::Submitted{job});
 }
@@ -185,7 +191,9 @@ ApplicationHandle JobDesk::readmit(const Submission& submission, const TaskSet& 
           if constexpr (requires { job.retry(retried, history); }) {
             if (!retried.empty()) {
               job.retry(retried, history);
-              store_.record(job.take_update());
+              auto reopened = job.take_update();
+              date(reopened, history.standing.summary);
+              store_.record(std::move(reopened));
             }
           }
           std::map<AttemptKey, NodeHandle> running;
@@ -211,7 +219,7 @@ void JobDesk::line_up(JobId job, const std::vector<JobId>& after) {
   for (const auto predecessor : after) {
     if (store_.jobs().contains(predecessor)) live.predecessors.insert(predecessor);
   }
-  begin_if_ready(live);
+  begin_if_ready(job, live);
   for (const auto predecessor : std::set{live.predecessors}) {
     if (const auto running = live_.find(predecessor); running != live_.end()) {
       running->second.successors.push_back(job);
@@ -230,11 +238,13 @@ void JobDesk::follow(JobId job, const JobSummary& predecessor) {
                                    to_string(predecessor.state)));
   }
   found->second.predecessors.erase(predecessor.id);
-  begin_if_ready(found->second);
+  begin_if_ready(job, found->second);
 }
 
-void JobDesk::begin_if_ready(const Live& job) {
-  if (job.stored && job.predecessors.empty()) caf::anon_send(job.actor, msg::Begin{});
+void JobDesk::begin_if_ready(JobId id, const Live& job) const {
+  if (!job.stored || !job.predecessors.empty()) return;
+  caf::anon_send(job.actor, msg::Begin{});
+  if (observer_ != nullptr) observer_->on_ready(id);
 }
 
 void JobDesk::cancel(JobId job, const std::string& why, Loop::Task noted) {
@@ -264,6 +274,9 @@ void JobDesk::record(JobUpdate update) {
     const auto& attempt = each.attempt;
     if (is_final(attempt.status.state)) ended.emplace_back(attempt.status.node, attempt.key);
   }
+  const auto& before = record_of(id).summary();
+  date(update, before);
+  if (observer_ != nullptr) observer_->on_change(before, update.standing.summary, update.attempts);
   meter(update.standing.summary, update.attempts);
   store_.record(std::move(update));
   if (!ended.empty()) {
@@ -279,6 +292,15 @@ void JobDesk::record(JobUpdate update) {
     for (const auto& noted : std::exchange(live_.at(id).cancellers, {})) noted();
   }
   if (is_over) on_finished(job.summary());
+}
+
+// A job's actor has no calendar.
+void JobDesk::date(JobUpdate& update, const JobSummary& before) const {
+  auto& job = update.standing.summary;
+  const bool starts = before.started_at.count() == 0 && !update.attempts.empty();
+  job.submitted_at = before.submitted_at;
+  job.started_at = starts ? since_1970(loop_) : before.started_at;
+  job.ended_at = is_final(job.state) ? since_1970(loop_) : std::chrono::milliseconds{0};
 }
 
 void JobDesk::meter(const JobSummary& job, std::span<const AttemptRecord> attempts) {

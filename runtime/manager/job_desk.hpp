@@ -5,6 +5,7 @@
 
 #include "actors/messages.hpp"
 #include "runtime/loop/log.hpp"
+#include "runtime/manager/job_observer.hpp"
 #include "runtime/manager/meter.hpp"
 #include "runtime/manager/node_desk.hpp"
 #include "runtime/manager/quotas.hpp"
@@ -54,8 +55,12 @@ class JobDesk {
 
   const JobRecord& record_of(JobId job) const;
   void list(bool all, Reply reply);
+  /// These jobs' summaries, each with the chief reason that it waits.
+  void list(const std::vector<JobId>& jobs, std::function<void(std::vector<JobSummary>)> then);
   void explain(JobId job, Answer reply);
   Watchers& watchers() { return watchers_; }
+  /// Null for none.
+  void set_observer(JobObserver* observer) { observer_ = observer; }
 
  private:
   using Key = std::pair<std::string, std::string>;  ///< A user, and its key for a submission.
@@ -97,9 +102,10 @@ class JobDesk {
                        const Answer& answer);
   void meter(const JobSummary& job, std::span<const AttemptRecord> attempts);
   void line_up(JobId job, const std::vector<JobId>& after);
-  static void begin_if_ready(const Live& job);
+  void begin_if_ready(JobId id, const Live& job) const;
   void follow(JobId job, const JobSummary& predecessor);
   void record(JobUpdate update);
+  void date(JobUpdate& update, const JobSummary& before) const;
   void on_finished(const JobSummary& job);
 
   void gather_reasons(const std::vector<JobId>& jobs, Detail detail,
@@ -118,6 +124,7 @@ class JobDesk {
   Meter& meter_;
   Quotas quotas_;
   Watchers watchers_;
+  JobObserver* observer_ = nullptr;
   std::map<JobId, Live> live_;
   std::map<Key, std::vector<Answer>> undecided_;
   std::optional<std::string> closed_;

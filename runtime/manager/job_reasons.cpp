@@ -1,5 +1,7 @@
 // The part of `JobDesk` that says why jobs wait.
 
+#include <ranges>
+
 #include <caf/send.hpp>
 #include <fmt/format.h>
 
@@ -14,19 +16,29 @@ constexpr std::chrono::seconds period_of_reasons{10};
 }  // namespace
 
 void JobDesk::list(bool all, Reply reply) {
-  gather_reasons(live_ids(), Detail::chief_reason,
-                 [this, all, reply = std::move(reply)](Reasons reasons) {
-                   wire::JobList list;
-                   for (const auto& [id, record] : store_.jobs()) {
-                     if (!all && is_final(record.summary().state)) continue;
-                     auto& job = list.jobs.emplace_back(record.summary());
-                     const auto found = reasons.find(id);
-                     if (found != reasons.end() && !found->second.empty() && is_held_back(job)) {
-                       job.waiting = std::move(found->second.front());
-                     }
-                   }
-                   reply(std::move(list));
-                 });
+  const auto remembered = std::views::keys(store_.jobs());
+  list(all ? std::vector<JobId>{remembered.begin(), remembered.end()} : live_ids(),
+       [all, reply = std::move(reply)](std::vector<JobSummary> jobs) {
+         std::erase_if(jobs, [all](const JobSummary& job) { return !all && is_final(job.state); });
+         reply(wire::JobList{std::move(jobs)});
+       });
+}
+
+void JobDesk::list(const std::vector<JobId>& jobs,
+                   std::function<void(std::vector<JobSummary>)> then) {
+  gather_reasons(jobs, Detail::chief_reason, [this, jobs, then = std::move(then)](Reasons reasons) {
+    std::vector<JobSummary> list;
+    for (const auto id : jobs) {
+      const auto record = store_.jobs().find(id);
+      if (record == store_.jobs().end()) continue;  // Forgotten since.
+      auto& job = list.emplace_back(record->second.summary());
+      const auto found = reasons.find(id);
+      if (found != reasons.end() && !found->second.empty() && is_held_back(job)) {
+        job.waiting = std::move(found->second.front());
+      }
+    }
+    then(std::move(list));
+  });
 }
 
 void JobDesk::explain(JobId job, Answer reply) {

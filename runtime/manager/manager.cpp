@@ -49,6 +49,7 @@ class Manager::Desks {
   const manager::Actors& actors() const { return actors_; }
   manager::Counter counter() { return {loop_, log_, store_, actors_.root, jobs_, nodes_, config_}; }
   void set_yarn_address(std::string address) { yarn_address_ = std::move(address); }
+  void set_web_address(std::string url) { web_address_ = std::move(url); }
   void set_welcome(wire::LoggedIn welcome) { welcome_ = std::move(welcome); }
   JobDesk& jobs() { return jobs_; }
   Lobby& lobby() { return lobby_; }
@@ -116,9 +117,10 @@ class Manager::Desks {
   }
 
   void serve(const Identity&, wire::Survey&, const Reply& reply) {
-    caf::anon_send(actors_.root,
-                   msg::Survey{[reply, address = yarn_address_](wire::ClusterStatus status) {
-                     status.yarn_address = address;
+    caf::anon_send(actors_.root, msg::Survey{[reply, yarn = yarn_address_,
+                                              web = web_address_](wire::ClusterStatus status) {
+                     status.yarn_address = yarn;
+                     status.web_address = web;
                      reply(std::move(status));
                    }});
   }
@@ -284,6 +286,7 @@ class Manager::Desks {
   std::function<LoadedConfig()> reread_;
   std::shared_ptr<const Config> config_;
   std::string yarn_address_;
+  std::string web_address_;
   wire::LoggedIn welcome_;  ///< But for the token.
   manager::Actors actors_;
   NodeDesk nodes_;
@@ -320,6 +323,8 @@ manager::Counter Manager::counter() { return desks_->counter(); }
 void Manager::set_yarn_address(std::string address) {
   desks_->set_yarn_address(std::move(address));
 }
+
+void Manager::set_web_address(std::string url) { desks_->set_web_address(std::move(url)); }
 
 const manager::Actors& Manager::actors() const { return desks_->actors(); }
 

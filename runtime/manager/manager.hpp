@@ -54,6 +54,8 @@ class Manager {
   manager::Counter counter();
   /// For `heddle yarn-conf`.
   void set_yarn_address(std::string address);
+  /// For `heddle web`.
+  void set_web_address(std::string url);
 
  private:
   class Desks;

@@ -61,7 +61,7 @@ Admission OutsideOwner::submit(Submission submission) {
   Admission admission;
   const auto admitted = [&](Admission given) -> ApplicationHandle {
     admission = std::move(given);
-    return spawn_lease(loop_.actors(), handles_->root, admission.app, handles_->owner, {});
+    return spawn_lease(loop_.actors(), handles_->root, admission.app, handles_->owner);
   };
   call(msg::Submit{std::move(submission), admitted, handles_->answer()});
   return admission;

@@ -193,7 +193,10 @@ void SimulatedLauncher::write(const AttemptKey& key, Stream stream, const std::s
 Launcher::Output SimulatedLauncher::read_output(const AttemptKey& key, OutputOffsets from) {
   const auto files = files_.find(key);
   if (files == files_.end()) return {};
-  return {chunk_of(files->second.out, from.out), chunk_of(files->second.err, from.err)};
+  const auto& written = files->second;
+  return {chunk_of(written.out, from.out),
+          chunk_of(written.err, from.err),
+          {written.out.size(), written.err.size()}};
 }
 
 std::vector<const Launch*> SimulatedLauncher::running() const {

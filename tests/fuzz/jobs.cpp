@@ -1,6 +1,6 @@
 // What describes a job: flags, job files, --each files and Spark's settings.
 #include "runtime/cli/job_file.hpp"
-#include "runtime/cli/shards.hpp"
+#include "runtime/forms/shards.hpp"
 #include "runtime/manager/vetting.hpp"
 #include "runtime/spark/job_shape.hpp"
 #include "runtime/spark/plan_json.hpp"
@@ -10,18 +10,18 @@ namespace heddle::fuzz {
 namespace {
 
 /// Two options name a file to read, and get one of ours instead.
-void apply_and_vet(cli::JobSettings settings) {
+void apply_and_vet(JobSettings settings) {
   static const std::map<std::string_view, std::string> own_files{
       {"each", scratch_file("job/each", "part-0\ta1\n")},
       {"spark-conf", scratch_file("job/spark.conf", "spark.executor.cores 2\n")}};
-  for (const auto& option : cli::job_options()) {
+  for (const auto& option : job_options()) {
     const auto given = settings.values.find(option.name);
     // These two are only made absolute.
-    const bool is_read = option.shape == cli::JobOption::Shape::path && option.name != "cwd" &&
+    const bool is_read = option.shape == JobOption::Shape::path && option.name != "cwd" &&
                          option.name != "bitstream";
     if (is_read && given != settings.values.end()) given->second = {own_files.at(option.name)};
   }
-  cli::JobDraft draft;
+  JobDraft draft;
   apply_settings(draft, settings);
   vet(draft.spec);
 }
@@ -29,7 +29,7 @@ void apply_and_vet(cli::JobSettings settings) {
 void read_flags(std::string_view input) {
   if (input.find('\0') != std::string_view::npos) throw Error{"no argument can hold a NUL"};
   const auto words = parts_of(input);
-  cli::JobSettings flags;
+  JobSettings flags;
   const std::vector groups{cli::job_flags(flags)};
   try {
     flags.command = cli::Invocation{{"submit", "", "Submit"}, words}.parse_job(groups).command;
@@ -46,7 +46,7 @@ void read_job_file(std::string_view input) {
 void read_each_file(std::string_view input) {
   std::vector<std::string> warnings;
   for (const auto* name : {"each.tsv", "each.csv"}) {
-    for (const auto& shard : cli::read_shards(scratch_file(name, input), warnings)) {
+    for (const auto& shard : read_shards(scratch_file(name, input), warnings)) {
       expect(shard.argument.find('\0') == std::string::npos, "an argument can be passed on");
     }
   }

@@ -1,5 +1,5 @@
 // Single values, as people type them.
-#include "runtime/cli/values.hpp"
+#include "runtime/forms/values.hpp"
 
 #include "actors/application/output_files.hpp"
 #include "protocol/amounts.hpp"
@@ -53,12 +53,12 @@ void read_credential_file(std::string_view input) {
 }
 
 void read_tasks(std::string_view input) {
-  const auto tasks = TaskSet::of(cli::parse_tasks(input));
+  const auto tasks = TaskSet::of(parse_tasks(input));
   expect_round_trip(
-      [&] { return TaskSet::of(cli::parse_tasks(to_string(tasks, input.size()))) == tasks; });
+      [&] { return TaskSet::of(parse_tasks(to_string(tasks, input.size()))) == tasks; });
 }
 
-void read_day(std::string_view input) { cli::parse_day(input, {}); }
+void read_day(std::string_view input) { parse_day(input, {}); }
 
 void read_output_pattern(std::string_view input) {
   const JobSpec spec{.cwd = "/home", .output = std::string{input}};

@@ -38,6 +38,8 @@ struct QueueStatus {
   Amounts used{};  ///< Reservations included.
   Amounts reserved{};
   Amounts pending{};
+  /// The offers that its jobs have passed up for the sake of locality, under this manager.
+  std::uint64_t missed_opportunities = 0;
 };
 
 struct DeviceStatus {

@@ -178,6 +178,10 @@ struct JobSummary {
   std::string application{};        ///< YARN's name for it, if it came through the gateway.
   std::chrono::milliseconds time_limit{0};  ///< In force for each attempt; zero is none.
   std::string held_by{};                    ///< The user who has it on hold, if any.
+  // By the manager's calendar, since 1970. Zero until it has happened.
+  std::chrono::milliseconds submitted_at{0};
+  std::chrono::milliseconds started_at{0};  ///< Its first task.
+  std::chrono::milliseconds ended_at{0};
 };
 
 struct JobStatus {

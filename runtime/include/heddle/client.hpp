@@ -91,6 +91,8 @@ class Client {
                            std::chrono::sys_days last = std::chrono::sys_days::max());
   /// HOST:PORT of the YARN gateway, or nothing if that is off.
   std::string yarn_address();
+  /// The URL of the web page and its API, or nothing if they are off.
+  std::string web_address();
 
   /// Lets the node's tasks finish, and places no more there.
   void drain(const std::string& node, const std::string& reason = {});

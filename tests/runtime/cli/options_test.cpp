@@ -7,7 +7,7 @@
 #include "protocol/limits.hpp"
 #include "runtime/cli/job_file.hpp"
 #include "runtime/cli/node_options.hpp"
-#include "runtime/cli/shards.hpp"
+#include "runtime/forms/shards.hpp"
 #include "tests/support/files.hpp"
 
 namespace heddle::cli {

@@ -3,9 +3,9 @@
 #include <catch2/catch.hpp>
 #include <nlohmann/json.hpp>
 
-#include "runtime/cli/json_reports.hpp"
 #include "runtime/cli/table.hpp"
 #include "runtime/cli/text_reports.hpp"
+#include "runtime/forms/json_reports.hpp"
 
 namespace heddle::cli {
 namespace {

@@ -9,11 +9,11 @@
 #include <string_view>
 #include <vector>
 
+#include "heddle/error.hpp"
 #include "heddle/job.hpp"
-#include "runtime/cli/invocation.hpp"
 
-// The one table behind the flags of `run` and `submit` and the keys of a job file.
-namespace heddle::cli {
+// The one table behind the flags of `run` and `submit`, and the keys of a job file or the API.
+namespace heddle {
 
 struct JobDraft {
   JobSpec spec;
@@ -40,17 +40,15 @@ struct JobOption {
 /// In the order in which they are applied.
 std::span<const JobOption> job_options();
 
-/// What one source says about a job: the flags, or a file.
+/// What one source says about a job: the flags, a file, or a request's body.
 struct JobSettings {
   std::filesystem::path file;                                   ///< Empty for the flags.
   std::map<std::string_view, std::vector<std::string>> values;  ///< By `JobOption::name`.
   std::vector<std::string> command;
+  std::string_view key_prefix = "--";  ///< For messages, where there is no file.
 };
-
-/// The table as flags, which fill `flags`.
-OptionGroup job_flags(JobSettings& flags);
 
 /// Throws `Error`, naming the flag or the file and key.
 void apply_settings(JobDraft& draft, const JobSettings& settings);
 
-}  // namespace heddle::cli
+}  // namespace heddle

@@ -8,7 +8,7 @@
 #include "heddle/job.hpp"
 
 // What options take, beyond the amounts, sizes and times of the protocol. Each throws `Error`.
-namespace heddle::cli {
+namespace heddle {
 
 std::int64_t parse_whole(std::string_view text, std::int64_t least, std::int64_t most);
 JobId parse_job_id(std::string_view text);
@@ -27,4 +27,4 @@ std::vector<std::string> split_names(std::string_view text);
 /// Sets the kinds that `text` names, as in "gpu=4,cpus=32", and leaves the others.
 void merge_amounts(Amounts& amounts, std::string_view text);
 
-}  // namespace heddle::cli
+}  // namespace heddle

@@ -1,4 +1,4 @@
-#include "runtime/cli/values.hpp"
+#include "runtime/forms/values.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -10,7 +10,7 @@
 #include "protocol/limits.hpp"
 #include "protocol/text.hpp"
 
-namespace heddle::cli {
+namespace heddle {
 
 std::int64_t parse_whole(std::string_view text, std::int64_t least, std::int64_t most) {
   const auto value = to_number<std::int64_t>(trim(text));
@@ -91,4 +91,4 @@ void merge_amounts(Amounts& amounts, std::string_view text) {
   for (const auto& [kind, amount] : parse_amounts(text)) amounts[kind] = amount;
 }
 
-}  // namespace heddle::cli
+}  // namespace heddle

@@ -1,12 +1,13 @@
-#include "runtime/cli/json_reports.hpp"
+#include "runtime/forms/json_reports.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include <nlohmann/json.hpp>
 
 #include "protocol/amounts.hpp"
 
-namespace heddle::cli {
+namespace heddle {
 namespace {
 
 using Json = nlohmann::ordered_json;
@@ -28,6 +29,10 @@ Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text
 
 Json seconds(std::chrono::milliseconds span) {
   return number(std::chrono::duration<double>{span}.count());
+}
+
+Json time_or_null(std::chrono::milliseconds span) {
+  return span.count() > 0 ? seconds(span) : Json();
 }
 
 Json known_amounts(const Amounts& amounts) {
@@ -62,8 +67,11 @@ Json encode(const JobSummary& job) {
           {"exit_code", or_null(job.exit_code)},
           {"message", job.message},
           {"application", job.application},
-          {"time_limit_seconds", job.time_limit.count() > 0 ? seconds(job.time_limit) : Json()},
+          {"time_limit_seconds", time_or_null(job.time_limit)},
           {"held_by", or_null(job.held_by)},
+          {"submitted_at", time_or_null(job.submitted_at)},
+          {"started_at", time_or_null(job.started_at)},
+          {"ended_at", time_or_null(job.ended_at)},
           {"waiting", job.waiting ? encode(*job.waiting) : Json()}};
 }
 
@@ -124,6 +132,7 @@ Json encode(const QueueStatus& queue) {
   object["used"] = all_amounts(queue.used);
   object["reserved"] = all_amounts(queue.reserved);
   object["pending"] = all_amounts(queue.pending);
+  object["missed_opportunities"] = queue.missed_opportunities;
   return object;
 }
 
@@ -161,6 +170,20 @@ std::string as_json(const JobStatus& status) {
   return open_object + R"(,"tasks":)" + dump_all(std::span{status.tasks}) + "}\n";
 }
 
+std::string as_json(std::span<const TaskStatus> tasks) { return dump_all(tasks) + '\n'; }
+
+std::string as_json(const JobSummary& job) { return line(encode(job)); }
+
+std::string as_json(std::span<const NodeStatus> nodes, std::span<const DeviceStatus> devices) {
+  auto list = Json::array();
+  for (const auto& node : nodes) {
+    auto& own = list.emplace_back(encode(node))["devices"] = Json::array();
+    for (const auto& device : std::ranges::equal_range(devices, node.name, {}, &DeviceStatus::node))
+      own.push_back(encode(device));
+  }
+  return line(list);
+}
+
 std::string as_json(std::span<const Reason> reasons) {
   return R"({"reasons":)" + dump_all(reasons) + "}\n";
 }
@@ -192,4 +215,4 @@ std::string preview_as_json(std::span<const QueueStatus> queues,
   return line({{"queues", std::move(list)}, {"warnings", warnings}});
 }
 
-}  // namespace heddle::cli
+}  // namespace heddle

@@ -1,4 +1,4 @@
-#include "runtime/cli/shards.hpp"
+#include "runtime/forms/shards.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -8,9 +8,9 @@
 #include "heddle/error.hpp"
 #include "protocol/limits.hpp"
 #include "protocol/text.hpp"
-#include "runtime/cli/values.hpp"
+#include "runtime/forms/values.hpp"
 
-namespace heddle::cli {
+namespace heddle {
 namespace {
 
 /// Undoes a spreadsheet's quoting. Text that it could not have written, such as `"a" or "b"`,
@@ -110,4 +110,4 @@ std::vector<Shard> read_shards(const std::filesystem::path& file,
   return shards;
 }
 
-}  // namespace heddle::cli
+}  // namespace heddle

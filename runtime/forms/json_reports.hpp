@@ -6,10 +6,14 @@
 #include "heddle/cluster.hpp"
 #include "heddle/job.hpp"
 
-// What the verbs print under --json: one line each. Scripts rely on the fields' names.
-namespace heddle::cli {
+// What the verbs print under --json, and the API answers. Scripts rely on the fields' names.
+namespace heddle {
 
 std::string as_json(const JobStatus& status);
+std::string as_json(const JobSummary& job);
+std::string as_json(std::span<const TaskStatus> tasks);
+/// Each node with its own of the `devices`, which are in the order of their nodes' names.
+std::string as_json(std::span<const NodeStatus> nodes, std::span<const DeviceStatus> devices);
 std::string as_json(std::span<const JobSummary> jobs);
 std::string as_json(std::span<const Reason> reasons);
 std::string as_json(std::span<const NodeStatus> nodes);
@@ -26,4 +30,4 @@ std::string warnings_as_json(std::span<const std::string> warnings);
 std::string preview_as_json(std::span<const QueueStatus> queues,
                             std::span<const std::string> warnings, bool sized);
 
-}  // namespace heddle::cli
+}  // namespace heddle

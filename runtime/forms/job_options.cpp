@@ -1,4 +1,4 @@
-#include "runtime/cli/job_options.hpp"
+#include "runtime/forms/job_options.hpp"
 
 #include <array>
 #include <cmath>
@@ -10,11 +10,11 @@
 #include "protocol/limits.hpp"
 #include "protocol/signals.hpp"
 #include "protocol/text.hpp"
-#include "runtime/cli/shards.hpp"
-#include "runtime/cli/values.hpp"
+#include "runtime/forms/shards.hpp"
+#include "runtime/forms/values.hpp"
 #include "runtime/spark/job_shape.hpp"
 
-namespace heddle::cli {
+namespace heddle {
 namespace {
 
 namespace fs = std::filesystem;
@@ -204,22 +204,13 @@ Error blame(const JobSettings& settings, const JobOption& option, std::string_vi
         fmt::format("{}: {}: {}", printable(settings.file.string()), option.name, problem)};
   }
   // With a path, the flag itself makes sense and its file does not.
-  return Error{fmt::format("--{}: {}", option.name, problem),
+  return Error{fmt::format("{}{}: {}", settings.key_prefix, option.name, problem),
                option.shape == path ? Error::Kind::refused : Error::Kind::usage};
 }
 
 }  // namespace
 
 std::span<const JobOption> job_options() { return table; }
-
-OptionGroup job_flags(JobSettings& flags) {
-  OptionGroup group{.heading = "The job"};
-  for (const auto& option : table) {
-    const auto take = [&](const std::string& value) { flags.values[option.name].push_back(value); };
-    group.options.push_back({option.name, option.value, option.help, take, option.letter});
-  }
-  return group;
-}
 
 void apply_settings(JobDraft& draft, const JobSettings& settings) {
   for (const auto& option : table) {
@@ -237,4 +228,4 @@ void apply_settings(JobDraft& draft, const JobSettings& settings) {
   if (!settings.command.empty()) draft.spec.command = settings.command;
 }
 
-}  // namespace heddle::cli
+}  // namespace heddle
