@@ -22,5 +22,7 @@ forbid("actors/|runtime/|tests/|caf/|boost/asio" ${upward} ${devices})
 forbid("runtime/|tests/|boost/asio" ${upward} ${actors})
 forbid("tests/" ${upward} ${runtime})
 forbid("caf/|actors/.*(actor|interfaces|messages)\\.hpp" "policy classes know no actors" ${policy})
-forbid("protocol/|devices/|actors/|runtime/|caf/|boost/|fmt/" "this is not installed"
+forbid("protocol/|devices/|actors/|runtime/|boost/|fmt/" "this is not installed"
   ${public} ${examples})
+list(FILTER public EXCLUDE REGEX "scheduler\\.hpp$")
+forbid("caf/" "only a service that embeds the actors needs CAF" ${public})

@@ -78,7 +78,10 @@ struct Envelope {
 }
 
 struct Empty {}
-struct Failure { message @0 :Text; }
+struct Failure {
+  message @0 :Text;
+  forbidden @1 :Bool;  # The caller lacks the right.
+}
 
 # The first frame on every connection. Only a failure answers it.
 struct Hello {

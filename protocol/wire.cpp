@@ -10,7 +10,7 @@ namespace heddle::wire {
 BOOST_DESCRIBE_STRUCT(Envelope, (), (call, body))
 BOOST_DESCRIBE_STRUCT(Hello, (), (version, token, login))
 BOOST_DESCRIBE_STRUCT(Done, (), ())
-BOOST_DESCRIBE_STRUCT(Failure, (), (message))
+BOOST_DESCRIBE_STRUCT(Failure, (), (message, forbidden))
 
 BOOST_DESCRIBE_STRUCT(Submit, (), (spec))
 BOOST_DESCRIBE_STRUCT(Submitted, (), (job))

@@ -29,6 +29,7 @@ struct Hello {
 struct Done {};
 struct Failure {
   std::string message;
+  bool forbidden = false;
 };
 
 // Jobs

@@ -1,5 +1,5 @@
 // Scripts a cluster in virtual time: a task waits for its host, and then survives that host's
-// crash.
+// crash and the next one's partition.
 
 #include <iostream>
 
@@ -26,6 +26,16 @@ int main() try {
   cluster.crash("a1");
   cluster.advance(6min);
   report();
+
+  // A node that is cut off keeps its task, and takes it up again if it is back within the timeout.
+  cluster.partition("b1");
+  cluster.advance(1min);
+  std::cout << "after a minute's partition, b1 is "
+            << to_string(cluster.client().nodes().back().state) << '\n';
+  cluster.heal("b1");
+  cluster.advance(1min);
+  report();
+  for (const auto& fault : cluster.broken_invariants()) std::cout << fault << '\n';
 
   cluster.finish(job, 0);
   std::cout << "the job " << to_string(cluster.job(job).state) << '\n';

@@ -41,7 +41,7 @@ void Adviser::ask() {
                        [this](const Device& device) { return free_.contains(device.id); });
 
   const auto choices = std::make_shared<Choices>();
-  loop_.off_loop(
+  off_loop_(
       [choices, free, plugin = inventory_.plugin] { *choices = choices_among(*plugin, free); },
       [choices, weak = weak_from_this()] {
         const auto self = weak.lock();

@@ -14,8 +14,10 @@ namespace heddle {
 /// The root decides within a turn, and so cannot wait to ask.
 class Adviser : public std::enable_shared_from_this<Adviser> {
  public:
-  Adviser(Loop& loop, Inventory inventory, std::function<void(wire::DeviceAdvice)> tell)
-      : loop_{loop}, inventory_{std::move(inventory)}, tell_{std::move(tell)} {}
+  using OffLoop = std::function<void(Loop::Task work, Loop::Task done)>;
+
+  Adviser(OffLoop off_loop, Inventory inventory, std::function<void(wire::DeviceAdvice)> tell)
+      : off_loop_{std::move(off_loop)}, inventory_{std::move(inventory)}, tell_{std::move(tell)} {}
 
   void on_report(const wire::DeviceReport& report);
   const wire::DeviceAdvice& latest() const { return latest_; }
@@ -23,7 +25,7 @@ class Adviser : public std::enable_shared_from_this<Adviser> {
  private:
   void ask();
 
-  Loop& loop_;
+  OffLoop off_loop_;
   Inventory inventory_;
   std::function<void(wire::DeviceAdvice)> tell_;
   std::set<std::string> free_;

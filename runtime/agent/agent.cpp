@@ -15,8 +15,8 @@ Agent::Agent(Loop& loop, Launcher& launcher, AgentSetup setup)
     : loop_{loop}, launcher_{launcher}, setup_{std::move(setup)} {
   for (const auto& inventory : setup_.devices.inventories) {
     if (!inventory.registration.chooses) continue;
-    advisers_.push_back(
-        std::make_shared<Adviser>(loop, inventory, std::bind_front(&Agent::tell, this)));
+    advisers_.push_back(std::make_shared<Adviser>(std::bind_front(&Loop::off_loop, &loop),
+                                                  inventory, std::bind_front(&Agent::tell, this)));
   }
   launcher.open({.on_open = std::bind_front(&Agent::on_open, this),
                  .on_ended = [this](const AttemptKey& key,

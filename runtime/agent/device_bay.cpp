@@ -8,17 +8,6 @@
 namespace heddle {
 namespace {
 
-wire::DeviceReport first_report(const Registration& plugin, const Device& device) {
-  return {.id = device.id,
-          .type = plugin.type,
-          .model = device.model,
-          .simulated = plugin.simulated,
-          .memory_mb = device.memory_mb,
-          .pci_bus_id = device.pci_bus_id,
-          .numa_node = device.numa_node,
-          .links = device.links};
-}
-
 std::vector<device::Acquire> holders_of(const Device& device,
                                         std::span<const Launcher::Held> held) {
   std::vector<device::Acquire> holders;
@@ -31,6 +20,17 @@ std::vector<device::Acquire> holders_of(const Device& device,
 }
 
 }  // namespace
+
+wire::DeviceReport first_report(const Registration& plugin, const Device& device) {
+  return {.id = device.id,
+          .type = plugin.type,
+          .model = device.model,
+          .simulated = plugin.simulated,
+          .memory_mb = device.memory_mb,
+          .pci_bus_id = device.pci_bus_id,
+          .numa_node = device.numa_node,
+          .links = device.links};
+}
 
 struct DeviceBay::Actors {
   std::vector<DeviceHandle> handles;

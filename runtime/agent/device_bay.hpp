@@ -12,6 +12,8 @@
 
 namespace heddle {
 
+wire::DeviceReport first_report(const Registration& plugin, const Device& device);
+
 /// A node's device actors, and the latest that each has reported.
 class DeviceBay {
  public:

@@ -60,6 +60,25 @@ OptionGroup manager_flags(ManagerOptions& manager) {
                      *manager.node_timeout)}};
 }
 
+OptionGroup web_flags(WebOptions& web) {
+  return {"The web page, the API and metrics",
+          {text_option("http", "HOST:PORT",
+                       "Serve them there, or off (default for up: 127.0.0.1:7071)", web.listen),
+           text_option("http-certificate", "FILE",
+                       "A PEM certificate and key for TLS (default: a self-signed one)",
+                       web.certificate)}};
+}
+
+Option log_format_option(LogFormat& format) {
+  return {"log-format", "text|json", "How to write the log (default: text)",
+          [&format](const std::string& value) {
+            const auto name = to_lower(value);
+            if (name != "text" && name != "json")
+              throw Error{quote(value) + " is neither text nor json"};
+            format = name == "json" ? LogFormat::json : LogFormat::text;
+          }};
+}
+
 OptionGroup gateway_flags(YarnOptions& yarn) {
   const auto take_fetch = [&yarn](const std::string& command) {
     yarn.fetch = split_list(command, ' ');

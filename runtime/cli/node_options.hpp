@@ -8,6 +8,8 @@ namespace heddle::cli {
 
 OptionGroup manager_flags(ManagerOptions& manager);
 OptionGroup gateway_flags(YarnOptions& yarn);
+OptionGroup web_flags(WebOptions& web);
+Option log_format_option(LogFormat& format);
 OptionGroup node_flags(NodeOptions& node);
 
 /// For the node of an embedded cluster. `used` gets the name of the last flag that was given.

@@ -95,7 +95,7 @@ void run_manager(const ManagerOptions& options) {
   allow_many_connections();
   Foreground process;
   const FolderLock lock{options.state};
-  const auto log = stderr_log("manager");
+  const auto log = stderr_log("manager", options.log_format);
   ManagerService service{process.loop(), options, log};
   service.publish();
   process.serve([&](int signal) {
@@ -107,7 +107,7 @@ void run_manager(const ManagerOptions& options) {
 
 void run_agent(const AgentOptions& options) {
   Foreground process;
-  const auto log = stderr_log("agent");
+  const auto log = stderr_log("agent", options.log_format);
   const AgentService service{process.loop(),
                              {.state = fs::absolute(options.state),
                               .node = options.node,
@@ -122,18 +122,22 @@ void run_agent(const AgentOptions& options) {
 
 void run_up(ManagerOptions options, const NodeOptions& node) {
   options.state = state_of_up(options.state);
+  if (options.web.listen.empty()) {
+    options.web.listen = "127.0.0.1:7071";
+    options.web.may_move = true;
+  }
   if (options.listen.empty()) options.listen = "unix:" + (options.state / "manager.sock").string();
 
   Foreground process;
   const FolderLock lock{options.state};
-  const auto log = stderr_log("manager");
+  const auto log = stderr_log("manager", options.log_format);
   const Signpost signpost{options.state, log};
   ManagerService service{process.loop(), options, log};
   AgentService agent{process.loop(),
                      {.state = options.state / "agent",
                       .node = node,
                       .credentials = [&] { return service.for_this_process(); },
-                      .log = stderr_log("agent"),
+                      .log = stderr_log("agent", options.log_format),
                       .on_joined = [&] { service.publish(); }}};
 
   bool winding_down = false;

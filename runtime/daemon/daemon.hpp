@@ -21,6 +21,15 @@ struct YarnOptions {
       fetch;  ///< A command with {url} and {file}, for schemes other than file.
 };
 
+struct WebOptions {
+  std::string listen;     ///< HOST:PORT. Empty or "off": there is no page.
+  bool may_move = false;  ///< To any free port, if that one is taken.
+  std::filesystem::path
+      certificate;  ///< With its key. Empty: the manager makes one if it needs one.
+};
+
+enum class LogFormat : std::uint8_t { text, json };
+
 struct ManagerOptions {
   std::filesystem::path state;
   std::string listen;     ///< HOST:PORT. Empty: loopback, or for `up` a Unix socket.
@@ -30,6 +39,8 @@ struct ManagerOptions {
   bool durable = true;  ///< Or else its store is in memory.
   std::string login;    ///< A socket's path, or "off". Empty: $HEDDLE_LOGIN, or for root the usual.
   YarnOptions yarn;
+  WebOptions web;
+  LogFormat log_format = LogFormat::text;
 };
 
 /// What an agent offers. It finds out by itself what is left unsaid.
@@ -53,6 +64,7 @@ struct AgentOptions {
   std::filesystem::path cluster;
   std::filesystem::path state;
   NodeOptions node;
+  LogFormat log_format = LogFormat::text;
 };
 
 // These handle the process's signals, return when told to stop, and throw `Error`.

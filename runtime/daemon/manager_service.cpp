@@ -47,11 +47,7 @@ std::chrono::milliseconds heartbeat_period(const ManagerOptions& options) {
 
 std::string advertised(const std::string& listening, const std::string& host) {
   auto address = parse_address(listening);
-  if (!host.empty()) {
-    address.host = host;
-  } else if (address.host == "0.0.0.0" || address.host == "::") {
-    address.host = host_name();
-  }
+  address.host = reached_at(address.host, host);
   auto text = to_string(address);
   parse_address(text);  // Refuses a host that no client could read back.
   return text;
@@ -86,7 +82,16 @@ ManagerService::ManagerService(AsioLoop& loop, const ManagerOptions& options, Lo
     credentials->fingerprint = certificate_ ? certificate_->fingerprint() : "";
   }
   if (certificate_) open_shortcut(loop);
+  open_web(loop, options);
   if (options.durable) open_login(loop, options.login);
+}
+
+void ManagerService::open_web(AsioLoop& loop, const ManagerOptions& options) {
+  if (!options.web.listen.empty() && options.web.listen != "off") {
+    manager_.set_web_address(web_.emplace(loop, manager_, options).url());
+  } else if (!options.web.certificate.empty()) {
+    log_.warn("the web page is off without --http, so --http-certificate does nothing");
+  }
 }
 
 void ManagerService::open_shortcut(AsioLoop& loop) try {
@@ -155,6 +160,9 @@ Credentials ManagerService::for_this_process() const {
 void ManagerService::publish() const {
   write_credentials(state_ / agent_file_name, for_agents_);
   write_credentials(state_ / admin_file_name, for_admin_);
+  if (web_)
+    log_.info(fmt::format("the web page is at {} (`heddle web` prints a link that signs in)",
+                          web_->url()));
   if (login_) log_.info(fmt::format("this machine's users can log in at {}", login_->address()));
   log_.info(fmt::format("listening on {}; clients use {}", listener_->address(),
                         (state_ / admin_file_name).string()));

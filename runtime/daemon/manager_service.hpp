@@ -4,6 +4,7 @@
 
 #include "runtime/daemon/daemon.hpp"
 #include "runtime/daemon/login_socket.hpp"
+#include "runtime/daemon/web_gateway.hpp"
 #include "runtime/daemon/yarn_gateway.hpp"
 #include "runtime/loop/asio_loop.hpp"
 #include "runtime/manager/manager.hpp"
@@ -30,6 +31,7 @@ class ManagerService {
   Credentials credentials_in(const char* file, Role role);
   void listen(AsioLoop& loop, const std::string& address);
   void open_gateway(AsioLoop& loop, const ManagerOptions& options);
+  void open_web(AsioLoop& loop, const ManagerOptions& options);
   void open_shortcut(AsioLoop& loop);
   void open_login(AsioLoop& loop, const std::string& chosen);
 
@@ -40,6 +42,7 @@ class ManagerService {
   Credentials for_agents_;
   Manager manager_;
   std::optional<YarnGateway> gateway_;
+  std::optional<WebGateway> web_;
   std::optional<Certificate> certificate_;
   std::optional<Listener> listener_;
   std::optional<Listener> shortcut_;

@@ -2,11 +2,12 @@
 
 #include <string>
 
+#include "runtime/daemon/daemon.hpp"
 #include "runtime/loop/log.hpp"
 
 namespace heddle {
 
 /// Writes a line for each entry, with the time, the level and `speaker`.
-Log stderr_log(const std::string& speaker);
+Log stderr_log(const std::string& speaker, LogFormat format);
 
 }  // namespace heddle

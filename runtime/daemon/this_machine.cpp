@@ -46,6 +46,11 @@ void lower_to(double& amount, double limit, double divisor = 1) {
 
 }  // namespace
 
+std::string reached_at(const std::string& listening, const std::string& advertised) {
+  if (!advertised.empty()) return advertised;
+  return listening == "0.0.0.0" || listening == "::" ? host_name() : listening;
+}
+
 std::string host_name() {
   utsname names{};
   ::uname(&names);

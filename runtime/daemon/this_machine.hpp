@@ -8,6 +8,8 @@
 namespace heddle {
 
 std::string host_name();
+/// The host at which others reach what listens on this one, unless another is `advertised`.
+std::string reached_at(const std::string& listening, const std::string& advertised);
 
 /// The CPUs that it may run on, or its cgroup's quota if that is less.
 double usable_cpus(const std::filesystem::path& root = "/");

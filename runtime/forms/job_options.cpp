@@ -93,11 +93,7 @@ void set_resources(JobDraft& draft, const std::string& value) {
 
 void set_spark_conf(JobDraft& draft, const std::string& value) {
   auto settings = spark::Settings::read(file_or_stdin(draft, value));
-  auto shape = spark::shape_job(settings);
-  if (draft.spec.each.empty()) draft.spec.tasks = shape.tasks;
-  set_amounts(draft, shape.each);
-  for (const auto& [name, amount] : shape.max) draft.spec.max[name] = amount;
-  draft.warnings.insert(draft.warnings.end(), shape.warnings.begin(), shape.warnings.end());
+  shape_as_executors(draft, settings);
 }
 
 void set_max(JobDraft& draft, const std::string& value) { merge_amounts(draft.spec.max, value); }
@@ -211,6 +207,14 @@ Error blame(const JobSettings& settings, const JobOption& option, std::string_vi
 }  // namespace
 
 std::span<const JobOption> job_options() { return table; }
+
+void shape_as_executors(JobDraft& draft, spark::Settings& settings) {
+  auto shape = spark::shape_job(settings);
+  if (draft.spec.each.empty()) draft.spec.tasks = shape.tasks;
+  set_amounts(draft, shape.each);
+  for (const auto& [name, amount] : shape.max) draft.spec.max[name] = amount;
+  draft.warnings.insert(draft.warnings.end(), shape.warnings.begin(), shape.warnings.end());
+}
 
 void apply_settings(JobDraft& draft, const JobSettings& settings) {
   for (const auto& option : table) {

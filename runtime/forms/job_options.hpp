@@ -15,6 +15,10 @@
 // The one table behind the flags of `run` and `submit`, and the keys of a job file or the API.
 namespace heddle {
 
+namespace spark {
+class Settings;
+}
+
 struct JobDraft {
   JobSpec spec;
   std::vector<std::string> warnings;
@@ -47,6 +51,9 @@ struct JobSettings {
   std::vector<std::string> command;
   std::string_view key_prefix = "--";  ///< For messages, where there is no file.
 };
+
+/// What `--spark-conf` does. Throws `Error`.
+void shape_as_executors(JobDraft& draft, spark::Settings& settings);
 
 /// Throws `Error`, naming the flag or the file and key.
 void apply_settings(JobDraft& draft, const JobSettings& settings);

@@ -1,50 +1,19 @@
 #include "runtime/forms/json_reports.hpp"
 
 #include <algorithm>
-#include <cmath>
 
-#include <nlohmann/json.hpp>
-
-#include "protocol/amounts.hpp"
+#include "runtime/forms/json.hpp"
 
 namespace heddle {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-// In ASCII, so that no terminal obeys it. Bytes that are not UTF-8 become U+FFFD.
-std::string dump(const Json& value) {
-  return value.dump(-1, ' ', true, Json::error_handler_t::replace);
-}
-
-std::string line(const Json& value) { return dump(value) + '\n'; }
-
-Json number(double value) {
-  const bool whole = std::abs(value) < 0x1p63 && value == std::floor(value);
-  return whole ? Json(static_cast<std::int64_t>(value)) : Json(value);
-}
+using namespace json;
 
 Json or_null(const std::optional<int>& value) { return value ? Json(*value) : Json(); }
 Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
-Json seconds(std::chrono::milliseconds span) {
-  return number(std::chrono::duration<double>{span}.count());
-}
-
 Json time_or_null(std::chrono::milliseconds span) {
   return span.count() > 0 ? seconds(span) : Json();
-}
-
-Json known_amounts(const Amounts& amounts) {
-  auto object = Json::object();
-  for (const auto& [name, amount] : amounts) object[name] = number(amount);
-  return object;
-}
-
-Json all_amounts(const Amounts& amounts) {
-  Json object{{kind::cpus, 0}, {kind::memory, 0}, {kind::gpu, 0}, {kind::fpga, 0}};
-  object.update(known_amounts(amounts));
-  return object;
 }
 
 Json encode(const Reason& reason) {

@@ -37,6 +37,13 @@ int parse_priority(std::string_view text) {
   return static_cast<int>(parse_whole(text, Range::min(), Range::max()));
 }
 
+std::chrono::milliseconds parse_time_limit(std::string_view text) {
+  if (to_lower(text) == "none") return std::chrono::milliseconds{0};
+  const auto limit = parse_duration(text);
+  if (limit.count() == 0) throw Error{"a task needs more than 0; write none for no limit"};
+  return limit;
+}
+
 std::uint32_t parse_task(std::string_view text) {
   return static_cast<std::uint32_t>(parse_whole(text, 0, limits::tasks_per_job - 1));
 }

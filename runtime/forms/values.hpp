@@ -14,6 +14,8 @@ std::int64_t parse_whole(std::string_view text, std::int64_t least, std::int64_t
 JobId parse_job_id(std::string_view text);
 std::vector<JobId> parse_job_ids(const std::vector<std::string>& words);
 int parse_priority(std::string_view text);
+/// A time above zero, or zero for "none".
+std::chrono::milliseconds parse_time_limit(std::string_view text);
 std::uint32_t parse_task(std::string_view text);
 /// "3", or "3,10-19".
 std::vector<TaskRange> parse_tasks(std::string_view text);

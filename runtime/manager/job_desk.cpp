@@ -276,7 +276,7 @@ void JobDesk::record(JobUpdate update) {
   }
   const auto& before = record_of(id).summary();
   date(update, before);
-  if (observer_ != nullptr) observer_->on_change(before, update.standing.summary, update.attempts);
+  if (observer_ != nullptr) observer_->on_change(before, update);
   meter(update.standing.summary, update.attempts);
   store_.record(std::move(update));
   if (!ended.empty()) {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <span>
-
 #include "protocol/job_update.hpp"
 
 namespace heddle {
@@ -11,11 +9,10 @@ class JobObserver {
  public:
   virtual ~JobObserver() = default;
 
-  /// It may ask for resources from now on: it is stored and released, and waits for no other job.
+  /// It may ask for resources from now on: it is stored, and waits for no other job.
   virtual void on_ready(JobId job) = 0;
-  /// `before` is how the job stood until then, and `attempts` have begun or ended.
-  virtual void on_change(const JobSummary& before, const JobSummary& job,
-                         std::span<const AttemptRecord> attempts) = 0;
+  /// `before` is how the job stood until then.
+  virtual void on_change(const JobSummary& before, const JobUpdate& update) = 0;
 };
 
 }  // namespace heddle

@@ -4,7 +4,6 @@
 
 #include <fmt/core.h>
 
-#include "heddle/error.hpp"
 #include "protocol/text.hpp"
 
 namespace heddle {
@@ -28,8 +27,9 @@ bool oversees(const Identity& caller, const JobSummary& job, const Config& confi
 
 void require_admin(const Identity& caller, std::string_view deed) {
   if (caller.role == Role::admin) return;
-  throw Error{fmt::format("only an admin may {}, and this is the token of user {}; ask an admin",
-                          deed, quote(caller.user))};
+  throw Forbidden{
+      fmt::format("only an admin may {}, and this is the token of user {}; ask an admin", deed,
+                  quote(caller.user))};
 }
 
 void require_owner(const Identity& caller, const JobSummary& job, const Config& config,
@@ -39,14 +39,14 @@ void require_owner(const Identity& caller, const JobSummary& job, const Config& 
 
 void require_holder(const Identity& caller, const JobSummary& job, const Config& config) {
   if (job.held_by.empty() || job.held_by == caller.user || oversees(caller, job, config)) return;
-  throw Error{fmt::format("{} has put job {} on hold, and only an admin may change that",
-                          quote(job.held_by), job.id)};
+  throw Forbidden{fmt::format("{} has put job {} on hold, and only an admin may change that",
+                              quote(job.held_by), job.id)};
 }
 
 void require_account(const Identity& caller, const JobSummary& job, std::string_view deed) {
   if (caller.role == Role::admin || caller.user == job.user) return;
-  throw Error{fmt::format("job {} belongs to {}, and only its owner or an admin may {}", job.id,
-                          quote(job.user), deed)};
+  throw Forbidden{fmt::format("job {} belongs to {}, and only its owner or an admin may {}", job.id,
+                              quote(job.user), deed)};
 }
 
 }  // namespace heddle

@@ -5,10 +5,16 @@
 #include <vector>
 
 #include "heddle/cluster.hpp"
+#include "heddle/error.hpp"
 #include "protocol/config.hpp"
 
-// Who may do what. A `deed` reads like "cancel it", and a refusal is an `Error`.
+// Who may do what. A `deed` reads like "cancel it", and a refusal is `Forbidden`.
 namespace heddle {
+
+class Forbidden : public Error {
+ public:
+  using Error::Error;
+};
 
 /// Who holds a token.
 struct Identity : TokenStatus {

@@ -112,7 +112,7 @@ void Session::dispatch(wire::Envelope message) {
     host_.on_message(*this, std::move(message));
   } catch (const Error& error) {
     if (call == 0) return close(error.what());
-    reply_to(call).refuse(error.what());
+    reply_to(call)(wire::Failure{error.what(), dynamic_cast<const Forbidden*>(&error) != nullptr});
   }
 }
 

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include <openssl/types.h>
 
@@ -13,6 +14,12 @@ class Certificate {
  public:
   /// Keeps both in `manager.pem`, of mode 0600. Throws `Error` if that file is damaged.
   static Certificate load_or_create(const std::filesystem::path& state_folder);
+  /// For browsers, which know it by these hosts' names. It is kept in `web.pem`, with its public
+  /// part in `web.crt`, and is made anew when it lacks one of them.
+  static Certificate for_hosts(const std::filesystem::path& state_folder,
+                               const std::vector<std::string>& hosts);
+  /// From a file that has a certificate, its chain and its key. Throws `Error`.
+  static Certificate load(const std::filesystem::path& file);
 
   std::string fingerprint() const;
 

@@ -157,8 +157,8 @@ Listener::Listener(asio::io_context& io, const std::string& address, const Certi
 }
 
 Listener::Listener(asio::io_context& io, const std::string& address,
-                   std::function<void(Stream)> accepted) {
-  listen(io, address, nullptr, std::move(accepted));
+                   std::function<void(Stream)> accepted, const Certificate* certificate) {
+  listen(io, address, certificate, std::move(accepted));
 }
 
 void Listener::listen(asio::io_context& io, const std::string& address,

@@ -21,9 +21,9 @@ class Listener {
   /// `certificate` is null for "unix:PATH". Throws `Error` if it cannot listen there.
   Listener(boost::asio::io_context& io, const std::string& address, const Certificate* certificate,
            std::function<void(std::shared_ptr<Link>)> accepted);
-  /// For another protocol than Heddle's, with no TLS and no frames.
+  /// For another protocol than Heddle's, with no frames, and with TLS only if it has a certificate.
   Listener(boost::asio::io_context& io, const std::string& address,
-           std::function<void(Stream)> accepted);
+           std::function<void(Stream)> accepted, const Certificate* certificate = nullptr);
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;
   ~Listener();

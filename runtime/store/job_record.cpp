@@ -62,6 +62,16 @@ const AttemptRecord* JobRecord::latest_attempt(std::uint32_t task) const {
   return latest == latest_.end() ? nullptr : &attempts_[latest->second].record;
 }
 
+const AttemptRecord* JobRecord::attempt(std::uint32_t task, std::uint32_t number) const {
+  const auto* latest = latest_attempt(task);
+  if (latest == nullptr || latest->attempt.key.number == number) return latest;
+  const auto found =
+      std::ranges::find(attempts_, std::pair{task, number}, [](const stored::Attempt& each) {
+        return std::pair{each.record.attempt.key.task, each.record.attempt.key.number};
+      });
+  return found == attempts_.end() ? nullptr : &found->record;
+}
+
 bool JobRecord::is_running(const AttemptKey& key) const {
   const auto* latest = latest_attempt(key.task);
   return latest != nullptr && latest->attempt.key == key &&
@@ -78,16 +88,19 @@ JobStatus JobRecord::status(std::uint32_t first_task) const {
 }
 
 TaskStatus JobRecord::task(std::uint32_t index) const {
-  const bool is_withdrawn =
-      summary().counts.pending() == 0 || job_.standing.withdrawn.contains(index);
-  const auto waiting = is_withdrawn ? State::cancelled : State::pending;
-  const auto latest = latest_.find(index);
-  if (latest == latest_.end()) return {.index = index, .state = waiting};
-
-  const auto& record = attempts_[latest->second].record;
-  auto status = record.attempt.status;
-  if (record.again || status.attempts <= job_.standing.gang.repeated) status.state = waiting;
+  const auto* latest = latest_attempt(index);
+  auto status = latest ? latest->attempt.status : TaskStatus{.index = index};
+  status.state = state_of(index);
   return status;
+}
+
+State JobRecord::state_of(std::uint32_t task) const {
+  const auto* latest = latest_attempt(task);
+  if (latest && !latest->again && latest->attempt.status.attempts > job_.standing.gang.repeated)
+    return latest->attempt.status.state;
+  const bool is_withdrawn =
+      summary().counts.pending() == 0 || job_.standing.withdrawn.contains(task);
+  return is_withdrawn ? State::cancelled : State::pending;
 }
 
 wire::Progress JobRecord::progress(std::uint64_t cursor) const {

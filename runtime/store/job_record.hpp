@@ -33,8 +33,10 @@ class JobRecord {
   /// One page of tasks, from this index.
   JobStatus status(std::uint32_t first_task) const;
   TaskStatus task(std::uint32_t index) const;
+  State state_of(std::uint32_t task) const;
   /// Null if the task has had none.
   const AttemptRecord* latest_attempt(std::uint32_t task) const;
+  const AttemptRecord* attempt(std::uint32_t task, std::uint32_t number) const;
   bool is_running(const AttemptKey& key) const;
 
   /// One page of the attempts that began or ended after `cursor`, as they are now.

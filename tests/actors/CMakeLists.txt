@@ -1,1 +1,2 @@
-heddle_tests(threads SOURCES threads_test.cpp USES heddle_actors heddle_config)
+add_library(heddle_test_threads OBJECT tsan_suppressions.cpp)
+heddle_tests(threads SOURCES threads_test.cpp USES heddle_test_threads heddle_actors heddle_config)

@@ -1,0 +1,13 @@
+file(GLOB files CONFIGURE_DEPENDS openapi.yaml page/*.css page/*.html page/*.js page/*.svg)
+add_custom_command(OUTPUT built_in_files.cpp
+  COMMAND ${CMAKE_COMMAND} "-DFILES=${files}" -DOUTPUT=built_in_files.cpp
+          -P ${CMAKE_CURRENT_SOURCE_DIR}/BuildIn.cmake
+  DEPENDS ${files} BuildIn.cmake VERBATIM)
+
+heddle_library(http
+  SOURCES admin_routes.cpp built_in_files.cpp caller.cpp cluster_routes.cpp exchange.cpp files.cpp
+          job_meters.cpp job_routes.cpp message.cpp metrics.cpp routes.cpp server.cpp site.cpp
+          submission.cpp surveyor.cpp task_routes.cpp
+  USES heddle_forms heddle_manager prometheus-cpp::core yaml-cpp)
+set_source_files_properties(cluster_routes.cpp metrics.cpp PROPERTIES
+  COMPILE_DEFINITIONS HEDDLE_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+
+#include "protocol/wire.hpp"
+#include "runtime/loop/asio_loop.hpp"
+#include "runtime/manager/manager.hpp"
+
+namespace heddle::http {
+
+/// A client of the manager in its own process. It shows a token and makes calls as the command line
+/// does, so the API has no rules of its own about who may do what.
+class Caller {
+ public:
+  using Answer = std::function<void(wire::Body)>;
+
+  Caller(AsioLoop& loop, Manager& manager, std::string token);
+  Caller(const Caller&) = delete;
+  Caller& operator=(const Caller&) = delete;
+  ~Caller();
+
+  /// Whether it has this token, and the manager has not hung up.
+  bool speaks_for(const std::string& token) const;
+  /// `answer` is called later, unless the caller has gone by then.
+  void call(wire::Body question, Answer answer);
+
+ private:
+  class Pipe;
+
+  std::string token_;
+  std::shared_ptr<Pipe> pipe_;
+};
+
+}  // namespace heddle::http

@@ -1,0 +1,52 @@
+#include "runtime/http/files.hpp"
+
+#include <algorithm>
+
+#include <yaml-cpp/yaml.h>
+
+#include "runtime/forms/json.hpp"
+
+namespace heddle::http {
+namespace {
+
+using json::Json;
+
+std::string_view type_of(std::string_view name) {
+  if (name.ends_with(".html")) return "text/html; charset=utf-8";
+  if (name.ends_with(".css")) return "text/css; charset=utf-8";
+  if (name.ends_with(".js")) return "text/javascript; charset=utf-8";
+  return name.ends_with(".svg") ? "image/svg+xml" : "application/yaml";
+}
+
+Json to_json(const YAML::Node& node) {
+  if (node.IsNull()) return {};
+  if (node.IsScalar()) {
+    const bool is_quoted = node.Tag() == "!";
+    return !is_quoted && Json::accept(node.Scalar()) ? Json::parse(node.Scalar())
+                                                     : Json(node.Scalar());
+  }
+  auto value = node.IsMap() ? Json::object() : Json::array();
+  for (const auto& item : node) {
+    if (node.IsMap()) {
+      value[item.first.Scalar()] = to_json(item.second);
+    } else {
+      value.push_back(to_json(item));
+    }
+  }
+  return value;
+}
+
+}  // namespace
+
+std::optional<Response> file_named(std::string_view name) {
+  if (name == "openapi.json") {
+    static const auto description =
+        json::line(to_json(YAML::Load(file_named("openapi.yaml")->body)));
+    return Response{.body = description};
+  }
+  const auto file = std::ranges::find(built_in_files(), name, &BuiltInFile::name);
+  if (file == built_in_files().end()) return std::nullopt;
+  return Response{.type = type_of(name), .body = std::string{file->bytes}};
+}
+
+}  // namespace heddle::http

@@ -1,0 +1,154 @@
+#include <array>
+#include <ranges>
+
+#include "protocol/text.hpp"
+#include "runtime/forms/json_reports.hpp"
+#include "runtime/forms/values.hpp"
+#include "runtime/http/routes.hpp"
+#include "runtime/http/submission.hpp"
+
+namespace heddle::http {
+namespace {
+
+class JobFilter {
+ public:
+  explicit JobFilter(const Exchange& exchange)
+      : all_{exchange.flag("all")},
+        states_{states_in(exchange)},
+        user_{exchange.text("user")},
+        queue_{exchange.text("queue")},
+        search_{to_lower(trim(exchange.text("search").value_or("")))},
+        number_{to_number<JobId>(search_)} {}
+
+  bool passes(const JobSummary& job) const {
+    return (states_ ? states_->contains(job.state) : all_ || !is_final(job.state)) &&
+           (!user_ || job.user == *user_) && (!queue_ || is_within(job.queue, *queue_)) &&
+           (job.id == number_ || mentions(job.name, search_) || mentions(job.user, search_) ||
+            mentions(job.queue, search_) || mentions(job.application, search_));
+  }
+
+ private:
+  static bool is_within(std::string_view path, std::string_view queue) {
+    return path.starts_with(queue) && (path.size() == queue.size() || path[queue.size()] == '.');
+  }
+
+  bool all_;
+  std::optional<std::set<State>> states_;
+  std::optional<std::string> user_;
+  std::optional<std::string> queue_;
+  std::string search_;
+  std::optional<JobId> number_;
+};
+
+JobId id_in(const Backstage& backstage, const Exchange& exchange) {
+  return job_in(backstage, exchange).summary().id;
+}
+
+// Pages go by job and not by place, since jobs come and go between them.
+void list(const Backstage& backstage, Exchange& exchange) {
+  const JobFilter filter{exchange};
+  const auto before = exchange.whole("before");
+  const auto limit = exchange.limit();
+  std::vector<JobId> page;
+  std::size_t total = 0;
+  std::optional<std::pair<std::string, std::uint64_t>> next;
+  for (const auto& [id, record] : std::views::reverse(backstage.store.jobs())) {
+    if (!filter.passes(record.summary())) continue;
+    ++total;
+    if (before && std::cmp_greater_equal(id, *before)) continue;
+    if (page.size() < limit) {
+      page.push_back(id);
+    } else if (!next) {
+      next = {"before", page.back()};
+    }
+  }
+  backstage.summarise(page, exchange.later([total, next](Exchange& self, const auto& jobs) {
+    self.answer_page(as_json(jobs), total, next);
+  }));
+}
+
+void submit(const Backstage&, Exchange& exchange) {
+  auto draft = read_submission(exchange.object());
+  exchange.ask<wire::Submitted>(
+      wire::Submit{std::move(draft.spec)},
+      [warnings = std::move(draft.warnings)](Exchange& self, wire::Submitted accepted) {
+        self.answer_json({{"job", accepted.job}, {"warnings", warnings}}, status::created);
+      });
+}
+
+void show_now(const Backstage& backstage, Exchange& exchange) {
+  backstage.summarise({id_in(backstage, exchange)},
+                      exchange.later([](Exchange& self, const auto& jobs) {
+                        if (jobs.empty())
+                          throw Refusal{status::not_found, "the job has just been forgotten"};
+                        self.answer({.body = as_json(jobs.front())});
+                      }));
+}
+
+void show(const Backstage& backstage, Exchange& exchange) {
+  const auto job = id_in(backstage, exchange);
+  if (exchange.patience().count() == 0) return show_now(backstage, exchange);
+  exchange.ask<JobSummary>(wire::Await{job}, [](Exchange& self, const JobSummary& ended) {
+    self.answer({.body = as_json(ended)});
+  });
+  exchange.failing_that(backstage.loop, std::bind_front(show_now, std::cref(backstage)));
+}
+
+void why(const Backstage& backstage, Exchange& exchange) {
+  exchange.ask<wire::Reasons>(wire::Why{id_in(backstage, exchange)},
+                              [](Exchange& self, const wire::Reasons& found) {
+                                self.answer({.body = as_json(found.reasons)});
+                              });
+}
+
+void update(const Backstage& backstage, Exchange& exchange) {
+  const auto job = id_in(backstage, exchange);
+  const auto body = exchange.object({"priority", "time"});
+  const Revision revision{member(body, "priority", parse_priority),
+                          member(body, "time", parse_time_limit)};
+  if (!revision.priority && !revision.time_limit)
+    throw Error{"there is nothing to change; give time or priority"};
+  exchange.order(wire::Revise{job, revision});
+}
+
+void cancel(const Backstage& backstage, Exchange& exchange) {
+  const auto job = id_in(backstage, exchange);
+  auto tasks = member(exchange.object({"task"}), "task", parse_tasks);
+  if (!tasks) return exchange.order(wire::Cancel{job});
+  exchange.order(wire::CancelTasks{job, std::move(*tasks)});
+}
+
+void retry(const Backstage& backstage, Exchange& exchange) {
+  const auto job = id_in(backstage, exchange);
+  const auto body = exchange.object({"failed", "cancelled", "task"});
+  const Retry which{member(body, "failed", parse_switch).value_or(body.empty()),
+                    member(body, "cancelled", parse_switch).value_or(body.empty()),
+                    member(body, "task", parse_tasks).value_or(std::vector<TaskRange>{})};
+  exchange.ask<wire::Retried>(wire::RetryTasks{job, which},
+                              [job](Exchange& self, wire::Retried retried) {
+                                self.answer({.body = retried_as_json(job, retried.tasks)});
+                              });
+}
+
+template <bool Held>
+void hold(const Backstage& backstage, Exchange& exchange) {
+  exchange.order(wire::Hold{id_in(backstage, exchange), Held});
+}
+
+constexpr auto routes = std::to_array<Route>({
+    {"GET", "jobs", "all state user queue search before limit", list},
+    {"POST", "jobs", "", submit},
+    {"GET", "jobs/*", "wait", show},
+    {"PATCH", "jobs/*", "", update},
+    {"GET", "jobs/*/why", "", why},
+    {"POST", "jobs/*/cancel", "", cancel},
+    {"POST", "jobs/*/retry", "", retry},
+    {"POST", "jobs/*/hold", "", hold<true>},
+    {"POST", "jobs/*/release", "", hold<false>},
+});
+
+}  // namespace
+
+std::span<const Route> job_routes() { return routes; }
+
+}  // namespace heddle::http

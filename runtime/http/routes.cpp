@@ -1,0 +1,39 @@
+#include "runtime/http/routes.hpp"
+
+#include <algorithm>
+
+#include <boost/describe/enum_from_string.hpp>
+#include <fmt/format.h>
+
+#include "protocol/described.hpp"
+#include "protocol/text.hpp"
+#include "runtime/forms/values.hpp"
+
+namespace heddle::http {
+
+const JobRecord& job_in(const Backstage& backstage, const Exchange& exchange) try {
+  return backstage.record_of(parse_job_id(exchange.operand(0)));
+} catch (const Error& fault) {
+  throw Refusal{status::not_found, fault.what()};
+}
+
+std::optional<std::set<State>> states_in(const Exchange& exchange) {
+  const auto names = exchange.text("state");
+  if (!names) return std::nullopt;
+  std::set<State> states;
+  for (const auto& name : split_list(*names)) {
+    State state{};
+    if (!boost::describe::enum_from_string(to_lower(name).c_str(), state))
+      throw Error{
+          fmt::format("state: {} is none, as pending, running and failed are", quote(name))};
+    states.insert(state);
+  }
+  return states;
+}
+
+bool mentions(std::string_view text, std::string_view part) {
+  const auto lower = [](unsigned char letter) { return static_cast<char>(std::tolower(letter)); };
+  return part.empty() || !std::ranges::search(text, part, {}, lower).empty();
+}
+
+}  // namespace heddle::http

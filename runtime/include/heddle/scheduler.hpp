@@ -1,0 +1,233 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <caf/allowed_unsafe_message_type.hpp>
+#include <caf/replies_to.hpp>
+#include <caf/typed_actor.hpp>
+
+#include "heddle/cluster.hpp"
+#include "heddle/device_plugin.hpp"
+#include "heddle/error.hpp"
+
+// Heddle's actors in a service's own actor system, with no daemon, socket or store. The scheduler
+// says who may use what, and the service does the work.
+//
+// An actor that sends it an `Ask` or a `Subscribe` is a holder. Answers are messages to that actor,
+// and when it dies, all that it holds is released. Use `send`, not `request` or `anon_send`.
+namespace heddle::embedded {
+
+/// The holder's own name for an ask or a subscription. Answers repeat it.
+using Tag = std::uint64_t;
+/// Never used twice by one scheduler.
+using GrantId = std::uint64_t;
+
+// Asking
+
+/// Answered with a `Grant` for each of `count`, as room comes free, or else with `Refused`.
+struct Ask {
+  Tag tag = 0;
+  std::uint32_t count = 1;
+  double cpus = 1;                          ///< For each grant, as are the next three.
+  std::optional<std::int64_t> memory_mb{};  ///< By default, the minimum allocation.
+  double gpus = 0;                          ///< Whole devices, or a fraction of one.
+  Amounts resources{};                      ///< Any other kind.
+  std::string gpu_model{};                  ///< Part of a model's name.
+  std::string queue{};                      ///< A path, or a leaf's name if it is unique.
+  std::string user = "service";             ///< Whose limits it counts against.
+  std::optional<int> priority{};            ///< Higher goes first within a queue.
+  std::vector<std::string> prefer{};        ///< Nodes that are worth a short wait.
+  std::vector<std::string> require{};       ///< The only nodes that will do.
+  std::vector<std::string> avoid{};
+  std::string label{};
+  Amounts max{};                ///< The most that its grants hold at once.
+  bool gang = false;            ///< All are granted together, and revoked together.
+  bool wait_for_nodes = false;  ///< Wait, and not be refused, if no node could hold one.
+};
+
+/// Room on a node. It lasts until it is released or revoked.
+struct Grant {
+  GrantId id = 0;
+  Tag tag = 0;
+  std::uint32_t index = 0;  ///< Which of the ask's `count`, from 0.
+  std::string node{};
+  Locality locality = Locality::any;
+  Amounts size{};
+  std::vector<std::string> devices{};  ///< Their plugins have allocated them.
+  /// What a process would need in order to use those, such as CUDA_VISIBLE_DEVICES.
+  std::map<std::string, std::string> env{};
+};
+
+struct Refused {
+  Tag tag = 0;
+  std::string message{};
+};
+
+/// Any actor may send it. One for a grant that has gone does nothing.
+struct Release {
+  GrantId grant = 0;
+  bool again = false;  ///< The work is unfinished, so its `index` is to be granted anew.
+};
+
+/// Ends the sender's asks and subscriptions that have this tag. An ask's grants are revoked. A
+/// subscription's offers are rescinded, and those that were accepted stay.
+struct Cancel {
+  Tag tag = 0;
+};
+
+/// Another queue needs the room. The grant is revoked after `grace`, unless that need passes.
+struct Preemption {
+  GrantId grant = 0;
+  Tag tag = 0;
+  std::chrono::milliseconds grace{0};
+  std::string reason{};
+};
+
+/// The room may be someone else's already. Unless its ask was cancelled, another grant follows.
+struct Revoked {
+  GrantId grant = 0;
+  Tag tag = 0;
+  std::string reason{};
+};
+
+// Taking offers
+
+/// Has offers made as Mesos does to a framework, until it is cancelled. It counts as demand in its
+/// queue, so cancel it while there is nothing to run.
+struct Subscribe {
+  Tag tag = 0;
+  double cpus = 1;  ///< In each offer, as are the next two.
+  std::optional<std::int64_t> memory_mb{};
+  Amounts resources{};
+  /// Opts in: further offers are made that also have this many GPUs. With none, no offer has any.
+  double gpus = 0;
+  std::string queue{};
+  std::string user = "service";
+  std::string label{};
+  std::uint32_t at_once = 1;  ///< Unanswered offers without GPUs, and again with.
+  std::chrono::milliseconds expiry = std::chrono::seconds{30};
+};
+
+/// A grant that is `Rescinded` unless it is accepted or declined within the `expiry`.
+struct Offer {
+  Grant grant{};
+};
+
+/// Answered with the `Grant`, unless the offer has been rescinded. If that is revoked, no other
+/// takes its place.
+struct Accept {
+  GrantId offer = 0;
+};
+
+/// Releases the offer.
+struct Decline {
+  GrantId offer = 0;
+  /// For this long, its node makes no such offer to the subscription.
+  std::chrono::milliseconds refuse_for = std::chrono::seconds{5};
+};
+
+struct Rescinded {
+  GrantId offer = 0;
+  Tag tag = 0;
+};
+
+// Looking
+
+/// Answered with `Reasons`.
+struct Why {
+  Tag tag = 0;
+};
+
+/// What holds back the sender's latest ask with this tag, the chief reason first.
+struct Reasons {
+  Tag tag = 0;
+  std::vector<Reason> reasons{};
+};
+
+/// Answered with a `Status`.
+struct Survey {};
+
+struct Status {
+  std::vector<NodeStatus> nodes{};
+  std::vector<QueueStatus> queues{};
+  std::vector<DeviceStatus> devices{};
+};
+
+/// Owns the actors. Destroy it before the actor system, which would otherwise wait for them. Its
+/// calls are for any thread, and wait for no actor.
+class Scheduler {
+ public:
+  using Handle =
+      caf::typed_actor<caf::reacts_to<Ask>, caf::reacts_to<Release>, caf::reacts_to<Cancel>,
+                       caf::reacts_to<Subscribe>, caf::reacts_to<Accept>, caf::reacts_to<Decline>,
+                       caf::reacts_to<Why>, caf::reacts_to<Survey>>;
+
+  struct Options {
+    // Give at most one of these two. With neither, there is one queue, `default`.
+    std::string toml{};                          ///< The text of a heddle.toml.
+    std::vector<std::filesystem::path> files{};  ///< As for `heddle manager --config`.
+    /// Hears of what has no one else to be told, such as a node that the queues cannot take. It is
+    /// called on any thread. By default, it goes to stderr.
+    std::function<void(const std::string& warning)> on_warning{};
+  };
+
+  /// Whatever the service shares out as one: a machine, a socket, a pool of threads.
+  struct Node {
+    std::string rack{};
+    double cpus = 1;
+    std::int64_t memory_mb = 32768;
+    Amounts resources{};     ///< Counted kinds, such as licences.
+    std::uint32_t gpus = 0;  ///< Known only by number, as "gpu0" and so on.
+    std::string label{};
+    std::vector<std::shared_ptr<DevicePlugin>> plugins{};  ///< Each call has a thread of its own.
+    std::chrono::milliseconds plugin_deadline = std::chrono::minutes{2};
+  };
+
+  explicit Scheduler(caf::actor_system& system);
+  /// Throws `Error` for a bad configuration.
+  Scheduler(caf::actor_system& system, const Options& options);
+  Scheduler(Scheduler&& other) noexcept;
+  Scheduler& operator=(Scheduler&& other) noexcept;
+  /// Ends the actors. A holder that needs to know monitors `handle`.
+  ~Scheduler();
+
+  /// What holders send to.
+  Handle handle() const;
+
+  /// Asks that are sent afterwards can count on it. It waits for the plugins to list their devices,
+  /// and throws `Error` if one fails, or if the node makes no sense or its name is taken.
+  void add_node(const std::string& name, const Node& node);
+  /// Revokes its grants. Throws `Error` if there is none of that name.
+  void remove_node(const std::string& name);
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace heddle::embedded
+
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(heddle::embedded::Ask)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(heddle::embedded::Grant)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(heddle::embedded::Refused)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(heddle::embedded::Release)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(heddle::embedded::Cancel)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(heddle::embedded::Preemption)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(heddle::embedded::Revoked)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(heddle::embedded::Subscribe)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(heddle::embedded::Offer)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(heddle::embedded::Accept)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(heddle::embedded::Decline)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(heddle::embedded::Rescinded)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(heddle::embedded::Why)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(heddle::embedded::Reasons)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(heddle::embedded::Survey)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(heddle::embedded::Status)

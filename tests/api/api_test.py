@@ -1,0 +1,179 @@
+"""The JSON API of a real cluster."""
+
+import base64
+import json
+import re
+import unittest
+
+from api_case import ApiCase
+from waiting import eventually
+
+
+class Jobs(ApiCase):
+    def read_all(self, path, stream="out", position=0):
+        text = b""
+        while True:
+            answer = self.call("GET", f"{path}stream={stream}&from={position}&wait=5")
+            text, position = text + answer.body, answer.headers["Heddle-Next"]
+            if answer.headers["Heddle-Complete"] == "true":
+                return text
+
+    def test_a_job_is_submitted_awaited_and_read(self):
+        job = self.cluster.submit('echo "$0 $GREETING $CUDA_VISIBLE_DEVICES" >&2; seq 100000', name="greeter",
+                                  each=["<one>", {"argument": "two", "hosts": ["b1"]}], gpus=0.5,
+                                  memory="256M", time="10m", env={"GREETING": "hi"}, avoid=[])
+        ended = self.get(f"jobs/{job}?wait=30")
+        self.assertEqual((ended["state"], ended["time_limit_seconds"]), ("succeeded", 600))
+        self.assertTrue(ended["submitted_at"] <= ended["started_at"] <= ended["ended_at"], ended)
+        self.assertEqual({**ended, "tasks": self.get(f"jobs/{job}/tasks")}, json.loads(self.heddle("show", job, "--json")))
+
+        logs = f"jobs/{job}/tasks/0/logs?"
+        self.assertRegex(self.read_all(logs, "err"), rb"^<one> hi \d\n$")
+        self.assertEqual(self.read_all(logs).split(), [b"%d" % n for n in range(1, 100001)])
+        self.assertEqual(self.read_all(logs, position=-7), b"100000\n")
+
+        self.cluster.stop("manager")
+        self.cluster.start_manager()
+        self.connect()
+        self.assertEqual(self.get(f"jobs/{job}"), ended)
+
+    def test_a_wait_that_runs_out_says_why_the_job_waits(self):
+        job = self.cluster.submit(hold=True)
+        self.assertEqual(self.get(f"jobs/{job}?wait=1")["waiting"]["kind"], "held")
+        self.assertEqual(self.get(f"jobs/{job}/why"), json.loads(self.heddle("why", job, "--json")))
+        self.assertEqual(self.call("GET", f"jobs/{job}/tasks/0/logs").headers["Heddle-Attempt"], "0")
+
+    def test_a_sweep_is_amended_and_repaired(self):
+        job = self.cluster.submit('echo try $HEDDLE_ATTEMPT; [ $HEDDLE_TASK$HEDDLE_ATTEMPT != 11 ]', tasks=4, hold=True)
+        self.assertEqual(self.call("PATCH", f"jobs/{job}", {"time": "1h"}).status, 204)
+        self.assertEqual(self.call("POST", f"jobs/{job}/cancel", {"task": "2-3"}).status, 204)
+        self.assertEqual(self.call("POST", f"jobs/{job}/release").status, 204)
+        self.assertEqual(self.get(f"jobs/{job}?wait=30")["time_limit_seconds"], 3600)
+        self.assertEqual([task["index"] for task in self.get(f"jobs/{job}/tasks?state=failed,cancelled&offset=1")], [2, 3])
+
+        self.assertEqual(self.call("POST", f"jobs/{job}/retry", {"failed": True}).body["tasks"], 1)
+        self.get(f"jobs/{job}?wait=30")
+        self.assertEqual(self.read_all(f"jobs/{job}/tasks/1/logs?"), b"try 2\n")
+        self.assertEqual(self.read_all(f"jobs/{job}/tasks/1/logs?attempt=1&"), b"try 1\n")
+        self.assert_refused(self.call("GET", f"jobs/{job}/tasks/1/logs?attempt=3"), 404, "no attempt 3")
+        self.assertEqual(self.call("POST", f"jobs/{job}/retry").body["tasks"], 2)
+
+    def test_pages_stay_whole_while_jobs_arrive(self):
+        jobs = [self.cluster.submit(name=f"Café run {n}", queue="train" if n % 2 else "default", hold=True) for n in range(14)]
+        seen, query = [], "?search=CAF%C3%A9+RUN&queue=root.ml&limit=3"
+        while query:
+            answer = self.call("GET", "jobs" + query)
+            seen += [job["job"] for job in answer.body]
+            query = answer.headers["Link"] and re.fullmatch('<(.*)>; rel="next"', answer.headers["Link"])[1]
+            self.cluster.submit(name="café run", queue="train", hold=True)
+        self.assertEqual(seen, jobs[::-2])
+        self.assertEqual(answer.headers["X-Total-Count"], "9")
+        self.assertEqual(self.get("jobs?queue=root.m"), [])
+
+    def test_a_command_runs_inside_a_task(self):
+        job = self.cluster.submit("echo up; await never", env={"WORD": "inside"})
+        eventually(lambda: self.get(f"jobs/{job}/tasks/0/logs?wait=1"), lambda: "no output")
+        commands = f"jobs/{job}/tasks/0/commands"
+        started = self.call("POST", commands, {"command": ["sh", "-c", "echo $WORD; cat; exit 3"], "input": "pipe"})
+        command = f"{commands}/{started.body['command']}"
+        self.assertTrue(self.call("POST", command + "/input?ends=true", b"\xff\0").body["done"])
+        out, heard = b"", {"exit_code": None}
+        while heard["exit_code"] is None:
+            heard = self.get(f"{command}?out={len(out)}")
+            out += base64.b64decode(heard["out"])
+        self.assertEqual((out, heard["exit_code"]), (b"inside\n\xff\0", 3))
+        self.assertEqual(self.call("DELETE", command).status, 204)
+
+    def test_sparks_settings_shape_a_job(self):
+        job = self.cluster.submit(spark_conf={"spark.executor.instances": 3, "spark.executor.memory": "512m"}, hold=True)
+        self.assertEqual(self.get(f"jobs/{job}")["counts"]["total"], 3)
+
+    def test_bad_requests_name_their_fault(self):
+        def submit(**keys):
+            return self.call("POST", "jobs", {"command": ["true"], **keys})
+
+        self.assert_refused(submit(memroy="1G"), 400, "did you mean 'memory'")
+        self.assert_refused(submit(time=5), 400, "time: ")
+        self.assert_refused(submit(command="ls -l"), 400, "no shell")
+        self.assert_refused(submit(cwd="here"), 400, "absolute")
+        self.assert_refused(submit(each="/etc/hostname"), 400, "give a list")
+        self.assert_refused(submit(spark_conf="/etc/hostname"), 400, "as an object")
+        self.assert_refused(submit(queue="trian"), 409, "train")
+        self.assert_refused(submit(gpus=9), 409, "9 GPUs")
+        self.assert_refused(self.call("POST", "jobs", b'{"command": ['), 400, "not JSON")
+        self.assert_refused(self.call("POST", "jobs", b"[" * 1_000_000), 413, "nest")
+        self.assert_refused(self.call("GET", "jobs/7"), 404, "no job 7")
+        self.assert_refused(self.call("GET", "jobs?limit=0"), 400, "limit: ")
+        self.assert_refused(self.call("GET", "jobs?stat=failed"), 400, "did you mean 'state'")
+        self.assertEqual(self.call("PUT", "jobs").headers["Allow"], "GET, POST")
+        self.assertEqual(self.get("jobs?all"), [])
+
+        # A tasks' list that came out empty must not stand for the whole job.
+        job = self.cluster.submit(hold=True)
+        for body in ({"task": ""}, {"task": []}, {"tasks": "0"}):
+            self.assertEqual(self.call("POST", f"jobs/{job}/cancel", body).status, 400)
+
+
+class TheCluster(ApiCase):
+    def test_lists_are_those_of_the_command_line(self):
+        self.reaches(self.cluster.submit("true", gpus=1), "succeeded")
+        self.cluster.await_nodes()
+        for path, verb in ("queues", "queues"), ("devices", "devices"), ("usage", "usage"), ("tokens", "token list"):
+            self.assertEqual(self.get(path), json.loads(self.heddle(*verb.split(), "--json")))
+        self.assertEqual(self.get("usage?by=user&since=7d")[0]["queue"], None)
+        self.assertEqual([[device["id"] for device in node["devices"]] for node in self.get("nodes")], [["f0"], ["gpu0", "gpu1"]])
+        self.assertEqual([(rack["rack"], rack["troubled"]) for rack in self.get("racks")], [("r1", 1), ("r2", 0)])
+        self.assertEqual(self.get("cluster")["jobs"], {"succeeded": 1})
+        self.assertEqual(self.get("history")[-1]["total"]["cpus"], 4)
+
+    def test_nodes_are_run(self):
+        self.assertEqual(self.call("POST", "nodes/b1/drain", {"reason": "new fans"}).status, 204)
+        self.assertEqual(self.get("nodes?troubled&rack=r2")[0]["reason"], "new fans")
+        self.assert_refused(self.call("POST", "nodes/b1/forget"), 409, "not lost")
+        self.assertEqual(self.call("POST", "nodes/b1/resume").status, 204)
+        self.assertEqual(self.get("nodes?troubled&search=B"), [])
+        self.assert_refused(self.call("POST", "nodes/c1/drain"), 404, "no node")
+        self.assertEqual(self.call("POST", "reload").body, {"warnings": []})
+
+
+class Rights(ApiCase):
+    def routes(self):
+        for pattern, operations in self.description["paths"].items():
+            for method in operations.keys() - {"parameters"}:
+                path = pattern[1:].format(job=1, task=0, command=1, node="a1", id="none")
+                yield method.upper(), path, operations.get("parameters", []) + operations[method].get("parameters", [])
+
+    def test_every_route_needs_a_users_token(self):
+        agents = re.search('token = "(.*)"', (self.cluster.folder / "manager/agent.cluster").read_text())[1]
+        for method, path, _ in self.routes():
+            for token, status in ("", 401), ("0" * 64, 401), (agents, 403):
+                self.assertEqual(self.call(method, path, token=token).status, status, path)
+
+    def test_every_described_route_and_parameter_is_served(self):
+        for method, path, parameters in self.routes():
+            names = [each["name"] for each in map(self.resolve, parameters) if each["in"] == "query"]
+            answer = self.call(method, path + "?" + "&".join(name + "=" for name in names))
+            self.assertNotRegex(str(answer.body), "nothing at|takes only|is no parameter")
+
+    def test_a_user_sees_all_jobs_and_touches_only_its_own(self):
+        job = self.cluster.submit()
+        self.reaches(job, "running")
+        made = self.call("POST", "tokens", {"user": "nobody"}).body
+        self.assertEqual(self.get(f"jobs/{job}", made["token"])["state"], "running")
+
+        bodies = {"jobs/1": {"priority": 0}, "jobs/1/tasks/0/commands": {"command": ["true"]}, "tokens": {"user": "root"}}
+        for method, path, _ in self.routes():
+            is_open = method == "GET" and not re.search("logs|commands|tokens", path)
+            if path != "jobs":
+                answer = self.call(method, path, bodies.get(path) if method != "GET" else None, made["token"])
+                self.assertEqual(answer.status, 200 if is_open else 403, (method, path))
+
+        own = self.cluster.submit(token=made["token"], hold=True)
+        self.assertEqual(self.get(f"jobs/{own}")["user"], "nobody")
+        self.assertEqual(self.call("POST", f"jobs/{own}/cancel", token=made["token"]).status, 204)
+        self.assertEqual(self.call("DELETE", "tokens/" + made["id"]).status, 204)
+        self.assert_refused(self.call("GET", "jobs", token=made["token"]), 401, "revoked")
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,1 @@
+heddle_tests(embedding SOURCES scheduler_test.cpp USES heddle_embedding heddle_test_threads)

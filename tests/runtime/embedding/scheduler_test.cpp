@@ -1,0 +1,311 @@
+#include "heddle/scheduler.hpp"
+
+#include <deque>
+#include <set>
+#include <variant>
+
+#include <caf/all.hpp>
+#include <catch2/catch.hpp>
+
+// The embedded scheduler on CAF's thread pool, as a service has it.
+namespace heddle::embedded {
+namespace {
+
+using namespace std::chrono_literals;
+using Catch::Contains;
+
+/// One of the service's actors, which takes each kind of answer in its own order.
+class Tenant {
+ public:
+  Tenant(caf::actor_system& system, const Scheduler& scheduler)
+      : self_{system}, scheduler_{scheduler.handle()} {}
+
+  void send(auto message) { self_->send(scheduler_, std::move(message)); }
+
+  template <class Message>
+  Message next() {
+    while (count<Message>() == 0) receive();
+    const auto found = std::ranges::find_if(heard_, is<Message>);
+    auto message = std::get<Message>(std::move(*found));
+    heard_.erase(found);
+    return message;
+  }
+
+  template <class Message>
+  std::ptrdiff_t count() const {
+    return std::ranges::count_if(heard_, is<Message>);
+  }
+
+  Reason::Kind why(Tag tag) {
+    send(Why{tag});
+    return next<Reasons>().reasons.at(0).kind;
+  }
+
+  Status survey() {
+    send(Survey{});
+    return next<Status>();
+  }
+
+  bool comes_to_use(double cpus) {
+    for (const auto end = std::chrono::steady_clock::now() + patience;
+         std::chrono::steady_clock::now() < end;) {
+      if (survey().queues.front().used.at("cpus") == cpus) return true;
+    }
+    return false;
+  }
+
+ private:
+  using Answer =
+      std::variant<Grant, Refused, Preemption, Revoked, Offer, Rescinded, Reasons, Status>;
+  static constexpr auto patience = 60s;
+
+  template <class Message>
+  static bool is(const Answer& answer) {
+    return std::holds_alternative<Message>(answer);
+  }
+
+  void receive() {
+    [this]<class... Messages>(const std::variant<Messages...>*) {
+      self_->receive([this](const Messages& message) { heard_.emplace_back(message); }...,
+                     caf::after(patience) >> [] { FAIL("no answer has come"); });
+    }(static_cast<const Answer*>(nullptr));
+  }
+
+  caf::scoped_actor self_;
+  Scheduler::Handle scheduler_;
+  std::deque<Answer> heard_;
+};
+
+class Service {
+ public:
+  explicit Service(const std::string& toml = {}) {
+    config_.set("scheduler.max-threads", 4);
+    system_.emplace(config_);
+    scheduler_.emplace(*system_, Scheduler::Options{.toml = toml});
+  }
+  Service(const Service&) = delete;
+  Service& operator=(const Service&) = delete;
+  ~Service() {
+    scheduler_.reset();
+    system_->await_all_actors_done();
+    stop_thread_pool();
+  }
+
+  Scheduler* operator->() { return &*scheduler_; }
+  Tenant tenant() { return {*system_, *scheduler_}; }
+
+ private:
+  void stop_thread_pool() { system_.reset(); }
+
+  caf::actor_system_config config_;
+  std::optional<caf::actor_system> system_;
+  std::optional<Scheduler> scheduler_;
+};
+
+class Radio final : public DevicePlugin {
+ public:
+  Registration describe() override { return {.name = "radios", .type = "radio"}; }
+  std::vector<Device> list() override { return {{.id = "r0"}}; }
+  RuntimeSpec allocate(const Device& device) override {
+    ++holders;
+    return {.env = {{"RADIO", device.id}}};
+  }
+  void release(const Device&) override { --holders; }
+
+  std::atomic<int> holders;
+};
+
+TEST_CASE("a grant lasts until it is released, and the next ask is told why it waits") {
+  Service service;
+  service->add_node("small", {.cpus = 1});
+  service->add_node("large", {.cpus = 4, .gpus = 1});
+  auto tenant = service.tenant();
+
+  tenant.send(Ask{.tag = 1, .cpus = 2, .gpus = 1, .prefer = {"large"}});
+  const auto first = tenant.next<Grant>();
+  CHECK((first.node == "large" && first.locality == Locality::node && first.size.at("cpus") == 2));
+  CHECK(first.env.at("CUDA_VISIBLE_DEVICES") == "0");
+
+  tenant.send(Ask{.tag = 2, .gpus = 0.5});
+  CHECK(tenant.why(2) == Reason::Kind::no_room);
+  tenant.send(Release{first.id});
+  tenant.send(Release{first.id});
+  CHECK(tenant.next<Grant>().tag == 2);
+  CHECK(tenant.comes_to_use(1));
+}
+
+TEST_CASE("what cannot be granted is refused, with the cause") {
+  Service service;
+  service->add_node("a", {.cpus = 2});
+  auto tenant = service.tenant();
+  const auto refusal_of = [&](auto message) {
+    tenant.send(message);
+    return tenant.next<Refused>().message;
+  };
+
+  CHECK_THAT(refusal_of(Ask{.cpus = 3}), Contains("3 CPUs"));
+  CHECK_THAT(refusal_of(Ask{.count = 0}), Contains("from 1"));
+  CHECK_THAT(refusal_of(Ask{.queue = "defualt"}), Contains("default"));
+  CHECK_THAT(refusal_of(Subscribe{.resources = {{"gpu", 1}}}), Contains("opts in"));
+  CHECK_THAT(refusal_of(Subscribe{.gpus = 1, .queue = "nowhere"}), Contains("nowhere"));
+  CHECK_THROWS_WITH(service->add_node("a", {}), Contains("already"));
+  CHECK_THROWS_WITH(service->remove_node("b"), Contains("no node"));
+}
+
+TEST_CASE("a holder that dies gives back its devices, through their plugin") {
+  Service service;
+  const auto radio = std::make_shared<Radio>();
+  service->add_node("a", {.plugins = {radio}});
+  auto heir = service.tenant();
+  {
+    auto first = service.tenant();
+    first.send(Ask{.count = 3, .resources = {{"radio", 1}}});
+    CHECK(first.next<Grant>().env.at("RADIO") == "r0");
+    heir.send(Ask{.resources = {{"radio", 1}}});
+  }
+  CHECK(heir.next<Grant>().devices == std::vector<std::string>{"r0"});
+  CHECK(radio->holders == 1);
+}
+
+TEST_CASE("a grant that goes with its node is made again, unless its ask is cancelled") {
+  Service service;
+  service->add_node("a", {});
+  auto tenant = service.tenant();
+  tenant.send(Ask{.tag = 5});
+  const auto first = tenant.next<Grant>();
+
+  service->remove_node("a");
+  service->add_node("b", {});
+  CHECK(tenant.next<Revoked>().grant == first.id);
+  const auto second = tenant.next<Grant>();
+  CHECK(second.node == "b");
+
+  tenant.send(Release{second.id, true});
+  const auto third = tenant.next<Grant>();
+  tenant.send(Cancel{5});
+  CHECK(tenant.next<Revoked>().grant == third.id);
+  CHECK(tenant.comes_to_use(0));
+}
+
+TEST_CASE("a borrower is warned, and loses its grant unless it lets go") {
+  const bool lets_go = GENERATE(false, true);
+  Service service{"[queues.a]\n[queues.b]\n[preemption]\nenabled = true\ngrace = " +
+                  std::string{lets_go ? "'1h'" : "'50ms'"}};
+  service->add_node("n", {.cpus = 2});
+  auto borrower = service.tenant();
+  auto owner = service.tenant();
+  borrower.send(Ask{.count = 2, .queue = "a"});
+  borrower.next<Grant>();
+  borrower.next<Grant>();
+
+  owner.send(Ask{.queue = "b"});
+  const auto warning = borrower.next<Preemption>();
+  if (lets_go) {
+    borrower.send(Release{warning.grant, true});
+  } else {
+    CHECK(borrower.next<Revoked>().grant == warning.grant);
+  }
+  owner.send(Release{owner.next<Grant>().id});
+  CHECK(borrower.next<Grant>().id != warning.grant);
+}
+
+TEST_CASE("a gang is granted whole") {
+  Service service;
+  service->add_node("a", {.cpus = 2});
+  auto tenant = service.tenant();
+  tenant.send(Ask{.tag = 1});
+  const auto blocker = tenant.next<Grant>();
+  tenant.send(Ask{.tag = 2, .count = 2, .gang = true});
+  CHECK(tenant.why(2) == Reason::Kind::gang);
+
+  tenant.send(Release{blocker.id});
+  CHECK(std::set{tenant.next<Grant>().index, tenant.next<Grant>().index}.size() == 2);
+}
+
+TEST_CASE("an offer that is declined or expires goes to someone else") {
+  const bool declines = GENERATE(false, true);
+  Service service;
+  service->add_node("a", {});
+  auto framework = service.tenant();
+  auto other = service.tenant();
+  framework.send(Subscribe{.expiry = declines ? 1h : 20ms});
+  const auto offer = framework.next<Offer>().grant;
+  other.send(Ask{});
+
+  if (declines) {
+    CHECK(other.why(0) == Reason::Kind::no_room);
+    framework.send(Decline{offer.id, 1h});
+  } else {
+    CHECK(framework.next<Rescinded>().offer == offer.id);
+  }
+  CHECK(other.next<Grant>().node == "a");
+  framework.send(Accept{offer.id});
+  framework.survey();
+  CHECK(framework.count<Grant>() == 0);
+}
+
+TEST_CASE("a declined node is left out for a while, and what was accepted outlasts its offers") {
+  Service service;
+  service->add_node("a", {.cpus = 4});
+  auto framework = service.tenant();
+  framework.send(Subscribe{.tag = 3});
+  framework.send(Decline{framework.next<Offer>().grant.id, 1h});
+
+  service->add_node("b", {.cpus = 2});
+  framework.send(Decline{framework.next<Offer>().grant.id, 10ms});
+  const auto offer = framework.next<Offer>().grant;
+  CHECK(offer.node == "b");
+  framework.send(Accept{offer.id});
+  CHECK(framework.next<Grant>().id == offer.id);
+
+  const auto unanswered = framework.next<Offer>().grant;
+  framework.send(Cancel{3});
+  CHECK(framework.next<Rescinded>().offer == unanswered.id);
+  CHECK(framework.comes_to_use(1));
+  framework.send(Release{offer.id});
+  CHECK(framework.comes_to_use(0));
+}
+
+TEST_CASE("a framework sees GPUs only if it opts in") {
+  const double gpus = GENERATE(0, 1);
+  Service service;
+  service->add_node("a", {.cpus = 8, .gpus = 2});
+  auto framework = service.tenant();
+  framework.send(Subscribe{.gpus = gpus, .at_once = 3});
+
+  std::size_t seen = 0;
+  for (int offers = gpus > 0 ? 5 : 3; offers > 0; --offers)
+    seen += framework.next<Offer>().grant.devices.size();
+  CHECK(seen == (gpus > 0 ? 2 : 0));
+  CHECK(framework.comes_to_use(gpus > 0 ? 5 : 3));
+}
+
+TEST_CASE("no share of a GPU is out twice while holders, asks and nodes come and go") {
+  Service service;
+  service->add_node("a", {.cpus = 8, .gpus = 2});
+  auto tenant = service.tenant();
+  constexpr std::uint32_t count = 300;
+  tenant.send(Ask{.count = count, .gpus = 1, .require = {"a"}});
+
+  std::deque<Grant> held;
+  for (std::uint32_t granted = 0; granted < count; ++granted) {
+    auto grant = tenant.next<Grant>();
+    REQUIRE(std::ranges::count(held, grant.devices, &Grant::devices) == 0);
+    held.push_back(std::move(grant));
+    if (held.size() < 2) continue;
+
+    service->add_node("b", {.gpus = 1});
+    auto passer_by = service.tenant();
+    passer_by.send(Subscribe{.gpus = 0.5});
+    passer_by.send(Ask{.count = 2});
+    if (granted % 2 == 0) passer_by.next<Offer>();
+    service->remove_node("b");
+    tenant.send(Release{held.front().id});
+    held.pop_front();
+  }
+  tenant.send(Release{held.front().id});
+  CHECK(tenant.comes_to_use(0));
+}
+
+}  // namespace
+}  // namespace heddle::embedded
