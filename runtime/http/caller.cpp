@@ -10,6 +10,7 @@ class Caller::Pipe final : public Link, public std::enable_shared_from_this<Pipe
   explicit Pipe(boost::asio::io_context& io) : io_{io} {}
 
   bool is_open() const { return handlers_.on_frame != nullptr; }
+  bool is_idle() const { return awaited_.empty(); }
 
   void say(const wire::Envelope& message) const {
     if (const auto deliver = handlers_.on_frame) deliver(wire::encode(message));
@@ -72,7 +73,7 @@ Caller::Caller(AsioLoop& loop, Manager& manager, std::string token)
 Caller::~Caller() { pipe_->hang_up(); }
 
 bool Caller::speaks_for(const std::string& token) const {
-  return token == token_ && pipe_->is_open();
+  return token == token_ && pipe_->is_open() && pipe_->is_idle();
 }
 
 void Caller::call(wire::Body question, Answer answer) {

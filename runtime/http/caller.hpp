@@ -19,7 +19,8 @@ class Caller {
   Caller& operator=(const Caller&) = delete;
   ~Caller();
 
-  /// Whether it has this token, and the manager has not hung up.
+  /// Whether it has this token and can go on. It cannot with a call that was given up, since enough
+  /// of those would reach the manager's limit.
   bool speaks_for(const std::string& token) const;
   /// `answer` is called later, unless the caller has gone by then.
   void call(wire::Body question, Answer answer);

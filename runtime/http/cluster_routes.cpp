@@ -58,7 +58,11 @@ void history(const Backstage& backstage, Exchange& exchange, const Cluster& clus
 }
 
 void queues(const Backstage&, Exchange& exchange, const Cluster& cluster) {
-  exchange.answer_part_of(cluster.queues, as_in_the_command_line);
+  const auto search = search_in(exchange);
+  std::vector<QueueStatus> chosen;
+  std::ranges::copy_if(cluster.queues, std::back_inserter(chosen),
+                       [&](const QueueStatus& queue) { return mentions(queue.path, search); });
+  exchange.answer_part_of(chosen, as_in_the_command_line);
 }
 
 void devices(const Backstage&, Exchange& exchange, const Cluster& cluster) {
@@ -78,7 +82,7 @@ std::set<std::string_view> troubled_nodes(const Cluster& cluster) {
 
 void nodes(const Backstage&, Exchange& exchange, const Cluster& cluster) {
   const auto rack = exchange.text("rack");
-  const auto search = to_lower(trim(exchange.text("search").value_or("")));
+  const auto search = search_in(exchange);
   const auto troubled =
       exchange.flag("troubled") ? std::optional{troubled_nodes(cluster)} : std::nullopt;
   std::vector<const NodeStatus*> chosen;
@@ -145,7 +149,7 @@ void usage(const Backstage& backstage, Exchange& exchange) {
 constexpr auto routes = std::to_array<Route>({
     {"GET", "cluster", "", surveying<show>},
     {"GET", "history", "", surveying<history>},
-    {"GET", "queues", "offset limit", surveying<queues>},
+    {"GET", "queues", "search offset limit", surveying<queues>},
     {"GET", "racks", "offset limit", surveying<racks>},
     {"GET", "nodes", "rack search troubled offset limit", surveying<nodes>},
     {"GET", "devices", "offset limit", surveying<devices>},

@@ -19,46 +19,6 @@ auto read_parameter(std::string_view name, const std::string& value, auto read) 
   throw Error{fmt::format("{}: {}", name, fault.what())};
 }
 
-/// Builds nothing: a tree of empty lists takes thirty times the memory of its text.
-class Gauge final : public nlohmann::json::json_sax_t {
- public:
-  bool null() override { return count(); }
-  bool boolean(bool) override { return count(); }
-  bool number_integer(number_integer_t) override { return count(); }
-  bool number_unsigned(number_unsigned_t) override { return count(); }
-  bool number_float(number_float_t, const string_t&) override { return count(); }
-  bool string(string_t&) override { return count(); }
-  bool binary(binary_t&) override { return count(); }
-  bool key(string_t&) override { return true; }
-  bool start_object(std::size_t) override { return enter(); }
-  bool start_array(std::size_t) override { return enter(); }
-  bool end_object() override { return leave(); }
-  bool end_array() override { return leave(); }
-
-  bool parse_error(std::size_t at, const std::string&, const nlohmann::json::exception&) override {
-    throw Error{fmt::format("the body is not JSON; look before byte {}", at)};
-  }
-
- private:
-  static constexpr std::size_t most_values = 3 * std::size_t{limits::tasks_per_job};
-
-  bool count() {
-    if (++values_ <= most_values) return true;
-    throw Refusal{status::too_large, fmt::format("a body may have at most {} values", most_values)};
-  }
-
-  bool enter() {
-    if (++depth_ <= limits::json_depth) return count();
-    throw Refusal{status::too_large,
-                  fmt::format("a body may nest at most {} deep", limits::json_depth)};
-  }
-
-  bool leave() { return depth_-- > 0; }
-
-  std::size_t values_ = 0;
-  std::size_t depth_ = 0;
-};
-
 }  // namespace
 
 std::optional<std::string> Exchange::text(std::string_view name) const {
@@ -88,17 +48,8 @@ std::chrono::seconds Exchange::patience() const {
   return std::chrono::seconds{whole("wait", 0, limits::patience.count()).value_or(0)};
 }
 
-nlohmann::json Exchange::object() const {
-  if (trim(request_.body).empty()) return nlohmann::json::object();
-  Gauge gauge;
-  nlohmann::json::sax_parse(request_.body, &gauge);
-  auto body = nlohmann::json::parse(request_.body);
-  if (!body.is_object()) throw Error{"the body must be a JSON object"};
-  return body;
-}
-
 nlohmann::json Exchange::object(const std::vector<std::string>& keys) const {
-  auto body = object();
+  auto body = parse_object(request_.body);
   for (const auto& item : body.items()) check_known("key", item.key(), keys);
   return body;
 }
@@ -133,28 +84,6 @@ void Exchange::failing_that(Loop& loop, std::function<void(Exchange&)> step) {
 void Exchange::throw_if_refusal(const wire::Body& body) {
   if (const auto* failure = std::get_if<wire::Failure>(&body))
     throw Refusal{failure->forbidden ? status::forbidden : status::conflict, failure->message};
-}
-
-void check_known(std::string_view what, const std::string& name,
-                 std::span<const std::string> known) {
-  if (std::ranges::find(known, name) != known.end()) return;
-  const auto meant = nearest(name, known);
-  throw Error{fmt::format(
-      "{} is no {} here; {}", quote(name), what,
-      meant ? fmt::format("did you mean {}?", quote(*meant)) : "/openapi.json lists them")};
-}
-
-std::string text_of(const nlohmann::json& value) {
-  if (value.is_number() || value.is_boolean()) return value.dump();
-  if (!value.is_string()) throw Error{"give a single number or string"};
-  return value;
-}
-
-std::vector<std::string> texts_of(const nlohmann::json& value) {
-  if (!value.is_array()) return {text_of(value)};
-  std::vector<std::string> texts;
-  std::ranges::transform(value, std::back_inserter(texts), text_of);
-  return texts;
 }
 
 }  // namespace heddle::http

@@ -7,6 +7,7 @@
 
 #include "protocol/wire.hpp"
 #include "runtime/forms/json.hpp"
+#include "runtime/http/body.hpp"
 #include "runtime/http/message.hpp"
 #include "runtime/loop/loop.hpp"
 
@@ -44,9 +45,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
 
   // The body
   const std::string& bytes() const { return request_.body; }
-  /// An empty body is an empty object.
-  nlohmann::json object() const;
-  /// The same, with no keys but these.
+  /// With no keys but these.
   nlohmann::json object(const std::vector<std::string>& keys) const;
 
   /// Only the first answer counts.
@@ -103,26 +102,5 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   Respond respond_;
   Loop::Timer deadline_;
 };
-
-/// Throws `Error` for a name that is not among those `known`. `what` is such as "key".
-void check_known(std::string_view what, const std::string& name,
-                 std::span<const std::string> known);
-
-/// A value of a body as it would be typed on the command line. Throws `Error`.
-std::string text_of(const nlohmann::json& value);
-/// The same for a list, which may also be given as its one item.
-std::vector<std::string> texts_of(const nlohmann::json& value);
-
-/// What `read` makes of the value under `key`, if there is one. Its `Error` gets the key's name.
-template <class Read>
-auto member(const nlohmann::json& object, const std::string& key, Read read)
-    -> std::optional<std::invoke_result_t<Read, std::string>> try {
-  if (!object.contains(key) || object[key].is_null()) return std::nullopt;
-  return read(text_of(object[key]));
-} catch (const Error& fault) {
-  throw Error{key + ": " + fault.what()};
-}
-
-inline std::string as_it_is(std::string text) { return text; }
 
 }  // namespace heddle::http

@@ -17,7 +17,7 @@ class JobFilter {
         states_{states_in(exchange)},
         user_{exchange.text("user")},
         queue_{exchange.text("queue")},
-        search_{to_lower(trim(exchange.text("search").value_or("")))},
+        search_{search_in(exchange)},
         number_{to_number<JobId>(search_)} {}
 
   bool passes(const JobSummary& job) const {
@@ -68,7 +68,7 @@ void list(const Backstage& backstage, Exchange& exchange) {
 }
 
 void submit(const Backstage&, Exchange& exchange) {
-  auto draft = read_submission(exchange.object());
+  auto draft = read_submission(parse_object(exchange.bytes()));
   exchange.ask<wire::Submitted>(
       wire::Submit{std::move(draft.spec)},
       [warnings = std::move(draft.warnings)](Exchange& self, wire::Submitted accepted) {

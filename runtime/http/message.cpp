@@ -34,10 +34,12 @@ void read_target(Request& request, std::string_view target) {
 }
 
 std::string to_target(const Query& query) {
+  const auto encode = [](const std::string& text) {
+    return boost::urls::encode(text, boost::urls::unreserved_chars);
+  };
   std::string target;
   for (const auto& [name, value] : query) {
-    target += fmt::format("{}{}={}", target.empty() ? '?' : '&', name,
-                          boost::urls::encode(value, boost::urls::unreserved_chars));
+    target += fmt::format("{}{}={}", target.empty() ? '?' : '&', encode(name), encode(value));
   }
   return target;
 }

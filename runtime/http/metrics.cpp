@@ -15,6 +15,9 @@ namespace {
 
 using prometheus::Registry;
 
+/// Each costs some fifty series, so of more queues only those that are used get them.
+constexpr std::size_t queues_worth_expecting = 200;
+
 auto& gauges(Registry& registry, const std::string& name, const char* help) {
   return prometheus::BuildGauge().Name("heddle_" + name).Help(help).Register(registry);
 }
@@ -133,7 +136,7 @@ std::string metrics_of(const wire::ClusterStatus& cluster, const Store& store, J
   gauge_nodes(registry, cluster);
   gauge_devices(registry, cluster);
   for (const auto& queue : cluster.queues) {
-    if (queue.leaf) meters.expect(queue.path);
+    if (queue.leaf && cluster.queues.size() <= queues_worth_expecting) meters.expect(queue.path);
   }
   const prometheus::TextSerializer text;
   return text.Serialize(registry.Collect()) + text.Serialize(meters.collect());

@@ -224,7 +224,10 @@ paths:
     get:
       operationId: listQueues
       summary: List the queues, parents before their children
-      parameters: [$ref: "#/components/parameters/offset", $ref: "#/components/parameters/limit"]
+      parameters:
+        - {name: search, in: query, description: Part of a path, schema: {type: string}}
+        - $ref: "#/components/parameters/offset"
+        - $ref: "#/components/parameters/limit"
       responses:
         "200": {description: One page, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Queue"}}}}}
         default: {$ref: "#/components/responses/Error"}

@@ -31,6 +31,10 @@ std::optional<std::set<State>> states_in(const Exchange& exchange) {
   return states;
 }
 
+std::string search_in(const Exchange& exchange) {
+  return to_lower(trim(exchange.text("search").value_or("")));
+}
+
 bool mentions(std::string_view text, std::string_view part) {
   const auto lower = [](unsigned char letter) { return static_cast<char>(std::tolower(letter)); };
   return part.empty() || !std::ranges::search(text, part, {}, lower).empty();

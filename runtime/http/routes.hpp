@@ -38,6 +38,8 @@ std::span<const Route> admin_routes();
 const JobRecord& job_in(const Backstage& backstage, const Exchange& exchange);
 /// Those that the parameter `state` names, if it is there. Throws `Error`.
 std::optional<std::set<State>> states_in(const Exchange& exchange);
+/// The parameter `search`, for `mentions`.
+std::string search_in(const Exchange& exchange);
 /// Whether `text` has `part`, which is in lower case, in it in any case.
 bool mentions(std::string_view text, std::string_view part);
 

@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "protocol/text.hpp"
-#include "runtime/http/exchange.hpp"
+#include "runtime/http/body.hpp"
 #include "runtime/spark/settings.hpp"
 
 namespace heddle::http {

@@ -121,6 +121,7 @@ class TheCluster(ApiCase):
         for path, verb in ("queues", "queues"), ("devices", "devices"), ("usage", "usage"), ("tokens", "token list"):
             self.assertEqual(self.get(path), json.loads(self.heddle(*verb.split(), "--json")))
         self.assertEqual(self.get("usage?by=user&since=7d")[0]["queue"], None)
+        self.assertEqual([queue["path"] for queue in self.get("queues?search=ML")], ["root.ml", "root.ml.train"])
         self.assertEqual([[device["id"] for device in node["devices"]] for node in self.get("nodes")], [["f0"], ["gpu0", "gpu1"]])
         self.assertEqual([(rack["rack"], rack["troubled"]) for rack in self.get("racks")], [("r1", 1), ("r2", 0)])
         self.assertEqual(self.get("cluster")["jobs"], {"succeeded": 1})

@@ -1,6 +1,6 @@
 add_library(heddle_fuzz STATIC
-  config.cpp devices.cpp jobs.cpp kernel.cpp libfuzzer_hooks.cpp messages.cpp target.cpp values.cpp
-  workloads.cpp yarn.cpp)
+  config.cpp devices.cpp http.cpp jobs.cpp kernel.cpp libfuzzer_hooks.cpp messages.cpp target.cpp
+  values.cpp workloads.cpp yarn.cpp)
 heddle_compile_options(heddle_fuzz)
 target_compile_options(heddle_fuzz PRIVATE -O0)
 target_link_libraries(heddle_fuzz
@@ -15,7 +15,8 @@ endif()
 
 # Of the other libraries, only the decoders: the actors and sockets are slow to compile this way.
 set(decoders
-  cli/invocation.cpp cli/job_file.cpp cli/job_options.cpp cli/shards.cpp cli/values.cpp
+  cli/invocation.cpp cli/job_file.cpp forms/job_options.cpp forms/json.cpp forms/shards.cpp
+  forms/values.cpp http/body.cpp http/message.cpp http/submission.cpp
   daemon/this_machine.cpp exec/cgroup_mounts.cpp exec/keeper_protocol.cpp manager/vetting.cpp
   net/address.cpp net/credentials.cpp net/framing.cpp net/private_file.cpp simulation/trace.cpp
   yarn/manager/ask_book.cpp yarn/manager/cluster_view.cpp yarn/manager/policy.cpp

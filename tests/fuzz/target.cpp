@@ -24,8 +24,9 @@ const testing::TempFolder& scratch() {
 
 std::vector<Target> all_targets() {
   std::vector<Target> all;
-  for (const auto group : {message_targets, value_targets, config_targets, job_targets,
-                           device_targets, kernel_targets, workload_targets, yarn_targets}) {
+  for (const auto group :
+       {message_targets, value_targets, config_targets, job_targets, device_targets, kernel_targets,
+        workload_targets, yarn_targets, http_targets}) {
     std::ranges::move(group(), std::back_inserter(all));
   }
   return all;
