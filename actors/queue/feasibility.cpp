@@ -1,6 +1,7 @@
 #include "actors/queue/feasibility.hpp"
 
 #include <map>
+#include <ranges>
 
 #include <fmt/format.h>
 
@@ -24,14 +25,34 @@ std::vector<std::string> sorted_names(const Places& places) {
   return names;
 }
 
-std::string explain_exclusion(const Nodes& nodes, const Constraints& constraints) {
+/// The node or rack that was probably meant by one of `names` that is neither.
+std::optional<std::string> place_like(const Ledger& ledger, const std::vector<std::string>& names) {
+  std::vector<std::string> known;
+  for (const auto& node : ledger.nodes()) {
+    if (!node.counted) continue;
+    const auto& rack = node.site->rack.name;
+    known.insert(known.end(),
+                 {node.site->host.name, rack.substr(rack.starts_with('/') ? 1 : 0), rack});
+  }
+  // `why` asks again and again, so a long list is not searched to its end.
+  for (const auto& name : names | std::views::take(4)) {
+    if (std::ranges::count(known, name) > 0) continue;
+    if (auto meant = nearest(name, known)) return meant;
+  }
+  return std::nullopt;
+}
+
+std::string explain_exclusion(const Ledger& ledger, const Nodes& nodes,
+                              const Constraints& constraints) {
   if (std::ranges::any_of(nodes, [&](auto* node) { return constraints.allows(*node->site); })) {
     return "needs no GPU, and all its nodes are kept for work that does (--allow-gpu-nodes opts "
            "in)";
   }
   if (constraints.required.empty()) return "avoids every node that there is";
-  return fmt::format("requires {}, but no such node is open to it",
-                     enumerate(sorted_names(constraints.required), "or"));
+  const auto names = sorted_names(constraints.required);
+  const auto meant = place_like(ledger, names);
+  return fmt::format("requires {}, but no such node is open to it{}", enumerate(names, "or"),
+                     meant ? fmt::format(" (did you mean {}?)", quote(*meant)) : "");
 }
 
 std::optional<std::string> explain_model(const Nodes& nodes, const DeviceWishes& wishes) {
@@ -128,7 +149,7 @@ std::optional<std::string> why_never_fits(const Ledger& ledger, const Need& need
   std::ranges::copy_if(nodes, std::back_inserter(allowed), [&](const NodeBook* node) {
     return !excluded(ledger, *node, need.size, need.constraints);
   });
-  if (allowed.empty()) return explain_exclusion(nodes, need.constraints);
+  if (allowed.empty()) return explain_exclusion(ledger, nodes, need.constraints);
   if (need.size[lane::gpu] > 0) {
     if (auto why = explain_model(allowed, need.constraints.devices)) return why;
   }

@@ -24,11 +24,25 @@ std::string one_of(const std::vector<std::string>& paths) {
   return (paths.size() == 1 ? "" : "one of ") + enumerate(paths, "or");
 }
 
+/// Spelt as the user seems to spell them: in full, without "root.", or by the last name alone.
+std::optional<std::string> leaf_like(std::string_view name, const std::vector<std::string>& paths) {
+  std::vector<std::string> spellings;
+  for (const auto& path : paths) {
+    spellings.insert(spellings.end(),
+                     {path, path.substr(path.find('.') + 1), path.substr(path.rfind('.') + 1)});
+  }
+  std::erase(spellings, name);  // YARN's applications may not use every spelling.
+  return nearest(name, spellings);
+}
+
 QueueId leaf_named(const QueueTree& queues, std::string_view name) {
   const auto found = queues.named(name);
   if (found.empty()) {
-    throw Error{
-        fmt::format("there is no queue {}; name {}", quote(name), one_of(leaf_paths(queues)))};
+    const auto paths = leaf_paths(queues);
+    const auto meant = leaf_like(name, paths);
+    throw Error{fmt::format("there is no queue {}{}; name {}", quote(name),
+                            meant ? fmt::format(" (did you mean {}?)", quote(*meant)) : "",
+                            one_of(paths))};
   }
   if (found.size() > 1) {
     std::vector<std::string> paths;

@@ -1,11 +1,13 @@
 heddle_library(cli
-  SOURCES amending_verbs.cpp attachment.cpp cluster_verbs.cpp command_line.cpp console.cpp
-          daemon_verbs.cpp exec_verb.cpp feeder.cpp file_verbs.cpp input_source.cpp interruption.cpp
-          invocation.cpp job_file.cpp job_verbs.cpp line_merger.cpp
-          logs_verb.cpp narrator.cpp node_options.cpp relay.cpp run_verb.cpp
-          simulate_verb.cpp table.cpp task_tables.cpp terminal.cpp text_reports.cpp token_verbs.cpp
-          usage_reports.cpp usage_verb.cpp
+  SOURCES amending_verbs.cpp attachment.cpp clock_text.cpp cluster_verbs.cpp command_line.cpp
+          completions/bash.cpp completions/fish.cpp completions/grammar.cpp completions/zsh.cpp
+          completions_verb.cpp console.cpp daemon_verbs.cpp exec_verb.cpp feeder.cpp file_verbs.cpp
+          help.cpp input_source.cpp interruption.cpp invocation.cpp job_file.cpp job_verbs.cpp
+          line_merger.cpp logs_verb.cpp manual_verb.cpp narrator.cpp node_options.cpp palette.cpp
+          progress_bar.cpp relay.cpp run_verb.cpp simulate_verb.cpp submission.cpp table.cpp
+          task_tables.cpp terminal.cpp text_reports.cpp token_verbs.cpp usage_reports.cpp
+          usage_verb.cpp verb_table.cpp wait_verb.cpp
   USES heddle_daemon heddle_forms heddle_simulation heddle_spark heddle_workload CLI11::CLI11
        nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
-set_source_files_properties(command_line.cpp PROPERTIES
+set_source_files_properties(command_line.cpp manual_verb.cpp PROPERTIES
   COMPILE_DEFINITIONS HEDDLE_VERSION="${PROJECT_VERSION}")

@@ -36,12 +36,7 @@ Option tasks_option(std::string_view help, std::vector<TaskRange>& tasks) {
 
 Option time_option(Revision& revision) {
   return {"time", "TIME", "The new limit for each attempt, such as 2h, or none",
-          [&revision](const std::string& value) {
-            const bool lifts = to_lower(value) == "none";
-            revision.time_limit = lifts ? std::chrono::milliseconds{0} : parse_duration(value);
-            if (!lifts && revision.time_limit->count() == 0)
-              throw Error{"a task needs more than 0; write none for no limit"};
-          }};
+          [&revision](const std::string& value) { revision.time_limit = parse_time_limit(value); }};
 }
 
 }  // namespace

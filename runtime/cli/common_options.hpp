@@ -69,7 +69,7 @@ struct Format {
 
   template <class Report>
   void print(const Report& report) const {
-    cli::print(json ? as_json(report) : as_text(report));
+    cli::print(json ? as_json(report) : as_text(report, Palette::of_stdout()));
   }
 };
 

@@ -1,25 +1,26 @@
 #include "runtime/cli/console.hpp"
 
 #include <cerrno>
-#include <cstdlib>
 #include <system_error>
 
 #include <fmt/core.h>
 #include <poll.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <termios.h>
 #include <unistd.h>
 
 #include "protocol/text.hpp"
+#include "runtime/cli/palette.hpp"
 
 namespace heddle::cli {
 namespace {
 
 constexpr std::string_view erase_line = "\r\x1b[K";
 
-bool can_redraw() {
-  const char* kind = std::getenv("TERM");
-  return kind == nullptr || std::string_view{kind} != "dumb";
+bool is_pipe(int descriptor) {
+  struct stat facts{};
+  return ::fstat(descriptor, &facts) == 0 && (S_ISFIFO(facts.st_mode) || S_ISSOCK(facts.st_mode));
 }
 
 /// A terminal that a task's own is shown on adds no carriage return.
@@ -35,7 +36,8 @@ std::size_t columns_of(int terminal) {
 
 }  // namespace
 
-Console::Outlet::Outlet(int number) : descriptor{number}, terminal{::isatty(number) == 1} {}
+Console::Outlet::Outlet(int number)
+    : descriptor{number}, terminal{::isatty(number) == 1}, piped{is_pipe(number)} {}
 
 void Console::Outlet::write(std::string_view bytes) {
   while (!bytes.empty() && failure == 0) {
@@ -57,9 +59,12 @@ Console::~Console() { erase_progress(); }
 void Console::write(Stream stream, std::string_view bytes) {
   if (bytes.empty()) return;
   auto& outlet = stream == Stream::out ? out_ : err_;
-  erase_progress();
+  const auto progress = progress_;
+  if (outlet.terminal || outlet.piped) erase_progress();
   outlet.write(bytes);
   if (stream == Stream::err || (out_.terminal && err_.terminal)) mid_line_ = bytes.back() != '\n';
+  // A pipe's reader may be about to print this on the same terminal, so then the line stays free.
+  if (outlet.terminal) show_progress(progress);
 }
 
 void Console::say(std::string_view message) {
@@ -69,7 +74,7 @@ void Console::say(std::string_view message) {
 
 void Console::show_progress(std::string_view text) {
   if (text.empty()) erase_progress();
-  if (!err_.terminal || mid_line_ || text == progress_ || !can_redraw()) return;
+  if (!err_.terminal || mid_line_ || text == progress_ || terminal_is_dumb()) return;
   progress_ = text;
   // A line that wrapped could not be erased.
   err_.write(fmt::format("{}{}", erase_line, text.substr(0, columns_of(err_.descriptor) - 1)));

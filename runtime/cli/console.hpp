@@ -20,7 +20,7 @@ class Console {
   void write(Stream stream, std::string_view bytes);
   /// Heddle's own words: a line of its own on stderr.
   void say(std::string_view message);
-  /// Shows `text` until the next write, if stderr is a terminal whose cursor is on an empty line.
+  /// Keeps `text` below the output, if stderr is a terminal whose cursor is on an empty line.
   void show_progress(std::string_view text);
 
   bool on_terminal() const { return err_.terminal; }
@@ -36,6 +36,7 @@ class Console {
 
     int descriptor;
     bool terminal;
+    bool piped;
     int failure = 0;
   };
 

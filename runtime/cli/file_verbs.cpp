@@ -31,7 +31,8 @@ int verbs::check(const Invocation& invocation) {
   if (format.json) {
     print(preview_as_json(preview_queues(config, total), warnings, !total.empty()));
   } else {
-    print(convert ? to_toml(config) : preview_as_text(preview_queues(config, total)));
+    print(convert ? to_toml(config)
+                  : preview_as_text(preview_queues(config, total), Palette::of_stdout()));
     for (const auto& warning : warnings) warn(warning);
   }
   return 0;
@@ -48,7 +49,7 @@ int verbs::spark_plan(const Invocation& invocation) {
   auto settings = spark::Settings::read(invocation.parse({format.option()}).front());
   try {
     const auto plan = spark::make_plan(settings);
-    print(format.json ? spark::to_json_line(plan) : as_text(plan));
+    print(format.json ? spark::to_json_line(plan) : as_text(plan, Palette::of_stdout()));
     for (const auto& warning : plan.warnings) warn(warning.message);
     for (const auto& remark : settings.remarks_on_unread()) warn(remark);
     return 0;

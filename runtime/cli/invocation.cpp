@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <memory>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -12,8 +11,8 @@
 #include "protocol/text.hpp"
 #include "runtime/forms/values.hpp"
 
-// CLI11 reads the options and lays out --help. Operands stay out of its hands, since it would take
-// an argument such as "[a,b]" apart.
+// CLI11 reads the options. Operands stay out of its hands, since it would take an argument such as
+// "[a,b]" apart.
 namespace heddle::cli {
 namespace {
 
@@ -24,26 +23,20 @@ bool looks_like_option(const std::string& word) {
          std::isdigit(static_cast<unsigned char>(word[1])) == 0;
 }
 
-class HelpLayout final : public CLI::Formatter {
- public:
-  explicit HelpLayout(const Synopsis& synopsis) : synopsis_{synopsis} {}
-
-  std::string make_usage(const CLI::App*, std::string) const override {
-    const auto line = fmt::format("heddle {} [OPTIONS] {}", synopsis_.verb, synopsis_.operands);
-    return fmt::format("\nUsage: {}\n", trim(line));
-  }
-
- private:
-  Synopsis synopsis_;
-};
-
-void declare(CLI::App& app, const OptionGroup& group, const Option& option) {
+void declare(CLI::App& app, const Option& option) {
   auto names = fmt::format("--{}", option.name);
   if (option.letter != 0) names += fmt::format(",-{}", option.letter);
-  auto* declared = option.value.empty()
-                       ? app.add_flag(names)
-                       : app.add_option(names)->type_name(std::string{option.value});
-  declared->take_all()->description(std::string{option.help})->group(std::string{group.heading});
+  (option.value.empty() ? app.add_flag(names) : app.add_option(names))->take_all();
+}
+
+HelpRequest help_on(std::span<const OptionGroup> groups) {
+  HelpRequest help{{groups.begin(), groups.end()}};
+  // They refer to the verb's variables, which the request outlives.
+  for (auto& group : help.groups) {
+    for (auto& option : group.options) option.take = nullptr;
+  }
+  help.groups.front().options.push_back({"help", "", "Show this help", nullptr, 'h'});
+  return help;
 }
 
 std::string unknown_option(std::string_view word, std::span<const OptionGroup> groups) {
@@ -79,18 +72,16 @@ Error Invocation::misuse(std::string_view problem) const {
 
 std::span<const std::string> Invocation::take_options(std::span<const OptionGroup> groups,
                                                       std::span<const std::string> words) const {
-  CLI::App app{fmt::format("{}.", synopsis_.summary)};
-  app.prefix_command()->footer(std::string{synopsis_.details});
-  app.formatter(std::make_shared<HelpLayout>(synopsis_));
-  app.set_help_flag("-h,--help", "Show this help");
+  CLI::App app;
+  app.prefix_command();
   for (const auto& group : groups) {
-    for (const auto& option : group.options) declare(app, group, option);
+    for (const auto& option : group.options) declare(app, option);
   }
 
   try {
     app.parse(std::vector<std::string>{words.rbegin(), words.rend()});
   } catch (const CLI::CallForHelp&) {
-    throw HelpRequest{app.help()};
+    throw help_on(groups);
   } catch (const CLI::ArgumentMismatch&) {
     throw misuse(fmt::format("{} needs a value", printable(words.back())));
   } catch (const CLI::ParseError& fault) {
@@ -117,7 +108,7 @@ std::span<const std::string> Invocation::take_options(std::span<const OptionGrou
 }
 
 std::vector<std::string> Invocation::parse(std::initializer_list<Option> options) const {
-  const OptionGroup group{"Options", options};
+  const OptionGroup group{general_heading, options};
   return parse_groups({&group, 1});
 }
 

@@ -20,6 +20,8 @@ struct Option {
   char letter = 0;
 };
 
+inline constexpr std::string_view general_heading = "Options";
+
 /// Options that --help shows under one heading.
 struct OptionGroup {
   std::string_view heading;
@@ -39,12 +41,13 @@ struct Synopsis {
   std::string_view verb;
   std::string_view operands;  ///< "" takes none, "JOB" one, and "JOB..." one or more.
   std::string_view summary;
-  std::string_view details{};  ///< Ends the verb's --help.
+  std::string_view examples{};  ///< A command on each line.
+  std::string_view details{};   ///< Ends the verb's --help.
 };
 
 /// Thrown in place of running a verb when --help is among its options.
 struct HelpRequest {
-  std::string text;
+  std::vector<OptionGroup> groups;  ///< To be described. Their `take` is empty.
 };
 
 struct JobOperands {

@@ -118,7 +118,8 @@ JobSettings read_job_file(const std::filesystem::path& file) {
 
 JobDraft read_job(const Invocation& invocation, std::vector<OptionGroup> other_options) {
   JobSettings flags;
-  other_options.push_back(job_flags(flags));
+  // In --help they follow the general options, ahead of any rarer ones.
+  other_options.insert(other_options.begin() + (other_options.empty() ? 0 : 1), job_flags(flags));
   auto operands = invocation.parse_job(other_options);
   flags.command = std::move(operands.command);
 

@@ -5,7 +5,7 @@
 
 #include "runtime/cli/common_options.hpp"
 #include "runtime/cli/job_file.hpp"
-#include "runtime/cli/narrator.hpp"
+#include "runtime/cli/submission.hpp"
 #include "runtime/cli/verbs.hpp"
 #include "runtime/forms/values.hpp"
 
@@ -16,25 +16,10 @@ int verbs::submit(const Invocation& invocation) {
   Format format;
   auto draft = read_job(invocation, {{"Options", {cluster.option(), format.option()}}});
   for (const auto& warning : draft.warnings) warn(warning);
-  const auto job = cluster.connect().submit(std::move(draft.spec));
+  auto client = cluster.connect();
+  const auto job = submit_and_warn(client, std::move(draft.spec));
   print(format.json ? submitted_as_json(job) : fmt::format("{}\n", job));
   return 0;
-}
-
-int verbs::wait(const Invocation& invocation) {
-  ClusterChoice cluster;
-  Format format;
-  const auto ids = parse_job_ids(invocation.parse({cluster.option(), format.option()}));
-  auto client = cluster.connect();
-  std::vector<JobSummary> ended;
-  int code = 0;
-  for (const auto id : ids) {
-    const auto& job = ended.emplace_back(client.wait(id));
-    if (job.state != State::succeeded) say(describe_failure(job));
-    if (code == 0) code = exit_code_of(job);
-  }
-  if (format.json) format.print(ended);
-  return code;
 }
 
 int verbs::show(const Invocation& invocation) {
@@ -52,7 +37,7 @@ int verbs::show(const Invocation& invocation) {
     if (const auto reasons = client.why(job); !reasons.empty())
       status.job.waiting = reasons.front();
   }
-  print(format.json ? as_json(status) : as_text(status, all));
+  print(format.json ? as_json(status) : as_text(status, all, this_moment(), Palette::of_stdout()));
   return 0;
 }
 
@@ -63,7 +48,7 @@ int verbs::why(const Invocation& invocation) {
   auto client = cluster.connect();
   const auto reasons = client.why(id);
   if (format.json || !reasons.empty()) {
-    format.print(reasons);
+    print(format.json ? as_json(reasons) : as_text(reasons));
   } else {
     const auto job = client.show(id).job;
     print(fmt::format("Nothing holds job {} back; its state is {}{}\n", id, to_string(job.state),
@@ -78,7 +63,11 @@ int verbs::jobs(const Invocation& invocation) {
   bool all = false;
   invocation.parse({cluster.option(), format.option(),
                     switch_option("all", "Include the jobs that have ended", all, 'a')});
-  format.print(cluster.connect().jobs(all));
+  const auto listed = cluster.connect().jobs(all);
+  print(format.json ? as_json(listed) : as_text(listed, this_moment(), Palette::of_stdout()));
+  if (Console console; listed.empty() && !all && !format.json && console.on_terminal()) {
+    console.say("no job is pending or running; --all also lists those that have ended");
+  }
   return 0;
 }
 

@@ -4,8 +4,8 @@
 
 #include <fmt/core.h>
 
-#include "protocol/amounts.hpp"
 #include "protocol/attempt.hpp"
+#include "runtime/cli/progress_bar.hpp"
 #include "runtime/cli/text_reports.hpp"
 
 namespace heddle::cli {
@@ -113,8 +113,7 @@ std::optional<std::string> Narrator::progress(const JobSummary& job, Time now) {
   if (is_final(job.state) || (tasks_ == 1 && job.counts.pending() == 0)) return "";
   if (now < next_progress_) return {};
   next_progress_ = now + progress_period;
-  return fmt::format("job {}: {} ({})", job.id, describe(job.counts),
-                     format_duration(std::chrono::floor<std::chrono::seconds>(now)));
+  return progress_line(job, now);
 }
 
 std::optional<std::string> Narrator::ending(const JobSummary& job) const {

@@ -13,6 +13,7 @@
 #include "runtime/cli/narrator.hpp"
 #include "runtime/cli/node_options.hpp"
 #include "runtime/cli/relay.hpp"
+#include "runtime/cli/submission.hpp"
 #include "runtime/cli/verbs.hpp"
 
 namespace heddle::cli {
@@ -53,7 +54,7 @@ class Foreground {
 
       if (tries == 1) console_.say(manager_is_away);
     });
-    return client_.submit(std::move(spec));
+    return submit_and_warn(client_, std::move(spec));
   }
 
   JobSummary watch() {
@@ -105,6 +106,7 @@ class Foreground {
   }
 
   void wind_down(const JobSummary& job) {
+    console_.show_progress("");
     if (attachment_) attachment_->let_go_of_keys();
     if (cancel_failed_.exchange(false)) client_.cancel(job_);
     if (Interruption::cause() != SIGINT || is_final(job.state) || told_of_cancel_) return;

@@ -202,9 +202,9 @@ std::string as_tables(const workload::Results& results) {
   for (auto grid : {utilisation_grid(results), queue_grid(results), locality_grid(results)}) {
     if (grid.rows.empty()) continue;
     for (auto& heading : grid.headings) boost::to_upper(heading);
-    Table table{std::move(grid.headings)};
-    for (auto& row : grid.rows) table.add(std::move(row));
-    text += '\n' + table.render();
+    Table table{grid.headings};
+    for (const auto& row : grid.rows) table.add({row.begin(), row.end()});
+    text += '\n' + table.render(Palette::of_stdout());
   }
   return text;
 }

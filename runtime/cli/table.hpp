@@ -3,20 +3,37 @@
 #include <string>
 #include <vector>
 
+#include "runtime/cli/palette.hpp"
+
 namespace heddle::cli {
+
+struct Cell {
+  // Not explicit, so that a row reads as a list of texts.
+  Cell(std::string words, Ink colour = Ink::plain) : text{std::move(words)}, ink{colour} {}
+  Cell(const char* words) : text{words} {}
+
+  std::string text;
+  Ink ink = Ink::plain;
+};
+
+/// The name of a job's, node's or device's state, in its colour.
+template <class Enum>
+Cell state_cell(Enum state) {
+  return {std::string{to_string(state)}, ink_of(state)};
+}
 
 /// Columns of text, aligned. Cells may hold anyone's text: control characters come out escaped.
 class Table {
  public:
-  explicit Table(std::vector<std::string> headings);
+  explicit Table(const std::vector<std::string>& headings);
 
-  void add(std::vector<std::string> row);
+  void add(std::vector<Cell> row);
 
   /// Leaves out a column that is empty in every row, and shows any other empty cell as "-".
-  std::string render() const;
+  std::string render(Palette palette = {}) const;
 
  private:
-  std::vector<std::vector<std::string>> rows_;  // The headings first.
+  std::vector<std::vector<Cell>> rows_;  // The headings first.
 };
 
 }  // namespace heddle::cli

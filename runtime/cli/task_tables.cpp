@@ -31,7 +31,7 @@ std::string cpu_time_of(const Consumption& used) {
   return fmt::format("{:.2f}s", duration<double>{used.cpu_time}.count());
 }
 
-std::string state_table(std::span<const TaskStatus> tasks) {
+std::string state_table(std::span<const TaskStatus> tasks, Palette palette) {
   struct Sum {
     TaskSet tasks;
     Consumption used;
@@ -45,31 +45,31 @@ std::string state_table(std::span<const TaskStatus> tasks) {
   }
   Table table{{"STATE", "TASKS", "HIGHEST PEAK MEMORY", "TOTAL CPU TIME", "WHICH"}};
   for (const auto& [state, sum] : sums) {
-    table.add({std::string{to_string(state)}, std::to_string(sum.tasks.size()), memory_of(sum.used),
+    table.add({state_cell(state), std::to_string(sum.tasks.size()), memory_of(sum.used),
                cpu_time_of(sum.used), to_string(sum.tasks)});
   }
-  return table.render();
+  return table.render(palette);
 }
 
 }  // namespace
 
-std::string task_table(std::span<const TaskStatus> tasks) {
+std::string task_table(std::span<const TaskStatus> tasks, Palette palette) {
   Table table{{"TASK", "STATE", "NODE", "ADDRESS", "LOCALITY", "DEVICES", "EXIT", "ATTEMPTS",
                "PREEMPTIONS", "PEAK MEMORY", "CPU TIME", "OUTPUT", "MESSAGE"}};
   for (const auto& task : tasks) {
-    table.add({std::to_string(task.index), std::string{to_string(task.state)}, task.node,
-               task.address, task.node.empty() ? "" : std::string{to_string(task.locality)},
+    table.add({std::to_string(task.index), state_cell(task.state), task.node, task.address,
+               task.node.empty() ? "" : std::string{to_string(task.locality)},
                fmt::to_string(fmt::join(task.devices, ",")),
                task.exit_code ? std::to_string(*task.exit_code) : "", std::to_string(task.attempts),
                task.preemptions > 0 ? std::to_string(task.preemptions) : "",
                memory_of(task.consumption), cpu_time_of(task.consumption),
                fmt::to_string(fmt::join(task.output_files, ",")), message_of(task)});
   }
-  return table.render();
+  return table.render(palette);
 }
 
-std::string task_digest(std::span<const TaskStatus> tasks) {
-  if (tasks.size() <= screenful) return task_table(tasks);
+std::string task_digest(std::span<const TaskStatus> tasks, Palette palette) {
+  if (tasks.size() <= screenful) return task_table(tasks, palette);
   std::vector<TaskStatus> notable;
   const auto take = [&](auto is_notable) {
     for (const auto& task : tasks) {
@@ -78,8 +78,8 @@ std::string task_digest(std::span<const TaskStatus> tasks) {
   };
   take(is_failure);
   take([](State state) { return state == State::running; });
-  return fmt::format("{}\n{}--all lists all {} tasks\n", state_table(tasks),
-                     notable.empty() ? "" : task_table(notable) + '\n', tasks.size());
+  return fmt::format("{}\n{}--all lists all {} tasks\n", state_table(tasks, palette),
+                     notable.empty() ? "" : task_table(notable, palette) + '\n', tasks.size());
 }
 
 }  // namespace heddle::cli

@@ -3,14 +3,15 @@
 #include <span>
 
 #include "heddle/job.hpp"
+#include "runtime/cli/palette.hpp"
 
 namespace heddle::cli {
 
 /// A row for each task.
-std::string task_table(std::span<const TaskStatus> tasks);
+std::string task_table(std::span<const TaskStatus> tasks, Palette palette);
 
 /// The same while that fits a screen. Beyond it, a row for each state, and then the first of the
 /// tasks that have failed or are running.
-std::string task_digest(std::span<const TaskStatus> tasks);
+std::string task_digest(std::span<const TaskStatus> tasks, Palette palette);
 
 }  // namespace heddle::cli

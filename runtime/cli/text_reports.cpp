@@ -13,11 +13,6 @@
 namespace heddle::cli {
 namespace {
 
-template <class Enum>
-std::string name_of(Enum value) {
-  return std::string{to_string(value)};
-}
-
 std::string joined(const std::vector<std::string>& items, std::string_view separator = ",") {
   return fmt::format("{}", fmt::join(items, separator));
 }
@@ -55,6 +50,18 @@ std::string share(double percentage, const Amounts& amounts) {
   return percentage == 0 ? absolute : fmt::format("{} ({})", percent(percentage), absolute);
 }
 
+bool has_come(Moment moment) { return moment.count() != 0; }
+
+std::string dated(Moment moment, std::string_view remark) {
+  return has_come(moment) ? fmt::format("{} ({})", date_of(moment), remark) : "";
+}
+
+/// From the start of its first task.
+std::string run_time(const JobSummary& job, Moment now) {
+  if (!has_come(job.started_at)) return "";
+  return roughly((has_come(job.ended_at) ? job.ended_at : now) - job.started_at);
+}
+
 }  // namespace
 
 std::string describe(const TaskCounts& counts) {
@@ -66,11 +73,13 @@ std::string describe(const TaskCounts& counts) {
   return text;
 }
 
-std::string as_text(const JobStatus& status, bool every_task) {
+std::string as_text(const JobStatus& status, bool every_task, Moment now, Palette palette) {
   const auto& job = status.job;
   std::string text;
-  const auto field = [&](std::string_view name, std::string_view value) {
-    if (!value.empty()) text += fmt::format("{:10}{}\n", name, printable(value));
+  const auto field = [&](std::string_view name, std::string_view value, Ink ink = Ink::plain) {
+    if (value.empty()) return;
+    text += fmt::format("{}{}\n", palette.paint(Ink::heading, fmt::format("{:10}", name)),
+                        palette.paint(ink, printable(value)));
   };
   field("Job", std::to_string(job.id));
   field("Name", job.name);
@@ -78,10 +87,16 @@ std::string as_text(const JobStatus& status, bool every_task) {
   field("User", job.user);
   field("Queue", job.queue);
   field("Priority", std::to_string(job.priority));
-  field("State", to_string(job.state));
+  field("State", to_string(job.state), ink_of(job.state));
   field("Held by", job.held_by);
   if (job.time_limit.count() > 0)
     field("Time", format_duration(job.time_limit) + " for each attempt");
+  field("Submitted", dated(job.submitted_at, roughly(now - job.submitted_at) + " ago"));
+  field("Started",
+        dated(job.started_at, "after waiting " + roughly(job.started_at - job.submitted_at)));
+  field("Ended",
+        dated(job.ended_at, has_come(job.started_at) ? "after running " + run_time(job, now)
+                                                     : "without having run"));
   field("Tasks", describe(job.counts));
   if (job.exit_code) field("Exit code", std::to_string(*job.exit_code));
   // An application's master may leave a stack trace.
@@ -89,22 +104,25 @@ std::string as_text(const JobStatus& status, bool every_task) {
   for (std::string_view rest = job.message; !rest.empty();)
     field(std::exchange(heading, ""), trim(take_line(rest)));
   if (job.waiting) field("Waiting", job.waiting->message);
-  return fmt::format("{}\n{}", text,
-                     every_task ? task_table(status.tasks) : task_digest(status.tasks));
+  return fmt::format(
+      "{}\n{}", text,
+      every_task ? task_table(status.tasks, palette) : task_digest(status.tasks, palette));
 }
 
-std::string as_text(std::span<const JobSummary> jobs) {
-  Table table{{"JOB", "NAME", "USER", "QUEUE", "STATE", "DONE", "RUNNING", "FAILED", "WAITING"}};
+std::string as_text(std::span<const JobSummary> jobs, Moment now, Palette palette) {
+  Table table{{"JOB", "NAME", "USER", "QUEUE", "STATE", "DONE", "RUNNING", "FAILED", "AGE",
+               "RUN TIME", "WAITING"}};
   for (const auto& job : jobs) {
     const auto& counts = job.counts;
-    table.add({std::to_string(job.id), job.name, job.user, job.queue, name_of(job.state),
-               fmt::format("{}/{}", counts.succeeded + counts.failed, counts.total),
-               std::to_string(counts.running), std::to_string(counts.failed),
-               job.waiting
-                   ? fmt::format("{}: {}", to_string(job.waiting->kind), job.waiting->message)
-                   : ""});
+    table.add(
+        {std::to_string(job.id), job.name, job.user, job.queue, state_cell(job.state),
+         fmt::format("{}/{}", counts.succeeded + counts.failed, counts.total),
+         std::to_string(counts.running), std::to_string(counts.failed),
+         has_come(job.submitted_at) ? roughly(now - job.submitted_at) : "", run_time(job, now),
+         job.waiting ? fmt::format("{}: {}", to_string(job.waiting->kind), job.waiting->message)
+                     : ""});
   }
-  return table.render();
+  return table.render(palette);
 }
 
 std::string as_text(std::span<const Reason> reasons) {
@@ -113,57 +131,58 @@ std::string as_text(std::span<const Reason> reasons) {
   return text;
 }
 
-std::string as_text(std::span<const NodeStatus> nodes) {
+std::string as_text(std::span<const NodeStatus> nodes, Palette palette) {
   Table table{{"NODE", "ADDRESS", "RACK", "LABEL", "STATE", "TASKS", "CPUS", "MEMORY", "GPUS",
                "OTHER", "ENFORCES", "REASON"}};
   for (const auto& node : nodes) {
     table.add({node.name, node.address == node.name ? "" : node.address, node.rack, node.label,
-               name_of(node.state), std::to_string(node.tasks), in_use(node, kind::cpus),
+               state_cell(node.state), std::to_string(node.tasks), in_use(node, kind::cpus),
                in_use(node, kind::memory), in_use(node, kind::gpu), other_kinds_in_use(node),
                node.enforces.empty() ? "nothing" : joined(node.enforces), node.reason});
   }
-  return table.render();
+  return table.render(palette);
 }
 
-std::string as_text(std::span<const TokenStatus> tokens) {
+std::string as_text(std::span<const TokenStatus> tokens, Palette palette) {
   Table table{{"ID", "USER", "ROLE"}};
-  for (const auto& token : tokens) table.add({token.id, token.user, name_of(token.role)});
-  return table.render();
+  for (const auto& token : tokens)
+    table.add({token.id, token.user, std::string{to_string(token.role)}});
+  return table.render(palette);
 }
 
-std::string as_text(std::span<const QueueStatus> queues) {
+std::string as_text(std::span<const QueueStatus> queues, Palette palette) {
   Table table{{"QUEUE", "STATE", "GUARANTEED", "MAXIMUM", "USED", "OF THAT RESERVED", "PENDING"}};
   for (const auto& queue : queues) {
-    table.add({queue.path, queue.stopped ? "stopped" : "running",
+    table.add({queue.path, queue.stopped ? Cell{"stopped", Ink::caution} : Cell{"running"},
                share(queue.guaranteed_percent, queue.guaranteed),
                share(queue.maximum_percent, queue.maximum), format_amounts(queue.used),
                amounts_or_blank(queue.reserved), format_amounts(queue.pending)});
   }
-  return table.render();
+  return table.render(palette);
 }
 
-std::string preview_as_text(std::span<const QueueStatus> queues) {
+std::string preview_as_text(std::span<const QueueStatus> queues, Palette palette) {
   Table table{{"QUEUE", "GUARANTEED", "MAXIMUM", "STATE"}};
   for (const auto& queue : queues) {
     table.add({queue.path, share(queue.guaranteed_percent, queue.guaranteed),
                share(queue.maximum_percent, queue.maximum), queue.stopped ? "stopped" : ""});
   }
-  return table.render();
+  return table.render(palette);
 }
 
-std::string as_text(std::span<const DeviceStatus> devices) {
+std::string as_text(std::span<const DeviceStatus> devices, Palette palette) {
   Table table{{"NODE", "DEVICE", "TYPE", "MODEL", "MEMORY", "STATE", "ALLOCATED", "SIMULATED",
                "BITSTREAM", "REASON"}};
   for (const auto& device : devices) {
     table.add({device.node, device.id, device.type, device.model,
                device.memory_mb > 0 ? format_megabytes(static_cast<double>(device.memory_mb)) : "",
-               name_of(device.state), percent(device.allocated * 100),
+               state_cell(device.state), percent(device.allocated * 100),
                device.simulated ? "yes" : "", device.bitstream, device.reason});
   }
-  return table.render();
+  return table.render(palette);
 }
 
-std::string as_text(const spark::Plan& plan) {
+std::string as_text(const spark::Plan& plan, Palette palette) {
   Table table{{"CONTAINER", "COUNT", "MEMORY", "VCORES", "RESOURCES", "TASKS EACH"}};
   const auto add = [&](std::string_view role, std::int64_t count, const spark::Container& container,
                        std::string tasks) {
@@ -177,7 +196,7 @@ std::string as_text(const spark::Plan& plan) {
   };
   add(plan.master_role, 1, plan.master, "");
   add("executor", plan.executors, plan.executor, std::to_string(plan.tasks_per_executor));
-  return table.render();
+  return table.render(palette);
 }
 
 }  // namespace heddle::cli

@@ -49,6 +49,21 @@ int verbs::login(const Invocation& invocation) {
   return 0;
 }
 
+int verbs::web(const Invocation& invocation) {
+  ClusterChoice cluster;
+  invocation.parse({cluster.option()});
+  const auto address = cluster.connect().web_address();
+  if (address.empty())
+    throw Error{"the web page is off; start the manager with --http 127.0.0.1:7071"};
+  // A browser sends no fragment, so the token stays out of requests' lines and proxies' logs.
+  const auto file = cluster.find().value();
+  print(fmt::format("{}#token={}\n", printable(address), read_credentials(file).token));
+  if (Console console; console.on_terminal()) {
+    console.say(fmt::format("this link is as secret as {}", file.string()));
+  }
+  return 0;
+}
+
 int verbs::create_token(const Invocation& invocation) {
   ClusterChoice cluster;
   std::string user;

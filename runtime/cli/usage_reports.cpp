@@ -60,14 +60,17 @@ std::string csv_line(Cells cells) {
 
 }  // namespace
 
-std::string usage_as_text(std::span<const Usage> rows) {
+std::string usage_as_text(std::span<const Usage> rows, Palette palette) {
   const auto kinds = kinds_in(rows);
   auto headings = headings_of(kinds);
   for (auto& heading : headings)
     heading = boost::replace_all_copy(boost::to_upper_copy(printable(heading)), "_", "-");
-  Table table{std::move(headings)};
-  for (const auto& row : rows) table.add(cells_of(row, kinds, 2));
-  return table.render();
+  Table table{headings};
+  for (const auto& row : rows) {
+    const auto cells = cells_of(row, kinds, 2);
+    table.add({cells.begin(), cells.end()});
+  }
+  return table.render(palette);
 }
 
 std::string usage_as_csv(std::span<const Usage> rows) {

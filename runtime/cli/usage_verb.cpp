@@ -42,8 +42,11 @@ int verbs::usage(const Invocation& invocation) {
 
   auto rows = cluster.connect().usage(first, last);
   if (dropped != nullptr) rows = without(std::move(rows), dropped);
-  const auto as_table = csv ? usage_as_csv : usage_as_text;
-  print(format.json ? as_json(rows) : as_table(rows));
+  if (format.json) {
+    print(as_json(rows));
+  } else {
+    print(csv ? usage_as_csv(rows) : usage_as_text(rows, Palette::of_stdout()));
+  }
   return 0;
 }
 

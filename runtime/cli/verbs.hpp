@@ -24,6 +24,7 @@ int nodes(const Invocation& invocation);
 int queues(const Invocation& invocation);
 int devices(const Invocation& invocation);
 int usage(const Invocation& invocation);
+int web(const Invocation& invocation);
 int drain(const Invocation& invocation);
 int resume(const Invocation& invocation);
 int forget(const Invocation& invocation);
@@ -43,5 +44,8 @@ int replay(const Invocation& invocation);
 int simulate(const Invocation& invocation);
 int spark_plan(const Invocation& invocation);
 int yarn_conf(const Invocation& invocation);
+
+int manual(const Invocation& invocation);
+int completions(const Invocation& invocation);
 
 }  // namespace heddle::cli::verbs

@@ -1,1 +1,2 @@
-heddle_tests(cli SOURCES options_test.cpp output_test.cpp reports_test.cpp USES heddle_cli)
+heddle_tests(cli SOURCES help_test.cpp options_test.cpp output_test.cpp reports_test.cpp
+  USES heddle_cli)

@@ -308,18 +308,6 @@ TEST_CASE("operands are counted as the synopsis says") {
   CHECK_THROWS_WITH(parse("", {"--jsn"}), Contains("did you mean --json?"));
 }
 
-TEST_CASE("--help lists every job option") {
-  try {
-    job({"--help"});
-    FAIL("the job was read");
-  } catch (const HelpRequest& help) {
-    CHECK_THAT(help.text, Contains("Usage: heddle run [OPTIONS] COMMAND..."));
-    for (const auto& option : job_options()) {
-      CHECK_THAT(help.text, Contains("--" + std::string{option.name}));
-    }
-  }
-}
-
 TEST_CASE("flags describe a manager and its node") {
   ManagerOptions manager;
   NodeOptions node;

@@ -13,6 +13,7 @@
 #include "protocol/text.hpp"
 #include "runtime/cli/interruption.hpp"
 #include "runtime/cli/narrator.hpp"
+#include "runtime/cli/progress_bar.hpp"
 #include "runtime/cli/relay.hpp"
 #include "runtime/net/descriptor.hpp"
 
@@ -157,6 +158,16 @@ TEST_CASE("progress on a terminal makes way for output, and never covers a part 
   CHECK(terminal.text() == "\r\x1b[K1 of 3\r\x1b[Kname? \r\n\r\x1b[K3 of 3\r\x1b[K");
 }
 
+TEST_CASE("progress comes back below each whole line") {
+  ::unsetenv("TERM");
+  auto terminal = Capture::terminal();
+  Console console{terminal.writer.get(), terminal.writer.get()};
+  console.show_progress("1 of 3");
+  console.write(Stream::out, "result\n");
+  console.show_progress("");
+  CHECK(terminal.text() == "\r\x1b[K1 of 3\r\x1b[Kresult\r\n\r\x1b[K1 of 3\r\x1b[K");
+}
+
 TEST_CASE("a non-blocking stdout loses nothing") {
   auto out = Capture::pipe();
   REQUIRE(::fcntl(out.writer.get(), F_SETFL, O_NONBLOCK) == 0);
@@ -266,10 +277,16 @@ TEST_CASE("progress is shown for a job that lasts, but not over a lone task") {
   const JobSummary many{.id = 7, .state = State::running, .counts = {8, 2, 3, 0}};
   Narrator narrator{8};
   CHECK_FALSE(narrator.progress(many, 10ms));
-  CHECK(narrator.progress(many, 2500ms) ==
-        "job 7: 3 of 8 tasks succeeded, 2 running, 3 pending (2s)");
+  CHECK(narrator.progress(many, 2500ms) == "job 7 [#######=====........] 3/8 done, 2 running (2s)");
   CHECK_FALSE(narrator.progress(many, 2510ms));
   CHECK(Narrator{1}.progress({.state = State::running, .counts = {1, 1, 0, 0}}, 5s) == "");
+}
+
+TEST_CASE("a bar is full only when every task has ended, and fits a narrow terminal") {
+  const auto line = progress_line({.id = 1234, .counts = {10000, 1, 9989, 10}}, 62min + 3s);
+  CHECK(line == "job 1234 [###################=] 9999/10000 done, 10 failed, 1 running (1h2m)");
+  CHECK(line.size() < 80);
+  CHECK(progress_line({.id = 7, .counts = {1, 0, 0, 0}}, 4s) == "job 7 is pending (4s)");
 }
 
 TEST_CASE("only a job that succeeded exits with 0") {

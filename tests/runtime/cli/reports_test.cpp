@@ -3,6 +3,7 @@
 #include <catch2/catch.hpp>
 #include <nlohmann/json.hpp>
 
+#include "runtime/cli/submission.hpp"
 #include "runtime/cli/table.hpp"
 #include "runtime/cli/text_reports.hpp"
 #include "runtime/forms/json_reports.hpp"
@@ -10,6 +11,7 @@
 namespace heddle::cli {
 namespace {
 
+using namespace std::chrono_literals;
 using Catch::Contains;
 using Json = nlohmann::json;
 
@@ -49,6 +51,43 @@ TEST_CASE("a table aligns what a terminal shows, and keeps text as text") {
   CHECK(Table{{"A", "B"}}.render() == "A  B\n");
 }
 
+TEST_CASE("colour moves no column, and a user's escapes stay text") {
+  Table table{{"STATE", "NAME"}};
+  table.add({state_cell(State::timed_out), "\x1b[32mfine"});
+  table.add({state_cell(State::pending), "b"});
+  CHECK(table.render({.colours = true}) ==
+        "\x1b[1mSTATE\x1b[0m      \x1b[1mNAME\x1b[0m\n"
+        "\x1b[31mtimed_out\x1b[0m  \\x1b[32mfine\n"
+        "pending    b\n");
+}
+
+TEST_CASE("jobs and show say when a job came, and for how long it ran") {
+  ::setenv("TZ", "UTC", 1);
+  ::tzset();
+  const Moment noon = 20'513 * 24h + 12h;
+  JobStatus status{.job = {.id = 7, .submitted_at = noon}};
+  CHECK_THAT(as_text(status, false, noon - 2s),
+             Contains("Submitted 2026-03-01 12:00:00 UTC (0s ago)\nTasks"));
+
+  status.job.started_at = noon + 90s;
+  CHECK_THAT(as_text(std::vector{status.job}, noon + 3h + 20s),
+             Contains("AGE  RUN TIME\n") && Contains("3h   2h58m\n"));
+
+  status.job.ended_at = noon + 10min;
+  CHECK_THAT(as_text(std::vector{status.job}, noon + 50h), Contains("2d2h  8m30s\n"));
+  CHECK_THAT(as_text(status, false, noon + 1h),
+             Contains("Started   2026-03-01 12:01:30 UTC (after waiting 1m30s)\n"
+                      "Ended     2026-03-01 12:10:00 UTC (after running 8m30s)\n"));
+}
+
+TEST_CASE("only a place that is nearly a node's or a rack's name is taken for a slip") {
+  const auto nodes = two_nodes();
+  CHECK(misspelt_places({.prefer = {"a1", "archive"}, .require = {"r1"}, .avoid = {"/r2"}}, nodes)
+            .empty());
+  CHECK(misspelt_places({.avoid = {"b11"}}, nodes) ==
+        std::vector<std::string>{"--avoid: there is no node 'b11'; did you mean 'b1'?"});
+}
+
 TEST_CASE("nodes shows what is in use and what each agent enforces") {
   CHECK(as_text(two_nodes()) ==
         "NODE  RACK  STATE     TASKS  CPUS   MEMORY          GPUS    OTHER        ENFORCES    "
@@ -60,10 +99,11 @@ TEST_CASE("nodes shows what is in use and what each agent enforces") {
 
 TEST_CASE("jobs and show say why a job waits") {
   const auto status = half_placed_job();
-  CHECK_THAT(as_text(std::vector{status.job}), Contains("WAITING") && Contains("Needs 1 GPU"));
-  CHECK_THAT(as_text(status), Contains("Waiting   Needs 1 GPU\n") &&
-                                  Contains("0     succeeded  a1    rack      gpu0     0     1\n") &&
-                                  Contains("1     pending    -     -         -        -     0\n"));
+  CHECK_THAT(as_text(std::vector{status.job}, {}), Contains("WAITING") && Contains("Needs 1 GPU"));
+  CHECK_THAT(as_text(status, false, {}),
+             Contains("Waiting   Needs 1 GPU\n") &&
+                 Contains("0     succeeded  a1    rack      gpu0     0     1\n") &&
+                 Contains("1     pending    -     -         -        -     0\n"));
 }
 
 TEST_CASE("a queue's share is shown in whichever terms are known") {
@@ -90,6 +130,7 @@ TEST_CASE("a job's JSON has the promised fields") {
     "job": 7, "name": "sweep", "user": "ada", "queue": "root.ml", "state": "running",
     "priority": 0, "exit_code": null, "message": "", "application": "",
     "time_limit_seconds": null, "held_by": null,
+    "submitted_at": null, "started_at": null, "ended_at": null,
     "counts": {"total": 2, "pending": 1, "running": 0, "succeeded": 1, "failed": 0},
     "waiting": {"kind": "no_room", "message": "Needs 1 GPU"},
     "tasks": [
