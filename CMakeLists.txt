@@ -4,6 +4,11 @@ project(heddle VERSION 0.1.0 LANGUAGES C CXX)
 
 option(HEDDLE_BUILD_TESTS "Build the tests and heddle-bench" ${PROJECT_IS_TOP_LEVEL})
 
+# Another project builds only what it links, and installs none of it.
+if(NOT PROJECT_IS_TOP_LEVEL)
+  set_directory_properties(PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
+
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)

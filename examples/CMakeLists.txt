@@ -7,7 +7,7 @@ if(NOT TARGET heddle::heddle)
   find_package(heddle REQUIRED)
 endif()
 
-foreach(example client plugin_cpp test_cluster)
+foreach(example client fetch_content framework plugin_cpp service test_cluster)
   add_executable(example_${example} ${example}/main.cpp)
   target_link_libraries(example_${example} PRIVATE heddle::heddle)
 endforeach()

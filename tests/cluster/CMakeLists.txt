@@ -11,7 +11,8 @@ set_source_files_properties(sandbox.cpp PROPERTIES
 heddle_tests(cluster
   SOURCES administration_test.cpp bad_input_test.cpp containers_test.cpp contention_test.cpp
           crash_test.cpp embedded_test.cpp exec_test.cpp full_disk_test.cpp growth_test.cpp
-          interactive_test.cpp jobs_test.cpp login_test.cpp outage_test.cpp output_files_test.cpp
+          interactive_test.cpp jobs_test.cpp login_test.cpp newcomer_test.cpp
+          outage_test.cpp output_files_test.cpp
           partition_test.cpp recovery_test.cpp shortcut_test.cpp simulate_test.cpp store_test.cpp
           sweeps_test.cpp users_test.cpp
   USES heddle_test_cluster SQLite::SQLite3)
@@ -23,4 +24,8 @@ set_tests_properties(demo PROPERTIES TIMEOUT 300)
 if(NOT CMAKE_CXX_FLAGS_DEBUG MATCHES "-fsanitize")
   add_test(NAME install COMMAND ${PROJECT_SOURCE_DIR}/tests/install/check ${PROJECT_BINARY_DIR})
   set_tests_properties(install PROPERTIES TIMEOUT 300)
+  if(EXISTS /etc/debian_version)
+    add_test(NAME package COMMAND ${PROJECT_SOURCE_DIR}/tests/install/package ${PROJECT_BINARY_DIR})
+    set_tests_properties(package PROPERTIES TIMEOUT 300)
+  endif()
 endif()
