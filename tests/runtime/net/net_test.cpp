@@ -210,7 +210,8 @@ TEST_CASE_METHOD(Network, "a long path works and a socket left by a dead process
 
   connect(address);
   CHECK(listener->address() == address);
-  CHECK_THROWS_WITH(Listener(io, address, nullptr, {}), Contains("already in use"));
+  CHECK_THROWS_WITH(Listener(io, address, nullptr, [](const std::shared_ptr<Link>&) {}),
+                    Contains("already in use"));
   listener.reset();
   CHECK(fs::is_empty(deep));
   CHECK(is_idle());
