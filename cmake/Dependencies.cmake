@@ -13,16 +13,16 @@ find_package(Threads REQUIRED)
 find_package(tomlplusplus CONFIG REQUIRED)
 find_package(yaml-cpp CONFIG REQUIRED)
 
-# Debian ships no package file for CAF.
-if(NOT TARGET CAF::core)
-  find_library(CAF_CORE_LIBRARY caf_core REQUIRED)
-  add_library(CAF::core UNKNOWN IMPORTED)
-  set_target_properties(CAF::core PROPERTIES IMPORTED_LOCATION ${CAF_CORE_LIBRARY})
-endif()
+function(heddle_import_library target name)
+  if(NOT TARGET ${target})
+    find_library(${name}_LIBRARY ${name} REQUIRED)
+    add_library(${target} UNKNOWN IMPORTED)
+    set_target_properties(${target} PROPERTIES IMPORTED_LOCATION ${${name}_LIBRARY})
+  endif()
+endfunction()
 
-# Its package file would also ask for an HTTP server and a client, which only its other parts use.
-if(NOT TARGET prometheus-cpp::core)
-  find_library(PROMETHEUS_CORE_LIBRARY prometheus-cpp-core REQUIRED)
-  add_library(prometheus-cpp::core UNKNOWN IMPORTED)
-  set_target_properties(prometheus-cpp::core PROPERTIES IMPORTED_LOCATION ${PROMETHEUS_CORE_LIBRARY})
-endif()
+# Debian ships no package file for these.
+heddle_import_library(CAF::core caf_core)
+heddle_import_library(nghttp2::nghttp2 nghttp2)
+# This one's would also ask for an HTTP server and a client, which only its other parts use.
+heddle_import_library(prometheus-cpp::core prometheus-cpp-core)

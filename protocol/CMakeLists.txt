@@ -5,18 +5,21 @@ heddle_library(protocol
   USES Boost::headers CapnProto::capnp fmt::fmt)
 heddle_public_headers(heddle_protocol ${CMAKE_CURRENT_SOURCE_DIR}/include)
 
-# YARN's messages. They are small and few, so their code is not worth optimising.
-heddle_library(yarn_messages
-  SOURCES yarn/client.proto yarn/container.proto yarn/ipc.proto yarn/master.proto yarn/records.proto
-  USES protobuf::libprotobuf-lite)
-set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
-get_target_property(schemas heddle_yarn_messages SOURCES)
-list(TRANSFORM schemas REPLACE "(.+)\\.proto" "${generated}/protocol/\\1.pb.cc" OUTPUT_VARIABLE sources)
-list(TRANSFORM sources REPLACE "cc$" "h" OUTPUT_VARIABLE headers)
-list(TRANSFORM schemas PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
-file(MAKE_DIRECTORY ${generated})
-add_custom_command(OUTPUT ${sources} ${headers} DEPENDS ${schemas}
-  COMMAND protobuf::protoc -I ${PROJECT_SOURCE_DIR} --cpp_out ${generated} ${schemas})
-target_sources(heddle_yarn_messages PRIVATE ${sources})
+function(heddle_protobuf_library name)
+  heddle_library(${name} SOURCES ${ARGN} USES protobuf::libprotobuf-lite)
+  set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
+  list(TRANSFORM ARGN REPLACE "(.+)\\.proto" "${generated}/protocol/\\1.pb.cc" OUTPUT_VARIABLE sources)
+  list(TRANSFORM sources REPLACE "cc$" "h" OUTPUT_VARIABLE headers)
+  list(TRANSFORM ARGN PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/ OUTPUT_VARIABLE schemas)
+  file(MAKE_DIRECTORY ${generated})
+  add_custom_command(OUTPUT ${sources} ${headers} DEPENDS ${schemas}
+    COMMAND protobuf::protoc -I ${PROJECT_SOURCE_DIR} --cpp_out ${generated} ${schemas})
+  target_sources(heddle_${name} PRIVATE ${sources})
+  target_include_directories(heddle_${name} SYSTEM PUBLIC $<BUILD_INTERFACE:${generated}>)
+endfunction()
+
+heddle_protobuf_library(etcd_messages etcd/etcd.proto)
+heddle_protobuf_library(yarn_messages
+  yarn/client.proto yarn/container.proto yarn/ipc.proto yarn/master.proto yarn/records.proto)
+# YARN's messages are small and few, so their code is not worth optimising.
 target_compile_options(heddle_yarn_messages PRIVATE -O0)
-target_include_directories(heddle_yarn_messages SYSTEM PUBLIC $<BUILD_INTERFACE:${generated}>)

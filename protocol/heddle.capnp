@@ -74,6 +74,7 @@ struct Envelope {
     reportUsage @57 :ReportUsage;
     usageReport @58 :UsageReport;
     loggedIn @59 :LoggedIn;
+    directory @60 :Directory;
   }
 }
 
@@ -83,7 +84,17 @@ struct Failure {
   forbidden @1 :Bool;  # The caller lacks the right.
 }
 
-# The first frame on every connection. Only a failure answers it.
+# Over TCP a manager speaks first, with this. Where there are elections it repeats it every second,
+# so that its peers learn of changes, and notice if it hangs.
+struct Directory {
+  managers @0 :List(Text);  # Their addresses. Empty where there can be only one.
+  leads @1 :Bool;  # Or else it stands by, and serves nobody.
+  epoch @2 :Int64;  # Of its election, or 0. Peers pass over one that is behind another's.
+  realm @3 :Text;  # Epochs compare only within one.
+  trouble @4 :Text;  # Why no leader can be elected.
+}
+
+# A peer's first frame on every connection. Only a failure answers it.
 struct Hello {
   version @0 :UInt32;
   token @1 :Text;
@@ -306,7 +317,7 @@ struct ClusterStatus {
   nodes @0 :List(NodeStatus);
   queues @1 :List(QueueStatus);
   devices @2 :List(DeviceStatus);
-  yarnAddress @3 :Text;  # Empty if the gateway is off.
+  yarnAddress @3 :Text;  # Each manager's, with commas between. Empty if the gateway is off.
   webAddress @4 :Text;  # A URL, or empty.
 }
 
@@ -324,7 +335,12 @@ struct CreateToken { user @0 :Text; role @1 :Role; }
 struct NewToken { status @0 :TokenStatus; secret @1 :Text; }
 struct TokenList { tokens @0 :List(TokenStatus); }
 struct RevokeToken { id @0 :Text; }
-struct LoggedIn { token @0 :NewToken; address @1 :Text; fingerprint @2 :Text; }
+struct LoggedIn {
+  token @0 :NewToken;
+  address @1 :Text;
+  fingerprint @2 :Text;
+  managers @3 :List(Text);
+}
 
 # Agents
 

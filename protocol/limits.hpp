@@ -84,6 +84,14 @@ inline constexpr std::chrono::minutes master_farewell{1};   // From its last cal
 inline constexpr std::size_t archive_entries = 2'000'000;
 inline constexpr std::uintmax_t archive_bytes = 102'400 * mib;  // Unpacked.
 
+// Several managers
+inline constexpr std::size_t managers = 32;
+inline constexpr std::chrono::seconds leader_lease{5};
+inline constexpr std::chrono::seconds leader_pulse{1};
+inline constexpr int missed_pulses = 4;  // After which a peer looks for another leader.
+inline constexpr std::chrono::seconds search_time{12};  // For a leader. It covers an election.
+inline constexpr std::chrono::days manager_absence{7};  // After which the others no longer list it.
+
 // HTTP
 inline constexpr std::size_t http_connections = 1000;  // The idlest makes way.
 inline constexpr std::size_t http_header_bytes = 16 * kib;

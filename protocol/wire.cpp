@@ -59,10 +59,20 @@ BOOST_DESCRIBE_STRUCT(Hold, (), (job, held))
 BOOST_DESCRIBE_STRUCT(Revise, (), (job, revision))
 BOOST_DESCRIBE_STRUCT(ReportUsage, (), (first_day, last_day))
 BOOST_DESCRIBE_STRUCT(UsageReport, (), (usage))
-BOOST_DESCRIBE_STRUCT(LoggedIn, (), (token, address, fingerprint))
+BOOST_DESCRIBE_STRUCT(LoggedIn, (), (token, address, fingerprint, managers))
+BOOST_DESCRIBE_STRUCT(Directory, (), (managers, leads, epoch, realm, trouble))
 
 Frame encode(const Envelope& envelope) { return codec::encode<schema::Envelope>(envelope); }
 
 Envelope decode(const Frame& frame) { return codec::decode<schema::Envelope, Envelope>(frame); }
+
+std::optional<Directory> directory_in(const Frame& frame) {
+  bool is_one = false;
+  codec::parse_frame(frame, capnp::Schema::from<schema::Envelope>(),
+                     [&](capnp::DynamicStruct::Reader root) {
+                       is_one = root.as<schema::Envelope>().getBody().isDirectory();
+                     });
+  return is_one ? std::optional{std::get<Directory>(decode(frame).body)} : std::nullopt;
+}
 
 }  // namespace heddle::wire

@@ -26,6 +26,16 @@ struct Hello {
   std::string token;
   bool login = false;
 };
+struct Directory {
+  std::vector<std::string> managers;
+  bool leads = true;
+  std::int64_t epoch = 0;
+  std::string realm;
+  std::string trouble;
+
+  bool operator==(const Directory&) const = default;
+};
+
 struct Done {};
 struct Failure {
   std::string message;
@@ -145,6 +155,7 @@ struct LoggedIn {
   NewToken token;
   std::string address;
   std::string fingerprint;
+  std::vector<std::string> managers;
 };
 struct CreateToken {
   std::string user;
@@ -249,7 +260,7 @@ using Body =
                  CreateToken, NewToken, ListTokens, TokenList, RevokeToken, Notice, Eviction,
                  FindPort, FreePort, ContainerPort, StartContainer, ContainerStarted, CancelTasks,
                  RetryTasks, Retried, Hold, Revise, Retime, Vitals, channel::Call, channel::Answer,
-                 ReportUsage, UsageReport, LoggedIn>;
+                 ReportUsage, UsageReport, LoggedIn, Directory>;
 
 struct Envelope {
   std::uint64_t call = 0;
@@ -260,5 +271,7 @@ Frame encode(const Envelope& envelope);
 
 /// Throws `Error` if the frame is not a message of this schema.
 Envelope decode(const Frame& frame);
+/// The same for a `Directory`. It is quick to pass over any other message.
+std::optional<Directory> directory_in(const Frame& frame);
 
 }  // namespace heddle::wire

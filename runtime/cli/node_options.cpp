@@ -2,6 +2,7 @@
 
 #include "protocol/amounts.hpp"
 #include "protocol/text.hpp"
+#include "runtime/etcd/target.hpp"
 #include "runtime/forms/values.hpp"
 
 namespace heddle::cli {
@@ -53,6 +54,11 @@ OptionGroup manager_flags(ManagerOptions& manager) {
                    manager.advertise),
        {"config", "FILE", "heddle.toml, or one of YARN's files; repeat it for more",
         [&manager](const std::string& value) { manager.config.emplace_back(value); }},
+       {"store", "URL", "Share the store with other managers, as in etcd://HOST:PORT,HOST:PORT",
+        [&manager](const std::string& url) {
+          etcd::parse_target(url);
+          manager.store = url;
+        }},
        text_option("login", "SOCKET",
                    "Where local users log in, or off (default for root: /run/heddle/login.sock)",
                    manager.login),

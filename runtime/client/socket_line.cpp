@@ -4,7 +4,8 @@
 #include <boost/asio/io_context.hpp>
 
 #include "protocol/limits.hpp"
-#include "runtime/net/dial.hpp"
+#include "runtime/client/finder.hpp"
+#include "runtime/net/compass.hpp"
 #include "runtime/net/shortcut.hpp"
 #include "runtime/net/stream.hpp"
 
@@ -21,8 +22,8 @@ class SocketLine final : public Line {
       return {make_link(Stream{io_, std::move(socket)}), credentials.token};
     std::shared_ptr<Link> link;
     std::optional<Error> failure;
-    heddle::dial(
-        io_, credentials, [&](std::shared_ptr<Link> made) { link = std::move(made); },
+    compass_.dial(
+        credentials, [&](std::shared_ptr<Link> made) { link = std::move(made); },
         [&](const Error& error) { failure = error; });
     run_until([&] { return link || failure; }, std::nullopt);
     if (!link) throw Error{*failure};
@@ -45,6 +46,7 @@ class SocketLine final : public Line {
  private:
   std::filesystem::path file_;
   boost::asio::io_context io_{1};
+  Compass compass_{io_, folder_of_local_cluster()};
 };
 
 }  // namespace

@@ -14,7 +14,6 @@
 #include "runtime/daemon/this_machine.hpp"
 #include "runtime/exec/bitstream_copier.hpp"
 #include "runtime/exec/keeper_launcher.hpp"
-#include "runtime/net/dial.hpp"
 #include "runtime/net/private_file.hpp"
 #include "runtime/net/secret.hpp"
 #include "runtime/net/socket.hpp"
@@ -84,6 +83,7 @@ AgentService::AgentService(AsioLoop& loop, Setup setup)
     : loop_{loop},
       read_credentials_{std::move(setup.credentials)},
       credentials_{read_credentials_()},
+      compass_{loop.io(), setup.state},
       launcher_{
           make_keeper_launcher(loop.io(), setup.state, keeper_program, setup.tasks_end_with_it)},
       containers_{yarn::make_node_service(
@@ -125,7 +125,7 @@ void AgentService::dial(std::function<void(std::shared_ptr<Link>)> connected,
     credentials_ = read_credentials_();
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the last good copy is the best guess.
   }
-  heddle::dial(loop_.io(), credentials_, std::move(connected), std::move(failed));
+  compass_.dial(credentials_, std::move(connected), std::move(failed));
 }
 
 void AgentService::when_idle(std::function<void()> then) {

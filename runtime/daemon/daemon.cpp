@@ -8,6 +8,7 @@
 
 #include "runtime/client/finder.hpp"
 #include "runtime/daemon/agent_service.hpp"
+#include "runtime/daemon/elected_manager.hpp"
 #include "runtime/daemon/manager_service.hpp"
 #include "runtime/daemon/stderr_log.hpp"
 #include "runtime/net/folder_lock.hpp"
@@ -96,13 +97,20 @@ void run_manager(const ManagerOptions& options) {
   Foreground process;
   const FolderLock lock{options.state};
   const auto log = stderr_log("manager", options.log_format);
+  const auto serve = [&](auto reload) {
+    process.serve([&](int signal) {
+      if (signal == SIGHUP) return reload();
+      log.info("stopping; tasks are left running");
+      process.stop();
+    });
+  };
+  if (!options.store.empty()) {
+    ElectedManager manager{process.loop(), options, log};
+    return serve([&] { manager.reload(); });
+  }
   ManagerService service{process.loop(), options, log};
   service.publish();
-  process.serve([&](int signal) {
-    if (signal == SIGHUP) return service.manager().reload();
-    log.info("stopping; tasks are left running");
-    process.stop();
-  });
+  serve([&] { service.manager().reload(); });
 }
 
 void run_agent(const AgentOptions& options) {
@@ -121,6 +129,10 @@ void run_agent(const AgentOptions& options) {
 }
 
 void run_up(ManagerOptions options, const NodeOptions& node) {
+  if (!options.store.empty())
+    throw Error{
+        "'heddle up' is for one machine; with --store, run 'heddle manager' and 'heddle agent'",
+        Error::Kind::usage};
   options.state = state_of_up(options.state);
   if (options.web.listen.empty()) {
     options.web.listen = "127.0.0.1:7071";

@@ -39,6 +39,7 @@ struct ManagerOptions {
   bool durable = true;  ///< Or else its store is in memory.
   std::string login;    ///< A socket's path, or "off". Empty: $HEDDLE_LOGIN, or for root the usual.
   YarnOptions yarn;
+  std::string store;  ///< etcd's URL. Empty: SQLite, in the state folder.
   WebOptions web;
   LogFormat log_format = LogFormat::text;
 };

@@ -1,13 +1,16 @@
 #include "runtime/daemon/manager_service.hpp"
 
 #include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "protocol/text.hpp"
 #include "runtime/client/finder.hpp"
 #include "runtime/daemon/accounts.hpp"
+#include "runtime/daemon/state_folder.hpp"
 #include "runtime/daemon/this_machine.hpp"
 #include "runtime/manager/tokens.hpp"
 #include "runtime/net/address.hpp"
+#include "runtime/net/private_file.hpp"
 #include "runtime/net/secret.hpp"
 #include "runtime/net/shortcut.hpp"
 #include "runtime/store/sqlite_disk.hpp"
@@ -18,15 +21,22 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* loopback = "127.0.0.1";
-constexpr const char* store_name = "store.db";
 
 std::uint64_t new_epoch() {
   using namespace std::chrono;
   return duration_cast<microseconds>(system_clock::now().time_since_epoch()).count();
 }
 
-Store open_store(Loop& loop, const ManagerOptions& options, const Log& log) {
+Store open_store(Loop& loop, const ManagerOptions& options, const Office& office, const Log& log) {
+  if (office.disk) {
+    try {
+      return {loop, office.disk, new_epoch(), log};
+    } catch (const Error& fault) {
+      throw Error{fmt::format("the store in etcd cannot be read: {}", fault.what())};
+    }
+  }
   if (!options.durable) return {loop, nullptr, new_epoch(), log};
+  claim_folder(options.state, false);
   const auto file = options.state / store_name;
   const auto disk = open_sqlite_disk(file);
   try {
@@ -45,6 +55,8 @@ std::chrono::milliseconds heartbeat_period(const ManagerOptions& options) {
   return std::clamp<milliseconds>(timeout / 5, milliseconds{1}, limits::heartbeat_period);
 }
 
+}  // namespace
+
 std::string advertised(const std::string& listening, const std::string& host) {
   auto address = parse_address(listening);
   address.host = reached_at(address.host, host);
@@ -53,42 +65,58 @@ std::string advertised(const std::string& listening, const std::string& host) {
   return text;
 }
 
-}  // namespace
+wire::Directory directory_of(const etcd::Roster& roster) {
+  wire::Directory directory{.epoch = roster.epoch, .realm = roster.realm};
+  for (const auto& each : roster.managers) directory.managers.push_back(each.address);
+  return directory;
+}
 
-ManagerService::ManagerService(AsioLoop& loop, const ManagerOptions& options, Log log)
+ManagerService::ManagerService(AsioLoop& loop, const ManagerOptions& options, Log log,
+                               Office office)
     : state_{options.state},
       log_{std::move(log)},
-      store_{open_store(loop, options, log_)},
-      for_admin_{credentials_in(admin_file_name, Role::admin)},
-      for_agents_{credentials_in(agent_file_name, Role::agent)},
+      office_{std::move(office)},
+      store_{open_store(loop, options, office_, log_)},
+      for_admin_{credentials_for(Role::admin)},
+      for_agents_{credentials_for(Role::agent)},
       manager_{loop, store_, setup(options)} {
   if (!options.yarn.listen.empty()) open_gateway(loop, options);
   if (const auto& yarn = options.yarn;
       !gateway_ && (yarn.open || !yarn.fetch.empty() || yarn.user != YarnOptions{}.user))
     log_.warn("the YARN gateway is off without --yarn, so its other options do nothing");
-  if (!options.listen.empty()) {
-    listen(loop, options.listen);
+  if (const auto& shared = store_.charter().certificate; !shared.empty())
+    write_private_file(state_ / certificate_name, shared);
+  if (options.listen.empty()) {
+    listen_as_before(loop);
   } else {
-    // Its last port is the one that those copies name.
-    const auto port = for_admin_.address.empty() ? 0 : parse_address(for_admin_.address).port;
-    try {
-      listen(loop, fmt::format("{}:{}", loopback, port));
-    } catch (const Error&) {
-      listen(loop, fmt::format("{}:0", loopback));
-    }
+    listen(loop, options.listen);
   }
   for (auto* const credentials : {&for_admin_, &for_agents_}) {
     credentials->address = advertised(listener_->address(), options.advertise);
     credentials->fingerprint = certificate_ ? certificate_->fingerprint() : "";
   }
-  if (certificate_) open_shortcut(loop);
+  if (office_.disk) {
+    store_.put_charter({read_charter(state_).certificate, for_admin_.token, for_agents_.token});
+    store_.commit_now();
+  } else if (certificate_) {
+    open_shortcut(loop);
+  }
   open_web(loop, options);
   if (options.durable) open_login(loop, options.login);
 }
 
+// Its last port is the one that copies of its files name.
+void ManagerService::listen_as_before(AsioLoop& loop) try {
+  const auto port = for_admin_.address.empty() ? 0 : parse_address(for_admin_.address).port;
+  listen(loop, fmt::format("{}:{}", loopback, port));
+} catch (const Error&) {
+  listen(loop, fmt::format("{}:0", loopback));
+}
+
 void ManagerService::open_web(AsioLoop& loop, const ManagerOptions& options) {
-  if (!options.web.listen.empty() && options.web.listen != "off") {
-    manager_.set_web_address(web_.emplace(loop, manager_, options).url());
+  if (is_on(options.web)) {
+    manager_.set_web_address(
+        web_.emplace(loop, options, site_.emplace(loop, manager_).service()).url());
   } else if (!options.web.certificate.empty()) {
     log_.warn("the web page is off without --http, so --http-certificate does nothing");
   }
@@ -115,34 +143,62 @@ void ManagerService::open_login(AsioLoop& loop, const std::string& chosen) {
                               for_admin_.fingerprint);
 }
 
-ManagerSetup ManagerService::setup(const ManagerOptions& options) const {
+ManagerSetup ManagerService::setup(const ManagerOptions& options) {
   const auto read = [files = options.config] { return load_config(files); };
-  auto [config, warnings] = read();
-  for (const auto& warning : warnings) log_.warn(warning);
-  return {.config = std::move(config),
-          .reread = read,
-          .groups_of = options.durable ? groups_of : nullptr,
-          .heartbeat_period = heartbeat_period(options),
-          .node_timeout = options.node_timeout,
-          .log = log_};
+  ManagerSetup setup{.reread = read,
+                     .groups_of = options.durable ? groups_of : nullptr,
+                     .heartbeat_period = heartbeat_period(options),
+                     .node_timeout = options.node_timeout,
+                     .log = log_,
+                     .is_in_office = office_.is_held};
+  // Only the first leader's files decide, so another's must not keep it from taking over.
+  if (const auto& shared = store_.settings().toml; !shared.empty()) {
+    setup.config = config_from_toml(shared, "the stored configuration").config;
+  } else {
+    auto [config, warnings] = read();
+    for (const auto& warning : warnings) log_.warn(warning);
+    setup.config = std::move(config);
+  }
+  if (office_.disk) share_config(setup, !options.config.empty());
+  return setup;
+}
+
+void ManagerService::share_config(ManagerSetup& setup, bool has_files) {
+  setup.on_reloaded = [this](const Config& config) { store_.put_settings({to_toml(config)}); };
+  if (store_.settings().toml.empty()) return setup.on_reloaded(setup.config);
+  if (!has_files) {
+    setup.reread = []() -> LoadedConfig { throw Error{"the leader was started without --config"}; };
+    return;
+  }
+  try {
+    if (setup.reread().config != setup.config)
+      throw Error{"`heddle reload` would put this manager's in its place"};
+  } catch (const Error& difference) {
+    log_.warn(fmt::format("the stored configuration holds, and differs from --config: {}",
+                          difference.what()));
+  }
 }
 
 // An earlier manager's token is kept, so that copies of its file stay good, unless it is revoked.
-Credentials ManagerService::credentials_in(const char* file, Role role) {
-  std::error_code absent;
-  auto credentials =
-      fs::exists(state_ / file, absent) ? read_credentials(state_ / file) : Credentials{};
+Credentials ManagerService::credentials_for(Role role) {
+  const bool is_admin = role == Role::admin;
+  auto credentials = credentials_in(state_, is_admin ? admin_file_name : agent_file_name);
+  credentials.managers.clear();
+  if (office_.disk)
+    credentials.token = is_admin ? store_.charter().admin_token : store_.charter().agent_token;
   if (find_token(store_, credentials.token) == nullptr) {
     credentials.token = enrol_token(store_, random_token(), own_user_name(), role).secret;
-    store_.commit_now();
+    // Or else with the charter, so that no token is stored which nobody has.
+    if (!office_.disk) store_.commit_now();
   }
   return credentials;
 }
 
 void ManagerService::listen(AsioLoop& loop, const std::string& address) {
   if (!parse_address(address).is_unix()) certificate_ = Certificate::load_or_create(state_);
-  listener_.emplace(loop.io(), address, certificate_ ? &*certificate_ : nullptr,
-                    std::bind_front(&Manager::accept, &manager_));
+  listener_.emplace(
+      loop.io(), address, certificate_ ? &*certificate_ : nullptr,
+      std::bind_front(certificate_ ? &Manager::accept_remote : &Manager::accept, &manager_));
 }
 
 void ManagerService::open_gateway(AsioLoop& loop, const ManagerOptions& options) {
@@ -155,6 +211,21 @@ void ManagerService::open_gateway(AsioLoop& loop, const ManagerOptions& options)
 
 Credentials ManagerService::for_this_process() const {
   return {listener_->address(), for_agents_.fingerprint, for_agents_.token};
+}
+
+void ManagerService::take_note(const etcd::Roster& roster) {
+  auto directory = directory_of(roster);
+  for_admin_.managers = for_agents_.managers = directory.managers;
+  manager_.announce(std::move(directory));
+
+  std::vector<std::string> pages;
+  std::vector<std::string> gateways;
+  for (const auto& [address, web, yarn] : roster.managers) {
+    if (!web.empty()) pages.push_back(web);
+    if (!yarn.empty()) gateways.push_back(yarn);
+  }
+  if (site_) site_->set_managers(std::move(pages));
+  manager_.set_yarn_address(fmt::to_string(fmt::join(gateways, ",")));
 }
 
 void ManagerService::publish() const {

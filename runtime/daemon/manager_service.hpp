@@ -6,6 +6,8 @@
 #include "runtime/daemon/login_socket.hpp"
 #include "runtime/daemon/web_gateway.hpp"
 #include "runtime/daemon/yarn_gateway.hpp"
+#include "runtime/etcd/election.hpp"
+#include "runtime/http/site.hpp"
 #include "runtime/loop/asio_loop.hpp"
 #include "runtime/manager/manager.hpp"
 #include "runtime/net/credentials.hpp"
@@ -13,11 +15,17 @@
 
 namespace heddle {
 
+/// What an elected manager has in place of its folder's store.
+struct Office {
+  std::shared_ptr<Disk> disk;
+  std::function<bool()> is_held;
+};
+
 /// A manager that listens, with its store, certificate and first tokens in a state folder.
 class ManagerService {
  public:
   /// Throws `Error` if the configuration is bad, or the store or the address cannot be had.
-  ManagerService(AsioLoop& loop, const ManagerOptions& options, Log log);
+  ManagerService(AsioLoop& loop, const ManagerOptions& options, Log log, Office office = {});
 
   Manager& manager() { return manager_; }
   Store& store() { return store_; }
@@ -25,10 +33,14 @@ class ManagerService {
   Credentials for_this_process() const;
   /// Writes the credential files, which is how others learn that it is ready.
   void publish() const;
+  /// For one that was elected, before `publish` and after each change.
+  void take_note(const etcd::Roster& roster);
 
  private:
-  ManagerSetup setup(const ManagerOptions& options) const;
-  Credentials credentials_in(const char* file, Role role);
+  ManagerSetup setup(const ManagerOptions& options);
+  void share_config(ManagerSetup& setup, bool has_files);
+  Credentials credentials_for(Role role);
+  void listen_as_before(AsioLoop& loop);
   void listen(AsioLoop& loop, const std::string& address);
   void open_gateway(AsioLoop& loop, const ManagerOptions& options);
   void open_web(AsioLoop& loop, const ManagerOptions& options);
@@ -37,16 +49,23 @@ class ManagerService {
 
   std::filesystem::path state_;
   Log log_;
+  Office office_;
   Store store_;
   Credentials for_admin_;
   Credentials for_agents_;
   Manager manager_;
   std::optional<YarnGateway> gateway_;
+  std::optional<http::Site> site_;
   std::optional<WebGateway> web_;
   std::optional<Certificate> certificate_;
   std::optional<Listener> listener_;
   std::optional<Listener> shortcut_;
   std::optional<LoginSocket> login_;
 };
+
+/// `listening`, with the host at which others reach it. Throws `Error`.
+std::string advertised(const std::string& listening, const std::string& host);
+
+wire::Directory directory_of(const etcd::Roster& roster);
 
 }  // namespace heddle

@@ -17,32 +17,37 @@ bool is_beyond_loopback(const Address& address) try {
 
 }  // namespace
 
-WebGateway::WebGateway(AsioLoop& loop, Manager& manager, const ManagerOptions& options)
-    : site_{loop, manager} {
+WebGateway::WebGateway(AsioLoop& loop, const ManagerOptions& options,
+                       const http::Server::Service& service) {
   const auto& web = options.web;
-  auto address = parse_address(web.listen);
+  const auto address = parse_address(web.listen);
   if (address.is_unix()) throw Error{"--http takes HOST:PORT, or off", Error::Kind::usage};
-
-  const bool is_open = is_beyond_loopback(address);
-  const auto host = is_open ? reached_at(address.host, options.advertise) : address.host;
   if (!web.certificate.empty()) {
     certificate_ = Certificate::load(web.certificate);
-  } else if (is_open) {
-    certificate_ = Certificate::for_hosts(options.state, {host, "localhost", "127.0.0.1"});
+  } else if (is_beyond_loopback(address)) {
+    certificate_ = Certificate::for_hosts(
+        options.state, {reached_at(address.host, options.advertise), "localhost", "127.0.0.1"});
   }
 
+  const auto listen = [&](std::uint16_t port) {
+    server_.emplace(loop, to_string(Address{address.host, port}),
+                    certificate_ ? &*certificate_ : nullptr, service);
+  };
   try {
-    listen(loop, web.listen);
+    listen(address.port);
   } catch (const Error&) {
     if (!web.may_move) throw;
-    listen(loop, to_string(Address{address.host, 0}));
+    listen(0);
   }
-  address = {host, parse_address(server_->address()).port};
-  url_ = fmt::format("{}://{}/", certificate_ ? "https" : "http", to_string(address));
+  url_ = web_url(options, server_->address());
 }
 
-void WebGateway::listen(AsioLoop& loop, const std::string& address) {
-  server_.emplace(loop, address, certificate_ ? &*certificate_ : nullptr, site_.service());
+std::string web_url(const ManagerOptions& options, const std::string& listening) {
+  auto address = parse_address(listening);
+  const bool is_open = is_beyond_loopback(address);
+  if (is_open) address.host = reached_at(address.host, options.advertise);
+  return fmt::format("{}://{}/", is_open || !options.web.certificate.empty() ? "https" : "http",
+                     to_string(address));
 }
 
 }  // namespace heddle

@@ -31,6 +31,8 @@ yarn::Policy policy_of(const YarnOptions& options) {
 
 }  // namespace
 
+void check_gateway(const YarnOptions& options) { policy_of(options); }
+
 YarnGateway::YarnGateway(AsioLoop& loop, Manager& manager, const YarnOptions& options)
     : service_{yarn::make_gateway(manager.counter(), policy_of(options))},
       server_{loop, options.listen, *service_} {}

@@ -8,6 +8,9 @@
 
 namespace heddle {
 
+/// Throws `Error` for options that are unsafe.
+void check_gateway(const YarnOptions& options);
+
 /// A manager's YARN gateway on its port, with this machine's accounts.
 class YarnGateway {
  public:

@@ -60,7 +60,7 @@ class Caller::Pipe final : public Link, public std::enable_shared_from_this<Pipe
   Handlers handlers_;
   std::map<std::uint64_t, Answer> awaited_;
   std::uint64_t last_call_ = 0;
-  wire::Body last_word_ = wire::Failure{"the token has been revoked, or the manager is stopping"};
+  wire::Body last_word_ = wire::Failure{};
 };
 
 Caller::Caller(AsioLoop& loop, Manager& manager, std::string token)

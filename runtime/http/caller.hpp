@@ -22,7 +22,8 @@ class Caller {
   /// Whether it has this token and can go on. It cannot with a call that was given up, since enough
   /// of those would reach the manager's limit.
   bool speaks_for(const std::string& token) const;
-  /// `answer` is called later, unless the caller has gone by then.
+  /// `answer` is called later, unless the caller has gone by then. If the manager hangs up, it gets
+  /// a `Failure` with no message.
   void call(wire::Body question, Answer answer);
 
  private:

@@ -46,6 +46,7 @@ void show(const Backstage& backstage, Exchange& exchange, const Cluster& cluster
        {"devices", count_by_state(cluster.devices, &DeviceStatus::state)},
        {"jobs", count_by_state(backstage.store.jobs(),
                                [](const auto& job) { return job.second.summary().state; })},
+       {"managers", backstage.managers},
        {"store_fault", fault ? Json(*fault) : Json()}});
   exchange.answer_json(figures);
 }

@@ -82,8 +82,11 @@ void Exchange::failing_that(Loop& loop, std::function<void(Exchange&)> step) {
 }
 
 void Exchange::throw_if_refusal(const wire::Body& body) {
-  if (const auto* failure = std::get_if<wire::Failure>(&body))
-    throw Refusal{failure->forbidden ? status::forbidden : status::conflict, failure->message};
+  const auto* failure = std::get_if<wire::Failure>(&body);
+  if (failure == nullptr) return;
+  if (failure->message.empty())
+    throw Refusal{status::unavailable, "the manager has hung up; try again"};
+  throw Refusal{failure->forbidden ? status::forbidden : status::conflict, failure->message};
 }
 
 }  // namespace heddle::http

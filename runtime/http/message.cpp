@@ -12,6 +12,7 @@ Response response_to(const Error& fault) {
   const auto* refusal = dynamic_cast<const Refusal*>(&fault);
   Response response{.status = refusal ? refusal->status() : status::bad_request,
                     .body = json::line({{"error", fault.what()}})};
+  if (response.status == status::elsewhere) response.headers["Location"] = refusal->location();
   if (response.status == status::unauthorized) response.headers["WWW-Authenticate"] = "Bearer";
   return response;
 }
@@ -19,6 +20,7 @@ Response response_to(const Error& fault) {
 void read_target(Request& request, std::string_view target) {
   const auto url = boost::urls::parse_origin_form(target);
   if (!url) throw Error{fmt::format("{} is not a URL's path; percent-encode it", quote(target))};
+  request.target = target;
   for (auto segment : url->segments()) {
     if (!segment.empty()) request.path.push_back(std::move(segment));
   }

@@ -15,6 +15,7 @@ namespace status {
 inline constexpr unsigned ok = 200;
 inline constexpr unsigned created = 201;
 inline constexpr unsigned no_content = 204;
+inline constexpr unsigned elsewhere = 307;
 inline constexpr unsigned bad_request = 400;
 inline constexpr unsigned unauthorized = 401;
 inline constexpr unsigned forbidden = 403;
@@ -25,10 +26,17 @@ inline constexpr unsigned too_large = 413;
 inline constexpr unsigned unavailable = 503;
 }  // namespace status
 
+inline constexpr std::string_view plain_text = "text/plain; charset=utf-8";
+inline constexpr std::string_view metrics_text = "text/plain; version=0.0.4; charset=utf-8";
+inline constexpr std::string_view content_policy =
+    "default-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'none'; "
+    "require-trusted-types-for 'script'";
+
 using Query = std::map<std::string, std::string, std::less<>>;
 
 struct Request {
   std::string method;
+  std::string target;             ///< As it was sent.
   std::vector<std::string> path;  ///< Its segments, decoded.
   Query query;
   std::string token;  ///< The bearer's.
@@ -47,11 +55,14 @@ using Respond = std::function<void(Response)>;
 /// Ends a request with this status. Any other `Error` is the request's own fault.
 class Refusal : public Error {
  public:
-  Refusal(unsigned status, const std::string& message) : Error{message}, status_{status} {}
+  Refusal(unsigned status, const std::string& message, std::string location = {})
+      : Error{message}, status_{status}, location_{std::move(location)} {}
   unsigned status() const { return status_; }
+  const std::string& location() const { return location_; }
 
  private:
   unsigned status_;
+  std::string location_;
 };
 
 Response response_to(const Error& fault);

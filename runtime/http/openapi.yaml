@@ -341,6 +341,7 @@ components:
       description: >-
         400 for a request that makes no sense, 401 without a valid token, 403 without the right, 404
         for what does not exist, 409 for what is refused as things stand, 413 past a limit.
+        A manager that stands by answers 307 with the leader's URL, or 503 while there is none.
       content: {application/json: {schema: {type: object, required: [error], properties: {error: {type: string}}}}}
   schemas:
     Texts: {type: array, items: {type: string}}
@@ -385,6 +386,7 @@ components:
         nodes: {$ref: "#/components/schemas/Counts"}
         devices: {$ref: "#/components/schemas/Counts"}
         jobs: {$ref: "#/components/schemas/Counts"}
+        managers: {type: array, items: {type: string}, description: "The page of each, where there are several"}
         store_fault: {type: string, nullable: true}
     Sample:
       type: object

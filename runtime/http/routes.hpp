@@ -20,6 +20,7 @@ struct Backstage {
   /// Jobs' summaries, each with the chief reason that it waits.
   std::function<void(const std::vector<JobId>&, std::function<void(std::vector<JobSummary>)>)>
       summarise;
+  std::vector<std::string> managers;  ///< Their pages, where there are elections.
 };
 
 struct Route {

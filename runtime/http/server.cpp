@@ -44,9 +44,7 @@ std::string to_bytes(Response response, bool keep_alive, bool with_body) {
   message.set("X-Content-Type-Options", "nosniff");
   message.set("Referrer-Policy", "no-referrer");
   message.set("Cross-Origin-Resource-Policy", "same-origin");
-  message.set("Content-Security-Policy",
-              "default-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'none'; "
-              "require-trusted-types-for 'script'");
+  message.set("Content-Security-Policy", content_policy);
   for (const auto& [name, value] : response.headers) message.set(name, value);
   message.keep_alive(keep_alive);
   if (response.status != status::no_content) message.prepare_payload();

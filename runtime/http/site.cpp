@@ -7,6 +7,7 @@
 #include "runtime/http/files.hpp"
 #include "runtime/http/metrics.hpp"
 #include "runtime/http/routes.hpp"
+#include "runtime/http/signpost.hpp"
 #include "runtime/manager/counter.hpp"
 #include "runtime/manager/tokens.hpp"
 
@@ -14,8 +15,6 @@ namespace heddle::http {
 namespace {
 
 using Segments = std::span<const std::string>;
-
-constexpr std::string_view plain_text = "text/plain; charset=utf-8";
 
 /// The segments that stand for the pattern's stars, if the path fits it.
 std::optional<std::vector<std::string>> match(std::string_view pattern, Segments path) {
@@ -72,6 +71,8 @@ class Site::Porter {
     };
   }
 
+  void set_managers(std::vector<std::string> urls) { backstage_.managers = std::move(urls); }
+
   TokenStatus holder_of(const Request& request) const {
     if (request.token.empty()) {
       throw Refusal{
@@ -94,14 +95,20 @@ class Site::Porter {
     if (request.method != "GET") return respond(only({"GET"}));
     const auto name = request.path.empty() ? "index.html" : request.path.front();
     if (name == "healthz") return respond(health());
+    if (name == "leader") return respond(leadership(true));
     if (name == "metrics") {
       return surveyor_.survey([this, respond](const wire::ClusterStatus& cluster) {
-        respond({.type = "text/plain; version=0.0.4; charset=utf-8",
-                 .body = metrics_of(cluster, counter_.store, meters_, loop_.calendar())});
+        respond({.type = metrics_text,
+                 .body = leadership_metric(true) +
+                         metrics_of(cluster, counter_.store, meters_, loop_.calendar())});
       });
     }
     auto file = file_named(name);
     if (!file) throw nothing_at(request.path);
+    // It will look for the leader among managers that may have yet to join.
+    if (!backstage_.managers.empty())
+      file->headers["Content-Security-Policy"] =
+          fmt::format("{}; connect-src http: https:", content_policy);
     respond(std::move(*file));
   }
 
@@ -160,6 +167,8 @@ class Site::Porter {
 Site::Site(AsioLoop& loop, Manager& manager) : porter_{std::make_unique<Porter>(loop, manager)} {}
 
 Site::~Site() = default;
+
+void Site::set_managers(std::vector<std::string> urls) { porter_->set_managers(std::move(urls)); }
 
 Server::Service Site::service() {
   return {std::bind_front(&Porter::greet, porter_.get()),

@@ -18,6 +18,8 @@ class Site {
 
   /// For a server that does not outlive the site.
   Server::Service service();
+  /// Their pages, where there are elections.
+  void set_managers(std::vector<std::string> urls);
 
  private:
   class Porter;

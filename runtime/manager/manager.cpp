@@ -9,6 +9,8 @@
 #include "runtime/manager/actors.hpp"
 #include "runtime/manager/channel_desk.hpp"
 #include "runtime/manager/counter.hpp"
+#include "runtime/manager/fenced_link.hpp"
+#include "runtime/manager/herald.hpp"
 #include "runtime/manager/tokens.hpp"
 #include "runtime/net/secret.hpp"
 
@@ -22,6 +24,8 @@ class Manager::Desks {
         store_{store},
         log_{std::move(setup.log)},
         reread_{std::move(setup.reread)},
+        is_in_office_{std::move(setup.is_in_office)},
+        on_reloaded_{std::move(setup.on_reloaded)},
         config_{std::make_shared<Config>(setup.config)},
         actors_{spawn_root(loop.actors(), std::move(setup.config),
                            {setup.offers_follow_events, setup.heartbeat_period.count() > 0},
@@ -50,9 +54,24 @@ class Manager::Desks {
   manager::Counter counter() { return {loop_, log_, store_, actors_.root, jobs_, nodes_, config_}; }
   void set_yarn_address(std::string address) { yarn_address_ = std::move(address); }
   void set_web_address(std::string url) { web_address_ = std::move(url); }
-  void set_welcome(wire::LoggedIn welcome) { welcome_ = std::move(welcome); }
+  void set_public_address(std::string address, std::string fingerprint) {
+    welcome_.address = std::move(address);
+    welcome_.fingerprint = std::move(fingerprint);
+  }
   JobDesk& jobs() { return jobs_; }
-  Lobby& lobby() { return lobby_; }
+
+  std::shared_ptr<Link> accept(std::shared_ptr<Link> link, Peer peer) {
+    if (is_in_office_) link = std::make_shared<FencedLink>(std::move(link), is_in_office_);
+    lobby_.accept(link, std::move(peer));
+    return link;
+  }
+
+  void accept_remote(std::shared_ptr<Link> link) { herald_.greet(accept(std::move(link), {})); }
+
+  void announce(wire::Directory directory) {
+    welcome_.managers = directory.managers;
+    herald_.announce(std::move(directory));
+  }
 
   void restore() try {
     nodes_.recall();
@@ -261,6 +280,7 @@ class Manager::Desks {
       if (refusal.empty()) {
         config_ = config;
         meter_.reconfigure(*config);
+        if (on_reloaded_) on_reloaded_(*config);
       }
       more.insert(more.begin(), warnings.begin(), warnings.end());
       conclude_reload(reply, refusal, std::move(more));
@@ -269,7 +289,7 @@ class Manager::Desks {
   }
 
   void conclude_reload(const Reply& reply, const std::string& refusal,
-                       std::vector<std::string> warnings) const {
+                       std::vector<std::string> warnings) {
     if (!refusal.empty()) {
       const auto sentence = "the configuration is unchanged: " + refusal;
       log_.warn(sentence);
@@ -277,13 +297,18 @@ class Manager::Desks {
     }
     for (const auto& warning : warnings) log_.warn(warning);
     log_.info("the configuration has been reloaded");
-    reply(wire::Reloaded{std::move(warnings)});
+    const wire::Reloaded answer{std::move(warnings)};
+    if (on_reloaded_) return confirm(reply, answer);
+    reply(answer);
   }
 
   Loop& loop_;
   Store& store_;
   Log log_;
   std::function<LoadedConfig()> reread_;
+  std::function<bool()> is_in_office_;
+  std::function<void(const Config&)> on_reloaded_;
+  Herald herald_{loop_};
   std::shared_ptr<const Config> config_;
   std::string yarn_address_;
   std::string web_address_;
@@ -304,14 +329,18 @@ Manager::Manager(Loop& loop, Store& store, ManagerSetup setup)
 
 Manager::~Manager() = default;
 
-void Manager::accept(std::shared_ptr<Link> link) { desks_->lobby().accept(std::move(link), {}); }
+void Manager::accept(std::shared_ptr<Link> link) { desks_->accept(std::move(link), {}); }
+
+void Manager::accept_remote(std::shared_ptr<Link> link) { desks_->accept_remote(std::move(link)); }
+
+void Manager::announce(wire::Directory directory) { desks_->announce(std::move(directory)); }
 
 void Manager::accept_local(std::shared_ptr<Link> link, Peer peer) {
-  desks_->lobby().accept(std::move(link), std::move(peer));
+  desks_->accept(std::move(link), std::move(peer));
 }
 
 void Manager::set_public_address(std::string address, std::string fingerprint) {
-  desks_->set_welcome({.address = std::move(address), .fingerprint = std::move(fingerprint)});
+  desks_->set_public_address(std::move(address), std::move(fingerprint));
 }
 
 void Manager::reload() { desks_->reload(Reply{{}, 0}); }

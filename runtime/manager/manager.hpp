@@ -29,6 +29,11 @@ struct ManagerSetup {
   std::chrono::milliseconds heartbeat_period = limits::heartbeat_period;
   std::optional<std::chrono::milliseconds> node_timeout;
   Log log;
+  /// For a manager that was elected. Once it has been false it stays so, and the owner ends the
+  /// manager.
+  std::function<bool()> is_in_office;
+  /// Told of a new configuration, before anything can be stored that depends on it.
+  std::function<void(const Config&)> on_reloaded;
 };
 
 /// Serves clients and agents with the scheduler's actors, over whatever links it is given.
@@ -39,6 +44,9 @@ class Manager {
   ~Manager();
 
   void accept(std::shared_ptr<Link> link);
+  /// The same for a peer over TCP, which waits to be told who leads.
+  void accept_remote(std::shared_ptr<Link> link);
+  void announce(wire::Directory directory);
   /// The same for a peer that may also log in.
   void accept_local(std::shared_ptr<Link> link, Peer peer);
   /// What goes into the credential files of those who log in.

@@ -1,5 +1,5 @@
 heddle_library(net
-  SOURCES address.cpp certificate.cpp credentials.cpp dial.cpp folder_lock.cpp framing.cpp
-          listener.cpp private_file.cpp secret.cpp shortcut.cpp socket.cpp stream.cpp
+  SOURCES address.cpp certificate.cpp compass.cpp credentials.cpp dial.cpp folder_lock.cpp
+          framing.cpp leader_search.cpp listener.cpp manager_link.cpp private_file.cpp secret.cpp shortcut.cpp socket.cpp stream.cpp
           stream_link.cpp tls.cpp
   USES heddle_protocol OpenSSL::SSL Threads::Threads tomlplusplus::tomlplusplus)

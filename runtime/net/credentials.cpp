@@ -34,6 +34,18 @@ std::string plain_fingerprint(std::string_view text) {
   return digits;
 }
 
+std::vector<std::string> managers_in(const toml::table& table) {
+  std::vector<std::string> addresses;
+  for (const auto& [key, value] : table) {
+    if (to_lower(key.str()) != "managers") continue;
+    if (!value.is_array() || value.as_array()->size() > limits::managers)
+      throw Error{fmt::format("managers must be a list of up to {} addresses", limits::managers)};
+    for (const auto& item : *value.as_array())
+      addresses.push_back(to_string(parse_address(trim(item.value_or(std::string{})))));
+  }
+  return addresses;
+}
+
 toml::table parse_table(std::string_view text) {
   try {
     return toml::parse(text);
@@ -53,6 +65,7 @@ Credentials read_credentials(const std::filesystem::path& file) {
                             .token = required(table, "token")};
     if (!parse_address(credentials.address).is_unix()) {
       credentials.fingerprint = plain_fingerprint(required(table, "fingerprint"));
+      credentials.managers = managers_in(table);
     }
     return credentials;
   } catch (const Error& fault) {
@@ -64,6 +77,9 @@ Credentials read_credentials(const std::filesystem::path& file) {
 std::string to_text(const Credentials& credentials) {
   toml::table table{{"address", credentials.address}, {"token", credentials.token}};
   if (!credentials.fingerprint.empty()) table.insert("fingerprint", credentials.fingerprint);
+  toml::array managers;
+  for (const auto& address : credentials.managers) managers.push_back(address);
+  if (!managers.empty()) table.insert("managers", std::move(managers));
   std::ostringstream text;
   text << "# Whoever holds this file can use the Heddle cluster. Keep it private.\n"
        << toml::toml_formatter{table, toml::format_flags::allow_unicode_strings} << '\n';

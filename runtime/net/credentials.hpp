@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
 namespace heddle {
 
@@ -10,6 +11,7 @@ struct Credentials {
   std::string address;      ///< "HOST:PORT", "[::1]:PORT" or "unix:PATH".
   std::string fingerprint;  ///< SHA-256 of the manager's certificate. Empty for a Unix socket.
   std::string token;
+  std::vector<std::string> managers;  ///< The addresses of all, if there are several.
 };
 
 /// Throws `Error`, naming the file and what is wrong with it.

@@ -103,9 +103,7 @@ class Dial : public std::enable_shared_from_this<Dial> {
   }
 
   void secure() {
-    int fault = 0;
-    socklen_t size = sizeof fault;
-    ::getsockopt(stream_->socket(), SOL_SOCKET, SO_ERROR, &fault, &size);
+    const int fault = pending_error(stream_->socket());
     if (fault != 0) throw Error{system_message(fault)};
     if (!address_.is_unix()) {
       tune_tcp(stream_->socket());

@@ -84,12 +84,32 @@ void limit_time_unacknowledged(int socket) {
   set_option(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, limits::dead_peer_time.count() * 1000);
 }
 
+int pending_error(int socket) {
+  int fault = 0;
+  socklen_t size = sizeof fault;
+  ::getsockopt(socket, SOL_SOCKET, SO_ERROR, &fault, &size);
+  return fault;
+}
+
 std::uint16_t local_port(int socket) {
   static_assert(offsetof(sockaddr_in, sin_port) == offsetof(sockaddr_in6, sin6_port));
   sockaddr_in6 local{};
   socklen_t size = sizeof local;
   ::getsockname(socket, reinterpret_cast<sockaddr*>(&local), &size);
   return ntohs(local.sin6_port);
+}
+
+Descriptor reserve(Address& address) {
+  for (const auto& endpoint : resolve(address)) {
+    auto socket = open_socket(endpoint);
+    set_option(socket.get(), SOL_SOCKET, SO_REUSEADDR, 1);
+    if (::bind(socket.get(), endpoint.get(), endpoint.size) == 0) {
+      address.port = local_port(socket.get());
+      return socket;
+    }
+    if (errno != EADDRNOTAVAIL) throw Error{system_message()};
+  }
+  throw Error{system_message(EADDRNOTAVAIL)};
 }
 
 std::optional<ucred> peer_of(int socket) {

@@ -38,7 +38,13 @@ void tune_tcp(int socket);
 /// also drop a client that has stopped reading, as one does whose output goes to a pager.
 void limit_time_unacknowledged(int socket);
 
+/// The `errno` with which connecting has failed, or 0.
+int pending_error(int socket);
 std::uint16_t local_port(int socket);
+
+/// Binds without listening, which keeps the port from being given out by chance. Sets one that was
+/// 0. Throws `Error` with the bare cause.
+Descriptor reserve(Address& address);
 
 /// Who is at the other end of a Unix socket, as the kernel saw it when that end was made.
 std::optional<ucred> peer_of(int socket);

@@ -62,7 +62,11 @@ std::shared_ptr<SSL_CTX> make_context() {
 
 Session client_session(int socket) {
   static const auto context = make_context();
-  auto session = make_session(socket, context.get());
+  return client_session(socket, context.get());
+}
+
+Session client_session(int socket, SSL_CTX* context) {
+  auto session = make_session(socket, context);
   SSL_set_connect_state(session.get());
   return session;
 }

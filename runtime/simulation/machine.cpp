@@ -17,16 +17,7 @@ Machine::Machine(Loop& loop, Setup setup, Door door, Witness& witness)
 
 void Machine::start_agent(std::uint64_t instance) {
   stop_agent();
-  const auto dial = [this](const auto& connected, const auto& failed) {
-    if (cable_.is_cut()) return failed(Error{"No route to host", Error::Kind::unreachable});
-    auto [near, far] = cable_.connect();
-    try {
-      door_.accept(std::move(far));
-    } catch (const Error& error) {
-      return failed(error);
-    }
-    connected(std::move(near));
-  };
+  const Dialer dial = std::bind_front(door_.dial, std::ref(cable_), std::make_shared<Bearings>());
   AgentSetup setup{.node = setup_.node,
                    .instance = instance,
                    .home = setup_.node.name,

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "runtime/agent/agent.hpp"
+#include "runtime/net/leader_search.hpp"
 #include "runtime/simulation/cable.hpp"
 #include "runtime/simulation/simulated_launcher.hpp"
 
@@ -19,8 +20,11 @@ class Machine {
   };
   /// How an agent reaches the manager.
   struct Door {
-    /// Throws `Error` while there is no manager.
-    std::function<void(std::shared_ptr<Link>)> accept;
+    /// As a `Dialer` does, over this cable.
+    std::function<void(Cable&, const std::shared_ptr<Bearings>&,
+                       std::function<void(std::shared_ptr<Link>)>,
+                       std::function<void(const Error&)>)>
+        dial;
     std::string token;
   };
 

@@ -18,7 +18,12 @@ class SimulatedLine final : public Line {
       dialling_since_.reset();
       throw Error{"a day of virtual time has passed, and there is still no manager"};
     }
-    auto link = simulation_->dial_as_client();
+    std::shared_ptr<Link> link;
+    std::optional<Error> failure;
+    simulation_->dial_as_client([&](std::shared_ptr<Link> made) { link = std::move(made); },
+                                [&](const Error& error) { failure = error; });
+    if (!link && !failure) run_until([&] { return link || failure; }, std::nullopt);
+    if (!link) throw Error{*failure};
     dialling_since_.reset();
     return {std::move(link), token_};
   }

@@ -52,14 +52,17 @@ void Simulation::start_manager(const std::optional<TestCluster::Options>& option
   if (options) options_ = *options;
   const auto timeout =
       options_.heartbeat_period.count() > 0 ? std::optional{options_.node_timeout} : std::nullopt;
-  const ManagerSetup setup{.config = load(options_.config).config,
-                           .reread = [this] { return load(options_.config); },
-                           .groups_of = [this](const std::string& user) { return groups_[user]; },
-                           .offers_follow_events = options_.offers_follow_events,
-                           .heartbeat_period = options_.heartbeat_period,
-                           .node_timeout = timeout,
-                           .log = log_to(options_.on_log)};
-  running_ = std::make_unique<Running>(loop_, disk_, setup);
+  const auto seat = std::make_shared<Seat>();
+  ManagerSetup setup{.config = load(options_.config).config,
+                     .reread = [this] { return load(options_.config); },
+                     .groups_of = [this](const std::string& user) { return groups_[user]; },
+                     .offers_follow_events = options_.offers_follow_events,
+                     .heartbeat_period = options_.heartbeat_period,
+                     .node_timeout = timeout,
+                     .log = log_to(options_.on_log)};
+  if (options_.elections) setup.is_in_office = [seat] { return seat->is_held(); };
+  running_ = std::make_unique<Running>(loop_, seat, disk_, setup);
+  if (options_.elections) running_->manager.announce({.epoch = ++epoch_});
   witness_.on_manager(timeout);
   for (const auto& [token, holder] : tokens_) enrol(token);
   loop_.settle();
@@ -67,9 +70,51 @@ void Simulation::start_manager(const std::optional<TestCluster::Options>& option
 
 void Simulation::crash_manager() {
   witness_.on_manager(std::nullopt);
-  disk_->cut_short();
+  if (running_) disk_->cut_short();
   running_.reset();
   loop_.settle();
+}
+
+// Its actors and timers run on meanwhile, which is worse than any real pause.
+void Simulation::pause_manager(Loop::Clock::duration span) {
+  if (!options_.elections)
+    throw Error{"only an elected manager can be paused; set elections", Error::Kind::usage};
+  running().seat->pause();
+  witness_.on_manager(std::nullopt);
+  paused_ = std::move(running_);
+  next_for_paused_ = loop_.after(span, [this] {
+    next_for_paused_ = loop_.after(std::chrono::seconds{1}, [this] { paused_.reset(); });
+    paused_->seat->wake();
+  });
+  loop_.settle();
+}
+
+void Simulation::dial(Cable& cable, const std::shared_ptr<Bearings>& bearings,
+                      const Connected& connected, const Failed& failed) {
+  if (!options_.elections) return dial_one(cable, running_.get(), connected, failed);
+  const auto dialer_for = [this, &cable](const std::string& address) -> Dialer {
+    return [this, &cable, &manager = address == "paused" ? paused_ : running_](
+               const Connected& made, const Failed& fault) {
+      dial_one(cable, manager.get(), made, fault);
+    };
+  };
+  const auto later = [this](std::chrono::milliseconds delay, Loop::Task task) {
+    after(delay, std::move(task));
+  };
+  search_for_leader({dialer_for, later}, {"paused", "running"}, bearings, connected, failed);
+}
+
+void Simulation::dial_one(Cable& cable, Running* manager, const Connected& connected,
+                          const Failed& failed) const {
+  if (cable.is_cut()) return failed(Error{"No route to host", Error::Kind::unreachable});
+  if (manager == nullptr) return failed(Error{"the manager is down", Error::Kind::unreachable});
+  auto [near, far] = cable.connect();
+  if (options_.elections) {
+    manager->manager.accept_remote(manager->seat->guard(std::move(far)));
+  } else {
+    manager->manager.accept(std::move(far));
+  }
+  connected(std::move(near));
 }
 
 Simulation::Running& Simulation::running() const {
@@ -85,7 +130,7 @@ void Simulation::enrol(const std::string& token) {
 
 void Simulation::add_machine(const Machine::Setup& setup) {
   const auto& name = setup.node.name;
-  const Machine::Door door{std::bind_front(&Simulation::accept, this), agent_token};
+  const Machine::Door door{std::bind_front(&Simulation::dial, this), agent_token};
   if (machines_.contains(name)) {
     throw Error{fmt::format("there is already a node {}", quote(name))};
   }
@@ -139,10 +184,8 @@ Client Simulation::client(const std::string& user, const std::vector<std::string
   return client;
 }
 
-std::shared_ptr<Link> Simulation::dial_as_client() {
-  auto [near, far] = to_clients_.connect();
-  accept(std::move(far));
-  return near;
+void Simulation::dial_as_client(const Connected& connected, const Failed& failed) {
+  dial(to_clients_, clients_bearings_, connected, failed);
 }
 
 void Simulation::after(Loop::Clock::duration delay, Loop::Task task) {

@@ -7,6 +7,7 @@
 #include "runtime/loop/virtual_loop.hpp"
 #include "runtime/manager/manager.hpp"
 #include "runtime/simulation/machine.hpp"
+#include "runtime/simulation/seat.hpp"
 #include "runtime/simulation/simulated_disk.hpp"
 
 namespace heddle {
@@ -16,6 +17,8 @@ namespace heddle {
 class Simulation : public std::enable_shared_from_this<Simulation> {
  public:
   using Machines = std::map<std::string, Machine>;
+  using Connected = std::function<void(std::shared_ptr<Link>)>;
+  using Failed = std::function<void(const Error&)>;
 
   explicit Simulation(const TestCluster::Options& options);
 
@@ -34,6 +37,7 @@ class Simulation : public std::enable_shared_from_this<Simulation> {
   /// In place of any that is running. `options` are for it and for later ones.
   void start_manager(const std::optional<TestCluster::Options>& options);
   void crash_manager();
+  void pause_manager(Loop::Clock::duration span);
   void add_machine(const Machine::Setup& setup);
   void restart(const std::string& name);
   /// Crashes the machine, and has the manager forget it.
@@ -44,20 +48,32 @@ class Simulation : public std::enable_shared_from_this<Simulation> {
   Machine& machine(const std::string& name);
   Client client(const std::string& user, const std::vector<std::string>& groups = {},
                 Role role = Role::admin);
-  std::shared_ptr<Link> dial_as_client();
+  /// As a `Dialer` does, though it may call back at once.
+  void dial_as_client(const Connected& connected, const Failed& failed);
   void after(Loop::Clock::duration delay, Loop::Task task);
 
  private:
   struct Running {
-    Running(Loop& loop, std::shared_ptr<Disk> disk, const ManagerSetup& setup)
-        : store{loop, std::move(disk), 1, setup.log}, manager{loop, store, setup} {}
+    Running(Loop& loop, std::shared_ptr<Seat> term, std::shared_ptr<Disk> disk,
+            const ManagerSetup& setup)
+        : seat{std::move(term)},
+          store{loop, seat->guard(std::move(disk)), 1, setup.log},
+          manager{loop, store, setup} {}
+    Running(const Running&) = delete;
+    Running& operator=(const Running&) = delete;
+    ~Running() { seat->wake(); }
 
+    std::shared_ptr<Seat> seat;
     Store store;
     Manager manager;
   };
 
   Running& running() const;
-  void accept(std::shared_ptr<Link> link) const { running().manager.accept(std::move(link)); }
+  void dial(Cable& cable, const std::shared_ptr<Bearings>& bearings, const Connected& connected,
+            const Failed& failed);
+  /// To the manager, or to the one before it. Null if that is not there.
+  void dial_one(Cable& cable, Running* manager, const Connected& connected,
+                const Failed& failed) const;
   void enrol(const std::string& token);
 
   std::vector<std::string> messages_;
@@ -71,6 +87,10 @@ class Simulation : public std::enable_shared_from_this<Simulation> {
   Cable to_clients_;
   std::list<Loop::Timer> appointments_;
   std::unique_ptr<Running> running_;
+  std::unique_ptr<Running> paused_;
+  Loop::Timer next_for_paused_;
+  std::int64_t epoch_ = 0;
+  std::shared_ptr<Bearings> clients_bearings_ = std::make_shared<Bearings>();
   Machines machines_;
   std::uint64_t agents_started_ = 0;
 };

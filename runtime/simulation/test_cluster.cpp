@@ -135,6 +135,10 @@ void TestCluster::restart_manager() { parts_->simulation->start_manager({}); }
 void TestCluster::restart_manager(const Options& options) {
   parts_->simulation->start_manager(options);
 }
+void TestCluster::pause_manager(std::chrono::milliseconds span) {
+  parts_->simulation->pause_manager(forwards(span));
+}
+
 void TestCluster::fail_disk(bool failing) { parts_->simulation->disk().set_failing(failing); }
 
 void TestCluster::slow_disk(std::chrono::milliseconds span) {

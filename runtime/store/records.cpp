@@ -35,6 +35,8 @@ BOOST_DESCRIBE_STRUCT(Attempt, (), (record, last_change))
 BOOST_DESCRIBE_STRUCT(Node, (), (spec, home, drain_reason))
 BOOST_DESCRIBE_STRUCT(Token, (), (status, hash))
 BOOST_DESCRIBE_STRUCT(Usage, (), (queue, user, day, seconds, recent, as_of_ms))
+BOOST_DESCRIBE_STRUCT(Charter, (), (certificate, admin_token, agent_token))
+BOOST_DESCRIBE_STRUCT(Settings, (), (toml))
 
 namespace {
 
@@ -45,6 +47,8 @@ std::string job_key(JobId job) { return fmt::format("job/{:016x}", job); }
 std::string key_of(const Record& record) {
   return std::visit(
       Overloaded{[](const Cluster&) { return std::string{"cluster"}; },
+                 [](const Charter&) { return std::string{"charter"}; },
+                 [](const Settings&) { return std::string{"settings"}; },
                  [](const Job& job) { return job_key(job.standing.summary.id); },
                  [](const Order& order) { return job_key(order.job) + "/order"; },
                  [](const Attempt& attempt) {

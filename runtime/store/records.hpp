@@ -63,7 +63,21 @@ struct Usage {
   std::int64_t as_of_ms = 0;  ///< By the calendar.
 };
 
-using Record = std::variant<Cluster, Order, Job, Attempt, Node, Token, Usage>;
+/// What a lone manager has in the files of its state folder, and several must share.
+struct Charter {
+  std::string certificate;  ///< With its key, as PEM.
+  std::string admin_token;
+  std::string agent_token;
+
+  bool operator==(const Charter&) const = default;
+};
+
+/// The configuration of a cluster that has several managers.
+struct Settings {
+  std::string toml;
+};
+
+using Record = std::variant<Cluster, Order, Job, Attempt, Node, Token, Usage, Charter, Settings>;
 
 /// In the order of keys, a job comes before its attempts, and those are by task and then number.
 std::string key_of(const Record& record);

@@ -7,9 +7,6 @@
 
 namespace heddle {
 
-/// The format that this release writes, which is the database's `user_version`.
-inline constexpr int store_version = 1;
-
 /// Opens the database for this process alone, or makes it. Throws `Error` and leaves the file as
 /// it was if that is not a store, or is of a later version.
 std::shared_ptr<Disk> open_sqlite_disk(const std::filesystem::path& file);

@@ -16,6 +16,8 @@ struct Record {
     node @4 :Node;
     token @5 :Token;
     usage @6 :Usage;
+    charter @7 :Charter;
+    settings @8 :Settings;
   }
 }
 
@@ -89,3 +91,7 @@ struct Usage {
   recent @4 :List(Heddle.Amount);
   asOfMs @5 :Int64;
 }
+
+# What a lone manager has in its files, and several must share.
+struct Charter { certificate @0 :Text; adminToken @1 :Text; agentToken @2 :Text; }
+struct Settings { toml @0 :Text; }

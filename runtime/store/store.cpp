@@ -40,6 +40,8 @@ void Store::load(Disk& disk) {
   std::vector<JobId> ordered;
   const Overloaded take{
       [&](stored::Cluster cluster) { cluster_ = std::move(cluster); },
+      [&](stored::Charter charter) { charter_ = std::move(charter); },
+      [&](stored::Settings settings) { settings_ = std::move(settings); },
       [&](stored::Job job) { remember(std::move(job)); },
       [&](stored::Order order) {
         ordered.push_back(order.job);

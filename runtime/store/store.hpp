@@ -27,6 +27,12 @@ class Store {
   /// The first that was ever offered.
   const std::string& secret(std::string offered);
 
+  // Empty, but where several managers share the store.
+  const stored::Charter& charter() const { return charter_; }
+  const stored::Settings& settings() const { return settings_; }
+  void put_charter(const stored::Charter& charter) { write(charter_ = charter); }
+  void put_settings(const stored::Settings& settings) { write(settings_ = settings); }
+
   // See `Journal`.
   void when_committed(Loop::Task then, Journal::Refused refused = {});
   void commit_now();
@@ -74,6 +80,8 @@ class Store {
 
   std::optional<Journal> journal_;
   stored::Cluster cluster_;
+  stored::Charter charter_;
+  stored::Settings settings_;
   std::map<JobId, JobRecord> jobs_;
   std::map<std::pair<std::string, std::string>, JobId> by_key_;  ///< Each user has its own keys.
   std::map<std::string, JobId> applications_;

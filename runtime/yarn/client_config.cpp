@@ -17,25 +17,50 @@ namespace heddle::yarn {
 namespace {
 
 namespace fs = std::filesystem;
-using Properties = std::initializer_list<std::pair<const char*, std::string>>;
+using Properties = std::vector<std::pair<std::string, std::string>>;
 
 constexpr const char* signature = " Written by heddle yarn-conf. ";
 constexpr auto read_by_all = fs::perms::owner_read | fs::perms::group_read | fs::perms::others_read;
 constexpr auto entered_by_all =
     fs::perms::owner_exec | fs::perms::group_exec | fs::perms::others_exec;
 
-std::string as_xml(Properties properties) {
+std::string as_xml(const Properties& properties) {
   pugi::xml_document document;
   document.append_child(pugi::node_comment).set_value(signature);
   auto root = document.append_child("configuration");
   for (const auto& [name, value] : properties) {
     auto property = root.append_child("property");
-    property.append_child("name").text() = name;
+    property.append_child("name").text() = name.c_str();
     property.append_child("value").text() = value.c_str();
   }
   std::ostringstream text;
   document.save(text, "  ");
   return text.str();
+}
+
+/// Of several gateways only the leader's listens, and Hadoop's clients try one after the other.
+Properties whereabouts_of(const std::vector<std::string>& gateways) {
+  Properties properties;
+  std::vector<std::string> ids;
+  for (const auto& address : gateways) {
+    const auto& id = ids.emplace_back(fmt::format("m{}", ids.size() + 1));
+    const auto suffix = gateways.size() > 1 ? '.' + id : "";
+    properties.insert(properties.end(),
+                      {{"yarn.resourcemanager.hostname" + suffix, parse_address(address).host},
+                       {"yarn.resourcemanager.address" + suffix, address},
+                       {"yarn.resourcemanager.scheduler.address" + suffix, address}});
+  }
+  if (gateways.size() == 1) return properties;
+  properties.insert(properties.end(),
+                    {{"yarn.resourcemanager.ha.enabled", "true"},
+                     {"yarn.resourcemanager.ha.rm-ids", fmt::to_string(fmt::join(ids, ","))},
+                     {"yarn.client.failover-sleep-base-ms", "200"},
+                     {"yarn.client.failover-sleep-max-ms", "1000"},
+                     // Or they would wait for ever on a leader that hangs, and for minutes on a
+                     // machine that is off.
+                     {"ipc.client.rpc-timeout.ms", "10000"},
+                     {"ipc.client.connect.timeout", "3000"}});
+  return properties;
 }
 
 class Folder {
@@ -54,7 +79,7 @@ class Folder {
   }
 
   /// Whatever was there is kept under another name, unless it would be written again.
-  void replace(const char* name, Properties properties) {
+  void replace(const char* name, const Properties& properties) {
     const auto file = path_ / name;
     const auto text = as_xml(properties);
     if (fs::exists(file) && read_file(file, limits::config_file_bytes) != text) {
@@ -69,7 +94,7 @@ class Folder {
     fs::permissions(file, read_by_all, fs::perm_options::add);
   }
 
-  void keep_or_write(const char* name, Properties properties) {
+  void keep_or_write(const char* name, const Properties& properties) {
     const auto file = path_ / name;
     if (!fs::exists(fs::symlink_status(file))) return replace(name, properties);
     if (fs::exists(file) && (fs::status(file).permissions() & read_by_all) == read_by_all) return;
@@ -104,14 +129,13 @@ std::vector<std::string> write_client_config(const fs::path& folder, const std::
                                              std::span<const NodeStatus> nodes) try {
   const auto types = fmt::format("{}", fmt::join(extra_types(nodes), ","));
   Folder files{folder};
-  files.replace("yarn-site.xml", {{"yarn.resourcemanager.hostname", parse_address(address).host},
-                                  {"yarn.resourcemanager.address", address},
-                                  {"yarn.resourcemanager.scheduler.address", address},
-                                  {"yarn.resourcemanager.am.max-attempts", "2"},
-                                  // By default, a restart would stall clients for 30 seconds.
-                                  {"yarn.resourcemanager.connect.retry-interval.ms", "1000"},
-                                  {"yarn.client.nodemanager-connect.retry-interval-ms", "1000"},
-                                  {"yarn.resource-types", types}});
+  auto site = whereabouts_of(split_list(address));
+  site.insert(site.end(), {{"yarn.resourcemanager.am.max-attempts", "2"},
+                           // By default, a restart would stall clients for 30 seconds.
+                           {"yarn.resourcemanager.connect.retry-interval.ms", "1000"},
+                           {"yarn.client.nodemanager-connect.retry-interval-ms", "1000"},
+                           {"yarn.resource-types", types}});
+  files.replace("yarn-site.xml", site);
   // Clients read this one after the other, so one that is left over would win.
   files.replace("resource-types.xml", {{"yarn.resource-types", types}});
   files.keep_or_write("core-site.xml", {{"fs.defaultFS", "file:///"}});

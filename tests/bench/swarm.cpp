@@ -9,7 +9,7 @@
 #include "protocol/amounts.hpp"
 #include "runtime/agent/uplink.hpp"
 #include "runtime/loop/asio_loop.hpp"
-#include "runtime/net/dial.hpp"
+#include "runtime/net/compass.hpp"
 #include "tests/bench/workload.hpp"
 
 namespace heddle::bench {
@@ -50,7 +50,7 @@ class Swarm {
       return wire::Join{.node = spec, .instance = index, .home = spec.name};
     };
     const auto dial = [this](auto connected, auto failed) {
-      heddle::dial(loop_.io(), credentials_, std::move(connected), std::move(failed));
+      compass_.dial(credentials_, std::move(connected), std::move(failed));
     };
     node.uplink.emplace(
         loop_, log_, Uplink::Route{dial, [this] { return credentials_.token; }},
@@ -83,6 +83,7 @@ class Swarm {
   }
 
   AsioLoop loop_;
+  Compass compass_{loop_.io(), std::nullopt};
   Log log_;
   Credentials credentials_;
   std::uint32_t wanted_;

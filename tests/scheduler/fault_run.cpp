@@ -49,7 +49,8 @@ FaultRun::FaultRun(std::uint64_t seed)
                .config = {.toml = queues},
                .offers_follow_events = !dice_.one_in(4),
                .node_timeout = dice_.pick({5s, 15s, 45s}),
-               .on_log = log_if_asked()},
+               .on_log = log_if_asked(),
+               .elections = seed % 3 == 2},
       cluster_{options_},
       mayhem_{cluster_, options_, dice_},
       client_{cluster_.client()} {}
@@ -62,6 +63,7 @@ void FaultRun::play() {
   }
 
   mayhem_.stop();
+  if (mayhem_.failovers() > 0) reached_.insert("a leader that was paused and replaced");
   for (auto& order : orders_) {
     if (!order.id && !order.refused) submit(order);
   }

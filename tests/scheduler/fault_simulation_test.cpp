@@ -18,7 +18,8 @@ TEST_CASE("whole clusters keep their promises under seeded faults") {
   if (count < usual_seeds) return;
   CHECK(reached ==
         std::set<std::string>{"a fence that stopped forget", "a fenced task that ran again",
-                              "a follower that outlasted a manager", "a node that was forgotten",
+                              "a follower that outlasted a manager",
+                              "a leader that was paused and replaced", "a node that was forgotten",
                               "a submission that a full disk refused",
                               "a submission with no answer", "attempts that overlapped",
                               "a gang that was preempted", "a task that was preempted"});

@@ -15,6 +15,7 @@ Mayhem::Mayhem(TestCluster& cluster, TestCluster::Options options, Dice& dice)
       if (!dice_.one_in(3)) faults_.push_back(fault);
     }
   }
+  if (options_.elections) faults_.push_back(&Mayhem::fail_over);
   const bool fail_later = std::exchange(devices_fail_, false);
   for (auto count = 2 + dice_.below(3); count > 0; --count) {
     const auto plugin = std::make_shared<FlakyPlugin>("gpu", 2);
@@ -46,6 +47,19 @@ void Mayhem::crash_manager(const std::string&) {
     if (dice_.one_in(4)) options_.node_timeout = dice_.pick({5s, 15s, 45s});
     cluster_.restart_manager(options_);
     has_manager_ = true;
+  });
+}
+
+// The successor comes when the lease has run out, whether or not the old leader has woken by then.
+void Mayhem::fail_over(const std::string&) {
+  if (!std::exchange(has_manager_, false)) return;
+  const auto pause = dice_.pick({1000ms, 4900ms, 5000ms, 5500ms, 8000ms, 40'000ms});
+  cluster_.pause_manager(pause);
+  later(pause + 2s, [] {});
+  later(5s, [this] {
+    cluster_.restart_manager(options_);
+    has_manager_ = true;
+    ++failovers_;
   });
 }
 

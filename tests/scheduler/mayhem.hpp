@@ -24,12 +24,14 @@ class Mayhem {
 
   const Strings& nodes() const { return nodes_; }
   bool has_manager() const { return has_manager_; }
+  int failovers() const { return failovers_; }
 
  private:
   using Deed = std::function<void()>;
   using Fault = void (Mayhem::*)(const std::string& node);
 
   void crash_manager(const std::string&);
+  void fail_over(const std::string&);
   void fill_disk(const std::string&);
   void slow_disk(const std::string&);
   void crash_machine(const std::string& node);
@@ -50,6 +52,7 @@ class Mayhem {
   bool devices_fail_;
   bool has_manager_ = true;
   int deeds_to_come_ = 0;
+  int failovers_ = 0;
 };
 
 }  // namespace heddle::testing

@@ -89,7 +89,7 @@ class Client {
   /// By user and queue, over these days in UTC and all between.
   std::vector<Usage> usage(std::chrono::sys_days first = std::chrono::sys_days::min(),
                            std::chrono::sys_days last = std::chrono::sys_days::max());
-  /// HOST:PORT of the YARN gateway, or nothing if that is off.
+  /// HOST:PORT of each manager's YARN gateway, with commas between, or nothing if they have none.
   std::string yarn_address();
   /// The URL of the web page and its API, or nothing if they are off.
   std::string web_address();

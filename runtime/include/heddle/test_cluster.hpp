@@ -51,6 +51,9 @@ class TestCluster {
     Script script{};  ///< For jobs that are given none.
     bool record_messages = false;
     std::function<void(const std::string& line)> on_log{};  ///< Gets the manager's log.
+    /// Managers are elected, as over etcd, so agents and clients watch the leader and check its
+    /// epoch.
+    bool elections = false;
   };
 
   struct Node {
@@ -112,6 +115,9 @@ class TestCluster {
   void restart_manager();
   /// The same, with another configuration or other timing.
   void restart_manager(const Options& options);
+  /// With `elections`: the manager hangs, with its connections open, and loses its lease. When it
+  /// wakes, it goes on for a second as if it still led. `restart_manager` starts its successor.
+  void pause_manager(std::chrono::milliseconds span);
   /// Makes every write to the manager's disk fail, or succeed again.
   void fail_disk(bool failing = true);
   /// From now on, each write takes this long.

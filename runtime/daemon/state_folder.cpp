@@ -1,0 +1,62 @@
+#include "runtime/daemon/state_folder.hpp"
+
+#include <fmt/format.h>
+
+#include "protocol/limits.hpp"
+#include "protocol/text.hpp"
+#include "runtime/client/finder.hpp"
+#include "runtime/net/certificate.hpp"
+#include "runtime/net/private_file.hpp"
+
+namespace heddle {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool has(const fs::path& state, const char* name) {
+  std::error_code absent;
+  return fs::exists(state / name, absent);
+}
+
+}  // namespace
+
+// A forgotten or a new --store must not found an empty cluster under the old one's certificate.
+void claim_folder(const fs::path& state, bool for_etcd) {
+  const auto folder = printable(state.string());
+  if (for_etcd && has(state, store_name)) {
+    throw Error{fmt::format(
+        "{} has a store of its own; bring it over with 'heddle store export' and 'import', "
+        "and then move {} away",
+        folder, store_name)};
+  }
+  if (!for_etcd && has(state, elected_name) && !has(state, store_name))
+    throw Error{fmt::format(
+        "{} is of a manager whose store is in etcd; give --store, or another --state", folder)};
+  if (for_etcd) write_private_file(state / elected_name, "This manager's store is in etcd.\n");
+}
+
+Credentials credentials_in(const fs::path& state, const char* file) {
+  return has(state, file) ? read_credentials(state / file) : Credentials{};
+}
+
+stored::Charter read_charter(const fs::path& state) {
+  stored::Charter charter;
+  if (has(state, certificate_name))
+    charter.certificate = read_file(state / certificate_name, limits::credential_file_bytes);
+  charter.admin_token = credentials_in(state, admin_file_name).token;
+  charter.agent_token = credentials_in(state, agent_file_name).token;
+  return charter;
+}
+
+void write_charter(const fs::path& state, const stored::Charter& charter, Credentials place) {
+  if (!charter.certificate.empty())
+    write_private_file(state / certificate_name, charter.certificate);
+  place.fingerprint = Certificate::load_or_create(state).fingerprint();
+  for (const auto& [file, token] : {std::pair{agent_file_name, charter.agent_token},
+                                    std::pair{admin_file_name, charter.admin_token}}) {
+    place.token = token;
+    if (!token.empty()) write_credentials(state / file, place);
+  }
+}
+
+}  // namespace heddle

@@ -1,0 +1,154 @@
+#include "runtime/etcd/election.hpp"
+
+#include <fmt/format.h>
+
+#include "protocol/limits.hpp"
+#include "protocol/text.hpp"
+#include "runtime/etcd/layout.hpp"
+#include "runtime/net/secret.hpp"
+#include "runtime/store/disk.hpp"
+
+namespace heddle::etcd {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Short enough to try every member within one lease.
+constexpr Client::Patience patience{1s, 2s};
+/// A term ends this long before its lease, for clocks that drift.
+constexpr auto margin = 250ms;
+constexpr auto enlistment_period = 1h;
+
+std::string to_text(const Member& member) {
+  return fmt::format("{}\n{}\n{}", member.address, member.web, member.yarn);
+}
+
+Member member_in(std::string_view text) {
+  return {std::string{take_line(text)}, std::string{take_line(text)}, std::string{take_line(text)}};
+}
+
+/// The value is the store's version, and then the realm.
+std::string realm_in(const pb::Entry& format) {
+  std::string_view text = format.value();
+  const auto version = to_number<int>(take_line(text));
+  if (!version || text.empty())
+    throw Error{
+        fmt::format("etcd's key {} is not Heddle's; choose another prefix", quote(format.key()))};
+  if (*version > store_version) {
+    throw Error{fmt::format(
+        "the store in etcd is of version {}, and this Heddle reads up to {}; run the newer release",
+        *version, store_version)};
+  }
+  return std::string{text};
+}
+
+std::optional<stored::Charter> charter_in(const pb::Page& page) {
+  Entries entries;
+  for (const auto& entry : page.entries()) entries[entry.key()] = entry.value();
+  std::optional<stored::Charter> charter;
+  assemble(entries, [&](const Frame& frame) {
+    const auto record = stored::decode(frame);
+    if (const auto* found = std::get_if<stored::Charter>(&record)) charter = *found;
+  });
+  return charter;
+}
+
+}  // namespace
+
+Election::Election(const Target& target, Member self)
+    : client_{std::make_unique<Client>(target, patience)}, self_{std::move(self)} {}
+
+Election::~Election() {
+  try {
+    resign();
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the lease runs out by itself.
+  }
+}
+
+Roster Election::take_part() {
+  // The lease alone is not proof: a member that has been cut off may go on renewing it.
+  if (const auto asked = Term::now(); term_ && term_->is_held()) {
+    const bool is_renewed = client_->renew(lease_);
+    auto roster = observe();
+    if (is_renewed && roster.epoch == term_->epoch()) {
+      term_->extend(asked + limits::leader_lease - margin);
+    } else {
+      term_->end("etcd no longer has it for the leader");
+    }
+    enlist();
+    return roster;
+  }
+
+  resign();
+  auto roster = observe();
+  if (roster.realm.empty()) found();
+  enlist();
+  if (roster.leader) return roster;
+  stand();
+  return observe();
+}
+
+Roster Election::observe() {
+  const auto& target = client_->target();
+  pb::Transaction reading;
+  add_range(reading, target.format_key());
+  add_range(reading, target.managers(), end_of(target.managers()));
+  add_range(reading, target.leader_key());
+  add_range(reading, target.records() + stored::key_of(stored::Charter{}));
+  const auto outcome = client_->commit(reading);
+  if (outcome.results_size() != reading.operations_size())
+    throw Error{"etcd's answer is malformed"};
+
+  Roster roster;
+  for (const auto& entry : outcome.results(0).page().entries()) roster.realm = realm_in(entry);
+  for (const auto& entry : outcome.results(1).page().entries())
+    roster.managers.push_back(member_in(entry.value()));
+  for (const auto& entry : outcome.results(2).page().entries()) {
+    roster.leader = member_in(entry.value());
+    roster.epoch = entry.create_revision();
+  }
+  roster.charter = charter_in(outcome.results(3).page());
+  return roster;
+}
+
+// Revisions begin anew in each etcd, so a realm is never exported.
+void Election::found() {
+  const auto key = client_->target().format_key();
+  pb::Transaction founding;
+  require_creation_at(founding, key, 0);
+  add_put(founding, key, fmt::format("{}\n{}", store_version, random_token().substr(0, 16)));
+  client_->commit(founding);
+}
+
+void Election::enlist() {
+  const auto now = std::chrono::steady_clock::now();
+  if (self_.address.empty() || now < next_enlistment_) return;
+  const auto key = client_->target().managers() + self_.address;
+  pb::Transaction enlistment;
+  add_put(enlistment, key, to_text(self_), client_->grant(limits::manager_absence));
+  client_->commit(enlistment);
+  next_enlistment_ = now + enlistment_period;
+}
+
+void Election::stand() {
+  const auto& target = client_->target();
+  const auto asked = Term::now();
+  lease_ = client_->grant(limits::leader_lease);
+  pb::Transaction candidacy;
+  require_creation_at(candidacy, target.leader_key(), 0);
+  add_put(candidacy, target.leader_key(), to_text(self_), lease_);
+  add_put(candidacy, target.head_key(), "0");
+  const auto outcome = client_->commit(candidacy);
+  if (outcome.held())
+    term_ =
+        std::make_shared<Term>(outcome.header().revision(), asked + limits::leader_lease - margin);
+}
+
+// Also after a candidacy that seemed to fail, which may have been a repetition of one that did not.
+void Election::resign() {
+  if (term_) term_->end("it has resigned");
+  if (lease_ != 0) client_->revoke(lease_);
+  lease_ = 0;
+}
+
+}  // namespace heddle::etcd

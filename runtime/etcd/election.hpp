@@ -1,0 +1,67 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "runtime/etcd/target.hpp"
+#include "runtime/etcd/term.hpp"
+#include "runtime/store/records.hpp"
+
+namespace heddle::etcd {
+
+class Client;
+
+/// Where one manager is reached. What it does not serve is empty.
+struct Member {
+  std::string address;
+  std::string web;
+  std::string yarn;
+
+  bool operator==(const Member&) const = default;
+};
+
+/// The cluster's managers, as etcd has them.
+struct Roster {
+  std::string realm;  ///< Empty if no manager has been here.
+  std::vector<Member> managers;
+  std::optional<Member> leader;
+  std::int64_t epoch = 0;  ///< The leader's.
+  std::optional<stored::Charter> charter;
+
+  bool operator==(const Roster&) const = default;
+};
+
+/// One candidate's part in the election. Whoever creates the leader's key leads, for as long as the
+/// lease on it lasts. Calls block, and throw `Error` as `Client`'s do.
+class Election {
+ public:
+  /// One with no address, such as an import, is not listed among the managers.
+  Election(const Target& target, Member self);
+  Election(const Election&) = delete;
+  Election& operator=(const Election&) = delete;
+  /// Resigns, so that the next leader need not wait for the lease.
+  ~Election();
+
+  /// Renews its term or else stands, if nobody leads. It is to be called several times a second.
+  Roster take_part();
+  /// Only looks.
+  Roster observe();
+  /// Its latest, which may be over. Null if it has had none.
+  const std::shared_ptr<Term>& term() const { return term_; }
+
+ private:
+  void found();
+  void enlist();
+  void stand();
+  void resign();
+
+  std::unique_ptr<Client> client_;
+  Member self_;
+  std::chrono::steady_clock::time_point next_enlistment_;
+  std::int64_t lease_ = 0;
+
+  std::shared_ptr<Term> term_;
+};
+
+}  // namespace heddle::etcd
