@@ -56,16 +56,23 @@ void put_verb_first(std::vector<std::string>& words) {
 
 /// Makes one word of a verb that has two, such as `token create`.
 void join_verb(std::vector<std::string>& words) {
-  if (words.front() != "token") return;
+  const auto group = words.front() + ' ';
+  std::vector<std::string> choices;
+  for (const auto& verb : all_verbs()) {
+    if (verb.synopsis.verb.starts_with(group))
+      choices.emplace_back(verb.synopsis.verb.substr(group.size()));
+  }
+  if (choices.empty()) return;
   auto rest = std::vector(words.begin() + 1, words.end());
   if (!rest.empty()) put_verb_first(rest);
   if (!rest.empty() && (rest.front() == "--help" || rest.front() == "-h")) {
     words = {"--help"};
   } else if (rest.empty() || rest.front().starts_with('-')) {
-    throw Error{"'token' needs one of create, list and revoke; see 'heddle --help'",
+    throw Error{fmt::format("'{}' needs one of {}; see 'heddle --help'", words.front(),
+                            enumerate(choices, "and")),
                 Error::Kind::usage};
   } else {
-    rest.front().insert(0, "token ");
+    rest.front().insert(0, group);
     words = std::move(rest);
   }
 }

@@ -45,6 +45,13 @@ Option plugin_option(NodeOptions& node) {
 
 }  // namespace
 
+Option store_option(std::string_view help, std::string& url) {
+  return {"store", "URL", help, [&url](const std::string& value) {
+            etcd::parse_target(value);
+            url = value;
+          }};
+}
+
 OptionGroup manager_flags(ManagerOptions& manager) {
   return {
       "The manager",
@@ -54,11 +61,8 @@ OptionGroup manager_flags(ManagerOptions& manager) {
                    manager.advertise),
        {"config", "FILE", "heddle.toml, or one of YARN's files; repeat it for more",
         [&manager](const std::string& value) { manager.config.emplace_back(value); }},
-       {"store", "URL", "Share the store with other managers, as in etcd://HOST:PORT,HOST:PORT",
-        [&manager](const std::string& url) {
-          etcd::parse_target(url);
-          manager.store = url;
-        }},
+       store_option("Share the store with other managers, as in etcd://HOST:PORT,HOST:PORT",
+                    manager.store),
        text_option("login", "SOCKET",
                    "Where local users log in, or off (default for root: /run/heddle/login.sock)",
                    manager.login),

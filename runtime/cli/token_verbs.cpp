@@ -4,7 +4,7 @@
 #include "runtime/cli/verbs.hpp"
 #include "runtime/client/finder.hpp"
 #include "runtime/client/login.hpp"
-#include "runtime/net/credentials.hpp"
+#include "runtime/net/compass.hpp"
 
 namespace heddle::cli {
 namespace {
@@ -29,18 +29,19 @@ int verbs::login(const Invocation& invocation) {
     throw Error{"neither HOME nor XDG_CONFIG_HOME is set, so there is no place for the file"};
   std::error_code fault;
   if (!fs::exists(socket, fault) && !fault) {
-    throw Error{fmt::format("there is no login socket {}; run this on the manager's machine, and "
-                            "have the manager run as root or with --login",
-                            printable(socket.string())),
-                Error::Kind::unreachable};
+    throw Error{
+        fmt::format("there is no login socket {}; run this on the leading manager's machine, and "
+                    "have the manager run as root or with --login",
+                    printable(socket.string())),
+        Error::Kind::unreachable};
   }
   if (fs::create_directories(*folder, fault)) fs::permissions(*folder, fs::perms::owner_all, fault);
   if (fault)
     throw Error{fmt::format("cannot make {}: {}", printable(folder->string()), fault.message())};
 
   const auto file = *folder / login_file_name;
-  const auto [token, address, fingerprint] = log_in(socket, token_in(file));
-  write_credentials(file, {address, fingerprint, token.secret});
+  const auto [token, address, fingerprint, managers] = log_in(socket, token_in(file));
+  write_credentials(file, {address, fingerprint, token.secret, managers});
   print(fmt::format("Logged in as {}{}, with {}\n", printable(token.status.user),
                     token.status.role == Role::admin ? " (admin)" : "", printable(file.string())));
   if (const auto first = Client::find_cluster(); first && first != file) {
@@ -80,6 +81,7 @@ int verbs::create_token(const Invocation& invocation) {
   const auto role = admin ? Role::admin : Role::user;
   const auto token = client.create_token(user, agent ? Role::agent : role);
   credentials.token = token.secret;
+  credentials.managers = known_managers(credentials, folder_of_local_cluster());
   print(fmt::format("{}# To take it back: heddle token revoke {}\n", to_text(credentials),
                     token.status.id));
   return 0;

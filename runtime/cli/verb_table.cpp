@@ -154,6 +154,23 @@ constexpr auto table = std::to_array<Verb>({
       "As root, it runs each task as its submitter. TERM leaves tasks running."},
      verbs::agent},
 
+    {"The store",
+     {"store export", "FILE", "Copy a cluster's store into a file",
+      "heddle store export --state /var/lib/heddle backup.heddle\n"
+      "heddle store export --store etcd://10.0.0.1:2379 backup.heddle",
+      "The file has the cluster's key and its first tokens, so keep it private."},
+     verbs::export_store},
+    {"",
+     {"store import", "FILE", "Make a store from such a file",
+      "heddle store import --store etcd://10.0.0.1:2379 backup.heddle\n"
+      "heddle store import --state /var/lib/heddle backup.heddle",
+      "Stop the managers of the old store first. Tasks run on meanwhile."},
+     verbs::import_store},
+    {"",
+     {"store status", "", "List the managers that share etcd, and say which leads",
+      "heddle store status --store etcd://10.0.0.1:2379"},
+     verbs::store_status},
+
     {"Files",
      {"check", "FILE...", "Validate a configuration and show its queues",
       "heddle check heddle.toml --total memory=1T,cpus=256\n"

@@ -39,6 +39,10 @@ int up(const Invocation& invocation);
 int manager(const Invocation& invocation);
 int agent(const Invocation& invocation);
 
+int export_store(const Invocation& invocation);
+int import_store(const Invocation& invocation);
+int store_status(const Invocation& invocation);
+
 int check(const Invocation& invocation);
 int replay(const Invocation& invocation);
 int simulate(const Invocation& invocation);

@@ -1,5 +1,7 @@
 #include "runtime/daemon/elected_manager.hpp"
 
+#include <utility>
+
 #include <boost/asio/post.hpp>
 #include <fmt/format.h>
 

@@ -1,6 +1,7 @@
 #include "runtime/daemon/store_transfer.hpp"
 
 #include <future>
+#include <utility>
 
 #include <fmt/format.h>
 

@@ -1,5 +1,7 @@
 #include "runtime/etcd/channel.hpp"
 
+#include <utility>
+
 #include <boost/endian/conversion.hpp>
 #include <nghttp2/nghttp2.h>
 

@@ -1,5 +1,7 @@
 #include "runtime/net/manager_link.hpp"
 
+#include <utility>
+
 #include "protocol/limits.hpp"
 
 namespace heddle {

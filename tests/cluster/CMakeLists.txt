@@ -1,5 +1,5 @@
 # For every test that runs the real program.
-add_library(heddle_test_cluster STATIC cluster.cpp process.cpp sandbox.cpp terminal.cpp
+add_library(heddle_test_cluster STATIC cluster.cpp etcd.cpp process.cpp sandbox.cpp terminal.cpp
   ../runtime/exec/privileges.cpp)
 heddle_compile_options(heddle_test_cluster)
 target_link_libraries(heddle_test_cluster

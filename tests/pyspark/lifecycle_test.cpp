@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "tests/cluster/etcd.hpp"
 #include "tests/pyspark/spark.hpp"
 
 namespace heddle::testing {
@@ -66,6 +67,28 @@ TEST_CASE_METHOD(Spark, "an application survives SIGKILL of the manager, and can
   finish_with(0, client);
   CHECK(reaches("1", "succeeded"));
   CHECK(is_all_free());
+}
+
+TEST_CASE_METHOD(Spark, "an application finds the next leader by itself") {
+  if (!has_etcd()) return;
+  const auto [mode, signal] = GENERATE(std::pair{"client", SIGKILL}, std::pair{"cluster", SIGSTOP});
+  auto& leader = elect_managers();
+  write(shared("begin"));
+  auto& client =
+      spark_submit(std::string{"--deploy-mode "} + mode + " --num-executors 2 obey.py \"$PWD\"");
+  const auto first = pid_in(shared("executor-0"));
+  const auto second = pid_in(shared("executor-1"));
+
+  leader.signal(signal);
+  REQUIRE(::kill(second, SIGKILL) == 0);
+  CHECK(eventually(
+      [&] { return json("show 1")["tasks"].size() == 4 && running_executors().size() == 2; }));
+  CHECK(is_alive(first));
+
+  write(shared("release"));
+  write(shared("end"));
+  finish_with(0, client);
+  CHECK(reaches("1", "succeeded"));
 }
 
 }  // namespace

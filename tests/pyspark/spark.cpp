@@ -6,6 +6,7 @@
 #include <pwd.h>
 
 #include "runtime/net/socket.hpp"
+#include "tests/cluster/etcd.hpp"
 
 namespace heddle::testing {
 
@@ -54,6 +55,23 @@ std::string Spark::hadoop(const std::string& command) {
 void Spark::restart_manager() {
   manager_->stop(SIGKILL);
   manager_ = &start_manager(gateway_);
+}
+
+Process& Spark::elect_managers() {
+  const auto store = " --store " + start_etcd(*this);
+  manager_->stop(SIGTERM);
+  REQUIRE(heddle("store export --state manager backup").code == 0);
+  REQUIRE(heddle("store import backup" + store).code == 0);
+  fs::remove(path("manager/store.db"));
+  manager_ = &start_manager(gateway_ + store);
+  REQUIRE(
+      start("manager --state standby --login off --yarn 127.0.0.1:0" + store).says("standing by"));
+  REQUIRE(eventually([&] {
+    return heddle("yarn-conf hadoop").code == 0 &&
+           read("hadoop/yarn-site.xml").find("m1,m2") != std::string::npos;
+  }));
+  REQUIRE((node_becomes("a1", "ready") && node_becomes("a2", "ready")));
+  return *manager_;
 }
 
 std::vector<Json> Spark::running_executors() {

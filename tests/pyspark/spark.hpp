@@ -15,6 +15,8 @@ class Spark : public Cluster {
   /// One of Hadoop's own commands, such as "NodeCLI -list". It must succeed.
   std::string hadoop(const std::string& command);
   void restart_manager();
+  /// Moves the cluster to etcd, under two managers. Returns the leader.
+  Process& elect_managers();
 
   /// Those of the first job, other than its master.
   std::vector<Json> running_executors();

@@ -47,7 +47,9 @@ std::vector<Menu> menus_of(std::span<const Verb> verbs) {
     }
     // The table keeps such verbs together.
     if (const auto first = name.substr(0, blank); first != menus.back().after) {
-      menus.front().items.push_back({first, "Create, list or revoke tokens"});
+      menus.front().items.push_back({first, first == "token"
+                                                ? "Create, list or revoke tokens"
+                                                : "Back up, move or look at the store"});
       menus.push_back({first});
     }
     menus.back().items.push_back({name.substr(blank + 1), verb.synopsis.summary});

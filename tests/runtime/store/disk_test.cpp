@@ -1,49 +1,18 @@
 // What every `Disk` must do.
 
+#include <random>
+
 #include <catch2/catch.hpp>
 
 #include "heddle/error.hpp"
-#include "runtime/simulation/simulated_disk.hpp"
-#include "runtime/store/sqlite_disk.hpp"
-#include "tests/support/files.hpp"
+#include "tests/runtime/store/places.hpp"
 
 namespace heddle::testing {
 namespace {
 
-using Values = std::vector<Frame>;
-
-struct OnSqlite {
-  Disk& reopen() {
-    disk.reset();
-    disk = open_sqlite_disk(folder.path() / "store.db");
-    return *disk;
-  }
-
-  TempFolder folder;
-  std::shared_ptr<Disk> disk;
-};
-
-struct InSimulation {
-  Disk& reopen() { return disk; }
-
-  VirtualLoop loop{{}};
-  SimulatedDisk disk{loop};
-};
-
-Values all_on(Disk& disk) {
-  Values values;
-  disk.read([&](const Frame& value) { values.push_back(value); });
-  return values;
-}
-
-Batch batch_of(const std::map<std::string, Frame>& values) {
-  Batch batch;
-  for (const auto& [key, value] : values) batch.put(key, value);
-  return batch;
-}
-
 TEMPLATE_TEST_CASE("a disk keeps each key's last value, in the keys' order", "", OnSqlite,
-                   InSimulation) {
+                   InSimulation, OnEtcd) {
+  if (!TestType::is_there()) return;
   TestType place;
   CHECK(all_on(place.reopen()).empty());
   const Frame large(1'000'000, 7);
@@ -53,7 +22,8 @@ TEMPLATE_TEST_CASE("a disk keeps each key's last value, in the keys' order", "",
 }
 
 TEMPLATE_TEST_CASE("joined batches do what they would have done one by one", "", OnSqlite,
-                   InSimulation) {
+                   InSimulation, OnEtcd) {
+  if (!TestType::is_there()) return;
   TestType place;
   place.reopen().write(batch_of({{"a", {1}}, {"b", {2}}, {"b/1", {3}}, {"c", {4}}, {"ca", {5}}}));
 
@@ -64,6 +34,32 @@ TEMPLATE_TEST_CASE("joined batches do what they would have done one by one", "",
   batch.append(later);
   place.reopen().write(batch);
   CHECK(all_on(place.reopen()) == Values{{1}, {8}, {5}, {7}});
+}
+
+TEMPLATE_TEST_CASE("batches of any size do what they would to a map", "", OnSqlite, OnEtcd) {
+  if (!TestType::is_there()) return;
+  TestType place;
+  InSimulation model;
+  std::mt19937 dice{11};  // NOLINT(bugprone-random-generator-seed): so that a failure repeats.
+  const auto key = [&](std::size_t spread) { return std::to_string(dice() % spread); };
+  // Around one and two of etcd's parts, in words.
+  const std::array sizes{0, 1, 98'303, 98'304, 98'305, 196'608, 250'000};
+
+  for (std::uint64_t round = 0; round < 24; ++round) {
+    Batch batch;
+    for (auto puts = dice() % (round % 3 == 0 ? 900 : 9); puts > 0; --puts)
+      batch.put(key(2000), {round, puts});
+    batch.put(key(3), Frame(sizes.at(dice() % sizes.size()), round));
+    for (auto erasures = dice() % (round == 10 ? 300 : 3); erasures > 0; --erasures) {
+      const auto first = key(200);
+      batch.erase({first, first + key(10)});
+      if (dice() % 2 == 0) batch.put(first, {round});
+    }
+    auto& disk = round % 4 == 0 ? place.reopen() : *place.disk;
+    disk.write(batch);
+    model.disk.write(batch);
+    REQUIRE(bool{all_on(disk) == all_on(model.disk)});
+  }
 }
 
 TEST_CASE_METHOD(OnSqlite, "a database is for its owner's eyes, and for one process") {

@@ -1,0 +1,28 @@
+#include "tests/cluster/etcd.hpp"
+
+#include <catch2/catch.hpp>
+#include <fmt/format.h>
+
+#include "runtime/net/socket.hpp"
+
+namespace heddle::testing {
+
+bool has_etcd() {
+  if (Sandbox{}.shell(fmt::format("PATH='{}' command -v etcd", std::getenv("PATH"))).code == 0)
+    return true;
+  WARN("SKIPPED: etcd is not on the path");
+  return false;
+}
+
+std::string start_etcd(Sandbox& sandbox) {
+  const auto port = free_port();
+  auto& etcd =
+      sandbox.start_shell(fmt::format("PATH='{0}' exec etcd --data-dir etcd --heartbeat-interval "
+                                      "10 --election-timeout 100 --listen-client-urls {1}{2} "
+                                      "--advertise-client-urls {1}{2} --listen-peer-urls {1}0",
+                                      std::getenv("PATH"), "http://127.0.0.1:", port));
+  REQUIRE(etcd.says("ready to serve client requests"));
+  return fmt::format("etcd://127.0.0.1:{}", port);
+}
+
+}  // namespace heddle::testing

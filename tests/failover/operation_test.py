@@ -1,0 +1,157 @@
+"""Setting several managers up, and moving and mending their store."""
+
+import http.client
+import json
+import shutil
+import subprocess
+import tomllib
+import unittest
+
+from replicated import ReplicatedCase
+from waiting import eventually
+
+
+class Sharing(ReplicatedCase):
+    def setUp(self):
+        super().setUp()
+        self.cluster.start_etcd(1)
+
+    def retire(self, name):
+        self.cluster.daemons[name].terminate()
+        self.assertEqual(self.cluster.daemons.pop(name).wait(), 0)
+
+    def test_certificate_tokens_and_configuration_are_the_same_whoever_leads(self):
+        cluster, folder = self.cluster, self.cluster.folder
+        (folder / "first.toml").write_text("[queues.default]\n[queues.first]\n")
+        (folder / "second.toml").write_text("[queues.default]\n[queues.first]\n[queues.second]\n")
+        addresses = [cluster.add_manager("m1", "--config", "first.toml")]
+        (folder / "old.cluster").write_text(cluster.heddle("token", "create", "--user", "nobody"))
+        addresses.append(cluster.add_manager("m2", "--config", "second.toml"))
+
+        def files():
+            return [{**tomllib.loads((folder / name / "admin.cluster").read_text()), "address": ""} for name in ("m1", "m2")]
+
+        eventually(lambda: files()[0] == files()[1], files)
+        self.assertEqual(files()[0]["managers"], sorted(addresses))
+
+        def queues():
+            return [queue["path"] for queue in cluster.json("queues", "--cluster", "old.cluster")][2:]
+
+        self.assertEqual(queues(), ["root.first"])
+        self.retire("m1")
+        self.assertEqual(queues(), ["root.first"])
+        cluster.says("m2", "stored configuration holds")
+        cluster.heddle("reload")
+        cluster.add_manager("m3")
+        self.retire("m2")
+        self.assertEqual(queues(), ["root.first", "root.second"])
+        self.assert_fails(cluster.attempt("reload"), 1, "without --config")
+
+    def test_a_standby_sends_http_to_the_leader(self):
+        for name in "m1", "m2":
+            self.cluster.add_manager(name, "--http", "127.0.0.1:0")
+        pages = {each["leads"]: each["web"] for each in self.cluster.json("store", "status", "--store", self.cluster.store)}
+
+        def get(leads, path):
+            connection = http.client.HTTPConnection(pages[leads].split("/")[2])
+            self.addCleanup(connection.close)
+            connection.request("GET", path)
+            return connection.getresponse()
+
+        self.assertEqual([get(leads, path).status for leads in (True, False) for path in ("/leader", "/healthz")], [200, 200, 503, 200])
+        self.assertEqual(get(False, "/api/v1/jobs?all").headers["Location"], pages[True] + "api/v1/jobs?all")
+        self.assertIn(b"heddle_leader 0", get(False, "/metrics").read())
+
+    def test_a_cluster_moves_from_sqlite_to_etcd_and_back_under_its_tasks(self):
+        cluster, folder = self.cluster, self.cluster.folder
+        (folder / "heddle.toml").write_text("[queues.default]\n[queues.ml]\n")
+        cluster.launch("m1", cluster.program, "manager", "--state", "m1", "--config", "heddle.toml")
+        cluster.says("m1", "listening on")
+        cluster.add_agent("a1")
+        witness = cluster.start_witness()
+        cluster.heddle("run", "-n", 300, "--", "true")
+        (folder / "shards").write_text("".join(f"shard-{number:060}\n" for number in range(50_000)))
+        cluster.heddle("submit", "--queue", "ml", "--hold", "--each", "shards", "--", "true")
+        jobs = cluster.json("jobs", "--all")
+
+        self.assert_fails(cluster.attempt("store", "export", "--state", "m1", "out"), 1, "stop it first")
+        self.retire("m1")
+        self.assertIn("3 job(s), 1 node(s)", cluster.heddle("store", "export", "--state", "m1", "out"))
+        self.assertEqual((folder / "out").stat().st_mode & 0o777, 0o600)
+        (folder / "cut").write_bytes((folder / "out").read_bytes()[:-8])
+        self.assert_fails(cluster.attempt("store", "import", "--store", cluster.store, "cut"), 1, "cut short")
+        cluster.heddle("store", "import", "--store", cluster.store, "out")
+        self.assert_fails(cluster.attempt("store", "import", "--store", cluster.store, "out"), 1, "has a cluster")
+
+        self.assert_fails(cluster.attempt("manager", "--state", "m1", "--store", cluster.store), 1, "a store of its own")
+        (folder / "m1/store.db").unlink()
+        cluster.add_manager("m1", "--config", "heddle.toml")
+        self.assertEqual(cluster.json("jobs", "--all"), jobs)
+        self.assertEqual(cluster.heddle("run", "--", "printenv", "HEDDLE_JOB"), "4\n")
+        jobs = cluster.json("jobs", "--all")
+
+        cluster.heddle("store", "export", "--store", cluster.store, "back")
+        self.retire("m1")
+        self.assert_fails(cluster.attempt("manager", "--state", "m1"), 1, "give --store")
+        cluster.heddle("store", "import", "--state", "m1", "back")
+        self.assert_fails(cluster.attempt("store", "import", "--state", "m1", "back"), 1, "has a store already")
+        cluster.launch("m1", cluster.program, "manager", "--state", "m1", "--config", "m1/imported.toml")
+        cluster.says("m1", "listening on")
+        self.assertEqual(cluster.json("jobs", "--all"), jobs)
+        cluster.check_witness(witness)
+
+
+class EtcdsDemands(ReplicatedCase):
+    def test_a_spent_quota_refuses_submissions_until_it_is_mended(self):
+        cluster = self.cluster
+        cluster.start_etcd(1, "--quota-backend-bytes", "2000000")
+        cluster.add_manager("m1")
+        cluster.add_agent("a1")
+        witness = cluster.start_witness()
+        (cluster.folder / "shards").write_text("".join(f"shard-{number:060}\n" for number in range(50_000)))
+        self.assert_fails(cluster.attempt("submit", "--hold", "--each", "shards", "--", "true"), 1, "space exceeded")
+        self.assert_fails(cluster.attempt("submit", "--", "true"), 1, "disarm its alarm")
+
+        cluster.stop("e1")
+        cluster.launch("e1", *cluster.commands["e1"], "--quota-backend-bytes", "100000000")
+        cluster.says("e1", "ready to serve client requests")
+        cluster.etcdctl("alarm", "disarm")
+        eventually(lambda: cluster.attempt("run", "--", "true").returncode == 0, lambda: cluster.attempt("run", "--", "true").stderr)
+        self.assertEqual([job["name"] for job in cluster.json("jobs")], ["sh"])
+        cluster.check_witness(witness)
+
+    @unittest.skipUnless(shutil.which("openssl"), "there is no openssl")
+    def test_tls_with_a_password_or_a_certificate(self):
+        cluster = self.cluster
+        for name, signer in ("ca", ""), ("server", "-CA ca.crt -CAkey ca.key"), ("heddle", "-CA ca.crt -CAkey ca.key"), ("guest", "-CA ca.crt -CAkey ca.key"):
+            subprocess.run(f"openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN={name} {signer} "
+                           f"-addext subjectAltName=IP:127.0.0.1 -keyout {name}.key -out {name}.crt".split(),
+                           cwd=cluster.folder, check=True, capture_output=True)
+        cluster.start_etcd(1, "--cert-file=server.crt", "--key-file=server.key", "--trusted-ca-file=ca.crt",
+                           "--client-cert-auth", "--bcrypt-cost=4", scheme="https")
+        for words in ("user add root:root", "user add heddle:sesame", "role add heddle", "user grant-role heddle heddle",
+                      "role grant-permission heddle --prefix readwrite /heddle/", "auth enable"):
+            cluster.etcdctl("--cacert=ca.crt", "--cert=guest.crt", "--key=guest.key", *words.split())
+        (cluster.folder / "password").write_text("\ufeffsesame\r\n")
+        (cluster.folder / "wrong").write_text("barley\n")
+        plain, guest = cluster.store, cluster.store + "?ca=ca.crt&cert=guest.crt&key=guest.key"
+
+        for url, words in ((plain.replace("etcd:", "etcds:"), "not trusted"),
+                           (guest.replace("127.0.0.1", "localhost"), "not trusted"),
+                           (guest, "permission denied"),
+                           (guest + "&user=heddle&password-file=wrong", "authentication failed")):
+            self.assert_fails(cluster.attempt("manager", "--state", "m0", "--store", url), 1, words)
+
+        cluster.store = guest + "&user=heddle&password-file=password"
+        cluster.add_manager("m1")
+        cluster.store = guest.replace("guest", "heddle")
+        cluster.add_manager("m2")
+        job = cluster.heddle("submit", "--", "true").strip()
+        eventually(lambda: len(tomllib.loads((cluster.folder / "m1/admin.cluster").read_text())["managers"]) == 2, lambda: "m2 is unknown")
+        cluster.daemons["m1"].terminate()
+        cluster.says("m2", "listening on")
+        self.assertEqual(json.loads(cluster.heddle("show", job, "--json"))["state"], "pending")
+
+
+if __name__ == "__main__":
+    unittest.main()
