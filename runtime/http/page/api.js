@@ -1,0 +1,91 @@
+import { queryString } from "./route.js";
+import { storedToken } from "./token.js";
+
+const patienceSeconds = 15;
+
+export class ApiError extends Error {
+  /**
+   * @param {number} status 0 if nothing answered.
+   * @param {string} message
+   */
+  constructor(status, message) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/** @param {unknown} error @param {...number} statuses */
+export function hasStatus(error, ...statuses) {
+  return error instanceof ApiError && statuses.includes(error.status);
+}
+
+/** @param {string} path @param {Query} query @param {AbortSignal} [signal] @returns {Promise<any>} */
+export async function get(path, query, signal) {
+  return json(await call(path, query, { signal }));
+}
+
+/** @param {string} path @param {Query} query @param {AbortSignal} signal @returns {Promise<Page<any>>} */
+export async function list(path, query, signal) {
+  const answer = await call(path, query, { signal });
+  return {
+    items: json(answer),
+    total: Number(answer.headers.get("X-Total-Count")),
+    more: /rel="?next/.test(answer.headers.get("Link") ?? ""),
+  };
+}
+
+/** @param {string} path @param {object} [body] */
+export async function post(path, body = {}) {
+  await call(path, {}, { method: "POST", body: JSON.stringify(body) });
+}
+
+/** @param {number} job @param {number} task @param {Query} query @param {AbortSignal} signal */
+export async function readLog(job, task, query, signal) {
+  const { headers, bytes } = await call(`jobs/${job}/tasks/${task}/logs`, query, { signal });
+  return {
+    bytes,
+    next: Number(headers.get("Heddle-Next")),
+    complete: headers.get("Heddle-Complete") === "true",
+  };
+}
+
+/**
+ * @param {string} path @param {Query} query
+ * @param {{method?: string, body?: string, signal?: AbortSignal}} options
+ */
+async function call(path, query, { method, body, signal }) {
+  // A connection that has died in silence must not stop the updates for good.
+  const limit = new AbortController();
+  const abort = () => limit.abort();
+  const timer = setTimeout(abort, (patienceSeconds + Number(query.wait ?? 0)) * 1000);
+  signal?.addEventListener("abort", abort);
+  const headers = new Headers({ Authorization: `Bearer ${storedToken()}` });
+  if (body) headers.set("Content-Type", "application/json");
+  try {
+    const response = await fetch(`api/v1/${path}${queryString(query)}`, {
+      method, body, headers, cache: "no-store", signal: limit.signal,
+    });
+    const answer = { headers: response.headers, bytes: await response.arrayBuffer() };
+    if (!response.ok) throw refusal(response.status, answer);
+    return answer;
+  } catch (error) {
+    throw error instanceof ApiError ? error : new ApiError(0, "the manager does not answer");
+  } finally {
+    clearTimeout(timer);
+    signal?.removeEventListener("abort", abort);
+  }
+}
+
+/** @param {{bytes: ArrayBuffer}} answer */
+function json({ bytes }) {
+  return JSON.parse(new TextDecoder().decode(bytes));
+}
+
+/** @param {number} status @param {{bytes: ArrayBuffer}} answer */
+function refusal(status, answer) {
+  try {
+    return new ApiError(status, json(answer).error);
+  } catch {
+    return new ApiError(0, `something other than the manager answered, with status ${status}`);
+  }
+}
