@@ -111,7 +111,7 @@ std::string literal_lines(std::string_view text) {
 }
 
 std::string entry_of(const Option& option) {
-  const auto letter = option.letter == 0 ? "" : fmt::format("\\fB\\-{}\\fR, ", option.letter);
+  const auto letter = option.letter == 0 ? "" : fmt::format(R"(\fB\-{}\fR, )", option.letter);
   const auto value = option.value.empty() ? "" : fmt::format(" \\fI{}\\fR", literal(option.value));
   return fmt::format(".TP\n{}\\fB\\-\\-{}\\fR{}\n{}.\n", letter, literal(option.name), value,
                      literal(option.help));

@@ -123,6 +123,7 @@ TEST_CASE_METHOD(Sandbox, "Tab completes verbs, options and their values in each
   };
   CHECK(completes("subm\t--gpu-m\t", "SUBMIT --GPU-MODEL"));
   CHECK(completes("tok\tcr\t--adm\t", "TOKEN CREATE --ADMIN"));
+  CHECK(completes("logs 7 --fol\t", "LOGS 7 --FOLLOW"));
   CHECK(completes("usage --by q\t", "USAGE --BY QUEUE"));
   CHECK(completes("run --each shard\t", "RUN --EACH SHARDS.TSV"));
   CHECK(completes("run --cwd sha\t", "RUN --CWD SHARED"));

@@ -62,7 +62,7 @@ std::string action_of(const Offer& offer) {
     case Offer::Kind::folders:
       return "_files -/";
     default:
-      return " ";
+      return "()";
   }
 }
 
@@ -89,8 +89,7 @@ std::string case_of(const Command& command) {
   const bool runs = command.operands.kind == Offer::Kind::command;
   auto text = fmt::format("    '{}') {}", command.verb, runs ? "_heddle_command" : "_arguments");
   for (const auto& flag : command.flags) text += specs_of(flag);
-  if (!runs && command.operands.kind != Offer::Kind::nothing)
-    text += fmt::format("{}'*:argument:{}'", next_line, action_of(command.operands));
+  if (!runs) text += fmt::format("{}'*:argument:{}'", next_line, action_of(command.operands));
   return text + " ;;\n";
 }
 
