@@ -82,10 +82,9 @@ Roster Election::take_part() {
   resign();
   auto roster = observe();
   if (roster.realm.empty()) found();
-  enlist();
-  if (roster.leader) return roster;
-  stand();
-  return observe();
+  const bool has_changed = enlist() || !roster.leader;
+  if (!roster.leader) stand();
+  return has_changed ? observe() : roster;
 }
 
 Roster Election::observe() {
@@ -120,14 +119,15 @@ void Election::found() {
   client_->commit(founding);
 }
 
-void Election::enlist() {
+bool Election::enlist() {
   const auto now = std::chrono::steady_clock::now();
-  if (self_.address.empty() || now < next_enlistment_) return;
+  if (self_.address.empty() || now < next_enlistment_) return false;
   const auto key = client_->target().managers() + self_.address;
   pb::Transaction enlistment;
   add_put(enlistment, key, to_text(self_), client_->grant(limits::manager_absence));
   client_->commit(enlistment);
   next_enlistment_ = now + enlistment_period;
+  return true;
 }
 
 void Election::stand() {

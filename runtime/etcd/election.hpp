@@ -52,7 +52,8 @@ class Election {
 
  private:
   void found();
-  void enlist();
+  /// Returns whether it was time to.
+  bool enlist();
   void stand();
   void resign();
 

@@ -39,7 +39,10 @@ void Surveyor::survey(Use use) {
 
 Surveyor::Sample Surveyor::sample_of(const wire::ClusterStatus& cluster) const {
   const auto& root = cluster.queues.front();
-  return {manager_.loop.calendar(), root.maximum, root.used, root.pending};
+  // What is reserved is still in the hands of others.
+  auto running = root.used;
+  for (const auto& [kind, amount] : root.reserved) running[kind] -= amount;
+  return {manager_.loop.calendar(), root.maximum, std::move(running), root.pending};
 }
 
 void Surveyor::take_sample() {

@@ -127,6 +127,12 @@ class TheCluster(ApiCase):
         self.assertEqual(self.get("cluster")["jobs"], {"succeeded": 1})
         self.assertEqual(self.get("history")[-1]["total"]["cpus"], 4)
 
+    def test_what_is_reserved_does_not_count_as_used(self):
+        self.reaches(self.cluster.submit(), "running")
+        self.cluster.submit(gang=True, tasks=4)
+        eventually(lambda: self.get("queues")[0]["reserved"]["cpus"] > 0, lambda: self.get("queues"))
+        self.assertEqual(self.get("cluster")["used"]["cpus"], 1)
+
     def test_nodes_are_run(self):
         self.assertEqual(self.call("POST", "nodes/b1/drain", {"reason": "new fans"}).status, 204)
         self.assertEqual(self.get("nodes?troubled&rack=r2")[0]["reason"], "new fans")

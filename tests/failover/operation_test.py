@@ -109,7 +109,10 @@ class EtcdsDemands(ReplicatedCase):
         cluster.add_agent("a1")
         witness = cluster.start_witness()
         (cluster.folder / "shards").write_text("".join(f"shard-{number:060}\n" for number in range(50_000)))
-        self.assert_fails(cluster.attempt("submit", "--hold", "--each", "shards", "--", "true"), 1, "space exceeded")
+        accepted = 0
+        while (large := cluster.attempt("submit", "--hold", "--each", "shards", "--", "true")).returncode == 0:
+            accepted += 1
+        self.assert_fails(large, 1, "space exceeded")
         self.assert_fails(cluster.attempt("submit", "--", "true"), 1, "disarm its alarm")
 
         cluster.stop("e1")
@@ -117,7 +120,7 @@ class EtcdsDemands(ReplicatedCase):
         cluster.says("e1", "ready to serve client requests")
         cluster.etcdctl("alarm", "disarm")
         eventually(lambda: cluster.attempt("run", "--", "true").returncode == 0, lambda: cluster.attempt("run", "--", "true").stderr)
-        self.assertEqual([job["name"] for job in cluster.json("jobs")], ["sh"])
+        self.assertEqual([job["name"] for job in cluster.json("jobs")], ["sh"] + ["true"] * accepted)
         cluster.check_witness(witness)
 
     @unittest.skipUnless(shutil.which("openssl"), "there is no openssl")

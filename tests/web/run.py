@@ -17,4 +17,5 @@ if missing:
     sys.exit()
 
 here = str(Path(__file__).parent)
+sys.path.append(f"{here}/../failover")
 unittest.main(module=None, argv=["run.py", "discover", "-v", "-s", here, "-p", "*_test.py", *sys.argv[1:]])

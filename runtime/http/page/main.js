@@ -5,6 +5,7 @@ import { dismissDialog, toast } from "./dialog.js";
 import { elementById, patch } from "./dom.js";
 import { sentence } from "./format.js";
 import { frame } from "./frame.js";
+import { followLeader } from "./leader.js";
 import { refresh, startPolling } from "./poller.js";
 import { currentRoute } from "./route.js";
 import { loadView } from "./router.js";
@@ -36,6 +37,7 @@ async function update(signal) {
   if (cluster.status === "rejected") {
     if (hasStatus(cluster.reason, 401, 403)) tokenWasRefused(sentence(cluster.reason));
     else showLoaded(sentence(cluster.reason));
+    if (hasStatus(cluster.reason, 0, 503)) await followLeader(loaded?.cluster.managers ?? []);
     return;
   }
   if (tokenWasAccepted()) toast(`You are still ${cluster.value.user}. To use the link, sign out first.`);

@@ -9,6 +9,7 @@
  * @typedef {Sample & {
  *   version: string, user: string, role: string, store_fault: string | null,
  *   nodes: Counts, devices: Counts, jobs: Counts,
+ *   managers: string[],
  * }} Cluster
  */
 

@@ -38,11 +38,10 @@ export function tokenIn(text) {
   return /^[!-~]{1,1024}$/.test(token) ? token : null;
 }
 
-/** Takes the token of a link from `heddle web` out of the address and the tab's history. */
+/** Takes the token of a link from `heddle web` out of the address and the tab's history. A view may follow it. */
 export function takeLinkedToken() {
-  const prefix = "#token=";
-  if (!location.hash.startsWith(prefix)) return null;
-  const token = tokenIn(location.hash.slice(prefix.length));
-  history.replaceState(null, "", "#/");
-  return token;
+  const link = /^#token=([^/]*)(.*)$/.exec(location.hash);
+  if (link === null) return null;
+  history.replaceState(null, "", `#${link[2] || "/"}`);
+  return tokenIn(link[1] ?? "");
 }
