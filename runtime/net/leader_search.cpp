@@ -73,6 +73,7 @@ class Search : public std::enable_shared_from_this<Search> {
 
   // A standby's link stays open: it closes when that manager is elected.
   void on_directory(const std::string& address, const wire::Directory& directory) {
+    if (is_over()) return;  // The leader's next pulse, before its link has been started.
     auto& lead = leads_.at(address);
     if (is_outdated(directory, *bearings_)) {
       lead.link->close();

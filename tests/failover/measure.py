@@ -6,7 +6,7 @@ import time
 from contextlib import closing
 
 from replicated import Replicated
-from waiting import eventually
+
 
 
 def seconds(cluster, *words):
@@ -36,7 +36,7 @@ def outage(fault):
         for name in "m1", "m2", "m3":
             cluster.add_manager(name)
         cluster.add_agent("a1", "m3")
-        eventually(lambda: cluster.heddle("token", "create", "--agent").count("127.0.0.1") == 4, lambda: "a manager is unknown")
+        cluster.await_managers(3)
         fault(cluster)
         return seconds(cluster, "run", "--", "/bin/true")
 

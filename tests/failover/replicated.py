@@ -5,6 +5,7 @@ import re
 import shutil
 import socket
 import subprocess
+import tomllib
 import unittest
 
 from cluster import AWAIT, Cluster
@@ -68,6 +69,13 @@ class Replicated(Cluster):
         """Returns its address, once it has written its files."""
         self.launch(name, self.program, "manager", "--state", name, "--store", self.store, *options)
         return self.says(name, r"(?:listening|standing by) on ([^;]+);")[1]
+
+    def await_managers(self, count):
+        """Until the leader has told the cluster's clients of so many."""
+        def known():
+            return tomllib.loads(self.heddle("token", "create", "--agent"))["managers"]
+
+        eventually(lambda: len(known()) == count, known)
 
     def add_agent(self, name, manager="m1", cpus=4):
         shutil.copy(self.folder / manager / "agent.cluster", self.folder / f"{name}.cluster")

@@ -2,7 +2,7 @@ import signal
 
 from page_case import PageCase
 from replicated import Replicated, needs_etcd
-from waiting import eventually
+
 
 
 @needs_etcd
@@ -14,7 +14,7 @@ class Leader(PageCase):
         cluster.start_etcd(1)
         for name in "m1", "m2":
             cluster.add_manager(name, "--http", "127.0.0.1:0")
-        eventually(lambda: cluster.heddle("token", "create", "--agent").count("127.0.0.1") == 3, lambda: "m2 is unknown")
+        cluster.await_managers(2)
         pages = {each["leads"]: each["web"] for each in cluster.json("store", "status", "--store", cluster.store)}
         cluster.heddle("submit", "--name", "before", "--", "true")
 

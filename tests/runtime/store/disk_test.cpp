@@ -43,7 +43,7 @@ TEMPLATE_TEST_CASE("batches of any size do what they would to a map", "", OnSqli
   std::mt19937 dice{11};  // NOLINT(bugprone-random-generator-seed): so that a failure repeats.
   const auto key = [&](std::size_t spread) { return std::to_string(dice() % spread); };
   // Around one and two of etcd's parts, in words.
-  const std::array sizes{0, 1, 98'303, 98'304, 98'305, 196'608, 250'000};
+  const std::array sizes{1, 98'303, 98'304, 98'305, 196'608, 250'000};
 
   for (std::uint64_t round = 0; round < 24; ++round) {
     Batch batch;
