@@ -70,9 +70,21 @@ std::optional<std::string> explain_model(const Nodes& nodes, const DeviceWishes&
                      enumerate(std::vector(models.begin(), models.end()), "and"));
 }
 
-std::string explain_size(const Ledger& ledger, const Nodes& nodes, const Need& need) {
+/// Leaves only the nodes with the GPU model that is asked for. Returns words for that, if any went.
+std::string narrow_to_model(const Ledger& ledger, Nodes& nodes, const Need& need) {
+  const auto& wishes = need.constraints.devices;
+  if (need.size[lane::gpu] == 0 || wishes.gpu_model.empty()) return "";
+  const auto lacks_it = [&](const NodeBook* node) {
+    return capacity_for(ledger, *node, wishes)[lane::gpu] == 0;
+  };
+  if (std::ranges::all_of(nodes, lacks_it) || std::erase_if(nodes, lacks_it) == 0) return "";
+  return fmt::format(" with the GPU model {}", quote(wishes.gpu_model));
+}
+
+std::string explain_size(const Ledger& ledger, Nodes nodes, const Need& need) {
   const auto& kinds = ledger.kinds();
-  const auto* open = std::ssize(nodes) < ledger.node_count() ? " that is open to it" : "";
+  std::string open = std::ssize(nodes) < ledger.node_count() ? " that is open to it" : "";
+  open.insert(0, narrow_to_model(ledger, nodes, need));
   for (Lane lane = kinds.size(); lane-- > 0;) {
     const auto capacity = [&](const NodeBook* node) {
       return capacity_for(ledger, *node, need.constraints.devices);
@@ -153,7 +165,7 @@ std::optional<std::string> why_never_fits(const Ledger& ledger, const Need& need
   if (need.size[lane::gpu] > 0) {
     if (auto why = explain_model(allowed, need.constraints.devices)) return why;
   }
-  return explain_size(ledger, allowed, need);
+  return explain_size(ledger, std::move(allowed), need);
 }
 
 std::optional<std::string> why_above_maximum(const Ledger& ledger, QueueId leaf, const Need& need) {

@@ -1,5 +1,6 @@
 #include "runtime/workload/agents.hpp"
 
+#include <boost/algorithm/string/replace.hpp>
 #include <caf/send.hpp>
 #include <fmt/format.h>
 
@@ -36,6 +37,15 @@ std::string wish_for(std::span<const std::string> models) {
   std::set<std::string> distinct;
   for (const auto& model : models) distinct.insert(bracketed(model));
   return fmt::format("{}", fmt::join(distinct, "|"));
+}
+
+std::string with_plain_models(std::string message, const std::set<std::string>& models) {
+  for (const auto& model : models) {
+    const auto plain = printable(model);
+    boost::replace_all(message, bracketed(plain), plain);
+    boost::replace_all(message, bracketed(to_lower(plain)), plain);
+  }
+  return message;
 }
 
 void Agents::join(const RootHandle& root, std::span<const Node> nodes) {
@@ -81,11 +91,11 @@ void Agents::hear(NodeId node, const wire::Body& body) {
 void Agents::launch(NodeId node, const Launch& launch) {
   auto& process = processes_[launch.key] = {.node = node, .outcome = {State::succeeded, 0}};
   auto runs_for = run_time_(launch.key);
-  if (launch.time_limit > Span{0} && (!runs_for || *runs_for > launch.time_limit)) {
+  if (!runs_for) return;
+  if (launch.time_limit > Span{0} && *runs_for > launch.time_limit) {
     runs_for = launch.time_limit;
     process.outcome = {State::timed_out, exit_code::timed_out};
   }
-  if (!runs_for) return;
   process.ends = loop_.now() + *runs_for;
   const auto ending = endings_.emplace(process.ends, launch.key).first;
   if (ending == endings_.begin()) set_alarm();

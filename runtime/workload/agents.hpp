@@ -17,7 +17,7 @@ namespace heddle::workload {
 /// its time is up. It ignores notice of a preemption, and its devices need no scrubbing.
 class Agents {
  public:
-  /// Nothing, if it never ends.
+  /// Nothing, if it never ends, whatever its time limit.
   using RunTime = std::function<std::optional<Span>(const AttemptKey&)>;
 
   Agents(VirtualLoop& loop, RunTime run_time) : loop_{loop}, run_time_{std::move(run_time)} {}
@@ -50,5 +50,7 @@ class Agents {
 
 /// The wish for exactly these models of GPU, as these agents report them.
 std::string wish_for(std::span<const std::string> models);
+/// The scheduler's message, with these models spelt as in the files.
+std::string with_plain_models(std::string message, const std::set<std::string>& models);
 
 }  // namespace heddle::workload

@@ -13,8 +13,8 @@ struct Route {
   std::string queue;
 };
 
-/// Gives each job the queue of the first route that names it, or else the leaf that is named as its
-/// category, or else that of a route for every job. The rest are left to the configuration.
+/// Gives each job the queue of the first route that names it, or else the one leaf that is named as
+/// its category, or else that of a route for every job. The rest are left to the configuration.
 void route_jobs(Workload& workload, const Config& config, std::span<const Route> routes);
 
 }  // namespace heddle::workload

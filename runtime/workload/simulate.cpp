@@ -1,10 +1,14 @@
 #include "runtime/workload/simulate.hpp"
 
+#include <algorithm>
+#include <cmath>
+
 #include <caf/send.hpp>
 #include <fmt/format.h>
 
 #include "actors/application/job_actor.hpp"
 #include "actors/queue/root_actor.hpp"
+#include "protocol/amounts.hpp"
 #include "protocol/text.hpp"
 #include "runtime/manager/vetting.hpp"
 #include "runtime/workload/agents.hpp"
@@ -15,6 +19,9 @@
 namespace heddle::workload {
 namespace {
 
+constexpr std::string_view only_memory_counts =
+    "only memory counts (DefaultResourceCalculator, or dominant = false)";
+
 /// Blocks are spread over racks, so these must be known before the ledger looks them up.
 std::vector<Node> with_racks(std::vector<Node> nodes, const Config& config) {
   for (auto& node : nodes) {
@@ -22,6 +29,42 @@ std::vector<Node> with_racks(std::vector<Node> nodes, const Config& config) {
     if (node.rack.empty() && listed != config.racks.end()) node.rack = listed->second;
   }
   return nodes;
+}
+
+/// Where only memory counts, memory that is ample would let a node run any number of tasks.
+/// So each processor becomes the least allocation, which is what each task then gets.
+Workload with_memory_for_cpus(Workload workload, Setup& setup) {
+  const auto each = amount_of(setup.config.minimum_allocation, kind::memory);
+  for (auto& node : setup.nodes) node.memory_mb = std::llround(node.cpus * each);
+  for (auto& job : workload.jobs) job.memory_mb = 0;
+  workload.warnings.push_back(fmt::format(
+      "{}, so each processor stands for {:.0f} MiB, which each task takes whatever it requested; "
+      "--nodes FILE gives the nodes their real memory",
+      only_memory_counts, each));
+  return workload;
+}
+
+void warn_of_overuse(Results& results, const Config& config) {
+  constexpr std::array names{"CPUs", "memory", "GPUs"};
+  constexpr double rounding = 1e-6;
+  for (const auto& use : results.utilisation) {
+    if (use.peak <= 1 + rounding) continue;
+    auto& warning = results.warnings.emplace_back(fmt::format(
+        "at the peak, tasks hold {:.2f}% of the {}", 100 * use.peak, names.at(use.gauge)));
+    if (use.gauge == gauge::cpus && !config.dominant)
+      warning += fmt::format(", since {}; none is slowed by that here", only_memory_counts);
+  }
+}
+
+/// The scheduler's advice is for those who submit, and names options that a simulation lacks.
+std::string without_advice(std::string message) {
+  if (const auto aside = message.find(" (--"); aside != std::string::npos)
+    message.erase(aside, message.find(')', aside) - aside + 1);
+  const auto advice = message.rfind("; ");
+  const auto option = message.find(" --", advice);
+  if (option != std::string::npos && !message.substr(option).starts_with(" --queue"))
+    message.erase(advice);
+  return message;
 }
 
 /// Takes the place of the manager's desks: it submits each job when it is due, and reads the
@@ -37,7 +80,11 @@ class Player {
         root_{spawn_root(loop_.actors(), setup_.config, {})},
         agents_{loop_, std::bind_front(&Player::run_time, this)},
         pulse_{loop_, setup_.config, nodes_.size(),
-               [this](auto id) { agents_.send_heartbeat(id); }} {}
+               [this](auto id) { agents_.send_heartbeat(id); }} {
+    for (const auto& node : nodes_) {
+      if (node.gpus > 0) models_.insert(node.gpu_model);
+    }
+  }
 
   Player(const Player&) = delete;
   Player& operator=(const Player&) = delete;
@@ -93,9 +140,17 @@ class Player {
     return chance_.vary(index, key.task, *job.runs_for, job.spread);
   }
 
+  std::string reworded(const std::string& message, const Job& job) const {
+    auto models = models_;
+    models.insert(job.gpu_models.begin(), job.gpu_models.end());
+    return with_plain_models(without_advice(message), models);
+  }
+
   void submit(std::size_t index) {
     const auto& job = workload_.jobs[index];
-    const auto refused = [this, &job](const std::string& why) { tally_.on_refused(job, why); };
+    const auto refused = [this, &job](const std::string& why) {
+      tally_.on_refused(job, reworded(why, job));
+    };
     Submission submission{.queue = job.queue, .user = job.user};
     if (!job.group.empty()) submission.groups = {job.group};
     try {
@@ -176,16 +231,19 @@ class Player {
                                              results.jobs.refused, tally_.first_refusal()));
     }
     if (const auto id = tally_.first_waiting()) {
-      const auto name = quote(workload_.jobs[live_.at(*id).index].name);
+      const auto& job = workload_.jobs[live_.at(*id).index];
       results.warnings.push_back(fmt::format("{} job(s) still wait at the end, such as {}: {}",
-                                             results.jobs.waiting, name, why_it_waits(*id)));
+                                             results.jobs.waiting, quote(job.name),
+                                             reworded(why_it_waits(*id), job)));
     }
+    warn_of_overuse(results, setup_.config);
     return results;
   }
 
   const Workload& workload_;
   Setup setup_;
   std::vector<Node> nodes_;
+  std::set<std::string> models_;
   Chance chance_;
   Tally tally_;
   VirtualLoop loop_{std::nullopt};
@@ -198,7 +256,11 @@ class Player {
 }  // namespace
 
 Results simulate(const Workload& workload, Setup setup) {
-  return Player{workload, std::move(setup)}.play();
+  if (workload.fills) setup.config.preemption.enabled = false;
+  if (setup.config.dominant || std::ranges::none_of(setup.nodes, &Node::memory_is_made_up))
+    return Player{workload, std::move(setup)}.play();
+  const auto adapted = with_memory_for_cpus(workload, setup);
+  return Player{adapted, std::move(setup)}.play();
 }
 
 }  // namespace heddle::workload

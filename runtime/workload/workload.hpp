@@ -35,6 +35,7 @@ struct Node {
   std::int64_t memory_mb = 0;
   int gpus = 0;
   std::string gpu_model;
+  bool memory_is_made_up = false;
 };
 
 struct Job {

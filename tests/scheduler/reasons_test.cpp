@@ -43,6 +43,17 @@ TEST_CASE("why: it fits no node") {
         "it waits for such a node to join");
 }
 
+TEST_CASE("why: it fits no node that has its model of GPU") {
+  auto cluster = eager_cluster();
+  cluster.add_node("large", {.cpus = 16, .gpus = 1, .gpu_model = "A100"});
+  cluster.add_node("small", {.cpus = 8, .gpus = 1, .gpu_model = "T4"});
+  const auto job =
+      cluster.submit({.cpus = 12, .gpus = 1, .gpu_model = "t4", .wait_for_nodes = true});
+  CHECK(chief_reason(cluster, job) ==
+        "never_fits: A task needs 12 CPUs on one node, but the largest with the GPU model 't4', "
+        "small, has 8 CPUs; it waits for such a node to join");
+}
+
 TEST_CASE("why: there is no room") {
   auto cluster = eager_cluster();
   cluster.add_node("gpu-03", {.gpus = 4});

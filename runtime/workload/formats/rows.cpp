@@ -58,7 +58,8 @@ bool is_total(std::string_view first_cell) {
 /// "64.000" is 64 in one country and 64000 in the next.
 bool may_group_thousands(std::string_view text) {
   const auto point = text.find('.');
-  return point <= 3 && point + 4 == text.size() && !text.starts_with('0');
+  return point >= 1 && point <= 3 && point + 4 == text.size() && !text.starts_with('0') &&
+         text.find_first_not_of("0123456789.") == std::string_view::npos;
 }
 
 }  // namespace
@@ -166,6 +167,12 @@ std::string Rows::text(const std::optional<Column>& column) const {
 double Rows::number(const Column& column, double least, double most) const {
   const auto& cell = text(column);
   const auto value = java_number<double>(cell);
+  if (value && may_group_thousands(cell)) {
+    throw fault(
+        fmt::format("{} is {}, where the point may group thousands; write it in digits "
+                    "alone, or give a fraction fewer or more decimals",
+                    column.name, quote(cell)));
+  }
   if (value && *value >= least && *value <= most) return *value;
   throw fault(fmt::format("{} is {}, but must be a plain number from {:.0f} to {:.0f}", column.name,
                           cell.empty() ? "empty" : quote(cell), least, most));
@@ -173,8 +180,7 @@ double Rows::number(const Column& column, double least, double most) const {
 
 std::int64_t Rows::whole(const Column& column, std::int64_t least, std::int64_t most) const {
   const auto value = number(column, static_cast<double>(least), static_cast<double>(most));
-  if (value == std::floor(value) && !may_group_thousands(text(column)))
-    return static_cast<std::int64_t>(value);
+  if (value == std::floor(value)) return static_cast<std::int64_t>(value);
   throw fault(fmt::format("{} is {}; write it as a whole number, in digits alone", column.name,
                           quote(text(column))));
 }

@@ -80,7 +80,8 @@ std::vector<Node> machine_of(std::string_view text) {
     const auto cpus = processors / count + (at < processors % count ? 1 : 0);
     nodes.push_back({.name = fmt::format("node-{}", at + 1),
                      .cpus = static_cast<double>(cpus),
-                     .memory_mb = ample_memory_mb});
+                     .memory_mb = ample_memory_mb,
+                     .memory_is_made_up = true});
   }
   return nodes;
 }

@@ -89,11 +89,23 @@ TEST_CASE("what cannot be read is refused with its line and cause") {
       {pod_header + "\n\"a\nb\",1,1,0,0", "a quote is left open"},
       {pod_header + "\na,1,1,0,0\nTotal,1,1,0,0", "a row of totals"},
       {"a n/a 0 1 0 0\nb 0 0 1 0 0", "line 1: the time of submission is 'n/a'"},
+      {"a 64.000 0 1 0 0", "line 1: the time of submission is '64.000', where the point may"},
+      {"1 0 0 3.600 1 -1 -1 1 -1 -1 1 1 1 1 1 1 1 1", "the run time is '3.600', where"},
+      {"1 0 0 60 1 -1 -1 1 -1 2.048 1 1 1 1 1 1 1 1", "the memory requested is '2.048', where"},
       {"a 0 0 1 0 0\nb 0 0 1 0", "line 2: it has 5 fields"},
       {"a 0 0 999999999999999 0 0", "the limit is 1000000"},
       {"a 0 0 1 0 0\nb 9000000000 0 1 0 0", "more than 3650 days"},
   }));
   CHECK_THROWS_WITH(read(text), Contains(cause));
+}
+
+TEST_CASE("a time may have a fraction, where its point cannot group thousands") {
+  const auto [text, time] = GENERATE(table<std::string, Span>({{"64.5", 64'500ms},
+                                                               {"0.125", 125ms},
+                                                               {"1.2500", 1250ms},
+                                                               {"1000.125", 1'000'125ms},
+                                                               {"1.5e3", 1500s}}));
+  CHECK(read("a 0 0 1 0 0\nb " + text + " 0 1 0 0").jobs.at(1).arrives == time);
 }
 
 TEST_CASE("a SWIM job has a map for each block, then a reduce for each gigabyte") {

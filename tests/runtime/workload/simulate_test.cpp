@@ -178,6 +178,76 @@ TEST_CASE("a job goes where a route says, or else to the leaf that is named as i
   CHECK_THAT(workload.warnings.at(0), Contains("'bob'"));
 }
 
+TEST_CASE("a category that names two leaves chooses neither") {
+  const auto config = cluster_of(0, "queues = { a = {}, b = {}, 'a.ls' = {}, 'b.LS' = {} }").config;
+  const auto [route, queue, warnings] =
+      GENERATE(table<Route, std::string, std::size_t>({{Route{"", "b.LS"}, "b.LS", 1},
+                                                       {Route{"ls", "b.LS"}, "b.LS", 0},
+                                                       {Route{"ann", "a.ls"}, "", 1}}));
+  Workload workload{.jobs = {{.category = "LS"}, {.category = "ls"}, {.user = "ann"}}};
+  route_jobs(workload, config, std::array{route});
+  CHECK(workload.jobs[0].queue == queue);
+  CHECK(workload.jobs[1].queue == queue);
+  REQUIRE(workload.warnings.size() == warnings);
+  for (const auto& warning : workload.warnings)
+    CHECK_THAT(warning, Contains("names root.a.ls and root.b.LS") && Contains("--queue LS=QUEUE"));
+}
+
+TEST_CASE("no time limit ends a task in a cluster that is being filled") {
+  const Workload workload{.fills = true, .jobs = {{}, {.arrives = 3h}}};
+  const auto* limit = GENERATE("default_time = '1h'", "maximum_time = '2h'");
+  const auto results = simulate(workload, cluster_of(1, fmt::format("queues.default.{}", limit)));
+  CHECK(results.jobs.timed_out == 0);
+  CHECK(results.jobs.running == 1);
+  CHECK(results.jobs.turned_away == 1);
+}
+
+TEST_CASE("no task is preempted in a cluster that is being filled") {
+  const Workload workload{.fills = true,
+                          .jobs = {{.queue = "a", .tasks = 2}, {.queue = "b", .arrives = 1s}}};
+  const auto results =
+      simulate(workload, cluster_of(2, "preemption.grace = '0s'\n[queues.a]\n[queues.b]"));
+  CHECK(results.queues.at(0).preemptions == 0);
+  CHECK(results.jobs.turned_away == 1);
+}
+
+TEST_CASE("where only memory counts, the processors of an SWF file still run one task each") {
+  const auto workload = read_workload({"; MaxNodes: 2\n; MaxProcs: 4\n"
+                                       "1 0 0 100 4 -1 -1 4 -1      -1 1 1 1 -1 -1 -1 -1 -1\n"
+                                       "2 0 0 100 3 -1 -1 3 -1 4194304 1 1 1 -1 -1 -1 -1 -1\n"},
+                                      {});
+  auto setup = cluster_of(0, GENERATE("rules = 'yarn'", "dominant = false"));
+  setup.nodes = workload.nodes;
+  const auto results = simulate(workload, setup);
+  CHECK(results.jobs.succeeded == 2);
+  REQUIRE(results.utilisation.size() == 1);
+  CHECK(results.utilisation[0].peak == 1);
+  CHECK(longest_wait(results) == Approx(100).margin(2));
+  REQUIRE(results.warnings.size() == 1);
+  CHECK_THAT(results.warnings[0], Contains("DefaultResourceCalculator"));
+}
+
+TEST_CASE("a peak above the capacity draws a warning with its cause") {
+  const Workload workload{.jobs = {{.tasks = 4, .memory_mb = 512, .runs_for = 1min}}};
+  const auto results = simulate(workload, cluster_of(1, "dominant = false"));
+  REQUIRE(results.warnings.size() == 1);
+  CHECK_THAT(results.warnings[0], Contains("200.00% of the CPUs, since only memory counts"));
+}
+
+TEST_CASE("a refusal names GPU models as the files do, and no option that a simulation lacks") {
+  const auto [job, ending] = GENERATE(table<Job, std::string>({
+      {Job{.cpus = 12, .gpus = 1, .gpu_models = {"G2"}},
+       "needs 12 CPUs on one node, but the largest with the GPU model 'G2', small, has 8 CPUs"},
+      {Job{.gpus = 1, .gpu_models = {"V100M16", "V100M32"}},
+       "of the model 'V100M16|V100M32', but the cluster has only 'A100' and 'G2'"},
+      {Job{.gpus = 1, .time_limit = 3h}, "the maximum_time of queue root.default, which is 2h"},
+      {Job{}, "all its nodes are kept for work that does"},
+  }));
+  auto setup = cluster_of(0, "keep_gpu_nodes = true\nqueues.default.maximum_time = '2h'");
+  setup.nodes = {{"big", "", 16, 1024, 2, "A100"}, {"small", "", 8, 1024, 1, "G2"}};
+  CHECK_THROWS_WITH(simulate({.jobs = {job}}, setup), Catch::EndsWith(ending));
+}
+
 TEST_CASE("a block lies on one node, and on two more in another rack") {
   const auto nodes = cluster_of(12).nodes;
   const Chance chance{7, nodes};
