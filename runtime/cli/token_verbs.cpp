@@ -45,7 +45,9 @@ int verbs::login(const Invocation& invocation) {
   print(fmt::format("Logged in as {}{}, with {}\n", printable(token.status.user),
                     token.status.role == Role::admin ? " (admin)" : "", printable(file.string())));
   if (const auto first = Client::find_cluster(); first && first != file) {
-    warn(fmt::format("commands find {} first; remove that, or give --cluster", first->string()));
+    const bool is_named = std::getenv("HEDDLE_CLUSTER") != nullptr;
+    warn(fmt::format("commands find {} first; {}, or give --cluster", first->string(),
+                     is_named ? "unset HEDDLE_CLUSTER" : "remove that"));
   }
   return 0;
 }

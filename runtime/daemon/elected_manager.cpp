@@ -18,6 +18,12 @@ namespace {
 /// About a minute's worth, which is more than loading any store takes.
 constexpr int news_that_shows_a_hang = 200;
 
+/// Empty if it has been in none. Credential files are written only once a cluster has been stored.
+std::string certificate_of_its_cluster(const std::filesystem::path& state) {
+  const auto charter = read_charter(state);
+  return charter.admin_token.empty() ? "" : charter.certificate;
+}
+
 }  // namespace
 
 ElectedManager::ElectedManager(AsioLoop& loop, ManagerOptions options, Log log)
@@ -26,7 +32,8 @@ ElectedManager::ElectedManager(AsioLoop& loop, ManagerOptions options, Log log)
       log_{std::move(log)},
       target_{etcd::parse_target(options_.store)},
       self_{settle_addresses()},
-      campaign_{target_, self_, std::bind_front(&ElectedManager::pass_on, this)} {}
+      campaign_{target_, self_, certificate_of_its_cluster(options_.state),
+                std::bind_front(&ElectedManager::pass_on, this)} {}
 
 etcd::Member ElectedManager::settle_addresses() {
   // Better now than when it is elected.
@@ -79,6 +86,8 @@ void ElectedManager::pass_on(const etcd::Campaign::News& news) {
 }
 
 void ElectedManager::on_news(const etcd::Campaign::News& news) {
+  // A wrong password, say. Once it has served, it may yet be the only manager that can.
+  if (news.trouble && !news.may_pass && !known_) throw Error{*news.trouble};
   note_trouble(news.trouble);
   if (leader_ && !term_->is_held()) {
     log_.warn(
@@ -93,8 +102,6 @@ void ElectedManager::on_news(const etcd::Campaign::News& news) {
 }
 
 void ElectedManager::note_trouble(const std::optional<Error>& trouble) {
-  // A wrong password, say. Once it has served, it may yet be the only manager that can.
-  if (trouble && trouble->kind() != Error::Kind::unreachable && !known_) throw Error{*trouble};
   const bool had_some = !std::exchange(trouble_, trouble ? trouble->what() : "").empty();
   if (trouble && !had_some) log_.warn(trouble_ + "; trying again");
   if (!trouble && had_some) log_.info("etcd answers again");
@@ -109,6 +116,7 @@ void ElectedManager::take_office(const etcd::Campaign::News& news) try {
   log_.info(fmt::format("it leads, in epoch {}", term_->epoch()));
   leader_->publish();
 } catch (const Error& fault) {
+  if (dynamic_cast<const etcd::QuotaSpent*>(&fault) != nullptr) term_->end(fault.what());
   if (term_->is_held()) throw;
   leader_.reset();
   log_.warn(fmt::format("it could not take over: {}", fault.what()));
@@ -126,7 +134,7 @@ void ElectedManager::stand_by(const etcd::Roster& roster) {
 }
 
 void ElectedManager::keep_files(const etcd::Roster& roster) try {
-  if (!roster.charter || known_ == roster) return;
+  if (!roster.charter || roster.charter->certificate.empty() || known_ == roster) return;
   if (!known_ || known_->charter != roster.charter) standby_.reset();
   known_ = roster;
   write_charter(options_.state, *roster.charter,

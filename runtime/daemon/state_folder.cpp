@@ -26,7 +26,7 @@ void claim_folder(const fs::path& state, bool for_etcd) {
   if (for_etcd && has(state, store_name)) {
     throw Error{fmt::format(
         "{} has a store of its own; bring it over with 'heddle store export' and 'import', "
-        "and then move {} away",
+        "and then move all of {}* away",
         folder, store_name)};
   }
   if (!for_etcd && has(state, elected_name) && !has(state, store_name))

@@ -60,9 +60,11 @@ Records read_etcd(const etcd::Target& target) {
 /// Returns advice.
 std::vector<std::string> write_folder(const fs::path& state, const Records& records) {
   const FolderLock lock{state};
-  if (fs::exists(state / store_name))
-    throw Error{fmt::format("{} has a store already; move its {} away, or choose another folder",
-                            printable(state.string()), store_name)};
+  // SQLite would play a log that is left over into the new store.
+  if (fs::exists(state / store_name) || fs::exists(state / (std::string{store_name} + "-wal")))
+    throw Error{
+        fmt::format("{} has a store already; move all of {}* away, or choose another folder",
+                    printable(state.string()), store_name)};
 
   std::vector<std::string> advice;
   Batch batch;
@@ -98,10 +100,10 @@ void write_etcd(const etcd::Target& target, const Records& records) {
 
   std::promise<etcd::Campaign::News> first_news;
   const etcd::Campaign campaign{
-      target, {}, [&first_news, is_first = true](const auto& news) mutable {
+      target, {}, {}, [&first_news, is_first = true](const auto& news) mutable {
         if (std::exchange(is_first, false)) first_news.set_value(news);
       }};
-  const auto [roster, term, trouble] = first_news.get_future().get();
+  const auto [roster, term, trouble, may_pass] = first_news.get_future().get();
   if (trouble) throw Error{*trouble};
   if (!term) throw Error{taken};
 

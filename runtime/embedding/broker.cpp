@@ -1,11 +1,10 @@
 #include "runtime/embedding/broker.hpp"
 
-#include <boost/describe/enum_from_string.hpp>
 #include <caf/send.hpp>
 
 #include "actors/application/job_actor.hpp"
-#include "protocol/described.hpp"
 #include "protocol/limits.hpp"
+#include "runtime/forms/enumerator.hpp"
 #include "runtime/manager/vetting.hpp"
 
 namespace heddle::embedded {
@@ -39,8 +38,7 @@ JobSpec job_for(const Ask& ask, bool may_use_gpu_nodes) {
 // Nodes
 
 void Broker::add_node(const wire::NodeSpec& spec, const DeviceBay::Setup& devices) {
-  in_turn([this, spec, devices] {
-    nodes_are_changing_ = true;
+  const auto add = [this, spec, devices] {
     const auto id =
         vacant_ids_.empty() ? static_cast<NodeId>(stations_.size()) : vacant_ids_.back();
     if (!vacant_ids_.empty()) vacant_ids_.pop_back();
@@ -49,17 +47,40 @@ void Broker::add_node(const wire::NodeSpec& spec, const DeviceBay::Setup& device
                                      std::bind_front(&Broker::on_taken_back, this)};
     stations_[spec.name] =
         std::make_unique<Station>(venue_, id, spec, devices, listener, [this] { end_change(); });
+  };
+  in_turn([this, add] {
+    nodes_are_changing_ = true;
+    when_none_is_leaving(add);  // It may have their devices.
   });
 }
 
 void Broker::remove_node(const std::string& name) {
   in_turn([this, name] {
     nodes_are_changing_ = true;
-    stations_.at(name)->leave([this, name] {
-      vacant_ids_.push_back(stations_.extract(name).mapped()->id());
-      end_change();
-    });
+    dismiss(name, [this] { end_change(); });
   });
+}
+
+void Broker::close(const Task& then) {
+  in_turn([this, then] {
+    nodes_are_changing_ = true;
+    while (!stations_.empty()) dismiss(std::string{stations_.begin()->first}, [] {});
+    when_none_is_leaving(then);
+  });
+}
+
+void Broker::dismiss(const std::string& name, const Task& then) {
+  const auto station = leaving_.insert(leaving_.end(), std::move(stations_.extract(name).mapped()));
+  vacant_ids_.push_back((*station)->id());
+  (*station)->leave(then, inbox_.leading_to([this, station] {
+    leaving_.erase(station);
+    if (after_the_last_) when_none_is_leaving(std::exchange(after_the_last_, {}));
+  }));
+}
+
+void Broker::when_none_is_leaving(Task task) {
+  if (leaving_.empty()) return task();
+  after_the_last_ = std::move(task);
 }
 
 void Broker::in_turn(Task step) {
@@ -101,9 +122,12 @@ void Broker::submit(AskId id, const Ask& ask, bool may_use_gpu_nodes) {
     return over(std::string{fault.what()});
   }
 
-  const auto record = [over](const JobUpdate& update) {
-    const auto& job = update.standing.summary;
-    if (is_final(job.state)) over(job.state == State::succeeded ? std::string{} : job.message);
+  const auto record = [over, failed = inbox_.leading_to(std::bind_front(
+                                 &Broker::on_failed, this, id))](const JobUpdate& update) {
+    for (const auto& each : update.attempts) {
+      if (is_failure(each.attempt.status.state)) failed(each.attempt.status);
+    }
+    if (is_final(update.standing.summary.state)) over(std::string{});
   };
   const auto admitted = [&system = venue_.system, root = venue_.root, spec, user = ask.user, record,
                          tell = inbox_.leading_to(std::bind_front(&Broker::on_admitted, this, id))](
@@ -130,6 +154,12 @@ void Broker::on_admitted(AskId id, JobId job, const NativeHandle& actor, Amounts
   caf::anon_send(actor, msg::Begin{});
 }
 
+void Broker::on_failed(AskId id, const TaskStatus& task) {
+  const auto found = asks_.find(id);
+  if (found == asks_.end() || !found->second.listener.on_refused) return;
+  found->second.listener.on_refused({found->second.tag, task.message, task.index});
+}
+
 void Broker::conclude(AskId id, const std::string& refusal) {
   const auto entry = asks_.extract(id);
   if (!entry) return;
@@ -151,9 +181,11 @@ void Broker::cancel(AskId id) {
 }
 
 void Broker::release(GrantId id, bool again) {
-  const auto entry = grants_.extract(id);
-  if (!entry) return;
-  const auto& [ask, key, station] = entry.mapped();
+  const auto found = grants_.find(id);
+  if (found == grants_.end()) return;
+  const auto [ask, key, station] = found->second;
+  if (const auto instead = asks_.at(ask).listener.on_release) return instead(id);
+  grants_.erase(found);
   asks_.at(ask).grants.erase(key);
   station->finish(key, again);
 }
@@ -174,7 +206,7 @@ void Broker::on_start(const std::string& node, const Launch& launch) {
               .node = node,
               .size = ask->size,
               .env = launch.env};
-  boost::describe::enum_from_string(launch.env.at("HEDDLE_LOCALITY").c_str(), grant.locality);
+  grant.locality = enumerator_named<Locality>(launch.env.at("HEDDLE_LOCALITY")).value();
   for (const auto& device : launch.devices) grant.devices.push_back(device.id);
 
   ask->grants[launch.key] = grant.id;

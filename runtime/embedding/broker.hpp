@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <list>
 #include <map>
 
 #include "heddle/scheduler.hpp"
@@ -19,8 +20,11 @@ class Broker {
     std::function<void(Grant)> on_grant;
     std::function<void(Preemption)> on_preemption;
     std::function<void(Revoked)> on_revoked;
-    /// The last word: why the ask has failed, or nothing once all of it has been released.
+    /// The last word: why the ask is refused, or nothing once all of it has had its turn.
     std::function<void(AskId, const std::string& refusal)> on_over;
+    /// If set, it is called in place of releasing a grant.
+    std::function<void(GrantId)> on_release;
+    std::function<void(Refused)> on_refused;
   };
 
   explicit Broker(Venue venue) : venue_{std::move(venue)}, inbox_{venue_} { beat(); }
@@ -29,6 +33,8 @@ class Broker {
 
   void add_node(const wire::NodeSpec& spec, const DeviceBay::Setup& devices);
   void remove_node(const std::string& name);
+  /// Removes every node, and takes no more asks.
+  void close(const Task& then);
 
   AskId place(const Ask& ask, bool may_use_gpu_nodes, Listener listener);
   void hand_over(AskId id, Listener listener) { asks_.at(id).listener = std::move(listener); }
@@ -58,10 +64,14 @@ class Broker {
   /// Nodes come and go one at a time, and what was sent after a change waits for it.
   void in_turn(Task step);
   void end_change();
+  /// `then` is called once the root has been told. The station stays until its devices are clean.
+  void dismiss(const std::string& name, const Task& then);
+  void when_none_is_leaving(Task task);
   void beat();
 
   void submit(AskId id, const Ask& ask, bool may_use_gpu_nodes);
   void on_admitted(AskId id, JobId job, const NativeHandle& actor, Amounts size);
+  void on_failed(AskId id, const TaskStatus& task);
   void conclude(AskId id, const std::string& refusal);
   Placed* placed_for(const AttemptKey& key);
   void on_start(const std::string& node, const Launch& launch);
@@ -72,6 +82,8 @@ class Broker {
   Inbox inbox_;
   std::map<std::string, std::unique_ptr<Station>> stations_;
   std::vector<NodeId> vacant_ids_;
+  std::list<std::unique_ptr<Station>> leaving_;
+  Task after_the_last_;
   bool nodes_are_changing_ = false;
   std::deque<Task> deferred_;
 

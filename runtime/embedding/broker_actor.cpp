@@ -39,6 +39,7 @@ class BrokerActor final : public Actor<BrokerHandle> {
     });
     return {
         [this](const Step& step) { step.run(*broker_); },
+        [this](const Close&) { broker_->close([this] { quit(); }); },
         [this](const Release& release) { broker_->release(release.grant, release.again); },
         from_holder<Ask>(),
         from_holder<Cancel>(),

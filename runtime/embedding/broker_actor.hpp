@@ -9,7 +9,9 @@ struct Step {
   std::function<void(Broker&)> run;
 };
 
-using BrokerHandle = Scheduler::Handle::extend<caf::reacts_to<Step>>;
+struct Close {};
+
+using BrokerHandle = Scheduler::Handle::extend<caf::reacts_to<Step>, caf::reacts_to<Close>>;
 
 /// When it exits, so does the root, and with that all the other actors.
 BrokerHandle spawn_broker(caf::actor_system& system, RootHandle root,
@@ -18,3 +20,4 @@ BrokerHandle spawn_broker(caf::actor_system& system, RootHandle root,
 }  // namespace heddle::embedded
 
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(heddle::embedded::Step)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(heddle::embedded::Close)

@@ -34,7 +34,8 @@ void Holder::serve(const Ask& ask) {
     asks_.erase({tag, id});
     if (!refusal.empty()) teller()(Refused{tag, refusal});
   };
-  asks_.emplace(ask.tag, broker_.place(ask, false, {teller(), teller(), teller(), on_over}));
+  asks_.emplace(ask.tag,
+                broker_.place(ask, false, {teller(), teller(), teller(), on_over, {}, teller()}));
 }
 
 void Holder::serve(const Cancel& cancel) {

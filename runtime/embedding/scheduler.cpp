@@ -54,7 +54,7 @@ struct Scheduler::Parts {
   explicit Parts(BrokerHandle handle) : broker{std::move(handle)} {}
   Parts(const Parts&) = delete;
   Parts& operator=(const Parts&) = delete;
-  ~Parts() { caf::anon_send_exit(broker, caf::exit_reason::user_shutdown); }
+  ~Parts() { caf::anon_send(broker, Close{}); }
 
   BrokerHandle broker;
   std::mutex mutex;

@@ -36,12 +36,14 @@ Station::Station(const Venue& venue, NodeId id, wire::NodeSpec spec,
                devices,
                {},
                std::bind_front(&Station::on_device_event, this)},
-      runs_{
-          *this, devices_, Outfitter{devices.inventories, false}, [this](wire::Ended ended) {
-            // There is no store to wait for. It is dropped once its own call has returned.
-            inbox_.leading_to([this](const AttemptKey& key) { runs_.acknowledge(key); })(ended.key);
-            caf::anon_send(actor_, std::move(ended));
-          }} {
+      runs_{*this, devices_, Outfitter{devices.inventories, false}, [this](wire::Ended ended) {
+              // There is no store to wait for. It is dropped once its own call has returned.
+              inbox_.leading_to([this](const AttemptKey& key) {
+                runs_.acknowledge(key);
+                check_idleness();
+              })(ended.key);
+              caf::anon_send(actor_, std::move(ended));
+            }} {
   const auto and_back = [this, run = beside(venue.system)](Task work, Task done) {
     run(std::move(work), inbox_.leading_to(std::move(done)));
   };
@@ -62,23 +64,32 @@ Station::Station(const Venue& venue, NodeId id, wire::NodeSpec spec,
                                       answer});
 }
 
-void Station::heartbeat() const {
-  if (!leaving_) caf::anon_send(actor_, msg::Heartbeat{});
-}
+void Station::heartbeat() const { caf::anon_send(actor_, msg::Heartbeat{}); }
 
 void Station::finish(const AttemptKey& key, bool again) {
   runs_.on_exit(
       key, again ? Outcome{.message = "its holder wants it again"} : Outcome{State::succeeded, 0});
 }
 
-void Station::leave(Task then) {
+void Station::leave(const Task& on_forgotten, const Task& on_idle) {
   leaving_ = true;
-  caf::anon_send(
-      actor_,
-      msg::Forget{inbox_.leading_to([then = std::move(then)](const std::string&) { then(); })});
+  const auto go_on = [this, on_forgotten, on_idle](const std::string&) {
+    on_forgotten();
+    on_idle_ = on_idle;
+    check_idleness();
+  };
+  caf::anon_send(actor_, msg::Forget{inbox_.leading_to(go_on)});
   for (const auto& key : runs_.keys()) {
-    if (runs_.has_processes(key)) take_back(key, {}, "its node has been removed");
+    if (runs_.has_processes(key)) {
+      take_back(key, {}, "its node has been removed");
+    } else {
+      runs_.stop(key);
+    }
   }
+}
+
+void Station::check_idleness() {
+  if (on_idle_ && runs_.is_empty() && devices_.are_clean()) std::exchange(on_idle_, {})();
 }
 
 void Station::obey(wire::Body order) {
@@ -99,12 +110,12 @@ void Station::on_device_event(const std::string& device, device::Event event) {
     for (const auto& adviser : advisers_) adviser->on_report(report);
     caf::anon_send(actor_, std::move(report));
   };
-  if (leaving_) return;
   std::visit(Overloaded{on_report,
                         [&](device::Acquired& got) { runs_.on_acquired(device, std::move(got)); },
                         [&](device::Denied& denied) { runs_.on_denied(device, denied); },
                         [&](device::Released& gone) { runs_.on_released(device, gone.key); }},
              event);
+  check_idleness();
 }
 
 void Station::start(const Launch& launch, const std::vector<DeviceNode>&) {

@@ -25,12 +25,14 @@ class Station final : private Launcher {
   NodeId id() const { return id_; }
   void heartbeat() const;
   void finish(const AttemptKey& key, bool again);
-  /// Takes back all that it has started. `then` is called once the root has been told.
-  void leave(Task then);
+  /// Takes back all that it has started. `on_forgotten` is called once the root has been told, and
+  /// then `on_idle` once the devices have been released and scrubbed.
+  void leave(const Task& on_forgotten, const Task& on_idle);
 
  private:
   void obey(wire::Body order);
   void on_device_event(const std::string& device, device::Event event);
+  void check_idleness();
   void take_back(const AttemptKey& key, const Outcome& outcome, const std::string& why);
 
   void start(const Launch& launch, const std::vector<DeviceNode>& denied) override;
@@ -53,6 +55,7 @@ class Station final : private Launcher {
   DeviceBay devices_;
   Runs runs_;
   bool leaving_ = false;
+  Task on_idle_;
 };
 
 }  // namespace heddle::embedded

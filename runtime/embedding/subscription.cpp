@@ -2,6 +2,12 @@
 
 namespace heddle::embedded {
 
+namespace {
+
+constexpr std::chrono::milliseconds pause_after_refusal{200};
+
+}  // namespace
+
 Subscription::Subscription(Broker& broker, const Subscribe& terms, double gpus, Listener listener)
     : broker_{broker},
       inbox_{broker.venue()},
@@ -23,6 +29,10 @@ void Subscription::keep_asking() {
   if (has_ended_ || waiting_ || offers_.size() >= terms_.at_once) return;
   ask_.avoid.assign(refused_nodes_.begin(), refused_nodes_.end());
   const auto on_over = [this](Broker::AskId, const std::string& refusal) {
+    waiting_.reset();
+    // Terms that have been met once are good. The queue may just have too many asks for now.
+    if (has_offered_ || refusal.empty())
+      return inbox_.after(pause_after_refusal, [this] { keep_asking(); });
     end();
     listener_.on_refused(refusal);
   };
@@ -31,7 +41,8 @@ void Subscription::keep_asking() {
                     {.on_grant = std::bind_front(&Subscription::on_grant, this),
                      .on_preemption = [this](const Preemption& notice) { rescind(notice.grant); },
                      .on_revoked = [this](const Revoked& revoked) { rescind(revoked.grant); },
-                     .on_over = on_over});
+                     .on_over = on_over,
+                     .on_release = [this](GrantId offer) { decline(offer, {}); }});
 }
 
 void Subscription::ask_afresh() {
@@ -40,6 +51,7 @@ void Subscription::ask_afresh() {
 }
 
 void Subscription::on_grant(Grant grant) {
+  has_offered_ = true;
   const auto id = grant.id;
   offers_[id] = {*std::exchange(waiting_, {}), grant};
   inbox_.after(terms_.expiry, [this, id] { rescind(id); });

@@ -45,6 +45,7 @@ class Subscription {
   std::optional<Broker::AskId> waiting_;
   std::map<GrantId, Unanswered> offers_;
   std::multiset<std::string> refused_nodes_;
+  bool has_offered_ = false;
   bool has_ended_ = false;
 };
 

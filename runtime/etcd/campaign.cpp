@@ -9,8 +9,9 @@ constexpr std::chrono::milliseconds pause_between_rounds{300};
 
 }  // namespace
 
-Campaign::Campaign(const Target& target, Member self, std::function<void(const News&)> tell)
-    : election_{target, std::move(self)},
+Campaign::Campaign(const Target& target, Member self, std::string certificate,
+                   std::function<void(const News&)> tell)
+    : election_{target, std::move(self), std::move(certificate)},
       tell_{std::move(tell)},
       thread_{[this](const std::stop_token& stop) { run(stop); }} {}
 
@@ -23,6 +24,8 @@ void Campaign::run(const std::stop_token& stop) {
       news.trouble.reset();
     } catch (const Error& fault) {
       news.trouble = fault;
+      news.may_pass = fault.kind() == Error::Kind::unreachable ||
+                      dynamic_cast<const QuotaSpent*>(&fault) != nullptr;
     }
     news.term = election_.term();
     tell_(news);

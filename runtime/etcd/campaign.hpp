@@ -16,10 +16,12 @@ class Campaign {
     Roster roster;  ///< The last that could be read.
     std::shared_ptr<Term> term;
     std::optional<Error> trouble;
+    bool may_pass = true;  ///< The trouble, with no change to this manager's options.
   };
 
   /// `tell` is called on that thread. Throws `Error` if one of the target's files cannot be used.
-  Campaign(const Target& target, Member self, std::function<void(const News&)> tell);
+  Campaign(const Target& target, Member self, std::string certificate,
+           std::function<void(const News&)> tell);
 
  private:
   void run(const std::stop_token& stop);

@@ -1,6 +1,7 @@
 #include "runtime/etcd/client.hpp"
 
 #include <thread>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -45,13 +46,15 @@ bool is_passing(const Channel::Reply& reply) {
   return true;
 }
 
-Error refusal_in(const Channel::Reply& reply) {
-  std::string_view advice;
-  if (says(reply, "space exceeded")) advice = "; compact and defragment it, and disarm its alarm";
-  if (says(reply, "user name is empty")) advice = "; add ?user=NAME&password-file=FILE";
+[[noreturn]] void refuse(const Channel::Reply& reply) {
+  const auto refusal = fmt::format("etcd refuses ({})", printable(reply.complaint));
+  if (says(reply, "space exceeded"))
+    throw QuotaSpent{refusal + "; compact and defragment it, and disarm its alarm"};
+  if (says(reply, "user name is empty"))
+    throw Error{refusal + "; add ?user=NAME&password-file=FILE"};
   if (reply.code == Code::permission_denied)
-    advice = "; let the user read and write the whole prefix";
-  return Error{fmt::format("etcd refuses ({}){}", printable(reply.complaint), advice)};
+    throw Error{refusal + "; let the user read and write the whole prefix"};
+  throw Error{refusal};
 }
 
 }  // namespace
@@ -66,7 +69,7 @@ class Client::Session {
   template <class Answer>
   Answer call(const std::string& method, const Message& request, Code tolerated = Code::ok) {
     const auto reply = insist("/etcdserverpb." + method, request.SerializeAsString());
-    if (reply.code != Code::ok && reply.code != tolerated) throw refusal_in(reply);
+    if (reply.code != Code::ok && reply.code != tolerated) refuse(reply);
     Answer answer;
     if (!answer.ParseFromString(reply.message)) throw Error{"etcd's answer is malformed"};
     return answer;
@@ -74,12 +77,17 @@ class Client::Session {
 
  private:
   Channel::Reply insist(const std::string& method, const std::string& request) {
+    if (const std::size_t best = *target_.responsive; std::exchange(member_, best) != best)
+      channel_.reset();
     const auto end = Clock::now() + patience_.in_all;
     std::string from_etcd;
     for (std::size_t tries = 1;; ++tries) {
       try {
         auto reply = try_once(method, request, Clock::now() + patience_.for_a_member);
-        if (!is_passing(reply)) return reply;
+        if (!is_passing(reply)) {
+          *target_.responsive = member_;
+          return reply;
+        }
         from_etcd = reply.complaint;
       } catch (const Error& fault) {
         silence_ = fmt::format("{}: {}", to_string(target_.members[member_]), fault.what());
@@ -87,7 +95,10 @@ class Client::Session {
           throw Error{"cannot use etcd at " + move_on()};
       }
       move_on();
-      if (Clock::now() >= end) throw Error{outage(from_etcd), Error::Kind::unreachable};
+      if (Clock::now() >= end) {
+        *target_.responsive = member_;  // So that the next call tries others.
+        throw Error{outage(from_etcd), Error::Kind::unreachable};
+      }
       if (tries % target_.members.size() == 0) std::this_thread::sleep_for(pause_between_rounds);
     }
   }

@@ -1,5 +1,7 @@
 #include "runtime/etcd/election.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "protocol/limits.hpp"
@@ -55,8 +57,10 @@ std::optional<stored::Charter> charter_in(const pb::Page& page) {
 
 }  // namespace
 
-Election::Election(const Target& target, Member self)
-    : client_{std::make_unique<Client>(target, patience)}, self_{std::move(self)} {}
+Election::Election(const Target& target, Member self, std::string certificate)
+    : client_{std::make_unique<Client>(target, patience)},
+      self_{std::move(self)},
+      certificate_{std::move(certificate)} {}
 
 Election::~Election() {
   try {
@@ -75,14 +79,16 @@ Roster Election::take_part() {
     } else {
       term_->end("etcd no longer has it for the leader");
     }
-    enlist();
+    check_membership(roster);
+    enlist(roster);
     return roster;
   }
 
   resign();
   auto roster = observe();
+  check_membership(roster);
   if (roster.realm.empty()) found();
-  const bool has_changed = enlist() || !roster.leader;
+  const bool has_changed = enlist(roster) || !roster.leader;
   if (!roster.leader) stand();
   return has_changed ? observe() : roster;
 }
@@ -110,6 +116,18 @@ Roster Election::observe() {
   return roster;
 }
 
+// A mistyped prefix or an emptied etcd would otherwise get a new cluster, at an address and under a
+// certificate that the old one's peers trust.
+void Election::check_membership(const Roster& roster) {
+  if (certificate_.empty() && roster.charter) certificate_ = roster.charter->certificate;
+  if (certificate_.empty() || (roster.charter && roster.charter->certificate == certificate_))
+    return;
+  throw Error{
+      fmt::format("etcd has {} cluster under {}; check the URL, import this manager's from a "
+                  "backup, or give it a new --state",
+                  roster.charter ? "another" : "no", quote(client_->target().prefix))};
+}
+
 // Revisions begin anew in each etcd, so a realm is never exported.
 void Election::found() {
   const auto key = client_->target().format_key();
@@ -119,9 +137,10 @@ void Election::found() {
   client_->commit(founding);
 }
 
-bool Election::enlist() {
+bool Election::enlist(const Roster& roster) {
   const auto now = std::chrono::steady_clock::now();
-  if (self_.address.empty() || now < next_enlistment_) return false;
+  const bool is_listed = std::ranges::count(roster.managers, self_) > 0;
+  if (self_.address.empty() || (is_listed && now < next_enlistment_)) return false;
   const auto key = client_->target().managers() + self_.address;
   pb::Transaction enlistment;
   add_put(enlistment, key, to_text(self_), client_->grant(limits::manager_absence));

@@ -36,8 +36,9 @@ struct Roster {
 /// lease on it lasts. Calls block, and throw `Error` as `Client`'s do.
 class Election {
  public:
-  /// One with no address, such as an import, is not listed among the managers.
-  Election(const Target& target, Member self);
+  /// One with no address, such as an import, is not listed among the managers. One that has been
+  /// in a cluster gives its `certificate`, and then neither founds nor joins another.
+  Election(const Target& target, Member self, std::string certificate = {});
   Election(const Election&) = delete;
   Election& operator=(const Election&) = delete;
   /// Resigns, so that the next leader need not wait for the lease.
@@ -52,13 +53,15 @@ class Election {
 
  private:
   void found();
-  /// Returns whether it was time to.
-  bool enlist();
+  void check_membership(const Roster& roster);
+  /// Returns whether it had to.
+  bool enlist(const Roster& roster);
   void stand();
   void resign();
 
   std::unique_ptr<Client> client_;
   Member self_;
+  std::string certificate_;
   std::chrono::steady_clock::time_point next_enlistment_;
   std::int64_t lease_ = 0;
 

@@ -150,12 +150,29 @@ class EtcdDisk final : public Disk {
     not_overtaken.set_value(position(++head_ + 1));
     add_put(transaction, target().head_key(), position(head_));
 
-    const auto outcome = client_.commit(transaction);
+    const auto outcome = carry_out(transaction, position(head_));
     if (!outcome.held())
       throw Error{"etcd no longer has it for the leader", Error::Kind::unreachable};
     revision_ = outcome.header().revision();
     bytes_written_ +=
         transaction.ByteSizeLong() + bytes_per_revision * transaction.operations_size();
+  }
+
+  // etcd applies the write that spends its quota and then refuses it, and any refusal may be that
+  // of
+  // a repetition. Reading is still allowed.
+  pb::Outcome carry_out(const pb::Transaction& transaction, const std::string& head) try {
+    return client_.commit(transaction);
+  } catch (const Error& fault) {
+    if (fault.kind() == Error::Kind::unreachable) throw;
+    pb::Transaction check;
+    require_creation_at(check, target().leader_key(), term_->epoch());
+    add_range(check, target().head_key());
+    auto outcome = client_.commit(check);
+    const auto is_ours = [&](const pb::Entry& entry) { return entry.value() == head; };
+    if (outcome.held() && std::ranges::none_of(outcome.results().at(0).page().entries(), is_ours))
+      throw;
+    return outcome;
   }
 
   // By default etcd keeps all history, until its quota is spent. This stays one period behind, for

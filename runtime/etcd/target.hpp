@@ -1,11 +1,20 @@
 #pragma once
 
+#include <atomic>
+#include <memory>
 #include <string>
 #include <vector>
 
+#include "heddle/error.hpp"
 #include "runtime/net/address.hpp"
 
 namespace heddle::etcd {
+
+/// A refusal that lasts until an operator has made room. The write that it answers may have landed.
+class QuotaSpent : public Error {
+ public:
+  using Error::Error;
+};
 
 /// An etcd cluster, the way into it, and Heddle's part of it.
 struct Target {
@@ -18,6 +27,10 @@ struct Target {
   std::string user;
   std::string password_file;
   bool compacts = true;
+  /// The member that last answered. Copies share it, so only one client has to wait on a silent
+  /// one.
+  std::shared_ptr<std::atomic<std::size_t>> responsive =
+      std::make_shared<std::atomic<std::size_t>>();
 
   std::string leader_key() const { return prefix + "leader"; }
   std::string format_key() const { return prefix + "format"; }

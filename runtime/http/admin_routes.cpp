@@ -1,10 +1,9 @@
 #include <array>
 
-#include <boost/describe/enum_from_string.hpp>
 #include <fmt/format.h>
 
-#include "protocol/described.hpp"
 #include "protocol/text.hpp"
+#include "runtime/forms/enumerator.hpp"
 #include "runtime/forms/json_reports.hpp"
 #include "runtime/http/routes.hpp"
 
@@ -26,10 +25,12 @@ void drain(const Backstage& backstage, Exchange& exchange) {
 
 template <class Order>
 void order_for_node(const Backstage& backstage, Exchange& exchange) {
+  exchange.object({});
   exchange.order(Order{node_in(backstage, exchange)});
 }
 
 void reload(const Backstage&, Exchange& exchange) {
+  exchange.object({});
   exchange.ask<wire::Reloaded>(wire::Reload{}, [](Exchange& self, const wire::Reloaded& done) {
     self.answer({.body = warnings_as_json(done.warnings)});
   });
@@ -43,7 +44,7 @@ void list_tokens(const Backstage&, Exchange& exchange) {
 }
 
 Role parse_role(const std::string& name) {
-  if (Role role{}; boost::describe::enum_from_string(name.c_str(), role)) return role;
+  if (const auto role = enumerator_named<Role>(name)) return *role;
   throw Error{fmt::format("{} is none of user, admin and agent", quote(name))};
 }
 

@@ -29,6 +29,7 @@ class JobFilter {
 
  private:
   static bool is_within(std::string_view path, std::string_view queue) {
+    if (path.substr(path.rfind('.') + 1) == queue) return true;
     return path.starts_with(queue) && (path.size() == queue.size() || path[queue.size()] == '.');
   }
 
@@ -132,7 +133,9 @@ void retry(const Backstage& backstage, Exchange& exchange) {
 
 template <bool Held>
 void hold(const Backstage& backstage, Exchange& exchange) {
-  exchange.order(wire::Hold{id_in(backstage, exchange), Held});
+  const auto job = id_in(backstage, exchange);
+  exchange.object({});
+  exchange.order(wire::Hold{job, Held});
 }
 
 constexpr auto routes = std::to_array<Route>({

@@ -33,7 +33,7 @@ paths:
         - {name: all, in: query, description: Include those that have ended, schema: {type: boolean}}
         - {name: state, in: query, description: "Only these states, with commas between", schema: {type: string}}
         - {name: user, in: query, schema: {type: string}}
-        - {name: queue, in: query, description: A queue's path. Those below it count too, schema: {type: string}}
+        - {name: queue, in: query, description: A queue's path or a leaf's name. Those below it count too, schema: {type: string}}
         - {name: search, in: query, description: "A job's number, or part of its name, user or queue", schema: {type: string}}
         - {name: before, in: query, description: Only jobs with a lower number, schema: {type: integer}}
         - $ref: "#/components/parameters/limit"
@@ -212,13 +212,13 @@ paths:
       operationId: feedCommand
       summary: Write up to 128 KiB to a command's input
       parameters:
-        - {name: at, in: query, description: The position of the body's first byte, schema: {type: integer}}
+        - {name: at, in: query, required: true, description: The position of the body's first byte, schema: {type: integer}}
         - {name: ends, in: query, description: Whether the input ends with it, schema: {type: boolean}}
       requestBody: {content: {application/octet-stream: {schema: {type: string, format: binary}}}}
       responses:
         "200":
           description: Unless `done` or `closed`, send the same again
-          content: {application/json: {schema: {type: object, required: [done, closed], properties: {done: {type: boolean}, closed: {type: boolean}}}}}
+          content: {application/json: {schema: {type: object, required: [done, taken, closed], properties: {done: {type: boolean}, taken: {type: integer}, closed: {type: boolean}}}}}
         default: {$ref: "#/components/responses/Error"}
   /queues:
     get:

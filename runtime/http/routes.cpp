@@ -2,11 +2,10 @@
 
 #include <algorithm>
 
-#include <boost/describe/enum_from_string.hpp>
 #include <fmt/format.h>
 
-#include "protocol/described.hpp"
 #include "protocol/text.hpp"
+#include "runtime/forms/enumerator.hpp"
 #include "runtime/forms/values.hpp"
 
 namespace heddle::http {
@@ -22,11 +21,11 @@ std::optional<std::set<State>> states_in(const Exchange& exchange) {
   if (!names) return std::nullopt;
   std::set<State> states;
   for (const auto& name : split_list(*names)) {
-    State state{};
-    if (!boost::describe::enum_from_string(to_lower(name).c_str(), state))
+    const auto state = enumerator_named<State>(to_lower(name));
+    if (!state)
       throw Error{
           fmt::format("state: {} is none, as pending, running and failed are", quote(name))};
-    states.insert(state);
+    states.insert(*state);
   }
   return states;
 }

@@ -73,8 +73,8 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
   Connection(Server& server, Stream stream)
       : server_{server}, stream_{std::move(stream)}, handler_{server.service_.greet()} {}
 
-  /// The one that is soonest given up anyway is the one that makes way.
-  Loop::Clock::time_point deadline() const { return deadline_; }
+  /// The lowest makes way: one that waits for no answer, and is the soonest to be given up anyway.
+  auto worth() const { return std::pair{awaits_answer_, deadline_}; }
 
   void await_request() {
     parser_.emplace();
@@ -157,6 +157,7 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
   }
 
   void serve() {
+    awaits_answer_ = true;
     request_->body = std::move(parser_->get().body());
     handler_(std::move(*request_), [connection = weak_from_this()](Response response) {
       if (const auto still = connection.lock()) still->respond(std::move(response));
@@ -170,6 +171,7 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
         to_bytes(std::move(response), keep_alive, parser_->get().method() != beast::verb::head);
     after_output_ = keep_alive ? &Connection::await_request : &Connection::hang_up;
     has_been_served_ = true;
+    awaits_answer_ = false;
     allow(limits::http_idle_time);
     soon(&Connection::write);
   }
@@ -203,6 +205,7 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
   Loop::Clock::time_point deadline_;
   Loop::Timer timer_;
   bool has_been_served_ = false;
+  bool awaits_answer_ = false;
 
   std::string input_;
   std::optional<Parser> parser_;
@@ -226,8 +229,8 @@ Server::~Server() {
 
 void Server::accept(Stream stream) {
   if (connections_.size() >= limits::http_connections) {
-    const auto deadline = [](const auto& entry) { return entry.second->deadline(); };
-    std::ranges::min_element(connections_, {}, deadline)->second->close();
+    const auto worth = [](const auto& entry) { return entry.second->worth(); };
+    std::ranges::min_element(connections_, {}, worth)->second->close();
   }
   const auto connection = std::make_shared<Connection>(*this, std::move(stream));
   connections_[connection.get()] = connection;

@@ -38,6 +38,10 @@ Response only(const std::vector<std::string>& methods) {
   return response;
 }
 
+Refusal unknown_token() {
+  return {status::unauthorized, "the manager does not know this token, or it has been revoked"};
+}
+
 Refusal nothing_at(Segments path) {
   return {status::not_found,
           fmt::format("there is nothing at {}; /openapi.json lists the API's routes",
@@ -67,7 +71,13 @@ class Site::Porter {
       const auto holder = holder_of(request);
       if (!caller || !caller->speaks_for(request.token))
         caller = std::make_shared<Caller>(loop_, manager_, request.token);
-      serve_api(std::move(request), holder, caller, respond);
+      // The manager also hangs up on a token that is revoked.
+      const auto or_else_sign_in = [this, respond, token = request.token](Response response) {
+        const bool is_revoked =
+            response.status == status::unavailable && find_token(counter_.store, token) == nullptr;
+        respond(is_revoked ? response_to(unknown_token()) : std::move(response));
+      };
+      serve_api(std::move(request), holder, caller, or_else_sign_in);
     };
   }
 
@@ -80,9 +90,7 @@ class Site::Porter {
           "no token was shown; send that of a credential file as 'Authorization: Bearer TOKEN'"};
     }
     const auto* const holder = find_token(counter_.store, request.token);
-    if (holder == nullptr)
-      throw Refusal{status::unauthorized,
-                    "the manager does not know this token, or it has been revoked"};
+    if (holder == nullptr) throw unknown_token();
     if (holder->role == Role::agent)
       throw Refusal{status::forbidden,
                     "this token is for agents only; use a user's, or admin.cluster's"};

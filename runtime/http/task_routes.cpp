@@ -182,11 +182,23 @@ void read_command(const Backstage& backstage, Exchange& exchange) {
 }
 
 void feed_command(const Backstage& backstage, Exchange& exchange) {
-  const std::uint64_t at = exchange.whole("at").value_or(0);
-  call_command(backstage, exchange, command_in(exchange),
-               channel::Feed{at, exchange.bytes(), exchange.flag("ends")},
-               [](Exchange& self, const channel::Answer& answer) {
-                 self.answer_json({{"done", answer.done}, {"closed", answer.deaf || answer.end}});
+  const auto at = exchange.whole("at");
+  if (!at) throw Error{"at is missing; give the number of bytes that were sent before these"};
+  const channel::Feed feed{static_cast<std::uint64_t>(*at), exchange.bytes(),
+                           exchange.flag("ends")};
+  const auto report = [](Exchange& self, const channel::Answer& answer) {
+    self.answer_json(
+        {{"done", answer.done}, {"taken", answer.taken}, {"closed", answer.deaf || answer.end}});
+  };
+  // It asks first, since a node takes a gap for input that has been lost, and closes it.
+  call_command(backstage, exchange, command_in(exchange), channel::Feed{},
+               [&backstage, feed, report](Exchange& self, const channel::Answer& so_far) {
+                 if (!so_far.done || so_far.deaf) return report(self, so_far);
+                 if (feed.at > so_far.taken)
+                   throw Refusal{
+                       status::conflict,
+                       fmt::format("at: the command has had only {} bytes", so_far.taken)};
+                 call_command(backstage, self, command_in(self), feed, report);
                });
 }
 

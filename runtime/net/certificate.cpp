@@ -125,6 +125,7 @@ Certificate Certificate::for_hosts(const std::filesystem::path& state_folder,
 }
 
 Certificate Certificate::load(const std::filesystem::path& file) {
+  read_file(file, limits::mib);  // Which says better than OpenSSL why it cannot.
   auto context = tls::make_context();
   SSL_CTX_set_default_passwd_cb(context.get(), no_password);
   if (SSL_CTX_use_certificate_chain_file(context.get(), file.c_str()) != 1 ||

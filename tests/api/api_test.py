@@ -69,6 +69,7 @@ class Jobs(ApiCase):
         self.assertEqual(seen, jobs[::-2])
         self.assertEqual(answer.headers["X-Total-Count"], "9")
         self.assertEqual(self.get("jobs?queue=root.m"), [])
+        self.assertEqual(self.get("jobs?queue=train"), self.get("jobs?queue=root.ml"))
 
     def test_a_command_runs_inside_a_task(self):
         job = self.cluster.submit("echo up; await never", env={"WORD": "inside"})
@@ -76,7 +77,11 @@ class Jobs(ApiCase):
         commands = f"jobs/{job}/tasks/0/commands"
         started = self.call("POST", commands, {"command": ["sh", "-c", "echo $WORD; cat; exit 3"], "input": "pipe"})
         command = f"{commands}/{started.body['command']}"
-        self.assertTrue(self.call("POST", command + "/input?ends=true", b"\xff\0").body["done"])
+        self.assert_refused(self.call("POST", command + "/input", b"x"), 400, "at is missing")
+        self.assert_refused(self.call("POST", command + "/input?at=1", b"x"), 409, "only 0 bytes")
+        for _ in range(2):
+            self.assertEqual(self.call("POST", command + "/input?at=0", b"\xff").body["taken"], 1)
+        self.assertTrue(self.call("POST", command + "/input?at=1&ends", b"\0").body["done"])
         out, heard = b"", {"exit_code": None}
         while heard["exit_code"] is None:
             heard = self.get(f"{command}?out={len(out)}")
@@ -112,6 +117,8 @@ class Jobs(ApiCase):
         job = self.cluster.submit(hold=True)
         for body in ({"task": ""}, {"task": []}, {"tasks": "0"}):
             self.assertEqual(self.call("POST", f"jobs/{job}/cancel", body).status, 400)
+        self.assert_refused(self.call("POST", f"jobs/{job}/release", {"task": 0}), 400, "no key")
+        self.assert_refused(self.call("GET", "jobs?state=failed%00x"), 400, "state: ")
 
 
 class TheCluster(ApiCase):
@@ -172,7 +179,8 @@ class Rights(ApiCase):
         for method, path, _ in self.routes():
             is_open = method == "GET" and not re.search("logs|commands|tokens", path)
             if path != "jobs":
-                answer = self.call(method, path, bodies.get(path) if method != "GET" else None, made["token"])
+                query = "?at=0" if path.endswith("input") else ""
+                answer = self.call(method, path + query, bodies.get(path) if method != "GET" else None, made["token"])
                 self.assertEqual(answer.status, 200 if is_open else 403, (method, path))
 
         own = self.cluster.submit(token=made["token"], hold=True)

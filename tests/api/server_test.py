@@ -3,6 +3,7 @@
 import http.client
 import json
 import re
+import resource
 import socket
 import ssl
 import subprocess
@@ -52,6 +53,18 @@ class Protocol(ApiCase):
             ("GET /../manager/admin.cluster HTTP/1.0\r\n\r\n", "404"),
         ):
             self.assertRegex(self.converse(request), "(?s)^HTTP/1.1 " + answer)
+
+    def test_a_long_poll_outlasts_a_crowd_but_not_its_token(self):
+        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+        made, job = self.cluster.new_token("nobody"), self.cluster.submit(hold=True)
+        self.connection.request("GET", f"/api/v1/jobs/{job}?wait=30", headers={"Authorization": "Bearer " + made["token"]})
+        for _ in range(1010):
+            peer = self.open()
+            peer.sendall(b"GET /healthz HTTP/1.1\r\n\r\n")
+            self.assertIn(b"200 OK", peer.recv(1000))
+        self.cluster.call("DELETE", "tokens/" + made["id"])
+        self.assertEqual(self.connection.getresponse().status, 401)
 
     def test_no_answer_is_for_another_site(self):
         origin = {"Origin": "http://127.0.0.1:1", "Access-Control-Request-Method": "POST"}

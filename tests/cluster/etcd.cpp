@@ -14,13 +14,13 @@ bool has_etcd() {
   return false;
 }
 
-std::string start_etcd(Sandbox& sandbox) {
+std::string start_etcd(Sandbox& sandbox, const std::string& options) {
   const auto port = free_port();
   auto& etcd =
       sandbox.start_shell(fmt::format("PATH='{0}' exec etcd --data-dir etcd --heartbeat-interval "
                                       "10 --election-timeout 100 --listen-client-urls {1}{2} "
-                                      "--advertise-client-urls {1}{2} --listen-peer-urls {1}0",
-                                      std::getenv("PATH"), "http://127.0.0.1:", port));
+                                      "--advertise-client-urls {1}{2} --listen-peer-urls {1}0 {3}",
+                                      std::getenv("PATH"), "http://127.0.0.1:", port, options));
   REQUIRE(etcd.says("ready to serve client requests"));
   return fmt::format("etcd://127.0.0.1:{}", port);
 }

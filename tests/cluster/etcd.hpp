@@ -8,6 +8,6 @@ namespace heddle::testing {
 bool has_etcd();
 
 /// Starts an etcd of one member on loopback, and returns its URL once it serves.
-std::string start_etcd(Sandbox& sandbox);
+std::string start_etcd(Sandbox& sandbox, const std::string& options = {});
 
 }  // namespace heddle::testing

@@ -75,7 +75,9 @@ bool is_dropped_for_announcing(std::uint32_t frame_bytes, const std::string& add
   const auto socket = static_cast<int>(BIO_get_fd(peer.get(), nullptr));
   REQUIRE(::setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) == 0);
   char byte = 0;
-  return ::BIO_read(peer.get(), &byte, 1) <= 0 && !BIO_should_retry(peer.get());
+  while (::BIO_read(peer.get(), &byte, 1) > 0) {  // Its greeting.
+  }
+  return !BIO_should_retry(peer.get());
 }
 
 TEST_CASE_METHOD(Cluster, "a peer that announces a large frame before its token is dropped") {

@@ -71,6 +71,9 @@ class Failover(ReplicatedCase):
     def test_the_member_that_the_managers_use_hangs(self):
         self.amid_submissions(lambda: self.cluster.daemons["e1"].send_signal(signal.SIGSTOP))
 
+    def test_a_machine_with_the_leader_and_a_member_falls_silent(self):
+        self.amid_submissions(lambda: [self.cluster.daemons[name].send_signal(signal.SIGSTOP) for name in ("e1", "m1")])
+
     def test_without_a_quorum_tasks_go_on_and_submissions_are_refused(self):
         cluster = self.cluster
         cluster.stop("e1")

@@ -63,6 +63,25 @@ class Sharing(ReplicatedCase):
         self.assertEqual(get(False, "/api/v1/jobs?all").headers["Location"], pages[True] + "api/v1/jobs?all")
         self.assertIn(b"heddle_leader 0", get(False, "/metrics").read())
 
+    def test_managers_whose_cluster_is_gone_wait_for_its_backup(self):
+        cluster = self.cluster
+        cluster.add_manager("m1")
+        cluster.add_manager("m2")
+        cluster.await_managers(2)
+        cluster.add_agent("a1")
+        witness = cluster.start_witness()
+        cluster.heddle("store", "export", "--store", cluster.store, "backup")
+        self.retire("m2")
+        self.assert_fails(cluster.attempt("manager", "--state", "m2", "--store", cluster.store + "/typo"), 1, "no cluster under '/typo/'")
+
+        cluster.etcdctl("del", "--prefix", "/heddle/")
+        cluster.says("m1", "standing by")
+        self.assert_fails(cluster.attempt("jobs"), 3, "from a backup")
+        cluster.heddle("store", "import", "--store", cluster.store, "backup")
+        cluster.says("m1", "(?s)standing by.*listening on")
+        self.assertEqual([each["leads"] for each in cluster.json("store", "status", "--store", cluster.store)], [True])
+        cluster.check_witness(witness)
+
     def test_a_cluster_moves_from_sqlite_to_etcd_and_back_under_its_tasks(self):
         cluster, folder = self.cluster, self.cluster.folder
         (folder / "heddle.toml").write_text("[queues.default]\n[queues.ml]\n")
@@ -94,6 +113,9 @@ class Sharing(ReplicatedCase):
         cluster.heddle("store", "export", "--store", cluster.store, "back")
         self.retire("m1")
         self.assert_fails(cluster.attempt("manager", "--state", "m1"), 1, "give --store")
+        (folder / "m1/store.db-wal").touch()
+        self.assert_fails(cluster.attempt("store", "import", "--state", "m1", "back"), 1, "store.db*")
+        (folder / "m1/store.db-wal").unlink()
         cluster.heddle("store", "import", "--state", "m1", "back")
         self.assert_fails(cluster.attempt("store", "import", "--state", "m1", "back"), 1, "has a store already")
         cluster.launch("m1", cluster.program, "manager", "--state", "m1", "--config", "m1/imported.toml")
@@ -115,6 +137,9 @@ class EtcdsDemands(ReplicatedCase):
             accepted += 1
         self.assert_fails(large, 1, "space exceeded")
         self.assert_fails(cluster.attempt("submit", "--", "true"), 1, "disarm its alarm")
+        self.assertIn(f" {accepted + 1} job(s)", cluster.heddle("store", "export", "--store", cluster.store, "full"))
+        cluster.launch("m2", cluster.program, "manager", "--state", "m2", "--store", cluster.store)
+        cluster.says("m2", "space exceeded.*trying again")
 
         cluster.stop("e1")
         cluster.launch("e1", *cluster.commands["e1"], "--quota-backend-bytes", "100000000")

@@ -69,9 +69,12 @@ struct Grant {
 struct Refused {
   Tag tag = 0;
   std::string message{};
+  /// If it is only this one of an ask's `count`, which a device's plugin has turned down.
+  std::optional<std::uint32_t> index{};
 };
 
-/// Any actor may send it. One for a grant that has gone does nothing.
+/// Any actor may send it. One for a grant that has gone does nothing, and one for an offer
+/// declines it.
 struct Release {
   GrantId grant = 0;
   bool again = false;  ///< The work is unfinished, so its `index` is to be granted anew.
@@ -101,7 +104,7 @@ struct Revoked {
 // Taking offers
 
 /// Has offers made as Mesos does to a framework, until it is cancelled. It counts as demand in its
-/// queue, so cancel it while there is nothing to run.
+/// queue, so cancel it while there is nothing to run. Terms that cannot be met are `Refused`.
 struct Subscribe {
   Tag tag = 0;
   double cpus = 1;  ///< In each offer, as are the next two.
@@ -196,7 +199,7 @@ class Scheduler {
   Scheduler(caf::actor_system& system, const Options& options);
   Scheduler(Scheduler&& other) noexcept;
   Scheduler& operator=(Scheduler&& other) noexcept;
-  /// Ends the actors. A holder that needs to know monitors `handle`.
+  /// Removes the nodes. The actors end once their devices have been released and scrubbed.
   ~Scheduler();
 
   /// What holders send to.

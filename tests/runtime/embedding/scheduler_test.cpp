@@ -92,6 +92,7 @@ class Service {
   }
 
   Scheduler* operator->() { return &*scheduler_; }
+  void destroy_scheduler() { scheduler_.reset(); }
   Tenant tenant() { return {*system_, *scheduler_}; }
 
  private:
@@ -107,12 +108,18 @@ class Radio final : public DevicePlugin {
   Registration describe() override { return {.name = "radios", .type = "radio"}; }
   std::vector<Device> list() override { return {{.id = "r0"}}; }
   RuntimeSpec allocate(const Device& device) override {
+    if (refuses_next.exchange(false)) throw TaskFault{"out of band"};
     ++holders;
+    is_clean = false;
     return {.env = {{"RADIO", device.id}}};
   }
   void release(const Device&) override { --holders; }
 
+  void scrub(const Device&) override { is_clean = true; }
+
   std::atomic<int> holders;
+  std::atomic<bool> is_clean;
+  std::atomic<bool> refuses_next;
 };
 
 TEST_CASE("a grant lasts until it is released, and the next ask is told why it waits") {
@@ -165,6 +172,50 @@ TEST_CASE("a holder that dies gives back its devices, through their plugin") {
   }
   CHECK(heir.next<Grant>().devices == std::vector<std::string>{"r0"});
   CHECK(radio->holders == 1);
+}
+
+TEST_CASE("devices are released and scrubbed when their node or the scheduler goes") {
+  const auto radio = std::make_shared<Radio>();
+  {
+    Service service;
+    service->add_node("a", {.plugins = {radio}});
+    auto tenant = service.tenant();
+    tenant.send(Ask{.resources = {{"radio", 1}}});
+    tenant.next<Grant>();
+    service->remove_node("a");
+    service->add_node("b", {.plugins = {radio}});
+    const auto second = tenant.next<Grant>();
+    CHECK(radio->holders == 1);
+
+    service.destroy_scheduler();
+    tenant.next<Revoked>();
+    CHECK(tenant.next<Revoked>().grant == second.id);
+  }
+  CHECK((radio->holders == 0 && radio->is_clean));
+}
+
+TEST_CASE("one of an ask that a plugin turns down is refused at once") {
+  Service service;
+  const auto radio = std::make_shared<Radio>();
+  radio->refuses_next = true;
+  service->add_node("a", {.plugins = {radio}});
+  auto tenant = service.tenant();
+  tenant.send(Ask{.count = 2, .resources = {{"radio", 1}}});
+  const auto refused = tenant.next<Refused>();
+  CHECK_THAT(refused.message, Contains("out of band"));
+  CHECK(refused.index == 1 - tenant.next<Grant>().index);
+}
+
+TEST_CASE("offers go on after one is released, and after the queue has been full") {
+  Service service{"maximum_applications = 1"};
+  service->add_node("a", {.cpus = 4});
+  auto framework = service.tenant();
+  framework.send(Subscribe{});
+  framework.send(Release{framework.next<Offer>().grant.id, GENERATE(false, true)});
+  framework.send(Accept{framework.next<Offer>().grant.id});
+  framework.send(Release{framework.next<Grant>().id});
+  framework.next<Offer>();
+  CHECK(framework.count<Refused>() == 0);
 }
 
 TEST_CASE("a grant that goes with its node is made again, unless its ask is cancelled") {

@@ -77,6 +77,18 @@ TEST_CASE("history is compacted as writes go on, unless the URL forbids it") {
   }
 }
 
+TEST_CASE("the write that spends the quota is reported as it has turned out") {
+  if (!has_etcd()) return;
+  OnEtcd place{.options = "--quota-backend-bytes 3000000"};
+  place.reopen();
+  std::size_t written = 0;
+  const auto fill = [&] {
+    for (;; ++written) place.disk->write(batch_of({{std::to_string(written), Frame(2000, 1)}}));
+  };
+  CHECK_THROWS_AS(fill(), etcd::QuotaSpent);
+  CHECK(all_on(*place.disk).size() == written);
+}
+
 TEST_CASE("a store of a later version is refused") {
   if (!has_etcd()) return;
   const OnEtcd place;

@@ -41,17 +41,20 @@ struct OnEtcd {
   Disk& reopen() {
     campaign.reset();
     const auto elected = std::make_shared<std::promise<std::int64_t>>();
-    campaign.emplace(target, etcd::Member{}, [elected, is_told = false](const auto& news) mutable {
-      if (news.term && !std::exchange(is_told, true)) elected->set_value(news.term->epoch());
-    });
+    campaign.emplace(target, etcd::Member{}, "",
+                     [elected, is_told = false](const auto& news) mutable {
+                       if (news.term && !std::exchange(is_told, true))
+                         elected->set_value(news.term->epoch());
+                     });
     term =
         std::make_shared<etcd::Term>(elected->get_future().get(), std::chrono::nanoseconds::max());
     disk = etcd::open_disk(target, term, {});
     return *disk;
   }
 
+  std::string options;
   Sandbox sandbox;
-  etcd::Target target = etcd::parse_target(start_etcd(sandbox));
+  etcd::Target target = etcd::parse_target(start_etcd(sandbox, options));
   std::optional<etcd::Campaign> campaign;
   std::shared_ptr<etcd::Term> term;
   std::shared_ptr<Disk> disk;
