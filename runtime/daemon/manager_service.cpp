@@ -67,7 +67,9 @@ std::string advertised(const std::string& listening, const std::string& host) {
 
 wire::Directory directory_of(const etcd::Roster& roster) {
   wire::Directory directory{.epoch = roster.epoch, .realm = roster.realm};
-  for (const auto& each : roster.managers) directory.managers.push_back(each.address);
+  auto& addresses = directory.managers;
+  for (const auto& each : roster.managers)
+    addresses.insert(each == roster.leader ? addresses.begin() : addresses.end(), each.address);
   return directory;
 }
 

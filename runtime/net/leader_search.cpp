@@ -15,6 +15,8 @@ namespace heddle {
 namespace {
 
 constexpr std::chrono::milliseconds pause_between_tries{400};
+/// The last leader mostly still leads, and then the others are spared a handshake.
+constexpr std::chrono::milliseconds head_start{300};
 
 Error unreachable(const std::string& why) { return Error{why, Error::Kind::unreachable}; }
 
@@ -28,12 +30,16 @@ class Search : public std::enable_shared_from_this<Search> {
         connected_{std::move(connected)},
         failed_{std::move(failed)} {}
 
-  void begin(std::vector<std::string> addresses) {
-    addresses.insert(addresses.end(), bearings_->managers.begin(), bearings_->managers.end());
-    means_.after(limits::search_time, [search = weak_from_this()] {
-      if (const auto self = search.lock()) self->give_up();
-    });
-    include(addresses);
+  void begin(const std::vector<std::string>& addresses) {
+    addresses_ = addresses;
+    const auto later = [this](std::chrono::milliseconds delay, void (Search::*step)()) {
+      means_.after(delay, [search = weak_from_this(), step] {
+        if (const auto self = search.lock()) std::invoke(step, *self);
+      });
+    };
+    later(head_start, &Search::widen);
+    later(limits::search_time, &Search::give_up);
+    include(bearings_->managers.empty() ? addresses.front() : bearings_->managers.front());
   }
 
  private:
@@ -46,11 +52,14 @@ class Search : public std::enable_shared_from_this<Search> {
 
   bool is_over() const { return !connected_; }
 
-  void include(const std::vector<std::string>& addresses) {
-    for (const auto& address : addresses) {
-      if (leads_.size() <= 2 * limits::managers && leads_.try_emplace(address).second)
-        try_after({}, address);
-    }
+  void widen() {
+    for (const auto& address : addresses_) include(address);
+    for (const auto& address : bearings_->managers) include(address);
+  }
+
+  void include(const std::string& address) {
+    if (leads_.size() <= 2 * limits::managers && leads_.try_emplace(address).second)
+      try_after({}, address);
   }
 
   void try_after(std::chrono::milliseconds pause, const std::string& address) {
@@ -90,13 +99,14 @@ class Search : public std::enable_shared_from_this<Search> {
     has_met_standby_ = true;
     lead.fault.reset();
     lead.trouble = directory.trouble;
-    include(bearings_->managers);
+    widen();
     if (is_hopeless()) give_up();
   }
 
   void on_fault(const std::string& address, const Error& fault) {
     if (is_over()) return;
     leads_.at(address) = {.fault = fault};
+    widen();
     if (is_hopeless()) return give_up();
     try_after(pause_between_tries, address);
   }
@@ -148,6 +158,7 @@ class Search : public std::enable_shared_from_this<Search> {
   std::shared_ptr<Bearings> bearings_;
   std::function<void(std::shared_ptr<Link>)> connected_;
   std::function<void(const Error&)> failed_;
+  std::vector<std::string> addresses_;
   std::map<std::string, Lead> leads_;
   bool has_met_standby_ = false;
 };

@@ -51,7 +51,8 @@ def five_thousand_agents():
             cluster.add_manager(name)
         cluster.await_managers(3)
         cluster.launch("swarm", cluster.program + "-bench", "swarm", "m1/agent.cluster", "5000")
-        cluster.says("swarm", "joined")
+        while len(cluster.json("nodes")) < 5000:
+            time.sleep(2)
         for _ in range(200):
             cluster.heddle("submit", "-n", 1000, "--", "/bin/true")
         time.sleep(70)

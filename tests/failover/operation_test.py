@@ -32,7 +32,7 @@ class Sharing(ReplicatedCase):
             return [{**tomllib.loads((folder / name / "admin.cluster").read_text()), "address": ""} for name in ("m1", "m2")]
 
         eventually(lambda: files()[0] == files()[1], files)
-        self.assertEqual(files()[0]["managers"], sorted(addresses))
+        self.assertEqual(files()[0]["managers"], addresses)
 
         def queues():
             return [queue["path"] for queue in cluster.json("queues", "--cluster", "old.cluster")][2:]
