@@ -1,4 +1,4 @@
-foreach(part failover operation)
+foreach(part earlier failover operation)
   add_test(NAME "etcd: ${part}"
     COMMAND ${HEDDLE_SYSTEM_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/${part}_test.py -v)
   set_tests_properties("etcd: ${part}" PROPERTIES

@@ -5,6 +5,7 @@
 #include "runtime/loop/virtual_loop.hpp"
 #include "runtime/manager/manager.hpp"
 #include "runtime/manager/tokens.hpp"
+#include "runtime/store/archive.hpp"
 #include "runtime/store/sqlite_disk.hpp"
 #include "tests/support/files.hpp"
 
@@ -13,11 +14,14 @@ namespace {
 
 using namespace std::chrono_literals;
 
+std::filesystem::path fixture_of(int version, const std::string& extension) {
+  return source_folder() / "tests/runtime/store/fixtures" /
+         ("version-" + std::to_string(version) + extension);
+}
+
 std::shared_ptr<Disk> copy_of_version(int version, const TempFolder& folder) {
   const auto file = folder.path() / "store.db";
-  copy_file(source_folder() / "tests/runtime/store/fixtures" /
-                ("version-" + std::to_string(version) + ".db"),
-            file);
+  copy_file(fixture_of(version, ".db"), file);
   return open_sqlite_disk(file);
 }
 
@@ -66,6 +70,18 @@ TEST_CASE_METHOD(EarlierStore, "a manager goes on from an earlier store") {
   loop.advance(2min);
   CHECK(job(4).summary().counts.pending() == 3);
   CHECK(job(5).summary().state == State::pending);
+}
+
+// Not through a manager, which forgets usage by the calendar.
+TEST_CASE("an earlier export has its usage") {
+  Amounts in_the_lab;
+  const auto file = fixture_of(GENERATE(range(1, store_version + 1)), ".heddle");
+  for (const auto& frame : read_archive(file)) {
+    const auto record = stored::decode(frame);
+    const auto* usage = std::get_if<stored::Usage>(&record);
+    if (usage != nullptr && usage->queue == "root.lab") in_the_lab = usage->seconds;
+  }
+  CHECK(in_the_lab.at("cpus") == Approx(8).margin(0.5));
 }
 
 }  // namespace
