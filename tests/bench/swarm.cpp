@@ -1,6 +1,7 @@
 #include "tests/bench/swarm.hpp"
 
 #include <list>
+#include <queue>
 
 #include <boost/asio/signal_set.hpp>
 #include <fmt/format.h>
@@ -17,7 +18,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::uint32_t joining_at_once = 50;
+/// Real agents each have a machine. One thread that began every handshake at once would end none
+/// in time.
+constexpr int dialling_at_once = 100;
 
 class Swarm {
  public:
@@ -25,7 +28,7 @@ class Swarm {
       : credentials_{std::move(credentials)}, wanted_{nodes} {}
 
   std::string run() {
-    for (auto left = joining_at_once; left > 0; --left) add_node();
+    while (nodes_.size() < wanted_) add_node();
     boost::asio::signal_set signals{loop_.io(), SIGTERM};
     signals.async_wait([this](auto&&...) { loop_.io().stop(); });
     loop_.io().run();
@@ -37,20 +40,28 @@ class Swarm {
     std::optional<Uplink> uplink;
     std::map<AttemptKey, Loop::Timer> running;
     bool has_joined = false;
+    bool is_connected = false;
+  };
+
+  struct Caller {
+    std::function<void(std::shared_ptr<Link>)> connected;
+    std::function<void(const Error&)> failed;
   };
 
   void add_node() {
-    if (nodes_.size() == wanted_) return;
     const auto index = static_cast<std::uint32_t>(nodes_.size());
     auto& node = nodes_.emplace_back();
-    const auto introduce = [index] {
+    const auto introduce = [index, &node] {
       const wire::NodeSpec spec{.name = Workload::host_of(index),
                                 .rack = Workload::rack_of(index),
                                 .resources = {{kind::cpus, 8}, {kind::memory, 32768}}};
-      return wire::Join{.node = spec, .instance = index, .home = spec.name};
+      wire::Join join{.node = spec, .instance = index, .home = spec.name};
+      for (const auto& [key, timer] : node.running) join.attempts.push_back(key);
+      return join;
     };
     const auto dial = [this](auto connected, auto failed) {
-      compass_.dial(credentials_, std::move(connected), std::move(failed));
+      callers_.push({std::move(connected), std::move(failed)});
+      dial_next();
     };
     node.uplink.emplace(
         loop_, log_, Uplink::Route{dial, [this] { return credentials_.token; }},
@@ -59,15 +70,30 @@ class Swarm {
             .on_joined = [this, &node](const wire::Joined&) { on_joined(node); },
             .on_message = [this,
                            &node](const wire::Envelope& message) { on_message(node, message); },
-            .on_closed = [this] { ++lost_; },
+            .on_closed = [this,
+                          &node] { lost_ += std::exchange(node.is_connected, false) ? 1 : 0; },
             .on_refused = [](const Error& refusal) { throw Error{refusal}; }},
         index);
   }
 
+  void dial_next() {
+    if (callers_.empty() || dialling_ == dialling_at_once) return;
+    const auto then_the_next = [this](auto answer) {
+      return [this, answer](const auto& outcome) {
+        --dialling_;
+        answer(outcome);
+        dial_next();
+      };
+    };
+    const auto caller = callers_.front();
+    callers_.pop();
+    ++dialling_;
+    compass_.dial(credentials_, then_the_next(caller.connected), then_the_next(caller.failed));
+  }
+
   void on_joined(Node& node) {
-    if (std::exchange(node.has_joined, true)) return;
-    add_node();
-    if (++joined_ < wanted_) return;
+    node.is_connected = true;
+    if (std::exchange(node.has_joined, true) || ++joined_ < wanted_) return;
     std::puts("joined");
     std::fflush(stdout);
   }
@@ -75,8 +101,12 @@ class Swarm {
   void on_message(Node& node, const wire::Envelope& message) {
     const auto* launch = std::get_if<Launch>(&message.body);
     if (launch == nullptr) return;
-    const auto time = 60s + 1ms * (++started_ * 7919 % 120'000);  // Spread evenly.
-    node.running[launch->key] = loop_.after(time, [&node, key = launch->key] {
+    end_after(60s + 1ms * (++started_ * 7919 % 120'000), node, launch->key);  // Spread evenly.
+  }
+
+  void end_after(std::chrono::milliseconds time, Node& node, const AttemptKey& key) {
+    node.running[key] = loop_.after(time, [this, &node, key] {
+      if (!node.is_connected) return end_after(1s, node, key);
       node.uplink.value().send({.body = wire::Ended{key, {State::succeeded, 0}}});
       node.running.erase(key);
     });
@@ -88,6 +118,8 @@ class Swarm {
   Credentials credentials_;
   std::uint32_t wanted_;
   std::list<Node> nodes_;
+  std::queue<Caller> callers_;
+  int dialling_ = 0;
   std::uint32_t joined_ = 0;
   std::uint32_t lost_ = 0;
   std::int64_t started_ = 0;

@@ -8,7 +8,7 @@ from contextlib import closing
 from pathlib import Path
 
 from replicated import Replicated
-
+from waiting import eventually
 
 
 def seconds(cluster, *words):
@@ -44,15 +44,21 @@ def outage(fault):
 
 
 def five_thousand_agents():
-    """Simulated ones, on real TLS connections, whose tasks end after about a minute."""
+    """Simulated ones, on real TLS connections, whose tasks take one to three minutes."""
     with closing(Replicated()) as cluster:
         cluster.start_etcd()
         for name in "m1", "m2", "m3":
             cluster.add_manager(name)
         cluster.await_managers(3)
         cluster.launch("swarm", cluster.program + "-bench", "swarm", "m1/agent.cluster", "5000")
-        while len(cluster.json("nodes")) < 5000:
-            time.sleep(2)
+
+        def await_agents():
+            def ready():
+                return sum(node["state"] == "ready" for node in cluster.json("nodes"))
+
+            eventually(lambda: ready() == 5000, ready, patience=180, pause=1)
+
+        await_agents()
         for _ in range(200):
             cluster.heddle("submit", "-n", 1000, "--", "/bin/true")
         time.sleep(70)
@@ -73,21 +79,24 @@ def five_thousand_agents():
 
         began = time.monotonic()
         cluster.stop("m1")
-        while cluster.attempt("queues").returncode != 0:
-            pass
+        eventually(lambda: cluster.attempt("queues").returncode == 0, lambda: "no manager has taken over")
         serves = time.monotonic() - began
-        while any(node["state"] != "ready" for node in cluster.json("nodes")):
-            time.sleep(0.5)
+        await_agents()
         print(f"  after KILL of the leader another served in {serves:.1f} s, and had every agent in {time.monotonic() - began:.1f} s")
 
 
-sqlite, etcd = thousand_tasks()
-print(f"run -n 1000 -- /bin/true: {etcd:.2f} s on etcd, {sqlite:.2f} s on SQLite, a ratio of {etcd / sqlite:.2f}")
-for name, fault in {
-    "TERM of the leader": lambda cluster: cluster.daemons["m1"].terminate(),
-    "KILL of the leader": lambda cluster: cluster.stop("m1"),
-    "STOP of the leader": lambda cluster: cluster.daemons["m1"].send_signal(signal.SIGSTOP),
-    "KILL of etcd's leader": lambda cluster: cluster.stop(cluster.etcd_leader()),
-}.items():
-    print(f"{name}: the longest of 3 outages took {max(outage(fault) for _ in range(3)):.1f} s")
-five_thousand_agents()
+def main():
+    sqlite, etcd = thousand_tasks()
+    print(f"run -n 1000 -- /bin/true: {etcd:.2f} s on etcd, {sqlite:.2f} s on SQLite, a ratio of {etcd / sqlite:.2f}")
+    for name, fault in {
+        "TERM of the leader": lambda cluster: cluster.daemons["m1"].terminate(),
+        "KILL of the leader": lambda cluster: cluster.stop("m1"),
+        "STOP of the leader": lambda cluster: cluster.daemons["m1"].send_signal(signal.SIGSTOP),
+        "KILL of etcd's leader": lambda cluster: cluster.stop(cluster.etcd_leader()),
+    }.items():
+        print(f"{name}: the longest of 3 outages took {max(outage(fault) for _ in range(3)):.1f} s")
+    five_thousand_agents()
+
+
+if __name__ == "__main__":
+    main()

@@ -49,46 +49,36 @@ TEST_CASE_METHOD(Spark, "heddle cancel ends the application and frees everything
   CHECK_FALSE(is_alive(executor));
 }
 
-TEST_CASE_METHOD(Spark, "an application survives SIGKILL of the manager, and can grow after it") {
-  write(shared("begin"));
-  const std::string mode = GENERATE("client", "cluster");
-  auto& client = spark_submit("--deploy-mode " + mode + " --num-executors 2 obey.py \"$PWD\"");
-  const auto first = pid_in(shared("executor-0"));
-  const auto second = pid_in(shared("executor-1"));
-  restart_manager();
-  CHECK(running_executors().size() == 2);
+struct Outage : Spark {
+  void ride_out(const std::string& mode, const std::function<void()>& fault) {
+    write(shared("begin"));
+    auto& client = spark_submit("--deploy-mode " + mode + " --num-executors 2 obey.py \"$PWD\"");
+    const auto first = pid_in(shared("executor-0"));
+    const auto second = pid_in(shared("executor-1"));
+    fault();
+    CHECK(running_executors().size() == 2);
 
-  REQUIRE(::kill(second, SIGKILL) == 0);
-  CHECK(eventually(
-      [&] { return json("show 1")["tasks"].size() == 4 && running_executors().size() == 2; }));
-  CHECK(is_alive(first));
-  write(shared("release"));
-  write(shared("end"));
-  finish_with(0, client);
-  CHECK(reaches("1", "succeeded"));
-  CHECK(is_all_free());
+    REQUIRE(::kill(second, SIGKILL) == 0);
+    CHECK(eventually(
+        [&] { return json("show 1")["tasks"].size() == 4 && running_executors().size() == 2; }));
+    CHECK(is_alive(first));
+    write(shared("release"));
+    write(shared("end"));
+    finish_with(0, client);
+    CHECK(reaches("1", "succeeded"));
+    CHECK(is_all_free());
+  }
+};
+
+TEST_CASE_METHOD(Outage, "an application survives SIGKILL of the manager, and can grow after it") {
+  ride_out(GENERATE("client", "cluster"), [&] { restart_manager(); });
 }
 
-TEST_CASE_METHOD(Spark, "an application finds the next leader by itself") {
+TEST_CASE_METHOD(Outage, "an application finds the next leader by itself") {
   if (!has_etcd()) return;
   const auto [mode, signal] = GENERATE(std::pair{"client", SIGKILL}, std::pair{"cluster", SIGSTOP});
   auto& leader = elect_managers();
-  write(shared("begin"));
-  auto& client =
-      spark_submit(std::string{"--deploy-mode "} + mode + " --num-executors 2 obey.py \"$PWD\"");
-  const auto first = pid_in(shared("executor-0"));
-  const auto second = pid_in(shared("executor-1"));
-
-  leader.signal(signal);
-  REQUIRE(::kill(second, SIGKILL) == 0);
-  CHECK(eventually(
-      [&] { return json("show 1")["tasks"].size() == 4 && running_executors().size() == 2; }));
-  CHECK(is_alive(first));
-
-  write(shared("release"));
-  write(shared("end"));
-  finish_with(0, client);
-  CHECK(reaches("1", "succeeded"));
+  ride_out(mode, [&leader, signal = signal] { leader.signal(signal); });
 }
 
 }  // namespace
