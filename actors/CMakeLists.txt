@@ -23,18 +23,18 @@ heddle_library(policy
     queue/turn.cpp queue/users.cpp queue/walk.cpp
   USES heddle_devices)
 
-# A turn is many small calls among these, so an optimised build compiles them as one.
+# A turn is many small calls among these, so they share a batch. The others go by folder.
 set(turn calculator claims delay demand headroom judge leaf ledger lineup offers queue_order
     reservations room root turn users walk)
 list(TRANSFORM turn REPLACE "(.+)" "queue/\\1.cpp")
-if(CMAKE_BUILD_TYPE STREQUAL "Release")
-  set_target_properties(heddle_policy PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-  set_source_files_properties(${turn} PROPERTIES UNITY_GROUP turn)
-endif()
-# Never built: it gives the linter a command for each.
-add_library(heddle_turn_apart OBJECT EXCLUDE_FROM_ALL ${turn})
-heddle_compile_options(heddle_turn_apart)
-target_link_libraries(heddle_turn_apart PRIVATE heddle_devices)
+set_target_properties(heddle_policy PROPERTIES UNITY_BUILD_MODE GROUP)
+get_target_property(sources heddle_policy SOURCES)
+foreach(source IN LISTS sources)
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(GET folder FILENAME folder)
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+endforeach()
+set_source_files_properties(${turn} PROPERTIES UNITY_GROUP turn)
 
 heddle_library(actors
   SOURCES

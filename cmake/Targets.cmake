@@ -1,5 +1,9 @@
-# -ffp-contract=off: a fused multiply-add changes the last bit, and with it YARN's decisions.
 function(heddle_compile_options target)
+  # Most of a file's time goes on the same headers and templates, so files are compiled in batches.
+  # The linter still takes each alone.
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16)
+  target_compile_options(${target} PRIVATE -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
+  # -ffp-contract=off: a fused multiply-add changes the last bit, and with it YARN's decisions.
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wno-missing-field-initializers -Wimplicit-fallthrough -ffp-contract=off)
 endfunction()
@@ -15,6 +19,7 @@ function(heddle_library name)
   if(arg_SCHEMA)
     capnp_generate_cpp(schema_source schema_header ${arg_SCHEMA})
     target_sources(${target} PRIVATE ${schema_source})
+    set_source_files_properties(${schema_source} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
     target_include_directories(${target} SYSTEM PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}>)
   endif()
   set_target_properties(${target} PROPERTIES EXPORT_NAME private_${name} POSITION_INDEPENDENT_CODE ON)

@@ -15,6 +15,7 @@ function(heddle_protobuf_library name)
   add_custom_command(OUTPUT ${sources} ${headers} DEPENDS ${schemas}
     COMMAND protobuf::protoc -I ${PROJECT_SOURCE_DIR} --cpp_out ${generated} ${schemas})
   target_sources(heddle_${name} PRIVATE ${sources})
+  set_target_properties(heddle_${name} PROPERTIES UNITY_BUILD OFF)
   target_include_directories(heddle_${name} SYSTEM PUBLIC $<BUILD_INTERFACE:${generated}>)
 endfunction()
 

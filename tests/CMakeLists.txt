@@ -13,6 +13,7 @@ target_link_libraries(heddle_test_frames PUBLIC heddle_test_files heddle_yarn_fo
 add_library(heddle_test_support STATIC support/main.cpp support/public_data.cpp)
 heddle_compile_options(heddle_test_support)
 target_link_libraries(heddle_test_support PUBLIC Catch2::Catch2 heddle_test_files)
+set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(support/files.cpp PROPERTIES
   COMPILE_DEFINITIONS HEDDLE_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 # Optimising the tests themselves costs far more time than it saves.

@@ -8,8 +8,6 @@
 namespace heddle {
 namespace {
 
-using Kind = Verdict::Kind;
-
 bool parents_pass(const Leaf& leaf, const Headroom& headroom) {
   bool pass = true;
   leaf.ledger().queues().climb(leaf.ledger().queues()[leaf.id()].parent, [&](QueueId parent) {
@@ -73,20 +71,23 @@ std::optional<Findings::Rival> rival_of(const Leaf& leaf, const Tenant& tenant, 
   return rival ? rival : rival_elsewhere(leaf, tenant, need, visit);
 }
 
-Kind verdict_on(const Leaf& leaf, const Tenant& tenant, const Need& need, const Visit& visit,
-                Findings& findings) {
+Verdict::Kind verdict_on(const Leaf& leaf, const Tenant& tenant, const Need& need,
+                         const Visit& visit, Findings& findings) {
   const Judge judge{leaf.ledger(), leaf.id(), leaf.users(), visit};
   const auto& headroom = judge.headroom();
   const auto partition = headroom.partition();
 
   const auto verdict = judge.consider(tenant);
-  auto kind = parents_pass(leaf, headroom) ? verdict.kind : Kind::queue_full;
+  auto kind = parents_pass(leaf, headroom) ? verdict.kind : Verdict::Kind::queue_full;
   if (verdict.proposes() && !judge.commits(tenant, verdict)) {
-    const auto own = judge.user_limit(*tenant.user) ? Kind::user_limit : Kind::user_maximum;
-    kind = headroom.admits(leaf.id(), need.size, {}) ? own : Kind::queue_full;
+    const auto own =
+        judge.user_limit(*tenant.user) ? Verdict::Kind::user_limit : Verdict::Kind::user_maximum;
+    kind = headroom.admits(leaf.id(), need.size, {}) ? own : Verdict::Kind::queue_full;
   }
-  if (kind == Kind::queue_full || kind == Kind::no_headroom) findings.queue_limit = partition;
-  if (kind == Kind::user_limit) findings.user_limit = {partition, *judge.user_limit(*tenant.user)};
+  if (kind == Verdict::Kind::queue_full || kind == Verdict::Kind::no_headroom)
+    findings.queue_limit = partition;
+  if (kind == Verdict::Kind::user_limit)
+    findings.user_limit = {partition, *judge.user_limit(*tenant.user)};
   return kind;
 }
 
@@ -134,12 +135,12 @@ Findings examine(const Leaf& leaf, const Tenant& tenant, const Need& need, TimeP
     if (is_full) continue;
     if (is_kept_from(ledger, node, tenant, need, now)) {
       findings.held.push_back(&node);
-    } else if (own || kind == Kind::grant) {
+    } else if (own || kind == Verdict::Kind::grant) {
       if (findings.available.empty() && !own) findings.rival = rival_of(leaf, tenant, need, visit);
       findings.available.push_back(&node);
-    } else if (kind == Kind::locality_wait || kind == Kind::excluded) {
+    } else if (kind == Verdict::Kind::locality_wait || kind == Verdict::Kind::excluded) {
       findings.declined.push_back(&node);
-    } else if (kind == Kind::borrowing_wait) {
+    } else if (kind == Verdict::Kind::borrowing_wait) {
       findings.lending.push_back(&node);
     }
   }

@@ -27,7 +27,7 @@ Rank rank_of(const Tenant& tenant, ApplicationOrder order) {
 
 }  // namespace
 
-Line::Iterator Line::after(const Position& position) const {
+RankedLine::Iterator RankedLine::after(const Position& position) const {
   const auto& [band, rank] = position;
   auto row = rows_.lower_bound(band);
   if (row == rows_.end()) return {--row, rows_.end(), rows_.rbegin()->second.end()};
@@ -35,16 +35,16 @@ Line::Iterator Line::after(const Position& position) const {
           row->first == band ? row->second.upper_bound(rank) : row->second.begin()};
 }
 
-void Line::add(Tenant& tenant) { rows_[band_of(tenant)].try_emplace(tenant.rank, &tenant); }
+void RankedLine::add(Tenant& tenant) { rows_[band_of(tenant)].try_emplace(tenant.rank, &tenant); }
 
-void Line::remove(const Tenant& tenant) {
+void RankedLine::remove(const Tenant& tenant) {
   const auto row = rows_.find(band_of(tenant));
   if (row == rows_.end()) return;
   row->second.erase(tenant.rank);
   if (tenant.banded && row->second.empty()) rows_.erase(row);
 }
 
-void Line::move(const Band& from, const Band& to) {
+void RankedLine::move(const Band& from, const Band& to) {
   auto row = rows_.extract(from);
   if (!row) return;
   row.key() = to;

@@ -7,7 +7,7 @@
 namespace heddle {
 
 /// Applications by band, and within each by rank. So all of a user's can move at the cost of one.
-class Line {
+class RankedLine {
   using Row = std::map<Rank, Tenant*>;
   using Rows = std::map<Band, Row>;
 
@@ -58,9 +58,9 @@ class Line {
 /// The order in which a leaf's active applications get offers.
 class Lineup {
  public:
-  const Line& all() const { return all_; }
+  const RankedLine& all() const { return all_; }
   /// Those with something outstanding, so that an offer need not step over the satisfied.
-  const Line& wanting() const { return wanting_; }
+  const RankedLine& wanting() const { return wanting_; }
 
   /// Adds an active application, or moves it after a change to what it has or wants.
   void place(Tenant& tenant, ApplicationOrder order);
@@ -69,8 +69,8 @@ class Lineup {
   void set_standing(User& user, double standing);
 
  private:
-  Line all_;
-  Line wanting_;
+  RankedLine all_;
+  RankedLine wanting_;
 };
 
 }  // namespace heddle

@@ -55,7 +55,7 @@ CdiEdits read_edits(const Field& field) {
   return edits;
 }
 
-CdiDevice read_device(const Field& field) {
+CdiDevice read_cdi_device(const Field& field) {
   field.allow_only({"name", "annotations", "containerEdits"});
   const auto name = field["name"].text();
   const auto allowed = [](unsigned char letter) {
@@ -86,7 +86,7 @@ CdiSpec read_cdi_spec(const std::filesystem::path& file, std::string_view wanted
   if (devices.empty() || devices.size() > limits::devices_per_node) {
     root["devices"].refuse(fmt::format("must list 1 to {} devices", limits::devices_per_node));
   }
-  for (const auto& device : devices) spec.devices.push_back(read_device(device));
+  for (const auto& device : devices) spec.devices.push_back(read_cdi_device(device));
   return spec;
 }
 

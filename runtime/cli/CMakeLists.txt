@@ -10,5 +10,4 @@ heddle_library(cli
           usage_verb.cpp verb_table.cpp wait_verb.cpp
   USES heddle_daemon heddle_forms heddle_simulation heddle_spark heddle_workload CLI11::CLI11
        nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
-set_source_files_properties(command_line.cpp manual_verb.cpp PROPERTIES
-  COMPILE_DEFINITIONS HEDDLE_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(heddle_cli PRIVATE HEDDLE_VERSION="${PROJECT_VERSION}")

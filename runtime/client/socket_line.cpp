@@ -19,7 +19,7 @@ class SocketLine final : public Line {
   Dialled dial() override {
     const auto credentials = read_credentials(file_);
     if (auto socket = take_shortcut(credentials))
-      return {make_link(Stream{io_, std::move(socket)}), credentials.token};
+      return {make_link(NetStream{io_, std::move(socket)}), credentials.token};
     std::shared_ptr<Link> link;
     std::optional<Error> failure;
     compass_.dial(

@@ -10,6 +10,7 @@
 #include "runtime/daemon/agent_service.hpp"
 #include "runtime/daemon/daemon.hpp"
 #include "runtime/daemon/manager_service.hpp"
+#include "runtime/daemon/scratch_folder.hpp"
 #include "runtime/net/descriptor.hpp"
 
 namespace heddle {
@@ -20,34 +21,6 @@ namespace fs = std::filesystem;
 constexpr std::chrono::seconds quiet_wait{3};
 
 void say(std::string_view words) { fmt::print(stderr, "heddle: {}\n", printable(words)); }
-
-class ScratchFolder {
- public:
-  ScratchFolder() {
-    std::error_code fault;
-    const auto parent = fs::temp_directory_path(fault);
-    auto name = fs::absolute(parent / "heddle-XXXXXX").string();
-    if (fault || ::mkdtemp(name.data()) == nullptr) {
-      throw Error{fmt::format("cannot make a temporary folder ({}); set TMPDIR to a writable one",
-                              fault ? fault.message() : system_message())};
-    }
-    path_ = name;
-  }
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
-  ~ScratchFolder() {
-    // The departing keeper removes files too, and remove_all gives up at one that has vanished.
-    std::error_code fault;
-    do {
-      fs::remove_all(path_, fault);
-    } while (fault == std::errc::no_such_file_or_directory);
-  }
-
-  const fs::path& path() const { return path_; }
-
- private:
-  fs::path path_;
-};
 
 }  // namespace
 

@@ -34,7 +34,8 @@ std::string address_in_open_folder(const fs::path& path) {
 }  // namespace
 
 LoginSocket::LoginSocket(AsioLoop& loop, Manager& manager, const fs::path& path)
-    : listener_{loop.io(), address_in_open_folder(fs::absolute(path)), [&manager](Stream stream) {
+    : listener_{loop.io(), address_in_open_folder(fs::absolute(path)),
+                [&manager](NetStream stream) {
                   const auto peer = peer_of(stream.socket());
                   if (peer)
                     manager.accept_local(make_link(std::move(stream)),

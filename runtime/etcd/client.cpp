@@ -16,7 +16,7 @@ using Clock = std::chrono::steady_clock;
 using Code = Channel::Code;
 using Message = google::protobuf::MessageLite;
 
-constexpr std::chrono::milliseconds pause_between_rounds{50};
+constexpr std::chrono::milliseconds pause_between_passes{50};
 
 std::string password_in(const std::string& file) {
   if (file.empty()) return {};
@@ -99,7 +99,7 @@ class Client::Session {
         *target_.responsive = member_;  // So that the next call tries others.
         throw Error{outage(from_etcd), Error::Kind::unreachable};
       }
-      if (tries % target_.members.size() == 0) std::this_thread::sleep_for(pause_between_rounds);
+      if (tries % target_.members.size() == 0) std::this_thread::sleep_for(pause_between_passes);
     }
   }
 

@@ -9,7 +9,7 @@
 namespace heddle::etcd {
 namespace {
 
-using Status = Stream::Step::Status;
+using Status = NetStream::Step::Status;
 
 Error unreachable(const std::string& cause) { return Error{cause, Error::Kind::unreachable}; }
 
@@ -43,7 +43,7 @@ std::shared_ptr<SSL_CTX> tls_for(const Target& target) {
 
 std::size_t Socket::insist(Deadline deadline, auto step) {
   for (;;) {
-    const Stream::Step moved = step();
+    const NetStream::Step moved = step();
     if (moved.status == Status::done) return moved.bytes;
     if (moved.status == Status::ended) throw unreachable(moved.why);
     await(moved.status, deadline);

@@ -29,11 +29,11 @@ class Socket {
   /// Returns why it has failed, or nothing.
   std::string connect(const Endpoint& endpoint, Deadline deadline);
   void secure(const std::string& host, SSL_CTX* tls, Deadline deadline);
-  void await(Stream::Step::Status need, Deadline deadline);
+  void await(NetStream::Step::Status need, Deadline deadline);
   std::size_t insist(Deadline deadline, auto step);
 
   boost::asio::io_context never_run_{1};
-  std::optional<Stream> stream_;
+  std::optional<NetStream> stream_;
 };
 
 }  // namespace heddle::etcd

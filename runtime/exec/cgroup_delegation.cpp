@@ -14,7 +14,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool lists(const fs::path& file, std::string_view word) {
+bool file_lists(const fs::path& file, std::string_view word) {
   return std::ranges::count(split_list(read_kernel_file(file), ' '), word) > 0;
 }
 
@@ -45,8 +45,8 @@ fs::path unified_home(const fs::path& own) {
 
 void delegate_controller(const CgroupFiles& files, const fs::path& home,
                          std::string_view controller, pid_t agent) {
-  if (lists(home / "cgroup.subtree_control", controller)) return;
-  if (!lists(home / "cgroup.controllers", controller)) {
+  if (file_lists(home / "cgroup.subtree_control", controller)) return;
+  if (!file_lists(home / "cgroup.controllers", controller)) {
     throw Error{
         fmt::format("the cgroup {} has no {} controller", printable(home.string()), controller)};
   }

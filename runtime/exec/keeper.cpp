@@ -253,7 +253,7 @@ int keep(const fs::path& state, const fs::path& mounts) {
                            .memberships = read_kernel_file("/proc/self/cgroup")}};
     asio::io_context io{1};
     Keeper keeper{io, state, tenure, cgroups};
-    keeper.run(make_link(Stream{io, std::move(agent)}));
+    keeper.run(make_link(NetStream{io, std::move(agent)}));
     return 0;
   } catch (const std::exception& fault) {
     std::fprintf(stderr, "heddle-keeper: %s\n", fault.what());

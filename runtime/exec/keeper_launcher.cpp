@@ -165,7 +165,7 @@ class KeeperLauncher final : public Launcher {
       starter_ = spawn_keeper(program_, state_, ends.theirs);
       socket = std::move(ends.ours);
     }
-    link_ = make_link(Stream{io_, std::move(socket)});
+    link_ = make_link(NetStream{io_, std::move(socket)});
     link_->start({.on_frame = [this](const Frame& frame) { on_frame(frame); },
                   .on_closed = [this](const std::string&) { on_closed(); }},
                  limits::frame_bytes);

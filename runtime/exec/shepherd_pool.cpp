@@ -80,7 +80,7 @@ pid_t ShepherdPool::hire() {
     ::setrlimit(RLIMIT_NOFILE, &task_descriptors_);
     run_shepherd(std::move(ends.theirs), cgroups_, logs_, leases_, tenure_.id());
   });
-  const auto link = make_link(Stream{io_, std::move(ends.ours)});
+  const auto link = make_link(NetStream{io_, std::move(ends.ours)});
   link->start({.on_frame = [this, pid](const Frame& frame) { on_report(pid, frame); }},
               limits::frame_bytes);
   shepherds_[pid].link = link;

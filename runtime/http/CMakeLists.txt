@@ -9,5 +9,4 @@ heddle_library(http
           files.cpp job_meters.cpp job_routes.cpp message.cpp metrics.cpp routes.cpp server.cpp
           signpost.cpp site.cpp submission.cpp surveyor.cpp task_routes.cpp
   USES heddle_forms heddle_manager prometheus-cpp::core yaml-cpp)
-set_source_files_properties(cluster_routes.cpp metrics.cpp PROPERTIES
-  COMPILE_DEFINITIONS HEDDLE_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(heddle_http PRIVATE HEDDLE_VERSION="${PROJECT_VERSION}")

@@ -64,7 +64,7 @@ void revoke_token(const Backstage&, Exchange& exchange) {
   exchange.order(wire::RevokeToken{exchange.operand(0)});
 }
 
-constexpr auto routes = std::to_array<Route>({
+constexpr auto admin_table = std::to_array<Route>({
     {"POST", "nodes/*/drain", "", drain},
     {"POST", "nodes/*/resume", "", order_for_node<wire::Resume>},
     {"POST", "nodes/*/forget", "", order_for_node<wire::Forget>},
@@ -76,6 +76,6 @@ constexpr auto routes = std::to_array<Route>({
 
 }  // namespace
 
-std::span<const Route> admin_routes() { return routes; }
+std::span<const Route> admin_routes() { return admin_table; }
 
 }  // namespace heddle::http

@@ -35,7 +35,7 @@ Json count_by_state(const auto& items, auto state_of) {
   return object;
 }
 
-void show(const Backstage& backstage, Exchange& exchange, const Cluster& cluster) {
+void show_cluster(const Backstage& backstage, Exchange& exchange, const Cluster& cluster) {
   const auto fault = backstage.store.fault();
   auto figures = encode(backstage.surveyor.sample_of(cluster));
   figures.update(
@@ -147,8 +147,8 @@ void usage(const Backstage& backstage, Exchange& exchange) {
       });
 }
 
-constexpr auto routes = std::to_array<Route>({
-    {"GET", "cluster", "", surveying<show>},
+constexpr auto cluster_table = std::to_array<Route>({
+    {"GET", "cluster", "", surveying<show_cluster>},
     {"GET", "history", "", surveying<history>},
     {"GET", "queues", "search offset limit", surveying<queues>},
     {"GET", "racks", "offset limit", surveying<racks>},
@@ -159,6 +159,6 @@ constexpr auto routes = std::to_array<Route>({
 
 }  // namespace
 
-std::span<const Route> cluster_routes() { return routes; }
+std::span<const Route> cluster_routes() { return cluster_table; }
 
 }  // namespace heddle::http

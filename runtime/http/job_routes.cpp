@@ -138,7 +138,7 @@ void hold(const Backstage& backstage, Exchange& exchange) {
   exchange.order(wire::Hold{job, Held});
 }
 
-constexpr auto routes = std::to_array<Route>({
+constexpr auto job_table = std::to_array<Route>({
     {"GET", "jobs", "all state user queue search before limit", list},
     {"POST", "jobs", "", submit},
     {"GET", "jobs/*", "wait", show},
@@ -152,6 +152,6 @@ constexpr auto routes = std::to_array<Route>({
 
 }  // namespace
 
-std::span<const Route> job_routes() { return routes; }
+std::span<const Route> job_routes() { return job_table; }
 
 }  // namespace heddle::http

@@ -21,7 +21,7 @@ namespace {
 
 namespace beast = boost::beast::http;
 using Parser = beast::request_parser<beast::string_body>;
-using Status = Stream::Step::Status;
+using Status = NetStream::Step::Status;
 
 constexpr unsigned http_1_1 = 11;
 
@@ -70,7 +70,7 @@ Refusal refusal_of(const boost::system::error_code& fault) {
 
 class Server::Connection : public std::enable_shared_from_this<Connection> {
  public:
-  Connection(Server& server, Stream stream)
+  Connection(Server& server, NetStream stream)
       : server_{server}, stream_{std::move(stream)}, handler_{server.service_.greet()} {}
 
   /// The lowest makes way: one that waits for no answer, and is the soonest to be given up anyway.
@@ -106,7 +106,7 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
   void soon(Step step) { boost::asio::post(stream_.io(), resumption(step)); }
 
   /// Whether the stream got anywhere. If not, `step` is taken again once it can.
-  bool has_moved(const Stream::Step& moved, Step step) {
+  bool has_moved(const NetStream::Step& moved, Step step) {
     if (moved.status == Status::done) return true;
     if (moved.status == Status::ended) {
       close();
@@ -200,7 +200,7 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
   }
 
   Server& server_;
-  Stream stream_;
+  NetStream stream_;
   Handler handler_;
   Loop::Clock::time_point deadline_;
   Loop::Timer timer_;
@@ -221,13 +221,14 @@ Server::Server(AsioLoop& loop, const std::string& address, const Certificate* ce
     : loop_{loop},
       service_{std::move(service)},
       listener_{loop.io(), address,
-                std::function<void(Stream)>{std::bind_front(&Server::accept, this)}, certificate} {}
+                std::function<void(NetStream)>{std::bind_front(&Server::accept, this)},
+                certificate} {}
 
 Server::~Server() {
   while (!connections_.empty()) connections_.begin()->second->close();
 }
 
-void Server::accept(Stream stream) {
+void Server::accept(NetStream stream) {
   if (connections_.size() >= limits::http_connections) {
     const auto worth = [](const auto& entry) { return entry.second->worth(); };
     std::ranges::min_element(connections_, {}, worth)->second->close();

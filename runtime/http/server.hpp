@@ -34,7 +34,7 @@ class Server {
  private:
   class Connection;
 
-  void accept(Stream stream);
+  void accept(NetStream stream);
 
   AsioLoop& loop_;
   Service service_;

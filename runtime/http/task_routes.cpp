@@ -207,7 +207,7 @@ void end_command(const Backstage& backstage, Exchange& exchange) {
                [](Exchange& self, const auto&) { self.answer({.status = status::no_content}); });
 }
 
-constexpr auto routes = std::to_array<Route>({
+constexpr auto task_table = std::to_array<Route>({
     {"GET", "jobs/*/tasks", "state offset limit", list},
     {"GET", "jobs/*/tasks/*/logs", "stream attempt from wait", read_logs},
     {"POST", "jobs/*/tasks/*/commands", "", start_command},
@@ -218,6 +218,6 @@ constexpr auto routes = std::to_array<Route>({
 
 }  // namespace
 
-std::span<const Route> task_routes() { return routes; }
+std::span<const Route> task_routes() { return task_table; }
 
 }  // namespace heddle::http

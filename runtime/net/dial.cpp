@@ -21,7 +21,7 @@ namespace {
 
 namespace asio = boost::asio;
 using Clock = std::chrono::steady_clock;
-using Status = Stream::Step::Status;
+using Status = NetStream::Step::Status;
 
 constexpr std::chrono::milliseconds full_queue_pause{10};
 
@@ -174,7 +174,7 @@ class Dial : public std::enable_shared_from_this<Dial> {
   Address address_;
   std::future<std::vector<Endpoint>> found_;
   std::vector<Endpoint> endpoints_;  ///< Those that are left to try.
-  std::optional<Stream> stream_;
+  std::optional<NetStream> stream_;
   asio::steady_timer timer_;
   unsigned round_ = 0;
 };

@@ -17,7 +17,7 @@ namespace {
 namespace asio = boost::asio;
 namespace fs = std::filesystem;
 using boost::system::error_code;
-using Status = Stream::Step::Status;
+using Status = NetStream::Step::Status;
 
 constexpr std::chrono::milliseconds shortage_pause{50};
 constexpr int accepts_per_turn = 16;
@@ -51,18 +51,12 @@ Descriptor listen_at(const Address& address) {
   throw Error{cause};
 }
 
-struct Handshake {
-  Stream stream;
-  asio::steady_timer deadline;
-  std::uint64_t number = 0;
-};
-
 }  // namespace
 
 class Listener::Acceptor : public std::enable_shared_from_this<Acceptor> {
  public:
   Acceptor(asio::io_context& io, Address address, std::shared_ptr<SSL_CTX> tls,
-           std::function<void(Stream)> accepted)
+           std::function<void(NetStream)> accepted)
       : address_{std::move(address)},
         socket_{io, listen_at(address_)},
         tls_{std::move(tls)},
@@ -85,6 +79,12 @@ class Listener::Acceptor : public std::enable_shared_from_this<Acceptor> {
   }
 
  private:
+  struct Handshake {
+    NetStream stream;
+    asio::steady_timer deadline;
+    std::uint64_t number = 0;
+  };
+
   void accept() {
     for (int count = 0; count < accepts_per_turn && socket_.is_open(); ++count) {
       Descriptor peer{::accept4(socket_.socket(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC)};
@@ -103,7 +103,7 @@ class Listener::Acceptor : public std::enable_shared_from_this<Acceptor> {
   }
 
   void greet(Descriptor peer) {
-    Stream stream{socket_.io(), std::move(peer)};
+    NetStream stream{socket_.io(), std::move(peer)};
     if (!address_.is_unix()) tune_tcp(stream.socket());
     if (address_.is_unix() || !tls_) return accepted_(std::move(stream));
     if (handshakes_.size() >= limits::strangers) drop_oldest();
@@ -140,9 +140,9 @@ class Listener::Acceptor : public std::enable_shared_from_this<Acceptor> {
   void drop_oldest() { drop(std::shared_ptr{handshakes_.begin()->second}); }
 
   Address address_;
-  Stream socket_;
+  NetStream socket_;
   std::shared_ptr<SSL_CTX> tls_;
-  std::function<void(Stream)> accepted_;
+  std::function<void(NetStream)> accepted_;
   asio::steady_timer pause_;
   std::map<std::uint64_t, std::shared_ptr<Handshake>> handshakes_;
   std::uint64_t arrivals_ = 0;
@@ -151,18 +151,18 @@ class Listener::Acceptor : public std::enable_shared_from_this<Acceptor> {
 Listener::Listener(asio::io_context& io, const std::string& address, const Certificate* certificate,
                    std::function<void(std::shared_ptr<Link>)> accepted) {
   HEDDLE_ASSERT(parse_address(address).is_unix() || certificate != nullptr);
-  listen(io, address, certificate, [accepted = std::move(accepted)](Stream stream) {
+  listen(io, address, certificate, [accepted = std::move(accepted)](NetStream stream) {
     accepted(make_link(std::move(stream)));
   });
 }
 
 Listener::Listener(asio::io_context& io, const std::string& address,
-                   std::function<void(Stream)> accepted, const Certificate* certificate) {
+                   std::function<void(NetStream)> accepted, const Certificate* certificate) {
   listen(io, address, certificate, std::move(accepted));
 }
 
 void Listener::listen(asio::io_context& io, const std::string& address,
-                      const Certificate* certificate, std::function<void(Stream)> accepted) {
+                      const Certificate* certificate, std::function<void(NetStream)> accepted) {
   auto parsed = parse_address(address);
   if (parsed.is_unix() && !parsed.is_abstract()) parsed.path = fs::absolute(parsed.path);
   try {

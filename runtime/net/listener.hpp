@@ -13,7 +13,7 @@ class io_context;
 
 namespace heddle {
 
-class Stream;
+class NetStream;
 
 /// Accepts connections until it is destroyed. Links that it has handed over live on.
 class Listener {
@@ -23,7 +23,7 @@ class Listener {
            std::function<void(std::shared_ptr<Link>)> accepted);
   /// For another protocol than Heddle's, with no frames, and with TLS only if it has a certificate.
   Listener(boost::asio::io_context& io, const std::string& address,
-           std::function<void(Stream)> accepted, const Certificate* certificate = nullptr);
+           std::function<void(NetStream)> accepted, const Certificate* certificate = nullptr);
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;
   ~Listener();
@@ -35,7 +35,7 @@ class Listener {
   class Acceptor;
 
   void listen(boost::asio::io_context& io, const std::string& address,
-              const Certificate* certificate, std::function<void(Stream)> accepted);
+              const Certificate* certificate, std::function<void(NetStream)> accepted);
 
   std::shared_ptr<Acceptor> acceptor_;
 };

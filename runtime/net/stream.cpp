@@ -7,27 +7,27 @@
 namespace heddle {
 namespace {
 
-using Status = Stream::Step::Status;
+using Status = NetStream::Step::Status;
 
-Stream::Step ended(std::string why) { return {.status = Status::ended, .why = std::move(why)}; }
+NetStream::Step ended(std::string why) { return {.status = Status::ended, .why = std::move(why)}; }
 
-Stream::Step hung_up() { return ended("the peer closed the connection"); }
+NetStream::Step hung_up() { return ended("the peer closed the connection"); }
 
-Stream::Step socket_step(ssize_t result, Status if_blocked) {
+NetStream::Step socket_step(ssize_t result, Status if_blocked) {
   if (result > 0) return {.bytes = static_cast<std::size_t>(result)};
   if (result == 0) return hung_up();
-  return errno == EAGAIN ? Stream::Step{.status = if_blocked} : ended(system_message());
+  return errno == EAGAIN ? NetStream::Step{.status = if_blocked} : ended(system_message());
 }
 
 }  // namespace
 
-Stream::Step Stream::handshake() {
+NetStream::Step NetStream::handshake() {
   if (!session_) return {};
   ERR_clear_error();
   return tls_step(SSL_do_handshake(session_.get()), 0);
 }
 
-Stream::Step Stream::read(std::span<char> into) {
+NetStream::Step NetStream::read(std::span<char> into) {
   if (!session_) {
     return socket_step(::recv(socket(), into.data(), into.size(), 0), Status::needs_input);
   }
@@ -37,7 +37,7 @@ Stream::Step Stream::read(std::span<char> into) {
   return tls_step(result, bytes);
 }
 
-Stream::Step Stream::write(std::string_view bytes) {
+NetStream::Step NetStream::write(std::string_view bytes) {
   if (!session_) {
     return socket_step(::send(socket(), bytes.data(), bytes.size(), MSG_NOSIGNAL),
                        Status::needs_room);
@@ -48,16 +48,16 @@ Stream::Step Stream::write(std::string_view bytes) {
   return tls_step(result, written);
 }
 
-bool Stream::holds_input() const { return session_ && SSL_has_pending(session_.get()) == 1; }
+bool NetStream::holds_input() const { return session_ && SSL_has_pending(session_.get()) == 1; }
 
-void Stream::close() {
+void NetStream::close() {
   session_.reset();
   if (socket_.is_open()) {
     const Descriptor closing{socket_.release()};
   }
 }
 
-Stream::Step Stream::tls_step(int result, std::size_t bytes) {
+NetStream::Step NetStream::tls_step(int result, std::size_t bytes) {
   if (result == 1) return {.bytes = bytes};
   const int cause = errno;
   switch (SSL_get_error(session_.get(), result)) {

@@ -18,7 +18,7 @@ namespace heddle {
 using Watched = boost::asio::posix::basic_stream_descriptor<boost::asio::io_context::executor_type>;
 
 /// A socket, with or without TLS. No call blocks, and it holds no buffer while it waits.
-class Stream {
+class NetStream {
  public:
   /// How far a call got.
   struct Step {
@@ -29,7 +29,7 @@ class Stream {
     std::string why;  ///< If it ended.
   };
 
-  Stream(boost::asio::io_context& io, Descriptor socket) : socket_{io, socket.release()} {}
+  NetStream(boost::asio::io_context& io, Descriptor socket) : socket_{io, socket.release()} {}
 
   int socket() { return socket_.native_handle(); }
   boost::asio::io_context& io() { return socket_.get_executor().context(); }
@@ -60,6 +60,6 @@ class Stream {
 };
 
 /// Frames over a stream that is connected and has shaken hands.
-std::shared_ptr<Link> make_link(Stream stream);
+std::shared_ptr<Link> make_link(NetStream stream);
 
 }  // namespace heddle

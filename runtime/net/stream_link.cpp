@@ -14,11 +14,11 @@ namespace heddle {
 namespace {
 
 namespace asio = boost::asio;
-using Status = Stream::Step::Status;
+using Status = NetStream::Step::Status;
 
 class StreamLink final : public Link, public std::enable_shared_from_this<StreamLink> {
  public:
-  explicit StreamLink(Stream stream) : stream_{std::move(stream)} {}
+  explicit StreamLink(NetStream stream) : stream_{std::move(stream)} {}
 
   void start(Handlers handlers, std::size_t frame_limit) override {
     if (closed_) return;
@@ -149,7 +149,7 @@ class StreamLink final : public Link, public std::enable_shared_from_this<Stream
     if (handlers && handlers->on_closed) handlers->on_closed(why_);
   }
 
-  Stream stream_;
+  NetStream stream_;
   std::shared_ptr<Handlers> handlers_;
   std::size_t frame_limit_ = 0;
   FrameReader reader_;
@@ -168,7 +168,7 @@ class StreamLink final : public Link, public std::enable_shared_from_this<Stream
 
 }  // namespace
 
-std::shared_ptr<Link> make_link(Stream stream) {
+std::shared_ptr<Link> make_link(NetStream stream) {
   return std::make_shared<StreamLink>(std::move(stream));
 }
 

@@ -5,6 +5,8 @@ heddle_library(yarn_formats
           container/archive.cpp container/container.cpp container/localiser.cpp
           container/parcel.cpp container/script.cpp
   USES heddle_config heddle_yarn_messages OpenSSL::Crypto ${CMAKE_DL_LIBS})
+# Like archive.cpp, it has a `library()` for HEDDLE_LATE.
+set_source_files_properties(formats/digest.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 heddle_library(yarn
   SOURCES client_config.cpp peer.cpp server.cpp

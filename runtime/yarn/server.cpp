@@ -12,7 +12,7 @@ namespace heddle::yarn {
 
 class Server::Peer : public std::enable_shared_from_this<Peer> {
  public:
-  Peer(Server& server, Stream stream) : server_{server}, stream_{std::move(stream)} {}
+  Peer(Server& server, NetStream stream) : server_{server}, stream_{std::move(stream)} {}
 
   void start() {
     place_ = server_.peers_.insert(server_.peers_.end(), shared_from_this());
@@ -31,7 +31,7 @@ class Server::Peer : public std::enable_shared_from_this<Peer> {
   }
 
  private:
-  using Status = Stream::Step::Status;
+  using Status = NetStream::Step::Status;
 
   void when(Status need, void (Peer::*then)()) {
     stream_.when_ready(need, [self = shared_from_this(), then] {
@@ -78,7 +78,7 @@ class Server::Peer : public std::enable_shared_from_this<Peer> {
   }
 
   Server& server_;
-  Stream stream_;
+  NetStream stream_;
   Peers::iterator place_;
   std::shared_ptr<Connection> connection_;
   std::string output_;
@@ -88,7 +88,7 @@ class Server::Peer : public std::enable_shared_from_this<Peer> {
 Server::Server(AsioLoop& loop, const std::string& address, Service& service)
     : loop_{loop},
       service_{service},
-      listener_{loop.io(), address, [this](Stream stream) { accept(std::move(stream)); }} {
+      listener_{loop.io(), address, [this](NetStream stream) { accept(std::move(stream)); }} {
   Digest::require_library();
 }
 
@@ -96,7 +96,7 @@ Server::~Server() {
   while (!peers_.empty()) peers_.front()->close();
 }
 
-void Server::accept(Stream stream) {
+void Server::accept(NetStream stream) {
   if (peers_.size() >= limits::yarn_connections) peers_.front()->close();
   std::make_shared<Peer>(*this, std::move(stream))->start();
 }

@@ -29,7 +29,7 @@ class Server {
   class Peer;
   using Peers = std::list<std::shared_ptr<Peer>>;
 
-  void accept(Stream stream);
+  void accept(NetStream stream);
 
   AsioLoop& loop_;
   Service& service_;

@@ -10,12 +10,12 @@ namespace {
 
 using Catch::Contains;
 
-struct Lab : Cluster {
+struct LoggingLab : Cluster {
   Process* manager = &start_manager();
   Process* agent = &start_agent("a1");
 };
 
-TEST_CASE_METHOD(Lab, "output goes to a file for each task, as well as to the log") {
+TEST_CASE_METHOD(LoggingLab, "output goes to a file for each task, as well as to the log") {
   const auto result =
       heddle("run -n 2 --output logs/{job}-{task}.out", "echo err >&2; echo out $HEDDLE_TASK");
   CHECK(lines_of(result.out) == Lines{"err", "err", "out 0", "out 1"});
@@ -28,7 +28,7 @@ TEST_CASE_METHOD(Lab, "output goes to a file for each task, as well as to the lo
   CHECK(lines_of(read("a_b.err")).size() == 200'000);
 }
 
-TEST_CASE_METHOD(Lab, "logs reads the file once the node has gone") {
+TEST_CASE_METHOD(LoggingLab, "logs reads the file once the node has gone") {
   heddle("run --output {job}.out", "echo kept");
   agent->stop(SIGKILL);
   REQUIRE(eventually([&] { return heddle("forget a1").code == 0; }));
@@ -40,7 +40,7 @@ TEST_CASE_METHOD(Lab, "logs reads the file once the node has gone") {
   CHECK_THAT(heddle("logs 1"), Complains(1, {"missing", "1.out"}));
 }
 
-TEST_CASE_METHOD(Lab, "a file that cannot be written is named") {
+TEST_CASE_METHOD(LoggingLab, "a file that cannot be written is named") {
   write("plain");
   CHECK_THAT(heddle("run --output plain/x -- true"), Complains(125, {"cannot write", "plain/x"}));
   CHECK_THAT(heddle("submit --output {jobs}.out -- true"), Complains(1, {"{jobs}", "{job}"}));
@@ -50,7 +50,7 @@ TEST_CASE_METHOD(Lab, "a file that cannot be written is named") {
   CHECK_THAT(full.err, Contains("no more is written to /dev/full"));
 }
 
-TEST_CASE_METHOD(Lab, "output is written with the user's rights") {
+TEST_CASE_METHOD(LoggingLab, "output is written with the user's rights") {
   if (!is_root()) return;
   const TempFolder open;
   std::filesystem::permissions(open.path(), std::filesystem::perms::all);

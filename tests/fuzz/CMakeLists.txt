@@ -32,4 +32,5 @@ heddle_compile_options(heddle-fuzz)
 target_include_directories(heddle-fuzz SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(heddle-fuzz PRIVATE heddle_fuzz CLI11::CLI11)
 target_link_options(heddle-fuzz PRIVATE -fsanitize=fuzzer)
-set_target_properties(heddle-fuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set_target_properties(heddle-fuzz PROPERTIES
+  UNITY_BUILD OFF RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

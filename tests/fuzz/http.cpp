@@ -18,7 +18,7 @@ void read_target(std::string_view input) {
   });
 }
 
-void read_submission(std::string_view input) {
+void read_posted_job(std::string_view input) {
   vet(http::read_submission(http::parse_object(input)).spec);
 }
 
@@ -28,7 +28,7 @@ std::vector<Target> http_targets() {
   return {
       {"http-target", read_target, {"/api/v1/nodes/a%2F1/drain?search=caf%C3%A9+run&all&limit=3"}},
       {"http-submission",
-       read_submission,
+       read_posted_job,
        {R"({"command": ["a", 1], "each": ["x", {"argument": "y", "hosts": ["h"]}], "gpus": 0.5,
                 "env": {"K": "v"}, "max": {"gpu": 2}, "after": [1], "cwd": "/tmp", "time": "1h"})",
         R"({"command": ["a"], "spark_conf": {"spark.executor.memory": "2g"}, "gang": true})"}}};

@@ -4,7 +4,8 @@
 namespace heddle::testing {
 namespace {
 
-constexpr const char* halves = "[preemption]\nenabled = false\n[queues.a]\n[queues.b]";
+constexpr const char* halves_without_preemption =
+    "[preemption]\nenabled = false\n[queues.a]\n[queues.b]";
 
 /// Keeps a node of 8 GB full of 1 GB tasks, of which one ends every second.
 JobId churn(TestCluster& cluster, const std::string& node) {
@@ -28,7 +29,7 @@ TEST_CASE("freed space is held for a large task, and the small ones keep the oth
                                          {"root.a.capacity", "50"},
                                          {"root.b.capacity", "50"},
                                          {"root.b.user-limit-factor", "2"}})
-                           : TestCluster::Configuration{.toml = halves};
+                           : TestCluster::Configuration{.toml = halves_without_preemption};
   TestCluster cluster{{.config = config, .offers_follow_events = true}};
   cluster.add_node("n1", {.cpus = 16, .memory_mb = 8 * gigabyte});
   cluster.add_node("n2", {.cpus = 16, .memory_mb = 8 * gigabyte});

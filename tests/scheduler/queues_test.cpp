@@ -3,7 +3,7 @@
 namespace heddle::testing {
 namespace {
 
-constexpr const char* halves = "[queues.a]\n[queues.b]";
+constexpr const char* two_equals = "[queues.a]\n[queues.b]";
 
 TEST_CASE("a queue borrows what is idle, and gives it back as its tasks end") {
   auto cluster = eager_cluster("[queues.a]\ncapacity = \"3w\"\n[queues.b]");
@@ -121,7 +121,7 @@ TEST_CASE("a reload resizes and adds queues under running work") {
 }
 
 TEST_CASE("a queue can be removed once it is empty, and a refused reload changes nothing") {
-  auto cluster = eager_cluster(halves);
+  auto cluster = eager_cluster(two_equals);
   cluster.add_node("n1", {});
   const auto job = cluster.submit({.queue = "a"});
 

@@ -4,7 +4,7 @@
 namespace heddle::testing {
 namespace {
 
-constexpr const char* queues = R"(
+constexpr const char* guarded_queues = R"(
   [queues.ml]
   capacity = "50%"
   submit_acl = { users = ["ann"], groups = ["vision"] }
@@ -29,8 +29,9 @@ struct Shared {
     return seen;
   }
 
-  TestCluster cluster{
-      {.config = {.toml = queues}, .offers_follow_events = true, .script = {.output = "secret"}}};
+  TestCluster cluster{{.config = {.toml = guarded_queues},
+                       .offers_follow_events = true,
+                       .script = {.output = "secret"}}};
 };
 
 TEST_CASE_METHOD(Shared, "only its owner or an admin may read a job's logs or cancel it") {

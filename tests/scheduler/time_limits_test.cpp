@@ -5,8 +5,8 @@
 namespace heddle::testing {
 namespace {
 
-struct Lab {
-  Lab() { cluster.add_node("n1", {.cpus = 4}); }
+struct TimedLab {
+  TimedLab() { cluster.add_node("n1", {.cpus = 4}); }
 
   static JobSpec taking(double cpus, std::chrono::milliseconds time = {}) {
     return {.command = {"task"}, .cpus = cpus, .time_limit = time};
@@ -21,7 +21,8 @@ struct Lab {
 };
 
 TEST_CASE_METHOD(
-    Lab, "a job with no --time gets its queue's default, and none gets more than the maximum") {
+    TimedLab,
+    "a job with no --time gets its queue's default, and none gets more than the maximum") {
   CHECK_THROWS_WITH(ann.submit(taking(1, 2h)),
                     Contains("2h is above the maximum_time of queue root.lab, which is 1h"));
   const auto job = ann.submit(taking(4));
@@ -33,12 +34,12 @@ TEST_CASE_METHOD(
              Contains("which queue root.lab gives to jobs with no --time"));
 }
 
-TEST_CASE_METHOD(Lab, "with no default, a job gets the maximum") {
+TEST_CASE_METHOD(TimedLab, "with no default, a job gets the maximum") {
   cluster.reload({.toml = "[queues.lab]\nmaximum_time = '1h'"});
   CHECK(cluster.job(ann.submit(taking(1))).time_limit == 1h);
 }
 
-TEST_CASE_METHOD(Lab,
+TEST_CASE_METHOD(TimedLab,
                  "a job that is above a lowered maximum waits, says so, and holds up no other") {
   const auto filler = ann.submit(taking(4));
   const auto job = ann.submit(taking(4, 1h));
@@ -53,7 +54,8 @@ TEST_CASE_METHOD(Lab,
   CHECK(cluster.job(job).state == State::running);
 }
 
-TEST_CASE_METHOD(Lab, "a new time limit reaches a task that runs, whatever is down meanwhile") {
+TEST_CASE_METHOD(TimedLab,
+                 "a new time limit reaches a task that runs, whatever is down meanwhile") {
   auto spec = taking(1, 10min);
   spec.signal = SIGUSR1;
   spec.grace = 1min;
@@ -72,7 +74,8 @@ TEST_CASE_METHOD(Lab, "a new time limit reaches a task that runs, whatever is do
   CHECK(process.warnings == decltype(process.warnings){{19min, SIGUSR1}});
 }
 
-TEST_CASE_METHOD(Lab, "only an admin goes above the maximum, and that holds for later tasks too") {
+TEST_CASE_METHOD(TimedLab,
+                 "only an admin goes above the maximum, and that holds for later tasks too") {
   auto spec = taking(4);
   spec.tasks = 2;
   const auto job = ann.submit(spec);
@@ -85,7 +88,7 @@ TEST_CASE_METHOD(Lab, "only an admin goes above the maximum, and that holds for 
   CHECK(running(cluster, job) == 1);
 }
 
-TEST_CASE_METHOD(Lab, "a job that was backfilled cannot give itself more time") {
+TEST_CASE_METHOD(TimedLab, "a job that was backfilled cannot give itself more time") {
   ann.submit(taking(3, 1h));
   const auto large = ann.submit(taking(4, 1h));
   const auto small = ann.submit(taking(1, 10min));
@@ -96,7 +99,7 @@ TEST_CASE_METHOD(Lab, "a job that was backfilled cannot give itself more time") 
   CHECK(running(cluster, large) == 1);
 }
 
-TEST_CASE_METHOD(Lab, "tasks that timed out can be retried with more time") {
+TEST_CASE_METHOD(TimedLab, "tasks that timed out can be retried with more time") {
   const auto job = ann.submit(taking(1));
   cluster.advance(10min);
   CHECK_THROWS_WITH(ann.update(job, {.time_limit = 2h}), Contains("maximum_time"));

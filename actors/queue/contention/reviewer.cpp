@@ -262,7 +262,7 @@ std::optional<Plan> continue_review(const Leaf& leaf, Review& review) {
   Advocate advocate{leaf, review};
   const auto& line = leaf.lineup().wanting();
   for (auto next = review.from_rank ? line.after(*review.from_rank) : line.begin();
-       next != Line::end() && ++review.examined < limits::nodes_examined; ++next) {
+       next != RankedLine::end() && ++review.examined < limits::nodes_examined; ++next) {
     review.from_rank = next.position();
     if (auto plan = advocate.plan_for(**next)) return plan;
   }

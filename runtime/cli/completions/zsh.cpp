@@ -5,7 +5,7 @@
 namespace heddle::cli::completions {
 namespace {
 
-constexpr std::string_view script = R"script(#compdef heddle
+constexpr std::string_view zsh_script = R"script(#compdef heddle
 # Heddle's completions for zsh, from 'heddle completions zsh'.
 
 # Offers the next word of the verb that begins with $1, or takes it and goes on.
@@ -77,7 +77,7 @@ std::string specs_of(const Flag& flag) {
   return flag.letter == 0 ? specs : specs + spec({'-', flag.letter});
 }
 
-std::string case_of(const Menu& menu) {
+std::string zsh_case_of(const Menu& menu) {
   auto text = fmt::format("    '{0}') _heddle_menu '{0}'", menu.after);
   for (const auto& [word, summary] : menu.items) {
     text += fmt::format("{}{}", next_line, quoted_word(fmt::format("{}:{}", word, summary)));
@@ -85,7 +85,7 @@ std::string case_of(const Menu& menu) {
   return text + " ;;\n";
 }
 
-std::string case_of(const Command& command) {
+std::string zsh_case_of(const Command& command) {
   const bool runs = command.operands.kind == Offer::Kind::command;
   auto text = fmt::format("    '{}') {}", command.verb, runs ? "_heddle_command" : "_arguments");
   for (const auto& flag : command.flags) text += specs_of(flag);
@@ -97,9 +97,9 @@ std::string case_of(const Command& command) {
 
 std::string for_zsh(const Grammar& grammar) {
   std::string cases;
-  for (const auto& menu : grammar.menus) cases += case_of(menu);
-  for (const auto& command : grammar.commands) cases += case_of(command);
-  return fmt::format(script, cases);
+  for (const auto& menu : grammar.menus) cases += zsh_case_of(menu);
+  for (const auto& command : grammar.commands) cases += zsh_case_of(command);
+  return fmt::format(zsh_script, cases);
 }
 
 }  // namespace heddle::cli::completions

@@ -9,9 +9,9 @@
 namespace heddle::workload {
 namespace {
 
-constexpr std::size_t fields = 6;
-constexpr Column name{0, "the job's name"};
-constexpr Column submitted{1, "the time of submission"};
+constexpr std::size_t swim_fields = 6;
+constexpr Column job_name{0, "the job's name"};
+constexpr Column submission{1, "the time of submission"};
 constexpr Column input{3, "the size of the input"};
 constexpr Column shuffle{4, "the size of the shuffle"};
 constexpr Column output{5, "the size of the output"};
@@ -43,7 +43,7 @@ void divide_work(Job& job, double bytes, double bytes_per_task, const Rows& rows
 }  // namespace
 
 std::optional<Workload> read_swim(const Source& source, const Assumptions& assumptions) {
-  auto rows = Rows::find_record(source, '#', fields);
+  auto rows = Rows::find_record(source, '#', swim_fields);
   if (!rows) return std::nullopt;
   Workload workload{.format = Format::swim};
   warn_of_titles(workload, source, *rows);
@@ -52,8 +52,8 @@ std::optional<Workload> read_swim(const Source& source, const Assumptions& assum
     const auto shuffled = bytes_in(*rows, shuffle);
     const auto written = bytes_in(*rows, output);
 
-    Job maps{.name = rows->text(name),
-             .arrives = rows->seconds(submitted),
+    Job maps{.name = rows->text(job_name),
+             .arrives = rows->seconds(submission),
              .memory_mb = task_memory_mb,
              .replicas = read > 0 ? assumptions.replicas : 0,
              .spread = spread};

@@ -7,6 +7,7 @@
 #include "protocol/limits.hpp"
 #include "protocol/text.hpp"
 #include "protocol/yarn/ipc.pb.h"
+#include "runtime/yarn/formats/octets.hpp"
 
 namespace heddle::yarn {
 namespace {
@@ -25,10 +26,6 @@ constexpr int no_call = -1;
 constexpr int context_call = -3;
 constexpr int ping_call = -4;
 constexpr int sasl_call = -33;
-
-const unsigned char* octets(std::string_view bytes) {
-  return reinterpret_cast<const unsigned char*>(bytes.data());
-}
 
 /// Removes the first of a frame's messages, each of which follows its length.
 std::string_view take_part(std::string_view& frame) {

@@ -7,13 +7,10 @@
 #include <openssl/hmac.h>
 
 #include "heddle/error.hpp"
+#include "runtime/yarn/formats/octets.hpp"
 
 namespace heddle::yarn {
 namespace {
-
-const unsigned char* octets(std::string_view bytes) {
-  return reinterpret_cast<const unsigned char*>(bytes.data());
-}
 
 unsigned char* room_in(std::string& bytes) {
   return reinterpret_cast<unsigned char*>(bytes.data());

@@ -13,7 +13,7 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
 /// Prints its pid when it is ready, and again on each TERM.
-constexpr auto stubborn = "trap 'echo $$' TERM; echo $$; while :; do sleep 0.01; done";
+constexpr auto deaf_to_term = "trap 'echo $$' TERM; echo $$; while :; do sleep 0.01; done";
 
 struct FencedNode : Node {
   FencedNode() { open(); }
@@ -65,7 +65,7 @@ TEST_CASE_METHOD(FencedNode, "a fenced task runs while its lease is renewed, and
 }
 
 TEST_CASE_METHOD(FencedNode, "a fenced task that ignores TERM is gone before its lease is over") {
-  const auto launch = fenced(stubborn, 4s);
+  const auto launch = fenced(deaf_to_term, 4s);
   const auto task = begin(launch);
   CHECK(ran_out(launch.key));
   CHECK(Clock::now() >= renewed + fence_of(launch).kill);
@@ -74,7 +74,7 @@ TEST_CASE_METHOD(FencedNode, "a fenced task that ignores TERM is gone before its
 }
 
 TEST_CASE_METHOD(FencedNode, "a renewal after TERM comes too late") {
-  const auto launch = fenced(stubborn, 2s);
+  const auto launch = fenced(deaf_to_term, 2s);
   begin(launch);
   run_until([&] { return std::ranges::count(out(launch.key), '\n') == 2; });
   renew_until([&] { return outcomes.contains(launch.key); });
@@ -82,7 +82,7 @@ TEST_CASE_METHOD(FencedNode, "a renewal after TERM comes too late") {
 }
 
 TEST_CASE_METHOD(FencedNode, "a fence cuts short the grace period of a task that is stopped") {
-  const auto launch = fenced(stubborn);
+  const auto launch = fenced(deaf_to_term);
   begin(launch);
   launcher().stop(launch.key);
   CHECK(await(launch.key).state == State::cancelled);
@@ -101,7 +101,7 @@ TEST_CASE_METHOD(FencedNode, "a fenced task that ends in time keeps its result")
 }
 
 TEST_CASE_METHOD(FencedNode, "a fence holds without the agent, and without the keeper's help") {
-  const auto launch = fenced(stubborn);
+  const auto launch = fenced(deaf_to_term);
   const auto task = begin(launch);
   const auto await_its_end = [&] { run_until([&] { return !is_alive(task); }); };
   SECTION("the agent is gone") {
