@@ -106,6 +106,8 @@ class Listener::Acceptor : public std::enable_shared_from_this<Acceptor> {
     NetStream stream{socket_.io(), std::move(peer)};
     if (!address_.is_unix()) tune_tcp(stream.socket());
     if (address_.is_unix() || !tls_) return accepted_(std::move(stream));
+    // In a stampede, the queue would otherwise be served for ever to those who have left it.
+    if (has_hung_up(stream.socket())) return;
     if (handshakes_.size() >= limits::strangers) drop_oldest();
     stream.use_tls(tls::server_session(stream.socket(), tls_.get()));
     const auto handshake = std::make_shared<Handshake>(Handshake{

@@ -7,6 +7,7 @@
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <sys/un.h>
 
 #include "heddle/error.hpp"
@@ -89,6 +90,11 @@ int pending_error(int socket) {
   socklen_t size = sizeof fault;
   ::getsockopt(socket, SOL_SOCKET, SO_ERROR, &fault, &size);
   return fault;
+}
+
+bool has_hung_up(int socket) {
+  pollfd watched{.fd = socket, .events = POLLRDHUP};
+  return ::poll(&watched, 1, 0) > 0;
 }
 
 std::uint16_t local_port(int socket) {

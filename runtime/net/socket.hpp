@@ -40,6 +40,7 @@ void limit_time_unacknowledged(int socket);
 
 /// The `errno` with which connecting has failed, or 0.
 int pending_error(int socket);
+bool has_hung_up(int socket);
 std::uint16_t local_port(int socket);
 
 /// Binds without listening, which keeps the port from being given out by chance. Sets one that was

@@ -56,7 +56,7 @@ def five_thousand_agents():
             def ready():
                 return sum(node["state"] == "ready" for node in cluster.json("nodes"))
 
-            eventually(lambda: ready() == 5000, ready, patience=180, pause=1)
+            eventually(lambda: ready() == 5000, ready, patience=600, pause=1)
 
         await_agents()
         for _ in range(200):

@@ -14,6 +14,7 @@
 #include "runtime/net/listener.hpp"
 #include "runtime/net/secret.hpp"
 #include "runtime/net/socket.hpp"
+#include "runtime/net/stream.hpp"
 #include "tests/support/files.hpp"
 
 namespace heddle {
@@ -247,6 +248,18 @@ TEST_CASE_METHOD(Network, "neither side waits for ever on a silent peer") {
   char byte = 0;
   run_until([&] { return ::recv(silent_client.get(), &byte, 1, 0) == 0; });
   CHECK(server.link == nullptr);
+}
+
+TEST_CASE_METHOD(Network, "no handshake is spent on a peer that has left the queue") {
+  listen("127.0.0.1:0");
+  NetStream leaver{io, connect_raw(listener->address())};
+  leaver.use_tls(tls::client_session(leaver.socket()));
+  REQUIRE(leaver.handshake().status == NetStream::Step::Status::needs_input);
+  REQUIRE(::shutdown(leaver.socket(), SHUT_WR) == 0);
+
+  run_until([&] { return has_hung_up(leaver.socket()); });
+  char byte = 0;
+  CHECK(::recv(leaver.socket(), &byte, 1, 0) <= 0);
 }
 
 TEST_CASE_METHOD(Network, "a listener outlasts a shortage of descriptors") {
