@@ -15,6 +15,10 @@ namespace {
 /// A native job's only priority, and a master's.
 constexpr int first_priority = 0;
 
+void apply_effects(const Verdict& verdict, Tenant& tenant) {
+  for (const auto& [at, counters] : verdict.effects) tenant.demands[at].counters = counters;
+}
+
 }  // namespace
 
 void Leaf::change(Tenant& tenant, Demand& demand, auto edit) {
@@ -55,7 +59,7 @@ Leaf::Answer Leaf::offer(const Visit& visit) {
     const auto verdict = judge.consider(*tenant);
     if (verdict.kind == Verdict::Kind::queue_full) break;
     if (!judge.is_open()) remember_limit(visit.limit);
-    for (const auto& [at, counters] : verdict.effects) tenant->demands[at].counters = counters;
+    apply_effects(verdict, *tenant);
 
     if (verdict.proposes()) return commit(*tenant, verdict, judge, visit.node);
     if (verdict.kind == Verdict::Kind::locality_wait && visit.counts) ++missed_opportunities_;

@@ -27,8 +27,9 @@ class Inbox {
 
   /// For any thread to call.
   auto leading_to(auto handler) const {
-    return [post = post_, alive = std::weak_ptr{alive_}, handler](auto... values) {
-      post([alive, handler, values...]() mutable {
+    return [post = post_, alive = std::weak_ptr{alive_},
+            handler = std::move(handler)](auto... values) {
+      post([alive, handler, ... values = std::move(values)]() mutable {
         if (!alive.expired()) handler(std::move(values)...);
       });
     };

@@ -224,6 +224,7 @@ Server::Server(AsioLoop& loop, const std::string& address, const Certificate* ce
                 std::function<void(NetStream)>{std::bind_front(&Server::accept, this)},
                 certificate} {}
 
+// NOLINTNEXTLINE(bugprone-exception-escape): a connection in the table is still shared.
 Server::~Server() {
   while (!connections_.empty()) connections_.begin()->second->close();
 }

@@ -79,7 +79,7 @@ class Swarm {
   void dial_next() {
     if (callers_.empty() || dialling_ == dialling_at_once) return;
     const auto then_the_next = [this](auto answer) {
-      return [this, answer](const auto& outcome) {
+      return [this, answer = std::move(answer)](const auto& outcome) {
         --dialling_;
         answer(outcome);
         dial_next();

@@ -42,7 +42,9 @@ struct Managers {
         connected(near);
       };
     };
-    const auto after = [this](auto delay, auto task) { timers.push_back(loop.after(delay, task)); };
+    const auto after = [this](auto delay, auto task) {
+      timers.push_back(loop.after(delay, std::move(task)));
+    };
     const auto speak = [](const std::shared_ptr<Link>& link) {
       link->send({0});
       link->close();

@@ -34,7 +34,8 @@ class Meddler {
       case 2:
         return dice_.one_in(4) ? cluster_.cancel(job_) : cluster_.advance(3s);
       case 3:
-        return is_over ? void() : dice_.one_in(3) ? client_.hold(job_) : client_.release(job_);
+        if (is_over) return;
+        return dice_.one_in(3) ? client_.hold(job_) : client_.release(job_);
       case 4:
         return restart_manager();
       default:

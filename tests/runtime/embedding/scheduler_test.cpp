@@ -145,7 +145,7 @@ TEST_CASE("what cannot be granted is refused, with the cause") {
   Service service;
   service->add_node("a", {.cpus = 2});
   auto tenant = service.tenant();
-  const auto refusal_of = [&](auto message) {
+  const auto refusal_of = [&](const auto& message) {
     tenant.send(message);
     return tenant.next<Refused>().message;
   };
@@ -327,7 +327,7 @@ TEST_CASE("a framework sees GPUs only if it opts in") {
   std::size_t seen = 0;
   for (int offers = gpus > 0 ? 5 : 3; offers > 0; --offers)
     seen += framework.next<Offer>().grant.devices.size();
-  CHECK(seen == (gpus > 0 ? 2 : 0));
+  CHECK(seen == (gpus > 0 ? 2U : 0U));
   CHECK(framework.comes_to_use(gpus > 0 ? 5 : 3));
 }
 
