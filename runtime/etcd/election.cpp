@@ -65,7 +65,7 @@ Election::Election(const Target& target, Member self, std::string certificate)
 Election::~Election() {
   try {
     resign();
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the lease runs out by itself.
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the lease runs out anyway.
   }
 }
 

@@ -57,7 +57,7 @@ Socket::Socket(const Address& member, SSL_CTX* tls, Deadline deadline) {
       cause = connect(endpoint, deadline);
       if (cause.empty()) break;
     }
-  } catch (const Error& fault) {
+  } catch (const std::exception& fault) {  // Asio's too, when descriptors have run out.
     cause = fault.what();
   }
   if (!cause.empty()) throw unreachable(cause);

@@ -41,6 +41,7 @@ class Manager::Desks {
                 std::bind_front(&NodeDesk::on_closed, &nodes_),
                 std::bind_front(&Desks::log_in, this)}} {}
 
+  // NOLINTNEXTLINE(bugprone-exception-escape): a session in the lobby is still shared.
   ~Desks() {
     log_ = {};
     // Clients wait for the next manager, unless none can have their jobs.
