@@ -3,13 +3,15 @@
 #include <catch2/catch.hpp>
 #include <fmt/format.h>
 
+#include "protocol/text.hpp"
 #include "runtime/net/socket.hpp"
 
 namespace heddle::testing {
 
 bool has_etcd() {
-  if (Sandbox{}.shell(fmt::format("PATH='{}' command -v etcd", std::getenv("PATH"))).code == 0)
-    return true;
+  for (const auto& folder : split_list(std::getenv("PATH"), ':')) {
+    if (std::filesystem::exists(folder + "/etcd")) return true;
+  }
   WARN("SKIPPED: etcd is not on the path");
   return false;
 }
