@@ -19,7 +19,8 @@ class Failover(ReplicatedCase):
         self.cluster.add_agent("a2")
         self.cluster.add_manager("m2")
         self.cluster.add_manager("m3")
-        eventually(lambda: [len(note.read_text().split()) for note in self.cluster.folder.glob("a?/managers-*")] == [3, 3],
+        notes = "a?/managers-" + "?" * 64  # And not the temporary files that they are written as.
+        eventually(lambda: [len(note.read_text().split()) for note in self.cluster.folder.glob(notes)] == [3, 3],
                    lambda: "the agents have not learned of the standbys")
         self.witness = self.cluster.start_witness()
 
