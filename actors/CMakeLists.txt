@@ -6,7 +6,7 @@ heddle_library(policy
     device/lifecycle.cpp
     node/presence.cpp
     queue/admission.cpp queue/bitstreams.cpp queue/calculator.cpp queue/capacities.cpp
-    queue/claims.cpp queue/delay.cpp queue/demand.cpp
+    queue/claims.cpp queue/cohorts.cpp queue/delay.cpp queue/demand.cpp
     queue/contention/balance.cpp queue/contention/evictions.cpp queue/contention/gangs.cpp
     queue/contention/ideal_shares.cpp
     queue/contention/notices.cpp queue/contention/outlook.cpp queue/contention/preemption.cpp
@@ -24,8 +24,8 @@ heddle_library(policy
   USES heddle_devices)
 
 # A turn is many small calls among these, so they share a batch. The others go by folder.
-set(turn calculator claims delay demand headroom judge leaf ledger lineup offers queue_order
-    reservations room root turn users walk)
+set(turn calculator claims cohorts delay demand headroom judge leaf ledger lineup offers
+    queue_order reservations room root turn users walk)
 list(TRANSFORM turn REPLACE "(.+)" "queue/\\1.cpp")
 set_target_properties(heddle_policy PROPERTIES UNITY_BUILD_MODE GROUP)
 get_target_property(sources heddle_policy SOURCES)

@@ -38,6 +38,10 @@ Verdict Judge::consider(const Tenant& tenant) const {
   return verdict;
 }
 
+bool Judge::has_full_user(const Tenant& tenant) const {
+  return users_.is_over_limit(*tenant.user, node_.partition, borrowing_) && !user_excess(tenant);
+}
+
 void Judge::consider_demands(const Tenant& tenant, const Resource& excess, Verdict& verdict) const {
   for (const auto& demand : tenant.demands) {
     if (demand.outstanding() && !consider_within_maximum(tenant, demand, excess, verdict)) break;

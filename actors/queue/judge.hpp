@@ -47,6 +47,8 @@ class Judge {
   /// Whether the leaf is under its limit without any application giving up a reservation.
   bool is_open() const { return open_; }
   Verdict consider(const Tenant& tenant) const;
+  /// Whether the verdict would be `user_limit`, in a leaf that is open.
+  bool has_full_user(const Tenant& tenant) const;
   /// The last check of a verdict that proposes something.
   bool commits(const Tenant& tenant, const Verdict& verdict) const;
 

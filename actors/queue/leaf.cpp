@@ -15,10 +15,6 @@ namespace {
 /// A native job's only priority, and a master's.
 constexpr int first_priority = 0;
 
-void apply_effects(const Verdict& verdict, Tenant& tenant) {
-  for (const auto& [at, counters] : verdict.effects) tenant.demands[at].counters = counters;
-}
-
 }  // namespace
 
 void Leaf::change(Tenant& tenant, Demand& demand, auto edit) {
@@ -47,25 +43,42 @@ Leaf::Answer Leaf::offer(const Visit& visit) {
   if (judge.is_open() && !lineup_.all().empty()) remember_limit(visit.limit);
   Claims claims{ledger_, id_, judge};
 
-  // A leaf at its limit stops at the first application, wanting or not, that cannot trade.
-  for (auto* tenant : judge.is_open() ? lineup_.wanting() : lineup_.all()) {
-    if (claims.close_leaf()) break;
-    if (tenant->barred || claims.hold_back(*tenant)) continue;
-    if (tenant->gang) {
-      if (auto plan = offer_to_gang(*this, *tenant, judge)) return commit(std::move(*plan));
-      claim_for_gang(*this, *tenant, judge, claims);
-      continue;
-    }
-    const auto verdict = judge.consider(*tenant);
-    if (verdict.kind == Verdict::Kind::queue_full) break;
-    if (!judge.is_open()) remember_limit(visit.limit);
-    apply_effects(verdict, *tenant);
+  const auto is_stopped = [&](const Cohorts::Traits& traits, const Tenant& member) {
+    return claims.hold_back(member) || (traits.is_plain && judge.has_full_user(member));
+  };
+  std::size_t vain_steps = 0;
 
-    if (verdict.proposes()) return commit(*tenant, verdict, judge, visit.node);
-    if (verdict.kind == Verdict::Kind::locality_wait && visit.counts) ++missed_opportunities_;
-    claims.note(*tenant, verdict);
+  // A leaf at its limit stops at the first application, wanting or not, that cannot trade.
+  const auto& line = judge.is_open() ? lineup_.wanting() : lineup_.all();
+  for (auto next = line.begin(); next != RankedLine::end() && !claims.close_leaf(); ++next) {
+    if (judge.is_open() && lineup_.is_worth_a_leap(vain_steps)) {
+      const auto landing = lineup_.leap(next.position(), is_stopped);
+      if (!landing) break;
+      next = *landing;
+      vain_steps = 0;
+    }
+    auto& tenant = **next;
+    if (tenant.barred || claims.hold_back(tenant)) {
+      ++vain_steps;
+    } else if (tenant.gang) {
+      if (auto plan = offer_to_gang(*this, tenant, judge)) return commit(std::move(*plan));
+      claim_for_gang(*this, tenant, judge, claims);
+    } else {
+      const auto verdict = judge.consider(tenant);
+      if (verdict.kind == Verdict::Kind::queue_full) break;
+      heed(verdict, tenant, judge);
+      if (verdict.proposes()) return commit(tenant, verdict, judge, visit.node);
+      if (verdict.kind == Verdict::Kind::user_limit) ++vain_steps;
+      claims.note(tenant, verdict);
+    }
   }
   return Pass{claims.sum()};
+}
+
+void Leaf::heed(const Verdict& verdict, Tenant& tenant, const Judge& judge) {
+  if (!judge.is_open()) remember_limit(judge.visit().limit);
+  for (const auto& [at, counters] : verdict.effects) tenant.demands[at].counters = counters;
+  if (verdict.kind == Verdict::Kind::locality_wait && judge.visit().counts) ++missed_opportunities_;
 }
 
 Proposal Leaf::commit(Tenant& tenant, const Verdict& verdict, const Judge& judge, NodeId node) {
@@ -175,6 +188,7 @@ void Leaf::add_reservation(Tenant& tenant, Demand& demand, const Demand::Reserve
   demand.reservations.push_back(reserved);
   demand.renewals = 0;
   tenant.reserved[ledger_.node(reserved.node).partition] += reserved.size;
+  line_up(tenant);
 }
 
 void Leaf::remove_reservation(Tenant& tenant, NodeId node, PartitionId partition) {

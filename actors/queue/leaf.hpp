@@ -49,6 +49,7 @@ class Leaf {
 
  private:
   Answer offer_reserved(const Visit& visit);
+  void heed(const Verdict& verdict, Tenant& tenant, const Judge& judge);
   Proposal commit(Tenant& tenant, const Verdict& verdict, const Judge& judge, NodeId node);
   Plan commit(Plan plan);
   /// Returns where it now has a reservation too many.

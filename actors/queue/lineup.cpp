@@ -15,8 +15,6 @@ double size_weighted_memory(const Tenant& tenant) {
          (std::log1p(static_cast<double>(demanded)) / std::numbers::ln2);
 }
 
-Band band_of(const Tenant& tenant) { return tenant.banded ? tenant.user->band : Band{}; }
-
 Rank rank_of(const Tenant& tenant, ApplicationOrder order) {
   if (order == ApplicationOrder::fifo || order == ApplicationOrder::least_used)
     return {-static_cast<double>(tenant.priority), tenant.id};
@@ -35,10 +33,15 @@ RankedLine::Iterator RankedLine::after(const Position& position) const {
           row->first == band ? row->second.upper_bound(rank) : row->second.begin()};
 }
 
-void RankedLine::add(Tenant& tenant) { rows_[band_of(tenant)].try_emplace(tenant.rank, &tenant); }
+RankedLine::Iterator RankedLine::at(const Position& position) const {
+  const auto row = rows_.find(position.first);
+  return {row, rows_.end(), row->second.find(position.second)};
+}
+
+void RankedLine::add(Tenant& tenant) { rows_[tenant.band()].try_emplace(tenant.rank, &tenant); }
 
 void RankedLine::remove(const Tenant& tenant) {
-  const auto row = rows_.find(band_of(tenant));
+  const auto row = rows_.find(tenant.band());
   if (row == rows_.end()) return;
   row->second.erase(tenant.rank);
   if (tenant.banded && row->second.empty()) rows_.erase(row);
@@ -61,14 +64,17 @@ void Lineup::place(Tenant& tenant, ApplicationOrder order) {
   }
   if (tenant.outstanding() && !tenant.barred) {
     wanting_.add(tenant);
+    if (cohorts_.size() > 0) cohorts_.place(tenant);
   } else {
     wanting_.remove(tenant);
+    if (cohorts_.size() > 0) cohorts_.remove(tenant);
   }
 }
 
 void Lineup::remove(const Tenant& tenant) {
   all_.remove(tenant);
   wanting_.remove(tenant);
+  if (cohorts_.size() > 0) cohorts_.remove(tenant);
 }
 
 void Lineup::set_standing(User& user, double standing) {

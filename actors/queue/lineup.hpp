@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "actors/queue/tenant.hpp"
+#include "actors/queue/cohorts.hpp"
 
 namespace heddle {
 
@@ -44,6 +44,8 @@ class RankedLine {
   Iterator begin() const { return {rows_.begin(), rows_.end(), rows_.begin()->second.begin()}; }
   static std::default_sentinel_t end() { return {}; }
   Iterator after(const Position& position) const;
+  /// There must be an application in that place.
+  Iterator at(const Position& position) const;
   bool empty() const { return begin() == end(); }
 
   void add(Tenant& tenant);
@@ -68,9 +70,25 @@ class Lineup {
   /// Moves all of the user's applications. Smaller goes first.
   void set_standing(User& user, double standing);
 
+  /// A leap looks at every cohort, so it pays after as many steps that a limit has made vain.
+  bool is_worth_a_leap(std::size_t vain_steps) const {
+    return vain_steps >= std::max(fewest_steps_before_leap, cohorts_.size());
+  }
+  /// The first of the wanting, from here on, whose cohort is not stopped.
+  std::optional<RankedLine::Iterator> leap(const Position& from, auto is_stopped) {
+    if (cohorts_.size() == 0) {
+      for (auto* tenant : wanting_) cohorts_.place(*tenant);
+    }
+    const auto landing = cohorts_.first_from(from, is_stopped);
+    return landing ? std::optional{wanting_.at(*landing)} : std::nullopt;
+  }
+
  private:
+  static constexpr std::size_t fewest_steps_before_leap = 6;
+
   RankedLine all_;
   RankedLine wanting_;
+  Cohorts cohorts_;  ///< All of the wanting, or none until a leap needs them.
 };
 
 }  // namespace heddle

@@ -43,6 +43,7 @@ struct Tenant {
   /// The ledger's room edition, and the partition, in which its gang last looked for room.
   mutable std::pair<std::uint64_t, PartitionId> last_look;
 
+  Band band() const { return banded ? user->band : Band{}; }
   bool outstanding() const { return std::ranges::any_of(demands, &Demand::outstanding); }
 
   /// How many of the demand's containers start together.

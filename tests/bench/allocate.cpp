@@ -66,8 +66,12 @@ class Driver {
   ~Driver() { caf::anon_send_exit(actors_.root, caf::exit_reason::user_shutdown); }
 
   Result run() {
-    const auto start = std::clock();
+    std::clock_t start = 0;
     for (std::uint32_t tick = 0; tick < workload_.ticks; ++tick) {
+      if (tick == workload_.untimed_ticks) {
+        start = std::clock();
+        allocations_ = 0;
+      }
       owner_.release(std::move(due_[tick]));
       for (std::uint32_t index = 0; index < workload_.applications; ++index) {
         if (left_[index] == 0) ask_for_batch(index);

@@ -25,6 +25,12 @@ double median_ratio(const Workload& grown, const Workload& usual) {
   return ratios[rounds / 2];
 }
 
+double ratio_for_jobs(const Workload& usual) {
+  auto jobs = usual;
+  jobs.applications *= factor;
+  return median_ratio(jobs, usual);
+}
+
 nlohmann::ordered_json ratios_from(const Workload& usual) {
   auto pending = usual;
   pending.smallest_batch *= factor;
@@ -33,20 +39,24 @@ nlohmann::ordered_json ratios_from(const Workload& usual) {
   nodes.nodes *= factor;
   auto queues = usual;
   queues.top_queues *= factor;
-  auto jobs = usual;
-  jobs.applications *= factor;
   return {{"nodes", median_ratio(nodes, usual)},
           {"queues", median_ratio(queues, usual)},
-          {"jobs", median_ratio(jobs, usual)},
+          {"jobs", ratio_for_jobs(usual)},
           {"pending", median_ratio(pending, usual)}};
 }
 
 }  // namespace
 
 std::string measure_scaling() {
-  return nlohmann::ordered_json{{"yarn", ratios_from({})},
-                                {"heddle", ratios_from({.as_deployed = true})}}
-      .dump();
+  auto heddle = ratios_from({.as_deployed = true});
+  for (const auto& [name, limit] : {std::pair{"jobs_at_queue_maximum", "maximum = { cpus = 50 }"},
+                                    {"jobs_at_user_limit", "user_limit_factor = 0.1"},
+                                    {"jobs_at_user_maximum", "maximum_per_user = { cpus = 8 }"}}) {
+    // The first tick is the backlog's arrival, which costs by its jobs and makes no more grants.
+    heddle[name] = ratio_for_jobs(
+        {.nodes = 100, .ticks = 200, .untimed_ticks = 1, .as_deployed = true, .limit = limit});
+  }
+  return nlohmann::ordered_json{{"yarn", ratios_from({})}, {"heddle", heddle}}.dump();
 }
 
 }  // namespace heddle::bench

@@ -28,7 +28,7 @@ Config Workload::config() const {
   if (!as_deployed) return config_from_yarn_settings(yarn_settings()).config;
   std::string toml = "[queues.root]\nmaster_fraction = 1\n";
   for (std::uint32_t top = 0; top < top_queues; ++top)
-    toml += fmt::format("[queues.q{}]\ncapacity = '{}w'\n", top, top % 10 + 1);
+    toml += fmt::format("[queues.q{}]\ncapacity = '{}w'\n{}\n", top, top % 10 + 1, limit);
   return config_from_toml(toml, "the workload").config;
 }
 

@@ -20,10 +20,12 @@ struct Workload {
   std::uint32_t top_queues = 10;
   std::uint32_t applications = 100;
   std::uint32_t ticks = 40;
+  std::uint32_t untimed_ticks = 0;  ///< The first of those.
   std::uint32_t smallest_batch = 20;
   std::uint32_t largest_batch = 60;
   bool prefers_hosts = false;
   bool as_deployed = false;  ///< Under Heddle's own rules, and with offers that follow events.
+  std::string limit{};       ///< With that, a line of `heddle.toml` for every queue.
   bool has_gpus = false;     ///< And with them a second level of queues, and dominant shares.
 
   static std::optional<Workload> named(std::string_view name);

@@ -55,6 +55,34 @@ TEST_CASE_METHOD(Capped, "a user's later small tasks do not starve that user's l
   CHECK(running(cluster, later) == 0);
 }
 
+TEST_CASE("a long backlog behind a limit hides no job that could start, and keeps its order") {
+  const std::string limit = GENERATE("maximum_per_user = { gpu = 3 }", "maximum = { gpu = 3 }",
+                                     "user_limit_factor = 0.5");
+  const std::string order = GENERATE("fifo", "least_used");
+  auto cluster =
+      eager_cluster("[queues.default]\n" + limit + "\napplication_order = '" + order + "'");
+  const auto submit = [&](const std::string& user, double gpus) {
+    return cluster.client(user).submit({.command = {"task"}, .gpus = gpus});
+  };
+  std::vector<JobId> backlog;
+  std::vector<JobId> others;
+  for (int place = 1; place <= 60; ++place) {
+    backlog.push_back(submit("ann", 1));
+    if (place % 20 == 0) others.push_back(submit(place % 40 == 0 ? "bo" : "cy", 0));
+  }
+  cluster.add_node("n1", {.cpus = 64, .gpus = 8});
+  for (const auto job : others) CHECK(running(cluster, job) == 1);
+  CHECK(running(cluster, backlog[5]) == 0);
+
+  for (const auto job : backlog) {
+    REQUIRE(running(cluster, job) == 1);
+    cluster.finish(job, 0);
+    const auto late = submit("di", 0);
+    REQUIRE(running(cluster, late) == 1);
+    cluster.finish(late, 0);
+  }
+}
+
 TEST_CASE_METHOD(Capped, "nothing is preempted for more than a user may hold") {
   const auto borrower = submit("bo", {.queue = "other", .tasks = 8, .gpus = 1});
   const auto first = submit("ann", {.tasks = 2, .gpus = 1});
