@@ -4,6 +4,6 @@ heddle_library(exec
           cgroups.cpp command.cpp conduit.cpp device_filter.cpp family.cpp gauge.cpp keeper.cpp
           keeper_launcher.cpp keeper_protocol.cpp leases.cpp log_pruning.cpp logs.cpp processes.cpp
           scribe.cpp shepherd.cpp shepherd_pool.cpp spawn.cpp switchboard.cpp system.cpp
-          task_cgroup.cpp tenure.cpp
+          task_cgroup.cpp tenure.cpp usher.cpp
   SCHEMA keeper.capnp
   USES heddle_devices heddle_net)

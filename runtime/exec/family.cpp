@@ -29,6 +29,11 @@ Outcome out_of_memory(const Launch& launch) {
 
 std::vector<Process> members() { return with_descendants(children_of(::getpid())); }
 
+void warn_members(int signal) {
+  std::set<pid_t> signalled;
+  signal_groups(members(), signal, signalled);
+}
+
 }  // namespace
 
 Outcome outcome_of(int status) {
@@ -98,28 +103,11 @@ bool Family::reap(const std::function<void(pid_t, int)>& on_exit) {
     bereaved = true;
     gauge_.add_ended(usage);
     on_exit(pid, status);
-    if (pid == leader_.pid && !find_heir(status)) on_leader_exit(status);
+    if (pid == leader_.pid) on_leader_exit(status);
   }
   if (pid < 0) return false;
   if (bereaved && leader_.pid == 0) terminate();
   return true;
-}
-
-// A container's runtime may die of the warning that the command in it is heeding.
-bool Family::find_heir(int status) {
-  if (!launch_.enclosure || outcome_ || !WIFSIGNALED(status) || WTERMSIG(status) != last_warning_)
-    return false;
-  auto orphans = children_of(::getpid());
-  std::erase_if(orphans, [&](const Process& orphan) { return orphan.group != group_; });
-  if (orphans.empty()) return false;
-  leader_.pid = std::ranges::min(orphans, {}, &Process::started).pid;
-  return true;
-}
-
-void Family::warn(int signal) {
-  last_warning_ = signal;
-  std::set<pid_t> signalled;
-  signal_groups(members(), signal, signalled);
 }
 
 void Family::on_leader_exit(int status) {
@@ -163,13 +151,13 @@ void Family::mind_warning() {
   if (outcome_) return;
   warned_ = true;
   forewarning_.of_time_limit(launch_.time_limit);
-  warn(launch_.warning);
+  warn_members(launch_.warning);
 }
 
 void Family::notify(const Notice& notice) {
   if (outcome_) return;
   forewarning_.of_preemption(notice, Clock::now());
-  warn(notice.signal);
+  warn_members(notice.signal);
 }
 
 void Family::end(Outcome outcome) {

@@ -44,16 +44,12 @@ class Family {
 
  private:
   void on_leader_exit(int status);
-  /// Returns whether another process has taken the place of one that has ended so.
-  bool find_heir(int status);
-  void warn(int signal);
   void mind_lease();
   void mind_warning();
   void decide(Outcome outcome);
   void terminate();
 
   Leader leader_;
-  pid_t group_ = leader_.pid;
   const Launch& launch_;
   const TaskCgroup& cgroup_;
   const Leases& leases_;
@@ -61,7 +57,6 @@ class Family {
   Clock::time_point deadline_;
   Clock::time_point warning_due_;
   bool warned_ = false;
-  int last_warning_ = 0;
   Clock::time_point next_measure_;
   Clock::time_point next_report_;
   Gauge gauge_;

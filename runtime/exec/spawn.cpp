@@ -14,6 +14,7 @@
 #include "runtime/exec/account.hpp"
 #include "runtime/exec/scribe.hpp"
 #include "runtime/exec/system.hpp"
+#include "runtime/exec/usher.hpp"
 
 namespace heddle::keeper {
 namespace {
@@ -108,6 +109,7 @@ void become_user(const std::string& user, const Berth& berth) {
     // First, so that the folders of output files do not stand in for a missing --cwd.
     const Command command{launch};
     if (!launch.output_files.empty()) start_scribe(launch.output_files);
+    if (launch.enclosure) leave_usher_behind();
     command.exec();
     throw command.explain(errno);
   } catch (const BadCommand& fault) {
@@ -134,7 +136,6 @@ Leader start_apart(const Launch& launch, const Streams& streams, const TaskCgrou
 
 Launch enclosed(Launch launch) {
   if (launch.enclosure) launch.command = enclosed_command(launch);
-  launch.enclosure.reset();
   return launch;
 }
 
@@ -148,7 +149,7 @@ std::string Leader::complaint() const {
 }
 
 Leader spawn(const Launch& launch, const Streams& streams, const TaskCgroup& cgroup) {
-  if (launch.enclosure) return spawn(enclosed(launch), streams, cgroup);
+  if (launch.enclosure) return start_apart(enclosed(launch), streams, cgroup);
   // A fenced task that waited unwatched for its folder could start after its lease has run out.
   const bool is_plain = acts_as_itself_for(launch.user) && launch.lease.count() <= 0 &&
                         launch.input != Input::terminal && launch.output_files.empty();

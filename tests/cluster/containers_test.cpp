@@ -78,6 +78,28 @@ TEST_CASE_METHOD(Boxes, "a task heeds its warning even if its runtime dies of it
   CHECK(result.code == 0);
 }
 
+TEST_CASE_METHOD(Boxes, "a command heeds Ctrl-C even if its runtime dies of it") {
+  const std::string verb = GENERATE("run --image ./box --pty", "exec 1 --pty", "exec 1");
+  REQUIRE(reaches(submit("--image ./box --cpus 0.1", "exec busybox sleep 600"), "running"));
+  Terminal terminal;
+  auto& client = terminal.start(*this, verb,
+                                "trap 'busybox sleep 0.3 && echo saved; exit 7' INT; echo ready;"
+                                "while :; do busybox sleep 0.05; done");
+  REQUIRE(terminal.shows("ready"));
+  terminal.type("\x03");
+  CHECK(terminal.shows("saved"));
+  CHECK(client.finish().code == 7);
+}
+
+TEST_CASE_METHOD(Boxes, "Ctrl-C that ends the command ends the task, whatever else ignores it") {
+  Terminal terminal;
+  auto& client = terminal.start(*this, "run --image ./box --pty",
+                                "busybox sleep 600 & echo ready; exec busybox sleep 600");
+  REQUIRE(terminal.shows("ready"));
+  terminal.type("\x03");
+  CHECK(client.finish().code == 130);
+}
+
 TEST_CASE_METHOD(Cluster, "an image is refused if it could be an option, or if no runtime is set") {
   start_manager();
   CHECK_THAT(heddle("submit --image=--privileged -- true"), Complains(1, {"leading dash"}));
