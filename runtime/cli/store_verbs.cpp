@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "protocol/text.hpp"
 #include "runtime/cli/common_options.hpp"
 #include "runtime/cli/node_options.hpp"
 #include "runtime/cli/table.hpp"
@@ -45,7 +46,10 @@ int verbs::store_status(const Invocation& invocation) {
       {store_option("etcd, as for 'heddle manager' (required)", url), format.option()});
   if (url.empty()) throw invocation.misuse("--store URL is missing");
 
-  const auto roster = etcd::Election{etcd::parse_target(url), {}}.observe();
+  const auto target = etcd::parse_target(url);
+  const auto roster = etcd::Election{target, {}}.observe();
+  if (roster.realm.empty())
+    throw Error{fmt::format("etcd has no cluster under {}", quote(target.prefix))};
   Table table{{"MANAGER", "LEADS", "WEB", "YARN"}};
   auto list = json::Json::array();
   for (const auto& each : roster.managers) {

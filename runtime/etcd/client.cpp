@@ -130,7 +130,9 @@ class Client::Session {
     reply =
         channel_->call("/etcdserverpb.Auth/Authenticate", login.SerializeAsString(), {}, deadline);
     pb::Pass pass;
-    if (reply.code != Code::ok || !pass.ParseFromString(reply.message)) return reply;
+    // Where it has been switched off, the token is left empty.
+    const bool is_open = says(reply, "authentication is not enabled");
+    if (!is_open && (reply.code != Code::ok || !pass.ParseFromString(reply.message))) return reply;
     token_ = pass.token();
     return channel_->call(method, request, token_, deadline);
   }

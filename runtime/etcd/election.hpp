@@ -64,7 +64,6 @@ class Election {
   std::string certificate_;
   std::chrono::steady_clock::time_point next_enlistment_;
   std::int64_t lease_ = 0;
-
   std::shared_ptr<Term> term_;
 };
 

@@ -159,8 +159,7 @@ class EtcdDisk final : public Disk {
   }
 
   // etcd applies the write that spends its quota and then refuses it, and any refusal may be that
-  // of
-  // a repetition. Reading is still allowed.
+  // of a repetition. Reading is still allowed.
   pb::Outcome carry_out(const pb::Transaction& transaction, const std::string& head) try {
     return client_.commit(transaction);
   } catch (const Error& fault) {
@@ -191,7 +190,6 @@ class EtcdDisk final : public Disk {
   Log log_;
   bool is_tidy_ = false;
   std::uint64_t head_ = 0;
-
   std::int64_t revision_ = 0;
   std::int64_t compactable_;
   std::size_t bytes_written_ = 0;

@@ -11,14 +11,16 @@
 #include "protocol/text.hpp"
 #include "runtime/net/dial.hpp"
 #include "runtime/net/private_file.hpp"
+#include "runtime/net/secret.hpp"
 
 namespace heddle {
 namespace {
 
 namespace fs = std::filesystem;
 
-fs::path note_in(const fs::path& folder, const std::string& fingerprint) {
-  return folder / ("managers-" + fingerprint);
+/// By address too: a cluster that was restored beside its original has the same certificate.
+fs::path note_in(const fs::path& folder, const Credentials& credentials) {
+  return folder / ("managers-" + sha256_hex(credentials.fingerprint + ' ' + credentials.address));
 }
 
 void note(const fs::path& file, const std::vector<std::string>& managers) try {
@@ -45,10 +47,8 @@ SearchMeans means_for(boost::asio::io_context& io, const std::string& fingerprin
 std::vector<std::string> known_managers(const Credentials& credentials,
                                         const std::optional<fs::path>& folder) try {
   std::error_code absent;
-  if (!folder || !fs::exists(note_in(*folder, credentials.fingerprint), absent))
-    return credentials.managers;
-  return split_list(
-      read_file(note_in(*folder, credentials.fingerprint), limits::credential_file_bytes), '\n');
+  if (!folder || !fs::exists(note_in(*folder, credentials), absent)) return credentials.managers;
+  return split_list(read_file(note_in(*folder, credentials), limits::credential_file_bytes), '\n');
 } catch (const Error&) {
   return credentials.managers;
 }
@@ -59,9 +59,11 @@ void Compass::dial(const Credentials& credentials,
   if (credentials.fingerprint.empty())
     return heddle::dial(io_, credentials, std::move(connected), std::move(failed));
 
-  if (std::exchange(fingerprint_, credentials.fingerprint) != credentials.fingerprint) {
+  if (fingerprint_ != credentials.fingerprint || address_ != credentials.address) {
+    fingerprint_ = credentials.fingerprint;
+    address_ = credentials.address;
     bearings_ = std::make_shared<Bearings>(Bearings{known_managers(credentials, folder_)});
-    if (folder_) bearings_->on_new_list = std::bind_front(note, note_in(*folder_, fingerprint_));
+    if (folder_) bearings_->on_new_list = std::bind_front(note, note_in(*folder_, credentials));
   }
   auto addresses = credentials.managers;
   addresses.push_back(credentials.address);

@@ -28,6 +28,7 @@ class Compass {
   boost::asio::io_context& io_;
   std::optional<std::filesystem::path> folder_;
   std::string fingerprint_;
+  std::string address_;
   std::shared_ptr<Bearings> bearings_;
 };
 

@@ -76,7 +76,8 @@ class Search : public std::enable_shared_from_this<Search> {
       self->on_fault(address, unreachable(fmt::format("the manager at {} has hung up: {}",
                                                       printable(address), why)));
     };
-    const auto link = leads_[address].link = std::make_shared<ManagerLink>(wire, means_, bearings_);
+    const auto link = leads_[address].link =
+        std::make_shared<ManagerLink>(address, wire, means_, bearings_);
     link->listen({std::bind_front(&Search::on_directory, shared_from_this(), address), on_closed});
   }
 

@@ -57,8 +57,11 @@ void ManagerLink::learn(const wire::Directory& directory) {
   }
   // One that is cut off from the store may have an old list, or none.
   if (!directory.trouble.empty() || directory.managers.size() > limits::managers) return;
-  const bool is_news = std::exchange(bearings_->managers, directory.managers) != directory.managers;
-  if (is_news && bearings_->on_new_list) bearings_->on_new_list(directory.managers);
+  // A lone manager lists none. If it is what is left of several, the credentials may not name it.
+  auto managers = directory.managers;
+  if (managers.empty() && !bearings_->managers.empty()) managers = {address_};
+  const bool is_news = std::exchange(bearings_->managers, managers) != managers;
+  if (is_news && bearings_->on_new_list) bearings_->on_new_list(managers);
 }
 
 // By counting, not by the clock: a client's loop stands still between its calls.

@@ -15,8 +15,12 @@ class ManagerLink final : public Link, public std::enable_shared_from_this<Manag
     std::function<void(const std::string& why)> on_closed;
   };
 
-  ManagerLink(std::shared_ptr<Link> wire, SearchMeans means, std::shared_ptr<Bearings> bearings)
-      : wire_{std::move(wire)}, means_{std::move(means)}, bearings_{std::move(bearings)} {}
+  ManagerLink(std::string address, std::shared_ptr<Link> wire, SearchMeans means,
+              std::shared_ptr<Bearings> bearings)
+      : address_{std::move(address)},
+        wire_{std::move(wire)},
+        means_{std::move(means)},
+        bearings_{std::move(bearings)} {}
 
   void listen(Scout scout);
 
@@ -32,6 +36,7 @@ class ManagerLink final : public Link, public std::enable_shared_from_this<Manag
   void count_pulses();
   void fail(const std::string& why);
 
+  std::string address_;
   std::shared_ptr<Link> wire_;
   SearchMeans means_;
   std::shared_ptr<Bearings> bearings_;

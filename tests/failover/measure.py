@@ -93,6 +93,7 @@ def main():
         "KILL of the leader": lambda cluster: cluster.stop("m1"),
         "STOP of the leader": lambda cluster: cluster.daemons["m1"].send_signal(signal.SIGSTOP),
         "KILL of etcd's leader": lambda cluster: cluster.stop(cluster.etcd_leader()),
+        "KILL of both leaders at once": lambda cluster: [cluster.stop(name) for name in (cluster.etcd_leader(), "m1")],
     }.items():
         print(f"{name}: the longest of 3 outages took {max(outage(fault) for _ in range(3)):.1f} s")
     five_thousand_agents()

@@ -82,6 +82,39 @@ class Sharing(ReplicatedCase):
         self.assertEqual([each["leads"] for each in cluster.json("store", "status", "--store", cluster.store)], [True])
         cluster.check_witness(witness)
 
+    def test_older_files_keep_a_manager_that_is_left_alone_on_sqlite(self):
+        cluster = self.cluster
+        cluster.add_manager("m1")
+        shutil.copy(cluster.folder / "m1/admin.cluster", cluster.folder / "old.cluster")
+        address = cluster.add_manager("m2")
+        cluster.await_managers(2)
+        cluster.heddle("nodes", "--cluster", "old.cluster")
+        cluster.heddle("store", "export", "--store", cluster.store, "back")
+        self.retire("m2")
+        self.retire("m1")
+        cluster.heddle("store", "import", "--state", "m2", "back")
+        cluster.launch("m2", cluster.program, "manager", "--state", "m2", "--listen", address)
+        cluster.says("m2", "listening on")
+        for job in "1\n", "2\n":
+            self.assertEqual(cluster.heddle("submit", "--cluster", "old.cluster", "--", "true"), job)
+
+    def test_a_restored_copy_is_not_taken_for_its_original(self):
+        cluster = self.cluster
+        cluster.add_manager("m1")
+        shutil.copy(cluster.folder / "m1/admin.cluster", cluster.folder / "old.cluster")
+        cluster.add_manager("m2")
+        cluster.await_managers(2)
+        cluster.heddle("submit", "--cluster", "old.cluster", "--", "true")
+        cluster.heddle("store", "export", "--store", cluster.store, "backup")
+        cluster.store += "/drill"
+        self.assert_fails(cluster.attempt("store", "status", "--store", cluster.store), 1, "no cluster under '/drill/'")
+        cluster.heddle("store", "import", "--store", cluster.store, "backup")
+        cluster.add_manager("drill")
+
+        cluster.heddle("cancel", "--cluster", "drill/admin.cluster", 1)
+        self.assertEqual(cluster.attempt("wait", "--cluster", "drill/admin.cluster", 1).returncode, 143)
+        self.assertEqual(cluster.json("show", 1)["state"], "pending")
+
     def test_a_cluster_moves_from_sqlite_to_etcd_and_back_under_its_tasks(self):
         cluster, folder = self.cluster, self.cluster.folder
         (folder / "heddle.toml").write_text("[queues.default]\n[queues.ml]\n")
@@ -148,6 +181,18 @@ class EtcdsDemands(ReplicatedCase):
         eventually(lambda: cluster.attempt("run", "--", "true").returncode == 0, lambda: cluster.attempt("run", "--", "true").stderr)
         self.assertEqual([job["name"] for job in cluster.json("jobs")], ["sh"] + ["true"] * accepted)
         cluster.check_witness(witness)
+
+    def test_managers_carry_on_when_authentication_is_switched_off(self):
+        cluster = self.cluster
+        cluster.start_etcd(1, "--bcrypt-cost=4")
+        for words in "user add root:sesame", "auth enable":
+            cluster.etcdctl(*words.split())
+        (cluster.folder / "password").write_text("sesame\n")
+        cluster.store += "?user=root&password-file=password"
+        cluster.add_manager("m1")
+        self.assertEqual(cluster.heddle("submit", "--", "true"), "1\n")
+        cluster.etcdctl("--user=root:sesame", "auth", "disable")
+        self.assertEqual(cluster.heddle("submit", "--", "true"), "2\n")
 
     @unittest.skipUnless(shutil.which("openssl"), "there is no openssl")
     def test_tls_with_a_password_or_a_certificate(self):
