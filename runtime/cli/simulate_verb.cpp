@@ -109,16 +109,19 @@ workload::Workload load_workload(const Request& request) {
     const auto nodes = read_file(request.nodes, limits::workload_file_bytes);
     loaded.nodes = workload::read_nodes({nodes, request.nodes}, loaded.warnings);
   } else if (loaded.nodes.empty()) {
-    throw Error{fmt::format("{} does not describe its cluster; list the nodes with --nodes FILE",
-                            printable(request.tasks.string())),
-                Error::Kind::usage};
+    throw Error{
+        fmt::format(
+            "{} does not describe a cluster of 1 to {} nodes; list the nodes with --nodes FILE",
+            printable(request.tasks.string()), limits::workload_nodes),
+        Error::Kind::usage};
   }
   if (loaded.fills && request.assumptions.speedup != 1)
     loaded.warnings.emplace_back("--speedup has no effect on openb's tasks without --timed");
   return loaded;
 }
 
-/// Opened before the run, so that a bad path does not waste it. With no path it does nothing.
+/// Opened before the run, so that a bad path does not waste it, but what the file holds stays until
+/// the first write. With no path it does nothing.
 class OutputFile {
  public:
   OutputFile(fs::path path, std::vector<fs::path>& in_use) : path_{std::move(path)} {
@@ -131,12 +134,16 @@ class OutputFile {
       }
     }
     in_use.push_back(path_);
-    file_.open(path_, std::ios::binary);
+    file_.open(path_, std::ios::binary | std::ios::app);
     check();
   }
 
   bool is_wanted() const { return file_.is_open(); }
-  void write(std::string_view text) { file_ << text; }
+  bool is_begun() const { return is_begun_; }
+  void write(std::string_view text) {
+    if (!std::exchange(is_begun_, true) && fs::is_regular_file(path_)) fs::resize_file(path_, 0);
+    file_ << text;
+  }
   void close() {
     if (!is_wanted()) return;
     file_.close();
@@ -152,6 +159,7 @@ class OutputFile {
 
   fs::path path_;
   std::ofstream file_;
+  bool is_begun_ = false;
 };
 
 /// A line that is redrawn on a terminal. A log gets one now and then.
@@ -188,13 +196,19 @@ workload::Results play(const workload::Workload& played, Config config, const Re
                         .seed = request.seed,
                         .all_heartbeats = request.all_heartbeats,
                         .on_progress = std::ref(progress)};
+  const auto head_placements = [&] {
+    if (placements.is_wanted() && !placements.is_begun())
+      placements.write(workload::placements_header);
+  };
   if (placements.is_wanted()) {
-    placements.write(workload::placements_header);
     setup.on_start = [&](const workload::Job& job, const TaskStatus& task) {
+      head_placements();
       placements.write(workload::placement_row(job, task));
     };
   }
-  return workload::simulate(played, std::move(setup));
+  auto results = workload::simulate(played, std::move(setup));
+  head_placements();
+  return results;
 }
 
 std::string as_tables(const workload::Results& results) {

@@ -45,6 +45,22 @@ TEST_CASE("simulate says what it lacks, and overwrites none of its input") {
   CHECK_THAT(home.heddle("simulate --tasks log.swf --placements ./log.swf"),
              Complains(2, {"overwritten"}));
   CHECK(home.read("log.swf") == two_jobs);
+  home.write("grouped.swf", "; MaxProcs: 1,024\n1 0 0 100 2 -1 -1 2 200 -1 1 1 1 -1 -1 -1 -1 -1\n");
+  CHECK_THAT(home.heddle("simulate --tasks grouped.swf"),
+             Complains(1, {"grouped.swf, line 1", "1,024"}));
+}
+
+TEST_CASE("simulate keeps its earlier results until it has new ones") {
+  Sandbox home;
+  home.write("log.swf", two_jobs);
+  for (const auto* file : {"page.html", "placed.csv"}) home.write(file, "old");
+  const std::string command = "simulate --tasks log.swf --report page.html --placements placed.csv";
+  REQUIRE(home.heddle(command + " --queue ml").code == 1);
+  CHECK(home.read("page.html") + home.read("placed.csv") == "oldold");
+
+  REQUIRE(home.heddle(command).code == 0);
+  CHECK(home.read("page.html").starts_with('<'));
+  CHECK(home.read("placed.csv").starts_with("name,"));
 }
 
 }  // namespace

@@ -56,21 +56,25 @@ std::optional<Job> job_of(const Rows& rows) {
 }
 
 /// From a line such as "; MaxProcs: 100".
-std::int64_t header_count(std::string_view text, std::string_view key) {
-  while (!text.empty()) {
+std::int64_t header_count(const Source& source, std::string_view key) {
+  std::string_view text = source.text;
+  for (std::size_t number = 1; !text.empty(); ++number) {
     const auto line = trim(take_line(text));
     if (!line.starts_with(';')) continue;
     const auto parts = split_list(to_lower(line.substr(1)), ':');
     if (parts.size() < 2 || parts[0] != key) continue;
     const auto digits = parts[1].substr(0, parts[1].find_first_of(" \t"));
-    return std::max(to_number<std::int32_t>(digits).value_or(0), 0);
+    if (const auto count = to_number<std::int32_t>(digits)) return std::max(*count, 0);
+    if (digits.find_first_of("0123456789") != 0) return 0;  // Such as "unknown".
+    throw Error{fmt::format("{}, line {}: {} is not a plain whole number", printable(source.name),
+                            number, quote(digits))};
   }
   return 0;
 }
 
-std::vector<Node> machine_of(std::string_view text) {
-  auto count = header_count(text, "maxnodes");
-  auto processors = header_count(text, "maxprocs");
+std::vector<Node> machine_of(const Source& source) {
+  auto count = header_count(source, "maxnodes");
+  auto processors = header_count(source, "maxprocs");
   if (processors == 0) processors = count;
   if (count == 0 || count > processors) count = processors;
   if (count > limits::workload_nodes) return {};
@@ -91,7 +95,7 @@ std::vector<Node> machine_of(std::string_view text) {
 std::optional<Workload> read_swf(const Source& source) {
   auto rows = Rows::find_record(source, ';', fields);
   if (!rows) return std::nullopt;
-  Workload workload{.format = Format::swf, .nodes = machine_of(source.text)};
+  Workload workload{.format = Format::swf, .nodes = machine_of(source)};
   warn_of_titles(workload, source, *rows);
   std::size_t never_ran = 0;
   do {
