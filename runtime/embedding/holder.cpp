@@ -88,14 +88,23 @@ void Holder::serve(const Decline& decline) {
     subscription.decline(decline.offer, decline.refuse_for);
 }
 
+std::optional<Broker::AskId> Holder::latest_ask(Tag tag) const {
+  const auto after = asks_.upper_bound({tag, last_ask});
+  if (after != asks_.begin() && std::prev(after)->first == tag) return std::prev(after)->second;
+  // From the back, where the half with GPUs is: it is the one more likely to wait.
+  const auto [first, last] = subscriptions_.equal_range(tag);
+  for (auto each = last; each != first;) {
+    if (const auto ask = (--each)->second.waiting()) return ask;
+  }
+  return std::nullopt;
+}
+
 void Holder::serve(const Why& why) {
-  const auto after = asks_.upper_bound({why.tag, last_ask});
-  if (after == asks_.begin() || std::prev(after)->first != why.tag)
-    return teller()(Reasons{why.tag});
-  broker_.explain(std::prev(after)->second,
-                  [tell = teller(), tag = why.tag](std::vector<Reason> reasons) {
-                    tell(Reasons{tag, std::move(reasons)});
-                  });
+  const auto ask = latest_ask(why.tag);
+  if (!ask) return teller()(Reasons{why.tag});
+  broker_.explain(*ask, [tell = teller(), tag = why.tag](std::vector<Reason> reasons) {
+    tell(Reasons{tag, std::move(reasons)});
+  });
 }
 
 void Holder::serve(const Survey&) { broker_.survey(teller()); }

@@ -30,6 +30,8 @@ class Holder {
 
   /// Sends a message, and may outlive the holder.
   auto teller() const;
+  /// Or else that of a subscription which waits.
+  std::optional<Broker::AskId> latest_ask(Tag tag) const;
   void subscribe(const Subscribe& terms, double gpus);
 
   Broker& broker_;

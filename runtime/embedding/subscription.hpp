@@ -13,7 +13,6 @@ class Subscription {
   struct Listener {
     std::function<void(Offer)> on_offer;
     std::function<void(Rescinded)> on_rescinded;
-
     std::function<void(const std::string& refusal)> on_refused;
   };
 
@@ -23,6 +22,8 @@ class Subscription {
   /// If the offer stands, hands over its ask and its grant.
   std::optional<std::pair<Broker::AskId, Grant>> accept(GrantId offer);
   void decline(GrantId offer, std::chrono::milliseconds refuse_for);
+  /// The ask for its next offer, if that is waiting.
+  std::optional<Broker::AskId> waiting() const { return waiting_; }
   /// Rescinds its offers, and makes no more.
   void end();
 

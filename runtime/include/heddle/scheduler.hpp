@@ -104,7 +104,8 @@ struct Revoked {
 // Taking offers
 
 /// Has offers made as Mesos does to a framework, until it is cancelled. It counts as demand in its
-/// queue, so cancel it while there is nothing to run. Terms that cannot be met are `Refused`.
+/// queue, so cancel it while there is nothing to run. Terms that are invalid, or that its queue
+/// does not allow, are `Refused`. It waits for a node that is large enough, and `Why` says so.
 struct Subscribe {
   Tag tag = 0;
   double cpus = 1;  ///< In each offer, as are the next two.
@@ -149,7 +150,8 @@ struct Why {
   Tag tag = 0;
 };
 
-/// What holds back the sender's latest ask with this tag, the chief reason first.
+/// What holds back the sender's latest ask with this tag, or its next offer, the chief reason
+/// first.
 struct Reasons {
   Tag tag = 0;
   std::vector<Reason> reasons{};

@@ -295,6 +295,17 @@ TEST_CASE("an offer that is declined or expires goes to someone else") {
   CHECK(framework.count<Grant>() == 0);
 }
 
+TEST_CASE("a subscription can ask why no offer comes") {
+  Service service;
+  service->add_node("a", {.cpus = 4});
+  auto framework = service.tenant();
+  framework.send(Subscribe{.tag = 3, .cpus = 8});
+  CHECK(framework.why(3) == Reason::Kind::never_fits);
+
+  service->add_node("b", {.cpus = 8});
+  CHECK(framework.next<Offer>().grant.node == "b");
+}
+
 TEST_CASE("a declined node is left out for a while, and what was accepted outlasts its offers") {
   Service service;
   service->add_node("a", {.cpus = 4});
