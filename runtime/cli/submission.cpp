@@ -1,65 +1,16 @@
 #include "runtime/cli/submission.hpp"
 
-#include <algorithm>
-#include <set>
-
-#include <fmt/core.h>
-
-#include "protocol/text.hpp"
 #include "runtime/cli/console.hpp"
+#include "runtime/forms/places.hpp"
 
 namespace heddle::cli {
-namespace {
-
-// A long list of hosts comes from a program, which does not mistype.
-constexpr std::size_t names_checked = 16;
-
-std::vector<std::string> hosts_of(std::span<const NodeStatus> nodes) {
-  std::vector<std::string> hosts(nodes.size());
-  std::ranges::transform(nodes, hosts.begin(), &NodeStatus::name);
-  return hosts;
-}
-
-/// A rack may be named with or without its slash.
-std::vector<std::string> hosts_and_racks_of(std::span<const NodeStatus> nodes) {
-  std::set<std::string> racks;
-  for (const auto& node : nodes) {
-    const auto bare = node.rack.substr(node.rack.starts_with('/') ? 1 : 0);
-    if (!bare.empty()) racks.insert({bare, '/' + bare});
-  }
-  auto places = hosts_of(nodes);
-  places.insert(places.end(), racks.begin(), racks.end());
-  return places;
-}
-
-}  // namespace
-
-std::vector<std::string> misspelt_places(const JobSpec& job, std::span<const NodeStatus> nodes) {
-  std::vector<std::string> warnings;
-  const auto check = [&](std::string_view option, std::span<const std::string> names,
-                         std::span<const std::string> known) {
-    for (const auto& name : names.first(std::min(names.size(), names_checked))) {
-      if (std::ranges::count(known, name) > 0) continue;
-      if (const auto meant = nearest(name, known)) {
-        warnings.push_back(fmt::format("--{}: there is no node {}; did you mean {}?", option,
-                                       quote(name), quote(*meant)));
-      }
-    }
-  };
-  const auto places = hosts_and_racks_of(nodes);
-  check("prefer", job.prefer, hosts_of(nodes));
-  check("require", job.require, places);
-  check("avoid", job.avoid, places);
-  return warnings;
-}
 
 JobId submit_and_warn(Client& client, JobSpec job) {
   // Asked first, since nothing must fail between a job's acceptance and the news of it.
-  const bool names_places = !job.prefer.empty() || !job.require.empty() || !job.avoid.empty();
   const auto warnings =
-      names_places ? misspelt_places(job, client.nodes()) : std::vector<std::string>{};
+      names_places(job) ? misspelt_places(job, client.nodes()) : std::vector<std::string>{};
   const auto id = client.submit(std::move(job));
-  for (const auto& warning : warnings) warn(warning);
+  for (const auto& warning : warnings) warn("--" + warning);
   return id;
 }
 

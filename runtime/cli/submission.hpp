@@ -1,18 +1,10 @@
 #pragma once
 
-#include <span>
-#include <string>
-#include <vector>
-
 #include "heddle/client.hpp"
 
 namespace heddle::cli {
 
-/// A warning for each name in --prefer, --require or --avoid that is no node's or rack's, but
-/// nearly. The manager takes such a job, since data may lie elsewhere and a node may yet come.
-std::vector<std::string> misspelt_places(const JobSpec& job, std::span<const NodeStatus> nodes);
-
-/// Submits the job, and gives those warnings if it is taken.
+/// Submits the job, and warns of misspelt nodes if it is taken.
 JobId submit_and_warn(Client& client, JobSpec job);
 
 }  // namespace heddle::cli

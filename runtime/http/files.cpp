@@ -5,6 +5,7 @@
 #include <yaml-cpp/yaml.h>
 
 #include "runtime/forms/json.hpp"
+#include "runtime/http/submission.hpp"
 
 namespace heddle::http {
 namespace {
@@ -36,13 +37,35 @@ Json to_json(const YAML::Node& node) {
   return value;
 }
 
+Json schema_of(const JobOption& option) {
+  const Json text{{"type", "string"}};
+  const Json number{{"type", "number"}};
+  const Json scalar{{"oneOf", Json::array({text, number})}};
+  if (option.value.empty()) return {{"type", "boolean"}};
+  if (option.shape == JobOption::Shape::list) return {{"type", "array"}, {"items", scalar}};
+  if (option.shape == JobOption::Shape::pairs)
+    return {{"type", "object"}, {"additionalProperties", scalar}};
+  return option.value == "N" ? number : text;
+}
+
+/// A submission's keys come from the table of options, but for those that the API reads otherwise.
+Json description() {
+  auto whole = to_json(YAML::Load(file_named("openapi.yaml")->body));
+  auto& keys = whole["components"]["schemas"]["Submission"]["properties"];
+  for (const auto& option : job_options()) {
+    auto schema = schema_of(option);
+    schema["description"] = option.help;
+    keys.emplace(as_key(option.name), std::move(schema));
+  }
+  return whole;
+}
+
 }  // namespace
 
 std::optional<Response> file_named(std::string_view name) {
   if (name == "openapi.json") {
-    static const auto description =
-        json::line(to_json(YAML::Load(file_named("openapi.yaml")->body)));
-    return Response{.body = description};
+    static const auto text = json::line(description());
+    return Response{.body = text};
   }
   const auto file = std::ranges::find(built_in_files(), name, &BuiltInFile::name);
   if (file == built_in_files().end()) return std::nullopt;

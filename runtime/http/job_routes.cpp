@@ -3,6 +3,7 @@
 
 #include "protocol/text.hpp"
 #include "runtime/forms/json_reports.hpp"
+#include "runtime/forms/places.hpp"
 #include "runtime/forms/values.hpp"
 #include "runtime/http/routes.hpp"
 #include "runtime/http/submission.hpp"
@@ -28,9 +29,13 @@ class JobFilter {
   }
 
  private:
+  /// `queue` is a path, with or without "root.", or a leaf's name.
   static bool is_within(std::string_view path, std::string_view queue) {
-    if (path.substr(path.rfind('.') + 1) == queue) return true;
-    return path.starts_with(queue) && (path.size() == queue.size() || path[queue.size()] == '.');
+    const auto begins = [queue](std::string_view rest) {
+      return rest.starts_with(queue) && (rest.size() == queue.size() || rest[queue.size()] == '.');
+    };
+    return begins(path) || begins(path.substr(path.find('.') + 1)) ||
+           begins(path.substr(path.rfind('.') + 1));
   }
 
   bool all_;
@@ -68,13 +73,24 @@ void list(const Backstage& backstage, Exchange& exchange) {
   }));
 }
 
-void submit(const Backstage&, Exchange& exchange) {
-  auto draft = read_submission(parse_object(exchange.bytes()));
+void hand_in(Exchange& exchange, JobDraft draft) {
   exchange.ask<wire::Submitted>(
       wire::Submit{std::move(draft.spec)},
       [warnings = std::move(draft.warnings)](Exchange& self, wire::Submitted accepted) {
         self.answer_json({{"job", accepted.job}, {"warnings", warnings}}, status::created);
       });
+}
+
+void submit(const Backstage& backstage, Exchange& exchange) {
+  auto draft = read_submission(parse_object(exchange.bytes()));
+  if (!names_places(draft.spec)) return hand_in(exchange, std::move(draft));
+  backstage.surveyor.survey(exchange.later(
+      [draft = std::move(draft)](Exchange& self, const wire::ClusterStatus& cluster) {
+        auto checked = draft;
+        std::ranges::copy(misspelt_places(draft.spec, cluster.nodes),
+                          std::back_inserter(checked.warnings));
+        hand_in(self, std::move(checked));
+      }));
 }
 
 void show_now(const Backstage& backstage, Exchange& exchange) {

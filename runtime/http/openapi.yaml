@@ -33,7 +33,7 @@ paths:
         - {name: all, in: query, description: Include those that have ended, schema: {type: boolean}}
         - {name: state, in: query, description: "Only these states, with commas between", schema: {type: string}}
         - {name: user, in: query, schema: {type: string}}
-        - {name: queue, in: query, description: A queue's path or a leaf's name. Those below it count too, schema: {type: string}}
+        - {name: queue, in: query, description: "A queue's path, with or without `root.`, or a leaf's name. Those below it count too", schema: {type: string}}
         - {name: search, in: query, description: "A job's number, or part of its name, user or queue", schema: {type: string}}
         - {name: before, in: query, description: Only jobs with a lower number, schema: {type: integer}}
         - $ref: "#/components/parameters/limit"
@@ -340,7 +340,7 @@ components:
     Error:
       description: >-
         400 for a request that makes no sense, 401 without a valid token, 403 without the right, 404
-        for what does not exist, 409 for what is refused as things stand, 413 past a limit.
+        for no such route, job, task, attempt or node, 409 for what is refused as things stand, 413 past a limit.
         A manager that stands by answers 307 with the leader's URL, or 503 while there is none.
       content: {application/json: {schema: {type: object, required: [error], properties: {error: {type: string}}}}}
   schemas:
@@ -368,9 +368,11 @@ components:
             oneOf:
               - type: string
               - {type: object, required: [argument], properties: {argument: {type: string}, hosts: {$ref: "#/components/schemas/Texts"}}}
-        spark_conf: {type: object, additionalProperties: {type: string}}
-        env: {type: object, additionalProperties: {type: string}}
-      additionalProperties: true
+        spark_conf: {type: object, description: Shape the tasks as the executors of these Spark settings, additionalProperties: {type: string}}
+        env: {type: object, description: Variables to set, additionalProperties: {type: string}}
+        cwd: {type: string, description: "The tasks' folder, as an absolute path"}
+        # The manager adds the other options, from the table that it reads them by.
+      additionalProperties: false
       example: {command: [python, train.py], tasks: 4, gpus: 1, memory: 8G, time: 2h, cwd: /srv/train}
     Cluster:
       type: object

@@ -23,8 +23,7 @@ std::optional<std::set<State>> states_in(const Exchange& exchange) {
   for (const auto& name : split_list(*names)) {
     const auto state = enumerator_named<State>(to_lower(name));
     if (!state)
-      throw Error{
-          fmt::format("state: {} is none, as pending, running and failed are", quote(name))};
+      throw Error{fmt::format("state: {} is not one; try pending, running or failed", quote(name))};
     states.insert(*state);
   }
   return states;

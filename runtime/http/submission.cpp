@@ -16,15 +16,9 @@ using Shape = JobOption::Shape;
 
 constexpr const char* plain_path = "/usr/local/bin:/usr/bin:/bin";
 
-std::string with_underscores(std::string_view name) {
-  auto key = to_lower(name);
-  std::ranges::replace(key, '-', '_');
-  return key;
-}
-
 const JobOption& option_for(const std::string& key) {
   std::vector<std::string> keys{"command"};
-  for (const auto& option : job_options()) keys.push_back(with_underscores(option.name));
+  for (const auto& option : job_options()) keys.push_back(as_key(option.name));
   check_known("key", key, keys);
   return job_options()[std::ranges::find(keys, key) - keys.begin() - 1];
 }
@@ -83,13 +77,18 @@ void read_key(const std::string& key, const Value& value, JobDraft& draft, JobSe
 
 }  // namespace
 
+std::string as_key(std::string_view name) {
+  auto key = to_lower(name);
+  std::ranges::replace(key, '-', '_');
+  return key;
+}
+
 JobDraft read_submission(const Value& body) {
   JobDraft draft;
   JobSettings settings{.key_prefix = ""};
   for (const auto& item : body.items()) {
     try {
-      if (!item.value().is_null())
-        read_key(with_underscores(item.key()), item.value(), draft, settings);
+      if (!item.value().is_null()) read_key(as_key(item.key()), item.value(), draft, settings);
     } catch (const Error& fault) {
       throw Error{fmt::format("{}: {}", quote(item.key()), fault.what())};
     }

@@ -10,4 +10,7 @@ namespace heddle::http {
 /// that would be the manager's. Throws `Error`.
 JobDraft read_submission(const nlohmann::json& body);
 
+/// An option's name as the API writes it.
+std::string as_key(std::string_view name);
+
 }  // namespace heddle::http

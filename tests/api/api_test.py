@@ -69,7 +69,8 @@ class Jobs(ApiCase):
         self.assertEqual(seen, jobs[::-2])
         self.assertEqual(answer.headers["X-Total-Count"], "9")
         self.assertEqual(self.get("jobs?queue=root.m"), [])
-        self.assertEqual(self.get("jobs?queue=train"), self.get("jobs?queue=root.ml"))
+        for spelling in ("train", "ml", "ml.train", "root.ml.train"):
+            self.assertEqual(self.get(f"jobs?queue={spelling}"), self.get("jobs?queue=root.ml"), spelling)
 
     def test_a_command_runs_inside_a_task(self):
         job = self.cluster.submit("echo up; await never", env={"WORD": "inside"})
@@ -92,6 +93,17 @@ class Jobs(ApiCase):
     def test_sparks_settings_shape_a_job(self):
         job = self.cluster.submit(spark_conf={"spark.executor.instances": 3, "spark.executor.memory": "512m"}, hold=True)
         self.assertEqual(self.get(f"jobs/{job}")["counts"]["total"], 3)
+
+    def test_a_misspelt_node_gets_a_warning(self):
+        answer = self.call("POST", "jobs", {"command": ["true"], "prefer": ["a11"]})
+        self.assertEqual(answer.body["warnings"], ["prefer: there is no node 'a11'; did you mean 'a1'?"])
+
+    def test_the_description_has_every_key_of_a_submission(self):
+        keys = self.description["components"]["schemas"]["Submission"]["properties"]
+        self.assertEqual([keys[key]["type"] for key in ("tasks", "memory", "gang", "avoid", "max", "each")],
+                         ["number", "string", "boolean", "array", "object", "array"])
+        flags = set(re.findall(r"^ +(?:-\w, )?--([\w-]+)", self.heddle("submit", "--help"), re.MULTILINE))
+        self.assertEqual({flag.replace("-", "_") for flag in flags} ^ set(keys), {"command", "cluster", "json", "help"})
 
     def test_bad_requests_name_their_fault(self):
         def submit(**keys):

@@ -52,7 +52,7 @@ export function jobTable(jobs, now) {
 /** @param {Job} job */
 function progressText({ state, counts: { succeeded, failed, running, total } }) {
   return [
-    `${number(succeeded)}/${number(total)} done`,
+    `${number(succeeded + failed)}/${number(total)} done`,
     running > 0 && h("span", { class: "quiet" }, `, ${number(running)} running`),
     // The count of failed tasks takes in those that were cancelled.
     failed > 0 && state !== "cancelled" && h("span", { class: "bad" }, `, ${number(failed)} unsuccessful`),

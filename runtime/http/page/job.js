@@ -17,9 +17,8 @@ export async function loadJob({ path, query }, signal) {
     loadTasks(resource, query, signal),
     list(`${resource}/tasks`, { offset: wholeNumber(query, "task"), limit: 1 }, signal),
   ]);
-  const mayWait = !hasEnded(job) && (job.counts.pending > 0 || job.waiting);
   /** @type {Reason[]} */
-  const reasons = mayWait ? (await get(`${resource}/why`, {}, signal)).reasons : [];
+  const reasons = hasEnded(job) ? [] : (await get(`${resource}/why`, {}, signal)).reasons;
   return {
     title: `Job ${job.job}`,
     draw: (cluster) => [
