@@ -13,6 +13,20 @@
 #include "protocol/limits.hpp"
 
 namespace heddle {
+namespace {
+
+/// The embedding, override or isolate that `text` begins with, which would turn the rest of a line.
+std::optional<unsigned> change_of_direction(std::string_view text) {
+  if (text.size() < 3 || text[0] != '\xe2' || (text[1] != '\x80' && text[1] != '\x81'))
+    return std::nullopt;
+  const auto last = static_cast<unsigned char>(text[2]);
+  if ((last & 0xc0U) != 0x80) return std::nullopt;
+  const auto code = (text[1] == '\x80' ? 0x2000U : 0x2040U) | (last & 0x3fU);
+  const bool turns = (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+  return turns ? std::optional{code} : std::nullopt;
+}
+
+}  // namespace
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
@@ -65,7 +79,10 @@ std::string printable(std::string_view text) {
   for (std::size_t at = 0; at < text.size(); ++at) {
     // Terminals obey U+0080 to U+009F as well as the ASCII controls.
     const bool c1 = byte(at) == 0xc2 && at + 1 < text.size() && (byte(at + 1) & 0xe0U) == 0x80;
-    if (c1) {
+    if (const auto turn = change_of_direction(text.substr(at))) {
+      safe += fmt::format("\\u{:04x}", *turn);
+      at += 2;
+    } else if (c1) {
       safe += fmt::format("\\u{:04x}", byte(++at));
     } else if (byte(at) < 0x20 || byte(at) == 0x7f) {
       safe += fmt::format("\\x{:02x}", byte(at));

@@ -35,6 +35,7 @@ const Verb& find_verb(std::string_view name) {
   for (const auto& verb : all_verbs()) {
     if (verb.synopsis.verb == name) return verb;
     names.emplace_back(verb.synopsis.verb);
+    names.emplace_back(verb.synopsis.verb.substr(0, verb.synopsis.verb.find(' ')));
   }
   auto meant = counterpart_of(name);
   if (!meant) meant = nearest(name, names);

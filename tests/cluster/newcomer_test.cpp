@@ -57,6 +57,7 @@ TEST_CASE_METHOD(Cluster, "a mistyped verb, queue or node gets a suggestion") {
   start_agent("falcon", "--rack north");
 
   CHECK_THAT(heddle("sumbit"), Complains(2, {"did you mean submit?"}));
+  CHECK_THAT(heddle("tokn list"), Complains(2, {"did you mean token?"}));
   CHECK_THAT(heddle("squeue"), Complains(2, {"did you mean jobs?"}));
   CHECK_THAT(heddle("submit --queue vison true"), Complains(1, {"did you mean 'vision'?"}));
   CHECK_THAT(heddle("run --queue root.wbe true"), Complains(125, {"did you mean 'root.web'?"}));

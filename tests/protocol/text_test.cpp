@@ -9,6 +9,7 @@ using namespace heddle;
 TEST_CASE("control characters cannot reach a terminal") {
   CHECK(printable("a\x1b[2J\nb") == "a\\x1b[2J\\x0ab");
   CHECK(printable("\xc2\x9b") == "\\u009b");
+  CHECK(printable(std::string{"a\xe2\x80"} + "\xae—\xe2\x81" + "\xa7z") == "a\\u202e—\\u2067z");
   CHECK(printable("größe 큐") == "größe 큐");
 }
 
