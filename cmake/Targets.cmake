@@ -1,6 +1,5 @@
 function(heddle_compile_options target)
   # Most of a file's time goes on the same headers and templates, so files are compiled in batches.
-  # The linter still takes each alone.
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16)
   target_compile_options(${target} PRIVATE -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
   # -ffp-contract=off: a fused multiply-add changes the last bit, and with it YARN's decisions.

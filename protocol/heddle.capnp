@@ -114,6 +114,7 @@ enum DeviceState { discovered @0; free @1; preparing @2; inUse @3; scrubbing @4;
 enum ReasonKind {
   noNodes @0; neverFits @1; noRoom @2; queueMaximum @3; userLimit @4; applicationLimit @5;
   localityWait @6; reserved @7; behindOthers @8; dependency @9; store @10; gang @11; held @12; timeLimit @13;
+  lostNode @14;
 }
 
 # Jobs
@@ -203,7 +204,8 @@ struct JobSummary {
 
 struct JobRef { job @0 :UInt64; }
 struct Submit { spec @0 :JobSpec; }
-struct Show { job @0 :UInt64; firstTask @1 :UInt32; }  # Answered with one page of tasks.
+# Answered with one page of tasks. An outline has one for each run of tasks that are alike and untried.
+struct Show { job @0 :UInt64; firstTask @1 :UInt32; outline @2 :Bool; }
 struct JobStatus { job @0 :JobSummary; tasks @1 :List(TaskStatus); }
 struct ListJobs { all @0 :Bool; }
 struct JobList { jobs @0 :List(JobSummary); }

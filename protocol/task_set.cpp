@@ -37,9 +37,9 @@ std::vector<TaskRange> TaskSet::within(TaskRange range) const {
   return parts;
 }
 
-void TaskSet::append(std::uint32_t task) {
-  if (empty() || ranges.back().last + 1 != task) ranges.push_back({task, task});
-  ranges.back().last = task;
+void TaskSet::append(TaskRange range) {
+  if (empty() || ranges.back().last + 1 != range.first) ranges.push_back(range);
+  ranges.back().last = range.last;
 }
 
 TaskSet TaskSet::operator+(const TaskSet& other) const {

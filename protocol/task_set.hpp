@@ -20,7 +20,8 @@ struct TaskSet {
   /// The parts of `range` that are in the set.
   std::vector<TaskRange> within(TaskRange range) const;
   /// The task must be above all that the set has.
-  void append(std::uint32_t task);
+  void append(std::uint32_t task) { append({task, task}); }
+  void append(TaskRange range);
 
   TaskSet operator+(const TaskSet& other) const;
   TaskSet operator-(const TaskSet& other) const;

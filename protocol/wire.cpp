@@ -14,7 +14,7 @@ BOOST_DESCRIBE_STRUCT(Failure, (), (message, forbidden))
 
 BOOST_DESCRIBE_STRUCT(Submit, (), (spec))
 BOOST_DESCRIBE_STRUCT(Submitted, (), (job))
-BOOST_DESCRIBE_STRUCT(Show, (), (job, first_task))
+BOOST_DESCRIBE_STRUCT(Show, (), (job, first_task, outline))
 BOOST_DESCRIBE_STRUCT(ListJobs, (), (all))
 BOOST_DESCRIBE_STRUCT(JobList, (), (jobs))
 BOOST_DESCRIBE_STRUCT(Cancel, (), (job))

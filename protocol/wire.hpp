@@ -53,6 +53,7 @@ struct Submitted {
 struct Show {
   JobId job = 0;
   std::uint32_t first_task = 0;
+  bool outline = false;
 };
 struct ListJobs {
   bool all = false;

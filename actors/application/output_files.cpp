@@ -34,6 +34,7 @@ std::string file_of(const std::string& pattern, const JobSummary& job, const Tas
     auto value = found->second;
     std::ranges::replace(value, '/', '_');
     std::ranges::replace(value, '\0', '_');
+    if (value == "..") value = "__";
     return value;
   });
 }

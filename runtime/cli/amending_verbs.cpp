@@ -55,7 +55,7 @@ int verbs::cancel(const Invocation& invocation) {
 int verbs::retry(const Invocation& invocation) {
   ClusterChoice cluster;
   Format format;
-  Retry which{.failed = false};
+  Retry which;
   Revision revision;
   const auto operands = invocation.parse(
       {cluster.option(), format.option(),
@@ -63,11 +63,14 @@ int verbs::retry(const Invocation& invocation) {
                      which.failed),
        switch_option("cancelled", "The tasks that were cancelled", which.cancelled),
        tasks_option("These tasks, however they ended", which.tasks), time_option(revision)});
-  if (!which.failed && !which.cancelled && which.tasks.empty()) which = {.cancelled = true};
   const auto job = parse_job_id(operands.front());
 
   auto client = cluster.connect();
-  if (revision.time_limit) client.update(job, revision);
+  if (revision.time_limit) {
+    client.update(job, revision);
+    // At once, since it stays so even if the retry is refused.
+    say(fmt::format("job {} has its new time limit", job));
+  }
   const auto tasks = client.retry(job, which);
   if (tasks == 0 && !which.tasks.empty())
     throw Error{fmt::format("none of those tasks of job {} has ended; cancel them first", job)};

@@ -23,9 +23,10 @@ AttemptKey running_attempt(const JobStatus& status, std::optional<std::uint32_t>
   if (!wanted)
     throw Error{fmt::format("job {} has no running task; its state is {}", id,
                             to_string(status.job.state))};
-  if (*wanted >= status.tasks.size()) throw no_such_task(status.job, *wanted);
+  if (*wanted >= status.job.counts.total) throw no_such_task(status.job, *wanted);
+  const auto after = std::ranges::upper_bound(status.tasks, *wanted, {}, &TaskStatus::index);
   throw Error{fmt::format("task {} of job {} is not running; its state is {}", *wanted, id,
-                          to_string(status.tasks[*wanted].state))};
+                          to_string(std::prev(after)->state))};
 }
 
 std::uint64_t new_guest() {
@@ -104,7 +105,7 @@ int verbs::exec(const Invocation& invocation) {
     const char* type = std::getenv("TERM");
     open = {std::move(open.command), Input::terminal, own_window(), type != nullptr ? type : ""};
   }
-  const auto key = running_attempt(cluster.connect().show(job), task);
+  const auto key = running_attempt(cluster.connect().outline(job), task);
   const Interruption interruption;
   return Guest{cluster.find().value(), key}.run(std::move(open));
 }

@@ -32,8 +32,10 @@ int verbs::show(const Invocation& invocation) {
                   switch_option("all", "List every task, however many there are", all, 'a')})
           .front());
   auto client = cluster.connect();
-  auto status = client.show(job);
-  if (status.job.counts.pending() > 0) {
+  constexpr std::uint32_t screenful = 32;
+  all = all || format.json || client.summary(job).counts.total <= screenful;
+  auto status = all ? client.show(job) : client.outline(job);
+  if (!is_final(status.job.state)) {
     if (const auto reasons = client.why(job); !reasons.empty())
       status.job.waiting = reasons.front();
   }
@@ -50,7 +52,7 @@ int verbs::why(const Invocation& invocation) {
   if (format.json || !reasons.empty()) {
     print(format.json ? as_json(reasons) : as_text(reasons));
   } else {
-    const auto job = client.show(id).job;
+    const auto job = client.summary(id);
     print(fmt::format("Nothing holds job {} back; its state is {}{}\n", id, to_string(job.state),
                       job.message.empty() ? "" : " (" + printable(job.message) + ")"));
   }

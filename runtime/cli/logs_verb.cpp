@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "protocol/limits.hpp"
+#include "protocol/text.hpp"
 #include "runtime/cli/common_options.hpp"
 #include "runtime/cli/relay.hpp"
 #include "runtime/cli/verbs.hpp"
@@ -84,6 +85,24 @@ class LogPrinter {
   bool complete_ = true;
 };
 
+/// A follower waits for a node to return, which must not look like a task that prints nothing.
+void mention_lost_nodes(Client& client, JobId job, std::optional<std::uint32_t> only) {
+  std::set<std::string> used;
+  for (const auto& task : client.outline(job).tasks) {
+    if (!task.node.empty() && only.value_or(task.index) == task.index) used.insert(task.node);
+  }
+  if (used.empty()) return;
+  std::vector<std::string> lost;
+  for (const auto& node : client.nodes()) {
+    if (node.state == NodeState::lost && used.contains(node.name))
+      lost.push_back(printable(node.name));
+  }
+  if (lost.empty()) return;
+  say(fmt::format(
+      "nothing is heard from {}, so output from there is awaited; leave out -f not to wait",
+      enumerate(lost, "and")));
+}
+
 }  // namespace
 
 int verbs::logs(const Invocation& invocation) {
@@ -102,8 +121,9 @@ int verbs::logs(const Invocation& invocation) {
   const auto id = parse_job_id(operands.front());
 
   auto client = cluster.connect();
-  const auto job = client.show(id).job;
+  const auto job = client.summary(id);
   if (watcher.task && *watcher.task >= job.counts.total) throw no_such_task(job, *watcher.task);
+  if (watcher.follow) mention_lost_nodes(client, id, watcher.task);
 
   LogPrinter printer{job.counts.total > 1 && !watcher.task};
   printer.subscribe(watcher);

@@ -10,7 +10,6 @@
 namespace heddle::cli {
 namespace {
 
-constexpr std::size_t screenful = 32;
 constexpr std::size_t examples = 20;
 
 /// Its last preemption is told even when later attempts have had other things to say.
@@ -31,7 +30,7 @@ std::string cpu_time_of(const Consumption& used) {
   return fmt::format("{:.2f}s", duration<double>{used.cpu_time}.count());
 }
 
-std::string state_table(std::span<const TaskStatus> tasks, Palette palette) {
+std::string state_table(std::span<const TaskStatus> tasks, std::uint32_t total, Palette palette) {
   struct Sum {
     TaskSet tasks;
     Consumption used;
@@ -39,7 +38,8 @@ std::string state_table(std::span<const TaskStatus> tasks, Palette palette) {
   std::map<State, Sum> sums;
   for (const auto& task : tasks) {
     auto& [members, used] = sums[task.state];
-    members.append(task.index);
+    const auto next = &task == &tasks.back() ? total : (&task + 1)->index;
+    members.append({task.index, next - 1});
     used.cpu_time += task.consumption.cpu_time;
     used.peak_memory_mb = std::max(used.peak_memory_mb, task.consumption.peak_memory_mb);
   }
@@ -68,8 +68,7 @@ std::string task_table(std::span<const TaskStatus> tasks, Palette palette) {
   return table.render(palette);
 }
 
-std::string task_digest(std::span<const TaskStatus> tasks, Palette palette) {
-  if (tasks.size() <= screenful) return task_table(tasks, palette);
+std::string task_digest(std::span<const TaskStatus> tasks, std::uint32_t total, Palette palette) {
   std::vector<TaskStatus> notable;
   const auto take = [&](auto is_notable) {
     for (const auto& task : tasks) {
@@ -78,8 +77,8 @@ std::string task_digest(std::span<const TaskStatus> tasks, Palette palette) {
   };
   take(is_failure);
   take([](State state) { return state == State::running; });
-  return fmt::format("{}\n{}--all lists all {} tasks\n", state_table(tasks, palette),
-                     notable.empty() ? "" : task_table(notable, palette) + '\n', tasks.size());
+  return fmt::format("{}\n{}--all lists all {} tasks\n", state_table(tasks, total, palette),
+                     notable.empty() ? "" : task_table(notable, palette) + '\n', total);
 }
 
 }  // namespace heddle::cli

@@ -104,9 +104,9 @@ std::string as_text(const JobStatus& status, bool every_task, Moment now, Palett
   for (std::string_view rest = job.message; !rest.empty();)
     field(std::exchange(heading, ""), trim(take_line(rest)));
   if (job.waiting) field("Waiting", job.waiting->message);
-  return fmt::format(
-      "{}\n{}", text,
-      every_task ? task_table(status.tasks, palette) : task_digest(status.tasks, palette));
+  return fmt::format("{}\n{}", text,
+                     every_task ? task_table(status.tasks, palette)
+                                : task_digest(status.tasks, job.counts.total, palette));
 }
 
 std::string as_text(std::span<const JobSummary> jobs, Moment now, Palette palette) {

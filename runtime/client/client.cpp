@@ -75,6 +75,8 @@ void Client::cancel(JobId job, std::vector<TaskRange> tasks) {
 }
 
 std::uint32_t Client::retry(JobId job, Retry which) {
+  if (!which.failed && !which.cancelled && which.tasks.empty())
+    which = {.failed = true, .cancelled = true};
   return connection_->call<wire::Retried>(wire::RetryTasks{job, std::move(which)}).tasks;
 }
 
@@ -95,6 +97,23 @@ JobStatus Client::show(JobId job) {
     std::ranges::move(page.tasks, std::back_inserter(status.tasks));
   } while (status.tasks.size() < status.job.counts.total);
   return status;
+}
+
+JobStatus Client::outline(JobId job) {
+  JobStatus status;
+  for (bool more = true; more;) {
+    const auto next = status.tasks.empty() ? 0 : status.tasks.back().index + 1;
+    auto page = connection_->call<JobStatus>(wire::Show{job, next, true});
+    more = page.tasks.size() >= limits::page_items;
+    status.job = std::move(page.job);
+    std::ranges::move(page.tasks, std::back_inserter(status.tasks));
+  }
+  return status;
+}
+
+JobSummary Client::summary(JobId job) {
+  constexpr auto past_any_task = std::numeric_limits<std::uint32_t>::max();
+  return connection_->call<JobStatus>(wire::Show{job, past_any_task}).job;
 }
 
 std::vector<Reason> Client::why(JobId job) {

@@ -112,6 +112,7 @@ class JobDesk {
                       std::function<void(Reasons)> then);
   bool is_held_back(const JobSummary& job) const;
   std::optional<Reason> own_reason(const JobSummary& job) const;
+  std::optional<Reason> lost_nodes_of(JobId job) const;
   std::vector<JobId> live_ids() const;
   void keep_logging_reasons();
   void log_reasons();

@@ -42,9 +42,23 @@ void JobDesk::list(const std::vector<JobId>& jobs,
 }
 
 void JobDesk::explain(JobId job, Answer reply) {
-  gather_reasons({job}, Detail::all, [job, reply = std::move(reply)](Reasons reasons) {
-    reply(wire::Reasons{std::move(reasons[job])});
-  });
+  gather_reasons({job}, Detail::all,
+                 [job, lost = lost_nodes_of(job), reply = std::move(reply)](Reasons reasons) {
+                   if (lost) reasons[job].push_back(*lost);
+                   reply(wire::Reasons{std::move(reasons[job])});
+                 });
+}
+
+std::optional<Reason> JobDesk::lost_nodes_of(JobId job) const {
+  std::vector<std::string> lost;
+  std::ranges::copy_if(record_of(job).nodes(), std::back_inserter(lost),
+                       [this](const std::string& node) { return nodes_.is_lost(node); });
+  if (lost.empty()) return std::nullopt;
+  return Reason{Reason::Kind::lost_node,
+                fmt::format("Nothing is heard from {}, where it has tasks. They count as running "
+                            "until the node returns, its timeout passes or an admin runs heddle "
+                            "forget",
+                            enumerate(lost, "and"))};
 }
 
 void JobDesk::gather_reasons(const std::vector<JobId>& jobs, Detail detail,

@@ -123,7 +123,7 @@ class Manager::Desks {
     });
   }
   void serve(const Identity&, wire::Show& show, const Reply& reply) {
-    reply(jobs_.record_of(show.job).status(show.first_task));
+    reply(jobs_.record_of(show.job).status(show.first_task, show.outline));
   }
   void serve(const Identity&, wire::ListJobs& list, const Reply& reply) {
     jobs_.list(list.all, reply);

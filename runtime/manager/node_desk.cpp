@@ -43,6 +43,12 @@ std::optional<NodeDesk::Address> NodeDesk::find(const std::string& name) const {
   return Address{found->second.id, found->second.actor};
 }
 
+bool NodeDesk::is_lost(const std::string& name) const {
+  const auto found = nodes_.find(name);
+  if (found == nodes_.end() || !found->second.agent) return true;
+  return timing_.timeout && loop_.now() - found->second.last_heard >= limits::silence;
+}
+
 NodeDesk::Node& NodeDesk::enter(const std::string& name) {
   if (const auto found = nodes_.find(name); found != nodes_.end()) return found->second;
   const auto id = vacant_ids_.empty() ? static_cast<NodeId>(nodes_.size()) : vacant_ids_.back();

@@ -38,6 +38,8 @@ class NodeDesk {
   /// Lists the nodes in the store, whose timeouts start afresh. Throws `Error` if it cannot.
   void recall();
   std::optional<Address> find(const std::string& name) const;
+  /// Whether its agent is away or silent.
+  bool is_lost(const std::string& name) const;
   /// That of a new job's attempts under --fence.
   std::chrono::milliseconds lease() const {
     return timing_.timeout.value_or(std::chrono::milliseconds{0});

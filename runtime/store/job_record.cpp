@@ -1,6 +1,7 @@
 #include "runtime/store/job_record.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -78,11 +79,24 @@ bool JobRecord::is_running(const AttemptKey& key) const {
          latest->attempt.status.state == State::running;
 }
 
-JobStatus JobRecord::status(std::uint32_t first_task) const {
+std::set<std::string> JobRecord::nodes() const {
+  std::set<std::string> names;
+  if (summary().counts.running == 0) return names;
+  for (const auto& attempt : attempts_) {
+    const auto& task = attempt.record.attempt.status;
+    if (task.state == State::running) names.insert(task.node);
+  }
+  return names;
+}
+
+JobStatus JobRecord::status(std::uint32_t first_task, bool outline) const {
   JobStatus status{.job = summary()};
+  std::optional<State> untried_before;
   for (auto index = first_task;
        index < summary().counts.total && status.tasks.size() < limits::page_items; ++index) {
-    status.tasks.push_back(task(index));
+    const auto untried = latest_.contains(index) ? std::nullopt : std::optional{state_of(index)};
+    const bool repeats = std::exchange(untried_before, untried) == untried && untried;
+    if (!outline || !repeats) status.tasks.push_back(task(index));
   }
   return status;
 }

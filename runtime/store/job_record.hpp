@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
+#include <string>
 #include <unordered_map>
 #include <vector>
 
@@ -30,14 +32,16 @@ class JobRecord {
   /// Its standing, and each task's latest attempt in the order of the tasks.
   JobUpdate history() const;
 
-  /// One page of tasks, from this index.
-  JobStatus status(std::uint32_t first_task) const;
+  /// One page of tasks, from this index. An outline is as `Client::outline` describes.
+  JobStatus status(std::uint32_t first_task, bool outline) const;
   TaskStatus task(std::uint32_t index) const;
   State state_of(std::uint32_t task) const;
   /// Null if the task has had none.
   const AttemptRecord* latest_attempt(std::uint32_t task) const;
   const AttemptRecord* attempt(std::uint32_t task, std::uint32_t number) const;
   bool is_running(const AttemptKey& key) const;
+  /// Those on which its tasks run.
+  std::set<std::string> nodes() const;
 
   /// One page of the attempts that began or ended after `cursor`, as they are now.
   wire::Progress progress(std::uint64_t cursor) const;

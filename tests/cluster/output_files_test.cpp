@@ -26,6 +26,8 @@ TEST_CASE_METHOD(LoggingLab, "output goes to a file for each task, as well as to
          "echo $HEDDLE_ATTEMPT; seq 100000 >&2; exit 1");
   CHECK(read("a_b.out") == "1\n2\n");
   CHECK(lines_of(read("a_b.err")).size() == 200'000);
+  heddle("run --name .. --output logs/{name}/x -- echo within");
+  CHECK(read("logs/__/x") == "within\n");
 }
 
 TEST_CASE_METHOD(LoggingLab, "logs reads the file once the node has gone") {
@@ -38,6 +40,16 @@ TEST_CASE_METHOD(LoggingLab, "logs reads the file once the node has gone") {
 
   std::filesystem::remove(path("1.out"));
   CHECK_THAT(heddle("logs 1"), Complains(1, {"missing", "1.out"}));
+}
+
+TEST_CASE_METHOD(LoggingLab, "logs -f says that it waits for a lost node") {
+  heddle("run --output {job}.out", "echo kept");
+  agent->stop(SIGKILL);
+  REQUIRE(node_becomes("a1", "lost"));
+  auto& follower = start("logs -f 1");
+  REQUIRE(follower.says("nothing is heard from a1"));
+  REQUIRE(heddle("forget a1").code == 0);
+  CHECK(follower.finish().out == "kept\n");
 }
 
 TEST_CASE_METHOD(LoggingLab, "a file that cannot be written is named") {

@@ -64,7 +64,7 @@ TEST_CASE_METHOD(Sweep, "retrying the failures of a cancelled job leaves the res
   const auto job = cluster.submit({.tasks = 4, .cpus = 4});
   cluster.finish(job, 0, 1);
   cluster.cancel(job);
-  CHECK(client.retry(job) == 1);
+  CHECK(client.retry(job, {.failed = true}) == 1);
   restart_manager();
   CHECK(states(job) == std::vector{active, cancelled, cancelled, cancelled});
   cluster.finish(job, 0);
@@ -73,6 +73,30 @@ TEST_CASE_METHOD(Sweep, "retrying the failures of a cancelled job leaves the res
   CHECK(client.retry(job, {.cancelled = true}) == 3);
   for (const auto task : {1, 2, 3}) cluster.finish(job, task);
   CHECK(cluster.job(job).state == succeeded);
+}
+
+TEST_CASE_METHOD(Sweep, "a retry takes what it names, or else all that did not succeed") {
+  const auto job = cluster.submit({.tasks = 3});
+  cluster.finish(job, 0);
+  cluster.finish(job, 1, 1);
+  cluster.cancel(job);
+  const auto [which, expected] = GENERATE(table<Retry, std::vector<State>>({
+      {{}, {succeeded, active, active}},
+      {{.cancelled = true}, {succeeded, failed, active}},
+      {{.tasks = {{0, 0}}}, {active, failed, cancelled}},
+  }));
+  client.retry(job, which);
+  CHECK(states(job) == expected);
+}
+
+TEST_CASE_METHOD(Sweep, "an outline lists one task for each run of those that were never tried") {
+  const auto job = cluster.submit({.tasks = 1'000'000, .cpus = 2});
+  client.cancel(job, {{500, 599}});
+  std::vector<std::pair<std::uint32_t, State>> listed;
+  for (const auto& task : client.outline(job).tasks) listed.emplace_back(task.index, task.state);
+  CHECK(listed ==
+        decltype(listed){{0, active}, {1, active}, {2, pending}, {500, cancelled}, {600, pending}});
+  CHECK(client.summary(job).counts.pending() == 999'898);
 }
 
 TEST_CASE_METHOD(Sweep, "a gang is retried whole, and loses no task alone") {

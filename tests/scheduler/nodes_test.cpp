@@ -27,6 +27,19 @@ TEST_CASE_METHOD(TaskOnFirstNode, "a lost node's task runs elsewhere, and uses n
   require_empty_books(cluster);
 }
 
+TEST_CASE_METHOD(TaskOnFirstNode, "why names a lost node for as long as a task is on it") {
+  REQUIRE(cluster.client().why(job).empty());
+  GENERATE(true, false) ? cluster.crash("n1") : cluster.partition("n1");
+  cluster.advance(1min);
+  const auto reasons = cluster.client().why(job);
+  REQUIRE(reasons.size() == 1);
+  CHECK(reasons[0].kind == Reason::Kind::lost_node);
+  CHECK_THAT(reasons[0].message, Contains("from n1,"));
+
+  cluster.advance(5min);
+  CHECK(cluster.client().why(job).empty());
+}
+
 TEST_CASE_METHOD(TaskOnFirstNode, "forgetting a lost node does not wait for the timeout") {
   CHECK_THROWS_WITH(cluster.client().forget("n1"), Contains("not lost"));
   cluster.crash("n1");

@@ -56,7 +56,7 @@ class Meddler {
 
   void require_repair() {
     cluster_.advance(1min);
-    retry({.cancelled = true});
+    retry({});
     client_.release(job_);
     for (auto left = tasks; left > 0; --left) {
       cluster_.advance(5s);

@@ -158,6 +158,7 @@ struct Reason {
     gang,
     held,
     time_limit,
+    lost_node,
   };
 
   Kind kind = Kind::no_room;
@@ -191,7 +192,7 @@ struct JobStatus {
 
 /// Which of a job's ended tasks to run again.
 struct Retry {
-  bool failed = true;  ///< Those that failed, timed out or ran out of memory.
+  bool failed = false;  ///< Those that failed, timed out or ran out of memory.
   bool cancelled = false;
   std::vector<TaskRange> tasks{};  ///< And these, however they ended.
 };

@@ -71,6 +71,7 @@ class Client {
   /// Ends these tasks alone. Those that have ended stay as they are.
   void cancel(JobId job, std::vector<TaskRange> tasks);
   /// Runs ended tasks again, with their full retries, and returns how many. The job keeps its id.
+  /// If `which` chooses none, they are all that did not succeed.
   std::uint32_t retry(JobId job, Retry which = {});
   /// Starts no more of its tasks until `release`. Those that run go on.
   void hold(JobId job);
@@ -78,7 +79,12 @@ class Client {
   /// A new time limit also applies to the attempts that run, counted from their start.
   void update(JobId job, const Revision& revision);
   JobStatus show(JobId job);
-  /// What holds back the job's pending tasks, the chief reason first. Empty if it has none.
+  /// As `show`, at a cost that does not grow with what waits: a task that has had no attempt may
+  /// stand for all up to the next one listed, which are like it.
+  JobStatus outline(JobId job);
+  /// With no tasks at all.
+  JobSummary summary(JobId job);
+  /// What holds back the job's tasks, the chief reason first. Empty if nothing does.
   std::vector<Reason> why(JobId job);
 
   /// The jobs that are not final, or with `all` every one that is remembered.

@@ -3,10 +3,10 @@
 #include <catch2/catch.hpp>
 #include <nlohmann/json.hpp>
 
-#include "runtime/cli/submission.hpp"
 #include "runtime/cli/table.hpp"
 #include "runtime/cli/text_reports.hpp"
 #include "runtime/forms/json_reports.hpp"
+#include "runtime/forms/places.hpp"
 
 namespace heddle::cli {
 namespace {
@@ -85,7 +85,7 @@ TEST_CASE("only a place that is nearly a node's or a rack's name is taken for a 
   CHECK(misspelt_places({.prefer = {"a1", "archive"}, .require = {"r1"}, .avoid = {"/r2"}}, nodes)
             .empty());
   CHECK(misspelt_places({.avoid = {"b11"}}, nodes) ==
-        std::vector<std::string>{"--avoid: there is no node 'b11'; did you mean 'b1'?"});
+        std::vector<std::string>{"avoid: there is no node 'b11'; did you mean 'b1'?"});
 }
 
 TEST_CASE("nodes shows what is in use and what each agent enforces") {
@@ -100,7 +100,7 @@ TEST_CASE("nodes shows what is in use and what each agent enforces") {
 TEST_CASE("jobs and show say why a job waits") {
   const auto status = half_placed_job();
   CHECK_THAT(as_text(std::vector{status.job}, {}), Contains("WAITING") && Contains("Needs 1 GPU"));
-  CHECK_THAT(as_text(status, false, {}),
+  CHECK_THAT(as_text(status, true, {}),
              Contains("Waiting   Needs 1 GPU\n") &&
                  Contains("0     succeeded  a1    rack      gpu0     0     1\n") &&
                  Contains("1     pending    -     -         -        -     0\n"));
