@@ -51,7 +51,8 @@ std::optional<Process> find_process(pid_t pid) {
                  .started = std::stoull(field(22)),
                  .zombie = field(3) == "Z" && std::stoi(field(20)) <= 1,  // No thread runs on.
                  .cpu_ticks = std::stoull(field(14)) + std::stoull(field(15)) +
-                              std::stoull(field(16)) + std::stoull(field(17))};
+                              std::stoull(field(16)) + std::stoull(field(17)),
+                 .ignored = std::stoull(field(33))};
 }
 
 std::vector<Process> find_processes(std::string_view pids) {
@@ -71,6 +72,13 @@ std::vector<Process> children_of(pid_t parent) {
   auto children = kernel_lists_children() ? find_processes(pids) : all_processes();
   std::erase_if(children, [&](const Process& child) { return child.parent != parent; });
   return children;
+}
+
+std::optional<Process> eldest(std::span<const Process> processes) {
+  if (processes.empty()) return std::nullopt;
+  return std::ranges::min(processes, {}, [](const Process& process) {
+    return std::pair{process.started, process.pid};  // A tick is long enough for several forks.
+  });
 }
 
 std::vector<Process> with_descendants(std::vector<Process> processes) {

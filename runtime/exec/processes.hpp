@@ -19,6 +19,9 @@ struct Process {
   std::uint64_t started = 0;  ///< In clock ticks. Tells it from a later process with its pid.
   bool zombie = false;
   std::uint64_t cpu_ticks = 0;  ///< With those of the children that it has waited for.
+  std::uint64_t ignored = 0;    ///< A bit for each of the standard signals, from 1.
+
+  bool ignores(int signal) const { return ((ignored >> (signal - 1)) & 1U) != 0; }
 };
 
 std::optional<Process> find_process(pid_t pid);
@@ -27,6 +30,7 @@ std::optional<Process> find_process(pid_t pid);
 std::vector<Process> find_processes(std::string_view pids);
 
 std::vector<Process> children_of(pid_t parent);
+std::optional<Process> eldest(std::span<const Process> processes);
 std::vector<Process> with_descendants(std::vector<Process> processes);
 
 /// The processes that started with `entry`, which is "NAME=VALUE", in their environment.

@@ -8,6 +8,7 @@
 #include "protocol/limits.hpp"
 #include "protocol/overloaded.hpp"
 #include "runtime/exec/family.hpp"
+#include "runtime/exec/processes.hpp"
 
 namespace heddle::keeper {
 namespace {
@@ -69,8 +70,13 @@ channel::Answer Switchboard::admit(std::uint64_t guest, const channel::Open& ope
   return channel::refusal(fault.what());
 }
 
-void Switchboard::signal(const Line& line, int number) {
-  if (line.leader.pid != 0) ::kill(-line.leader.pid, number);
+void Switchboard::signal(const Line& line, int number) const {
+  const pid_t leader = line.leader.pid;
+  if (leader == 0) return;
+  // A container's leader is its usher, whose group a shell leaves if the runtime has become that.
+  const auto runtime = launch_.enclosure ? eldest(children_of(leader)) : std::nullopt;
+  ::kill(-leader, number);
+  if (runtime && runtime->group == runtime->pid) ::kill(-runtime->pid, number);
 }
 
 void Switchboard::on_exit(pid_t pid, int status) {

@@ -40,7 +40,7 @@ class Switchboard {
   };
 
   channel::Answer admit(std::uint64_t guest, const channel::Open& open);
-  static void signal(const Line& line, int number);
+  void signal(const Line& line, int number) const;
 
   const Launch& launch_;
   const TaskCgroup& cgroup_;

@@ -27,11 +27,15 @@ bool fell_to_group_signal(int status) {
   return WIFSIGNALED(status) && ::sigismember(&pending, WTERMSIG(status)) == 1;
 }
 
-std::optional<pid_t> eldest_orphan() {
+/// A shell's background jobs ignore the keyboard's signals. They may be all that is left, if the
+/// command has died with its runtime.
+std::optional<Process> command_that_heeds(int signal) {
+  const bool is_key = signal == SIGINT || signal == SIGQUIT;
   auto orphans = children_of(::getpid());
-  std::erase_if(orphans, [](const Process& orphan) { return orphan.group != ::getpgrp(); });
-  if (orphans.empty()) return std::nullopt;
-  return std::ranges::min(orphans, {}, &Process::started).pid;
+  std::erase_if(orphans, [&](const Process& orphan) {
+    return orphan.group != ::getpgrp() || (is_key && orphan.ignores(signal));
+  });
+  return eldest(orphans);
 }
 
 [[noreturn]] void end_with(int status) {
@@ -66,8 +70,9 @@ void leave_usher_behind() {
   close_all_but({});
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) ::close(stream);
   const int status = status_at_end_of(runtime);
-  const auto command = fell_to_group_signal(status) ? eldest_orphan() : std::nullopt;
-  end_with(command ? status_at_end_of(*command) : status);
+  const auto command =
+      fell_to_group_signal(status) ? command_that_heeds(WTERMSIG(status)) : std::nullopt;
+  end_with(command ? status_at_end_of(command->pid) : status);
 }
 
 }  // namespace heddle::keeper

@@ -41,6 +41,11 @@ struct Boxes : Cluster {
     start_manager("--config heddle.toml");
     start_agent("a1", "--plugin ./radio --simulate gpu=1");
   }
+
+  void use_runtime_that_execs() {
+    write("heddle.toml", "container_command = ['env IMAGE={image}', '{command}']");
+    REQUIRE(heddle("reload").code == 0);
+  }
 };
 
 TEST_CASE_METHOD(Boxes, "a task runs in its image, with its input, folder and GPU") {
@@ -92,12 +97,24 @@ TEST_CASE_METHOD(Boxes, "a command heeds Ctrl-C even if its runtime dies of it")
 }
 
 TEST_CASE_METHOD(Boxes, "Ctrl-C that ends the command ends the task, whatever else ignores it") {
+  if (GENERATE(false, true)) use_runtime_that_execs();
   Terminal terminal;
   auto& client = terminal.start(*this, "run --image ./box --pty",
-                                "busybox sleep 600 & echo ready; exec busybox sleep 600");
+                                "(echo ready; exec busybox sleep 600) & exec busybox sleep 600");
   REQUIRE(terminal.shows("ready"));
   terminal.type("\x03");
   CHECK(client.finish().code == 130);
+}
+
+TEST_CASE_METHOD(Boxes, "a shell that has taken its runtime's place is hung up on a cancel") {
+  use_runtime_that_execs();
+  write("rc", "trap 'echo hup > heard; exit' HUP; echo ready; while :; do sleep 0.05; done");
+  Terminal terminal;
+  auto& client = terminal.start(*this, "run --image ./box --pty -- bash --rcfile rc");
+  REQUIRE(terminal.shows("ready"));
+  heddle("cancel 1");
+  client.finish();
+  CHECK(read("heard") == "hup\n");
 }
 
 TEST_CASE_METHOD(Cluster, "an image is refused if it could be an option, or if no runtime is set") {
