@@ -128,8 +128,13 @@ void write(auto slot, const T& value) {
 
 template <class T>
 void read_enum(capnp::DynamicEnum from, T& value) {
-  if (from.getEnumerant() == nullptr) throw Error{"a message holds a value of a later version"};
-  value = static_cast<T>(from.getRaw());
+  if (from.getEnumerant() != nullptr) {
+    value = static_cast<T>(from.getRaw());
+  } else if constexpr (requires { T::other; }) {
+    value = T::other;
+  } else {
+    throw Error{"a message holds a value of a later version"};
+  }
 }
 
 template <class... Ts>

@@ -18,7 +18,7 @@ BOOST_DESCRIBE_ENUM(NodeState, ready, draining, lost)
 BOOST_DESCRIBE_ENUM(DeviceState, discovered, free, preparing, in_use, scrubbing, unhealthy)
 BOOST_DESCRIBE_ENUM(Reason::Kind, no_nodes, never_fits, no_room, queue_maximum, user_limit,
                     application_limit, locality_wait, reserved, behind_others, dependency, store,
-                    gang, held, time_limit, lost_node)
+                    gang, held, time_limit, lost_node, other)
 BOOST_DESCRIBE_ENUM(Role, user, admin, agent)
 
 BOOST_DESCRIBE_STRUCT(Shard, (), (argument, hosts))

@@ -114,7 +114,7 @@ enum DeviceState { discovered @0; free @1; preparing @2; inUse @3; scrubbing @4;
 enum ReasonKind {
   noNodes @0; neverFits @1; noRoom @2; queueMaximum @3; userLimit @4; applicationLimit @5;
   localityWait @6; reserved @7; behindOthers @8; dependency @9; store @10; gang @11; held @12; timeLimit @13;
-  lostNode @14;
+  lostNode @14; other @15;
 }
 
 # Jobs

@@ -1,5 +1,6 @@
 #include "protocol/wire.hpp"
 
+#include <cstring>
 #include <random>
 
 #include <boost/mp11/algorithm.hpp>
@@ -51,6 +52,15 @@ TEST_CASE("a job arrives as it was sent") {
   CHECK(spec.resources == sent.spec.resources);
   CHECK(spec.time_limit == 90s);
   CHECK(spec.env == sent.spec.env);
+}
+
+TEST_CASE("a kind of reason from a later version keeps its message") {
+  Reason later{.message = "the moon is full"};
+  const std::uint8_t unknown = 200;
+  std::memcpy(&later.kind, &unknown, sizeof unknown);
+  const auto heard = round_trip(wire::Reasons{{later}}).reasons.at(0);
+  CHECK(heard.kind == Reason::Kind::other);
+  CHECK(heard.message == later.message);
 }
 
 TEST_CASE("output may hold any bytes") {

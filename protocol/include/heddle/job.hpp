@@ -159,6 +159,7 @@ struct Reason {
     held,
     time_limit,
     lost_node,
+    other,  ///< One that a later manager knows. The message says what.
   };
 
   Kind kind = Kind::no_room;
