@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "actors/queue/claims.hpp"
 #include "actors/queue/contention/gangs.hpp"
 #include "actors/queue/contention/reviewer.hpp"
 #include "actors/queue/fit.hpp"
@@ -42,37 +41,40 @@ Leaf::Answer Leaf::offer(const Visit& visit) {
   const Judge judge{ledger_, id_, users_, visit};
   if (judge.is_open() && !lineup_.all().empty()) remember_limit(visit.limit);
   Claims claims{ledger_, id_, judge};
-
-  const auto is_stopped = [&](const Cohorts::Traits& traits, const Tenant& member) {
-    return claims.hold_back(member) || (traits.is_plain && judge.has_full_user(member));
-  };
   std::size_t vain_steps = 0;
 
   // A leaf at its limit stops at the first application, wanting or not, that cannot trade.
   const auto& line = judge.is_open() ? lineup_.wanting() : lineup_.all();
-  for (auto next = line.begin(); next != RankedLine::end() && !claims.close_leaf(); ++next) {
-    if (judge.is_open() && lineup_.is_worth_a_leap(vain_steps)) {
-      const auto landing = lineup_.leap(next.position(), is_stopped);
-      if (!landing) break;
-      next = *landing;
-      vain_steps = 0;
-    }
+  for (auto next = line.begin(); next != RankedLine::end() && !claims.close_leaf();
+       step(next, vain_steps, judge, claims)) {
     auto& tenant = **next;
     if (tenant.barred || claims.hold_back(tenant)) {
       ++vain_steps;
-    } else if (tenant.gang) {
+      continue;
+    }
+    if (tenant.gang) {
       if (auto plan = offer_to_gang(*this, tenant, judge)) return commit(std::move(*plan));
       claim_for_gang(*this, tenant, judge, claims);
-    } else {
-      const auto verdict = judge.consider(tenant);
-      if (verdict.kind == Verdict::Kind::queue_full) break;
-      heed(verdict, tenant, judge);
-      if (verdict.proposes()) return commit(tenant, verdict, judge, visit.node);
-      if (verdict.kind == Verdict::Kind::user_limit) ++vain_steps;
-      claims.note(tenant, verdict);
+      continue;
     }
+    const auto verdict = judge.consider(tenant);
+    if (verdict.kind == Verdict::Kind::queue_full) break;
+    heed(verdict, tenant, judge);
+    if (verdict.proposes()) return commit(tenant, verdict, judge, visit.node);
+    if (verdict.kind == Verdict::Kind::user_limit) ++vain_steps;
+    claims.note(tenant, verdict);
   }
   return Pass{claims.sum()};
+}
+
+void Leaf::step(RankedLine::Iterator& next, std::size_t& vain_steps, const Judge& judge,
+                const Claims& claims) {
+  ++next;
+  if (!lineup_.is_worth_a_leap(vain_steps) || !judge.is_open() || next == RankedLine::end()) return;
+  vain_steps = 0;
+  next = lineup_.leap(next.position(), [&](const Cohorts::Traits& traits, const Tenant& member) {
+    return claims.hold_back(member) || (traits.is_plain && judge.has_full_user(member));
+  });
 }
 
 void Leaf::heed(const Verdict& verdict, Tenant& tenant, const Judge& judge) {

@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "actors/queue/admission.hpp"
+#include "actors/queue/claims.hpp"
 #include "actors/queue/judge.hpp"
 #include "actors/queue/lineup.hpp"
 #include "actors/queue/standings.hpp"
@@ -49,6 +50,9 @@ class Leaf {
 
  private:
   Answer offer_reserved(const Visit& visit);
+  /// To the next application, or past all that a limit has stopped.
+  void step(RankedLine::Iterator& next, std::size_t& vain_steps, const Judge& judge,
+            const Claims& claims);
   void heed(const Verdict& verdict, Tenant& tenant, const Judge& judge);
   Proposal commit(Tenant& tenant, const Verdict& verdict, const Judge& judge, NodeId node);
   Plan commit(Plan plan);

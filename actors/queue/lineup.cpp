@@ -27,8 +27,8 @@ Rank rank_of(const Tenant& tenant, ApplicationOrder order) {
 
 RankedLine::Iterator RankedLine::after(const Position& position) const {
   const auto& [band, rank] = position;
-  auto row = rows_.lower_bound(band);
-  if (row == rows_.end()) return {--row, rows_.end(), rows_.rbegin()->second.end()};
+  const auto row = rows_.lower_bound(band);
+  if (row == rows_.end()) return past_last();
   return {row, rows_.end(),
           row->first == band ? row->second.upper_bound(rank) : row->second.begin()};
 }
@@ -36,6 +36,10 @@ RankedLine::Iterator RankedLine::after(const Position& position) const {
 RankedLine::Iterator RankedLine::at(const Position& position) const {
   const auto row = rows_.find(position.first);
   return {row, rows_.end(), row->second.find(position.second)};
+}
+
+RankedLine::Iterator RankedLine::past_last() const {
+  return {std::prev(rows_.end()), rows_.end(), rows_.rbegin()->second.end()};
 }
 
 void RankedLine::add(Tenant& tenant) { rows_[tenant.band()].try_emplace(tenant.rank, &tenant); }

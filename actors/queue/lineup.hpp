@@ -46,6 +46,7 @@ class RankedLine {
   Iterator after(const Position& position) const;
   /// There must be an application in that place.
   Iterator at(const Position& position) const;
+  Iterator past_last() const;
   bool empty() const { return begin() == end(); }
 
   void add(Tenant& tenant);
@@ -75,12 +76,12 @@ class Lineup {
     return vain_steps >= std::max(fewest_steps_before_leap, cohorts_.size());
   }
   /// The first of the wanting, from here on, whose cohort is not stopped.
-  std::optional<RankedLine::Iterator> leap(const Position& from, auto is_stopped) {
+  RankedLine::Iterator leap(const Position& from, auto is_stopped) {
     if (cohorts_.size() == 0) {
       for (auto* tenant : wanting_) cohorts_.place(*tenant);
     }
     const auto landing = cohorts_.first_from(from, is_stopped);
-    return landing ? std::optional{wanting_.at(*landing)} : std::nullopt;
+    return landing ? wanting_.at(*landing) : wanting_.past_last();
   }
 
  private:
