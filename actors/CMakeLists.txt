@@ -5,7 +5,7 @@ heddle_library(policy
     application/job_amendments.cpp application/launch.cpp application/output_files.cpp
     device/lifecycle.cpp
     node/presence.cpp
-    queue/admission.cpp queue/bitstreams.cpp queue/calculator.cpp queue/capacities.cpp
+    queue/admission.cpp queue/avoidance.cpp queue/bitstreams.cpp queue/calculator.cpp queue/capacities.cpp
     queue/claims.cpp queue/cohorts.cpp queue/delay.cpp queue/demand.cpp
     queue/contention/balance.cpp queue/contention/evictions.cpp queue/contention/gangs.cpp
     queue/contention/ideal_shares.cpp

@@ -84,6 +84,7 @@ struct Submission {
   bool has_containers = false;
   std::optional<std::chrono::milliseconds> time_limit;  ///< In place of the job's own.
   bool exempt = false;                                  ///< From its queue's maximum time.
+  bool privileged = false;                              ///< It comes from an admin.
 };
 
 /// Whether it has to pass the checks on a new job.
@@ -109,6 +110,7 @@ struct Admission {
   Amounts size;                             ///< What is booked for each task.
   std::chrono::milliseconds time_limit{0};
   std::vector<std::string> container_command;
+  std::int64_t memory_limit_mb = 0;  ///< The job's own, or its queue's default. Zero is none.
 };
 
 /// An outside owner's request, as in YARN: each count replaces the one before.
@@ -129,8 +131,10 @@ struct Ask {
 struct Adjustment {
   std::int64_t tasks = 0;
   std::vector<std::pair<Place, std::int64_t>> places;
+  /// The hosts to stay off for as long as any other could run a task, if they have changed.
+  std::optional<std::vector<std::string>> avoided;
 
-  bool empty() const { return tasks == 0 && places.empty(); }
+  bool empty() const { return tasks == 0 && places.empty() && !avoided; }
 };
 
 struct Grant {
@@ -141,6 +145,8 @@ struct Grant {
   std::shared_ptr<const Site> site;
   Resource size;
   std::vector<DeviceShare> devices;
+  bool last_resort = false;  ///< No other node could run the task, but for those that it avoids.
+  bool failing = false;      ///< The node keeps failing the jobs of this one's user.
 };
 
 struct Activated {};

@@ -61,8 +61,8 @@ struct Launch {
   /// Under --fence, the manager waits this long after last hearing from the node before it runs
   /// the task elsewhere. Zero is no fence.
   std::chrono::milliseconds lease{0};
-  /// Unless zero, all its processes get this signal when it has run for `warn_after`. From then
-  /// on, any failure of theirs counts as reaching the time limit.
+  /// Unless zero, it gets this signal when it has run for `warn_after`. From then on, any end of
+  /// its own counts as reaching the time limit.
   int warning = 0;
   std::chrono::milliseconds warn_after{0};
   bool container = false;  ///< Of a YARN application. Its node adds what it knows to `env`.
@@ -72,10 +72,15 @@ struct Launch {
   std::uint16_t port = 0;                 ///< The agent's choice.
   std::vector<std::string> output_files;  ///< None, one for both streams, or one for each.
   std::optional<Enclosure> enclosure;
+  std::int64_t memory_mb = 0;  ///< What is booked for it.
+  std::optional<ScriptCopy> script;
+  std::optional<std::uint32_t> umask;
+  std::map<std::string, std::int64_t> soft_limits;
+  bool attached = false;  ///< A client reads its output, so none may be dropped unread.
 };
 
-/// Notice of a preemption: all the attempt's processes get `signal`. If it ends within `grace`, it
-/// ends as preempted, whatever its exit code: a task that has saved its work often exits with 0.
+/// Notice of a preemption. If the attempt ends within `grace` of `signal`, it ends as preempted,
+/// whatever its exit code: a task that has saved its work often exits with 0.
 struct Notice {
   AttemptKey key;
   int signal = 0;
@@ -142,12 +147,22 @@ struct OutputOffsets {
   bool operator==(const OutputOffsets&) const = default;
 };
 
+/// What an attempt that did not succeed owes that to.
+enum class EndCause : std::uint8_t {
+  own,      ///< Its command, or nothing that is known.
+  missing,  ///< The node lacks its folder, program or user. Another node may have them.
+  node,     ///< The node could not have started any task.
+  device,   ///< A device failed under it.
+  manager,  ///< A manager lost track of it.
+};
+
 struct Outcome {
   State state = State::lost;  ///< `lost` is nobody's fault, and costs the task no retry.
   int exit_code = exit_code::heddle_error;
   std::string message;
   OutputOffsets output;
   Consumption consumption;
+  EndCause cause = EndCause::own;
 };
 
 }  // namespace heddle

@@ -83,9 +83,12 @@ struct QueueConfig {
   std::map<std::string, float, std::less<>> user_weights;
   std::optional<std::int64_t> maximum_applications;
   int default_priority = 0;
+  /// The most that a user who is no admin may give a job.
+  std::optional<int> maximum_user_priority;
   /// For each GPU of a task that names no CPUs, or no memory, of its own.
   std::optional<double> cpus_per_gpu;
   std::optional<std::int64_t> memory_mb_per_gpu;
+  std::optional<std::int64_t> memory_mb_per_cpu;          ///< Where that does not apply.
   std::optional<std::chrono::milliseconds> default_time;  ///< Failing that, the maximum.
   std::optional<std::chrono::milliseconds> maximum_time;
   Amounts maximum_per_user;  ///< A kind that is absent is unlimited.
@@ -114,6 +117,8 @@ struct HeartbeatConfig {
 
 struct PreemptionConfig {
   bool enabled = false;
+  /// Whether work of `limits::long_work` or more is taken only if its job has agreed to that.
+  bool spares_long_work = false;
   std::chrono::milliseconds grace{15'000};  ///< From notice to kill, for a job that names none.
   std::chrono::milliseconds maximum_grace{600'000};  ///< The most that a job's own counts for.
 

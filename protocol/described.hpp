@@ -18,20 +18,22 @@ BOOST_DESCRIBE_ENUM(NodeState, ready, draining, lost)
 BOOST_DESCRIBE_ENUM(DeviceState, discovered, free, preparing, in_use, scrubbing, unhealthy)
 BOOST_DESCRIBE_ENUM(Reason::Kind, no_nodes, never_fits, no_room, queue_maximum, user_limit,
                     application_limit, locality_wait, reserved, behind_others, dependency, store,
-                    gang, held, time_limit, lost_node, other)
+                    gang, held, time_limit, lost_node, failing_node, backoff, other)
 BOOST_DESCRIBE_ENUM(Role, user, admin, agent)
 
 BOOST_DESCRIBE_STRUCT(Shard, (), (argument, hosts))
 BOOST_DESCRIBE_STRUCT(TaskRange, (), (first, last))
 BOOST_DESCRIBE_STRUCT(Window, (), (rows, columns))
 BOOST_DESCRIBE_STRUCT(Consumption, (), (cpu_time, peak_memory_mb))
-BOOST_DESCRIBE_STRUCT(Retry, (), (failed, cancelled, tasks))
+BOOST_DESCRIBE_STRUCT(Retry, (), (failed, cancelled, tasks, time_limit))
 BOOST_DESCRIBE_STRUCT(Revision, (), (priority, time_limit))
+BOOST_DESCRIBE_STRUCT(ScriptCopy, (), (argument, path, text))
 BOOST_DESCRIBE_STRUCT(JobSpec, (),
                       (name, queue, priority, command, tasks, each, cpus, memory_mb, gpus,
                        resources, prefer, require, avoid, label, time_limit, retries, after, env,
                        cwd, gpu_model, spread_gpus, allow_gpu_nodes, bitstream, max, wait_for_nodes,
-                       fence, key, gang, signal, grace, hold, port, output, image, input, window))
+                       fence, key, gang, signal, grace, hold, port, output, image, input, window,
+                       preemptible, script, umask, soft_limits))
 BOOST_DESCRIBE_STRUCT(TaskStatus, (),
                       (index, state, node, locality, devices, exit_code, attempts, message,
                        preemptions, preempted_by, consumption, address, output_files))
@@ -39,11 +41,13 @@ BOOST_DESCRIBE_STRUCT(TaskCounts, (), (total, running, succeeded, failed))
 BOOST_DESCRIBE_STRUCT(Reason, (), (kind, message))
 BOOST_DESCRIBE_STRUCT(JobSummary, (),
                       (id, name, user, queue, priority, state, counts, exit_code, message, waiting,
-                       application, time_limit, held_by, submitted_at, started_at, ended_at))
+                       application, time_limit, held_by, submitted_at, started_at, ended_at,
+                       script))
 BOOST_DESCRIBE_STRUCT(JobStatus, (), (job, tasks))
 
 BOOST_DESCRIBE_STRUCT(NodeStatus, (),
-                      (name, rack, label, state, reason, total, used, tasks, enforces, address))
+                      (name, rack, label, state, reason, total, used, tasks, enforces, address,
+                       unhealthy))
 BOOST_DESCRIBE_STRUCT(QueueStatus, (),
                       (path, leaf, stopped, guaranteed_percent, maximum_percent, guaranteed,
                        maximum, used, reserved, pending, missed_opportunities))
@@ -61,11 +65,12 @@ BOOST_DESCRIBE_STRUCT(Enclosure, (), (image, command, runtime, device_nodes, mou
 BOOST_DESCRIBE_STRUCT(Launch, (),
                       (key, command, env, cwd, time_limit, kill_grace, devices, bitstream, cpus,
                        memory_limit_mb, user, lease, warning, warn_after, container, input, window,
-                       wants_port, port, output_files, enclosure))
+                       wants_port, port, output_files, enclosure, memory_mb, script, umask,
+                       soft_limits, attached))
 BOOST_DESCRIBE_STRUCT(Notice, (), (key, signal, grace, reason))
 BOOST_DESCRIBE_STRUCT(Eviction, (), (key, reason))
 BOOST_DESCRIBE_STRUCT(OutputOffsets, (), (out, err))
-BOOST_DESCRIBE_STRUCT(Outcome, (), (state, exit_code, message, output, consumption))
+BOOST_DESCRIBE_STRUCT(Outcome, (), (state, exit_code, message, output, consumption, cause))
 BOOST_DESCRIBE_STRUCT(Retime, (), (key, time_limit, warning, warn_after))
 BOOST_DESCRIBE_STRUCT(Vitals, (), (key, port, consumption, guests))
 

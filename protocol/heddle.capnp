@@ -75,6 +75,7 @@ struct Envelope {
     usageReport @58 :UsageReport;
     loggedIn @59 :LoggedIn;
     directory @60 :Directory;
+    attached @61 :Attached;  # From version 2.
   }
 }
 
@@ -114,7 +115,7 @@ enum DeviceState { discovered @0; free @1; preparing @2; inUse @3; scrubbing @4;
 enum ReasonKind {
   noNodes @0; neverFits @1; noRoom @2; queueMaximum @3; userLimit @4; applicationLimit @5;
   localityWait @6; reserved @7; behindOthers @8; dependency @9; store @10; gang @11; held @12; timeLimit @13;
-  lostNode @14; other @15;
+  lostNode @14; failingNode @15; backoff @16; other @17;
 }
 
 # Jobs
@@ -124,6 +125,8 @@ struct Window { rows @0 :UInt16; columns @1 :UInt16; }
 struct TaskRange { first @0 :UInt32; last @1 :UInt32; }
 struct Consumption { cpuTime @0 :Int64; peakMemoryMb @1 :Int64; }
 struct Shard { argument @0 :Text; hosts @1 :List(Text); }
+struct ScriptCopy { argument @0 :UInt32; path @1 :Text; text @2 :Data; }
+struct SoftLimit { key @0 :Text; value @1 :Int64; }
 
 struct JobSpec {
   name @0 :Text;
@@ -162,6 +165,10 @@ struct JobSpec {
   image @33 :Text;
   input @34 :Input;
   window @35 :Window;
+  preemptible @36 :Bool;
+  script @37 :List(ScriptCopy);  # optional
+  umask @38 :List(UInt32);  # optional
+  softLimits @39 :List(SoftLimit);
 }
 
 struct TaskStatus {
@@ -200,10 +207,12 @@ struct JobSummary {
   submittedAt @13 :Int64;  # Since 1970, or 0.
   startedAt @14 :Int64;
   endedAt @15 :Int64;
+  script @16 :Text;
 }
 
 struct JobRef { job @0 :UInt64; }
-struct Submit { spec @0 :JobSpec; }
+# With `attach`, the caller will read all output, so nodes drop none that it has yet to read.
+struct Submit { spec @0 :JobSpec; attach @1 :Bool; }
 # Answered with one page of tasks. An outline has one for each run of tasks that are alike and untried.
 struct Show { job @0 :UInt64; firstTask @1 :UInt32; outline @2 :Bool; }
 struct JobStatus { job @0 :JobSummary; tasks @1 :List(TaskStatus); }
@@ -212,9 +221,18 @@ struct JobList { jobs @0 :List(JobSummary); }
 struct Reasons { reasons @0 :List(Reason); }
 
 struct CancelTasks { job @0 :UInt64; tasks @1 :List(TaskRange); }
-struct Retry { failed @0 :Bool; cancelled @1 :Bool; tasks @2 :List(TaskRange); }
-struct RetryTasks { job @0 :UInt64; which @1 :Retry; }
-struct Retried { tasks @0 :UInt32; }
+struct Retry {
+  failed @0 :Bool;
+  cancelled @1 :Bool;
+  tasks @2 :List(TaskRange);
+  timeLimit @3 :List(Int64);  # optional
+}
+struct RetryTasks {
+  job @0 :UInt64;
+  which @1 :Retry;
+  script @2 :List(Data);  # optional: the text that the job's script has now
+}
+struct Retried { tasks @0 :UInt32; newScript @1 :Bool; }
 struct Hold { job @0 :UInt64; held @1 :Bool; }
 struct Revision {
   priority @0 :List(Int32);  # optional
@@ -229,15 +247,26 @@ struct Attempt { key @0 :AttemptKey; status @1 :TaskStatus; output @2 :OutputOff
 
 # Progress and output are pulled from a position, so a slow reader costs nobody else memory.
 # The answer waits up to `patience` for something to say.
-struct Watch { job @0 :UInt64; cursor @1 :UInt64; patience @2 :Int64; }
+struct Watch { job @0 :UInt64; cursor @1 :UInt64; patience @2 :Int64; attach @3 :Bool; }
 struct Progress { job @0 :JobSummary; changed @1 :List(Attempt); cursor @2 :UInt64; more @3 :Bool; }
-struct ReadOutput { node @0 :Text; key @1 :AttemptKey; from @2 :OutputOffsets; patience @3 :Int64; }
+struct ReadOutput {
+  node @0 :Text;
+  key @1 :AttemptKey;
+  from @2 :OutputOffsets;
+  patience @3 :Int64;
+  attached @4 :Bool;  # The attached client has all that is before `from`.
+  file @5 :Text;  # Of a YARN container's log folder. It is read in place of stdout.
+}
 struct Output {
   out @0 :Data;
   err @1 :Data;
   complete @2 :Bool;  # The attempt has ended, and nothing follows this.
   written @3 :OutputOffsets;  # All that there is so far.
+  skipped @4 :OutputOffsets;  # Bytes that the node has dropped, between `from` and these.
+  files @5 :List(Text);  # The others of a YARN container's log folder.
 }
+# To a node, again and again: the job's attached client is still there.
+struct Attached { epoch @0 :UInt64; job @1 :UInt64; }
 
 # The standard streams of a task, or of a guest in it. channel.hpp explains them.
 struct ChannelCall {
@@ -284,6 +313,7 @@ struct NodeStatus {
   tasks @7 :UInt32;
   enforces @8 :List(Text);
   address @9 :Text;
+  unhealthy @10 :Bool;
 }
 
 struct QueueStatus {
@@ -381,9 +411,13 @@ struct Join {
   attempts @2 :List(AttemptKey);  # All that it holds, running or not yet acknowledged.
   home @3 :Text;  # Identifies its state folder, which alone knows of its tasks.
   sent @4 :Int64;  # As in a heartbeat.
+  trouble @5 :Text;
 }
 
-struct Heartbeat { sent @0 :Int64; }  # By the agent's own monotonic clock.
+struct Heartbeat {
+  sent @0 :Int64;  # By the agent's own monotonic clock.
+  trouble @1 :Text;  # Why the node can take no work.
+}
 struct Joined { heartbeatPeriod @0 :Int64; yarn @1 :YarnTerms; }
 struct DeviceShare { id @0 :Text; thousandths @1 :UInt32; }
 
@@ -420,6 +454,11 @@ struct Launch {
   port @18 :UInt16;
   outputFiles @19 :List(Text);
   enclosure @20 :List(Enclosure);  # optional
+  memoryMb @21 :Int64;
+  script @22 :List(ScriptCopy);  # optional
+  umask @23 :List(UInt32);  # optional
+  softLimits @24 :List(SoftLimit);
+  attached @25 :Bool;
 }
 
 # An attempt that ends within `grace` of this signal, or is evicted, ends as preempted.
@@ -434,9 +473,15 @@ struct Vitals {
 }
 struct FreePort { key @0 :AttemptKey; port @1 :UInt32; }  # 0 if the node has none.
 
-struct Outcome { state @0 :State; exitCode @1 :Int32; message @2 :Text;
+enum EndCause { own @0; missing @1; node @2; device @3; manager @4; }
+struct Outcome {
+  state @0 :State;
+  exitCode @1 :Int32;
+  message @2 :Text;
   output @3 :OutputOffsets;
-  consumption @4 :Consumption; }
+  consumption @4 :Consumption;
+  cause @5 :EndCause;
+}
 struct Ended { key @0 :AttemptKey; outcome @1 :Outcome; }
 
 # YARN's application masters call a node to start a container there, and the node asks the manager.

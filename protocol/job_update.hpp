@@ -26,6 +26,7 @@ struct AttemptRecord {
   std::uint32_t failures = 0;       ///< The retries that its task has used.
   std::vector<DeviceShare> shares;  ///< While it runs.
   std::optional<ContainerTerms> container;
+  std::uint32_t losses = 0;  ///< Its task's attempts that were lost, of late.
 };
 
 /// A gang runs in rounds, each of which is one attempt of every task.
@@ -34,6 +35,7 @@ struct GangStanding {
   bool excused = false;                  ///< A member of this round was lost or preempted.
   std::uint32_t failures = 0;            ///< The retries that the gang has used.
   std::uint32_t repeated = 0;            ///< The last round that has been called off for another.
+  std::uint32_t losses = 0;              ///< Its rounds that were lost, of late.
 };
 
 /// Where an application's master can be reached, as it says itself.
@@ -78,12 +80,23 @@ struct JobStanding {
   bool exempt = false;   ///< From its queue's maximum time, since an admin set the limit.
 };
 
+/// A node that a job stays off, since the job's tasks fail there.
+struct Exclusion {
+  std::string node;
+  std::string cause;
+
+  bool operator==(const Exclusion&) const = default;
+};
+
 /// What has happened to a job since its last update. With each task's latest attempt, it is all
 /// that a new manager needs in order to go on.
 struct JobUpdate {
   JobStanding standing;
   std::vector<AttemptRecord> attempts;  ///< Each as it begins, and again as it ends.
   std::vector<std::uint32_t> requeued;  ///< Tasks that had ended for good, and are to run again.
+  // As they are now. A new manager starts without them.
+  std::vector<Exclusion> exclusions;
+  std::uint32_t backing_off = 0;  ///< Tasks that wait a while, since they keep being lost.
 };
 
 }  // namespace heddle

@@ -39,6 +39,7 @@ inline constexpr std::size_t command_bytes = 2 * mib;  // Arguments and environm
 inline constexpr std::size_t name_bytes = 255;         // Of a job, node, rack, label or kind.
 inline constexpr std::size_t hosts_per_job = 100'000;  // Distinct ones.
 inline constexpr std::size_t job_file_bytes = 32 * mib;
+inline constexpr std::size_t script_bytes = 1 * mib;  // Of the text that is kept with a job.
 inline constexpr std::size_t spark_file_bytes = 1 * mib;
 inline constexpr std::size_t finished_jobs = 10'000;         // Older ones are forgotten.
 inline constexpr std::size_t finished_attempts = 1'000'000;  // In those jobs together.
@@ -49,6 +50,17 @@ inline constexpr std::chrono::days usage_history{400};
 inline constexpr std::size_t unfinished_jobs_per_user = 50'000;
 inline constexpr std::size_t unfinished_bytes_per_user = 1024 * mib;  // Of their descriptions.
 inline constexpr std::size_t nodes_examined = 400'000;  // For the reasons in one list of jobs.
+
+// Preemption
+inline constexpr std::chrono::minutes long_work{10};  // After which a task must agree to it.
+
+// Failing nodes and tasks
+inline constexpr std::uint32_t failures_in_a_row = 3;  // On one node, before it is avoided.
+inline constexpr std::uint32_t losses = 5;         // Of one task, at the last of which it fails.
+inline constexpr std::uint32_t device_losses = 3;  // The same, if a device failed under it.
+inline constexpr std::chrono::hours losses_forgiven{1};    // By an attempt that runs this long.
+inline constexpr std::chrono::minutes first_exclusion{1};  // Of a node. Each is twice the last.
+inline constexpr std::chrono::hours longest_exclusion{1};
 
 // Interactive work
 inline constexpr std::size_t guests_per_task = 64;
@@ -103,6 +115,10 @@ inline constexpr std::chrono::seconds http_idle_time{90};
 inline constexpr std::size_t log_files = 200'000;
 inline constexpr std::uintmax_t log_bytes = 10'240 * mib;
 inline constexpr std::chrono::hours log_reading_time{1};  // Newer output may pass that size.
+inline constexpr std::uintmax_t log_reserve_bytes =
+    512 * mib;                                              // Kept free, or a quarter of the disk.
+inline constexpr std::uintmax_t log_end_bytes = 64 * kib;   // Kept at each end of a trimmed stream.
+inline constexpr std::chrono::seconds attachment_time{60};  // For which a vanished reader counts.
 
 // Output that waits for the end of its line, when many tasks share one stream
 inline constexpr std::size_t output_line_bytes = 4 * mib;

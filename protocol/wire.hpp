@@ -19,7 +19,7 @@
 namespace heddle::wire {
 
 /// A manager serves this version and all earlier ones, so it is upgraded first.
-inline constexpr std::uint32_t version = 1;
+inline constexpr std::uint32_t version = 2;
 
 struct Hello {
   std::uint32_t version = wire::version;
@@ -46,6 +46,7 @@ struct Failure {
 
 struct Submit {
   JobSpec spec;
+  bool attach = false;
 };
 struct Submitted {
   JobId job = 0;
@@ -71,9 +72,11 @@ struct CancelTasks {
 struct RetryTasks {
   JobId job = 0;
   Retry which;
+  std::optional<std::string> script;
 };
 struct Retried {
   std::uint32_t tasks = 0;
+  bool new_script = false;
 };
 struct Hold {
   JobId job = 0;
@@ -96,6 +99,7 @@ struct Watch {
   JobId job = 0;
   std::uint64_t cursor = 0;
   std::chrono::milliseconds patience{0};
+  bool attach = false;
 };
 struct Attempt {
   AttemptKey key;
@@ -113,12 +117,21 @@ struct ReadOutput {
   AttemptKey key;
   OutputOffsets from;
   std::chrono::milliseconds patience{0};
+  bool attached = false;
+  std::string file;
 };
 struct Output {
   std::string out;
   std::string err;
   bool complete = false;
   OutputOffsets written;
+  OutputOffsets skipped;
+  std::vector<std::string> files;
+};
+
+struct Attached {
+  std::uint64_t epoch = 0;
+  JobId job = 0;
 };
 
 // The cluster
@@ -204,6 +217,7 @@ struct Join {
   std::vector<AttemptKey> attempts;
   std::string home;
   std::chrono::milliseconds sent{0};
+  std::string trouble;
 };
 struct YarnTerms {
   std::string key;
@@ -217,6 +231,7 @@ struct Joined {
 };
 struct Heartbeat {
   std::chrono::milliseconds sent{0};
+  std::string trouble;
 };
 struct Renewal {
   std::chrono::milliseconds sent{0};
@@ -261,7 +276,7 @@ using Body =
                  CreateToken, NewToken, ListTokens, TokenList, RevokeToken, Notice, Eviction,
                  FindPort, FreePort, ContainerPort, StartContainer, ContainerStarted, CancelTasks,
                  RetryTasks, Retried, Hold, Revise, Retime, Vitals, channel::Call, channel::Answer,
-                 ReportUsage, UsageReport, LoggedIn, Directory>;
+                 ReportUsage, UsageReport, LoggedIn, Directory, Attached>;
 
 struct Envelope {
   std::uint64_t call = 0;

@@ -5,6 +5,7 @@
 
 #include <boost/algorithm/string/replace.hpp>
 
+#include "protocol/amounts.hpp"
 #include "protocol/text.hpp"
 
 namespace heddle {
@@ -42,12 +43,16 @@ Launch launch_of(const JobSpec& spec, const Admission& admission, const std::str
       .devices = grant.devices,
       .bitstream = spec.bitstream,
       .cpus = admission.cpus,
-      .memory_limit_mb = spec.memory_mb.value_or(0),
+      .memory_limit_mb = admission.memory_limit_mb,
       .user = user,
       .input = spec.input,
       .window = spec.window,
       .wants_port = spec.port,
-      .output_files = status.output_files};
+      .output_files = status.output_files,
+      .memory_mb = std::llround(amount_of(admission.size, kind::memory)),
+      .script = spec.script,
+      .umask = spec.umask,
+      .soft_limits = spec.soft_limits};
   times_of(spec, admission, key).apply_to(launch);
   if (!spec.image.empty()) launch.enclosure = Enclosure{spec.image, admission.container_command};
   launch.env["HEDDLE_JOB"] = std::to_string(key.job);

@@ -51,6 +51,7 @@ struct Proposal {
   /// For a grant that gains nothing from this node: where else the root may put it. They are the
   /// leaf's, which changes nothing until the root next consults it.
   const Constraints* movable_within = nullptr;
+  bool last_resort = false;  ///< As in a `Grant`.
 };
 
 struct Pass {
@@ -74,6 +75,7 @@ struct Plan {
   std::vector<Placement> placements;
   std::vector<GrantId> victims;
   std::optional<NodeId> spare;  ///< As in a `Proposal`.
+  bool last_resort = false;     ///< As in a `Grant`.
 };
 
 /// An application's place in its leaf. Smaller goes first, and ids are in order of submission.

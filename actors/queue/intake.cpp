@@ -30,9 +30,12 @@ Amounts task_amounts(const JobSpec& job, const QueueConfig& queue) {
   const bool per_gpu = gpus > 0;
   amounts[kind::cpus] =
       job.cpus.value_or(per_gpu && queue.cpus_per_gpu ? *queue.cpus_per_gpu * gpus : 1);
+  const auto by_default =
+      per_gpu && queue.memory_mb_per_gpu
+          ? static_cast<double>(*queue.memory_mb_per_gpu) * gpus
+          : static_cast<double>(queue.memory_mb_per_cpu.value_or(0)) * amounts[kind::cpus];
   amounts[kind::memory] =
-      job.memory_mb ? static_cast<double>(*job.memory_mb)
-                    : std::ceil(static_cast<double>(queue.memory_mb_per_gpu.value_or(0)) * gpus);
+      job.memory_mb ? static_cast<double>(*job.memory_mb) : std::ceil(by_default);
   return amounts;
 }
 
@@ -162,6 +165,7 @@ void size_tasks(const Ledger& ledger, const JobSpec& job, Intake& intake) {
   if (!applicant.restored) check_size(ledger, job, asked, intake);
 
   intake.admission.cpus = amounts.at(kind::cpus);
+  intake.admission.memory_limit_mb = std::llround(amounts.at(kind::memory));
   intake.admission.size = ledger.kinds().amounts(max_each(applicant.size, asked));
   intake.admission.most_running = most_running(ledger, job, amounts);
   if (job.gang && !applicant.restored) check_gang(ledger, job, intake);

@@ -36,6 +36,7 @@ void Leaf::change(Tenant& tenant, Demand& demand, auto edit) {
 }
 
 Leaf::Answer Leaf::offer(const Visit& visit) {
+  update_avoidance();
   if (visit.purpose == Visit::Purpose::reservation) return offer_reserved(visit);
 
   const Judge judge{ledger_, id_, users_, visit};
@@ -97,6 +98,7 @@ Proposal Leaf::commit(Tenant& tenant, const Verdict& verdict, const Judge& judge
   if (proposal.refused) return proposal;
 
   if (demand.places.empty()) proposal.movable_within = &tenant.constraints;
+  proposal.last_resort = is_last_resort(tenant);
   if (verdict.traded) proposal.traded = verdict.traded->node;
   if (reserves) {
     add_reservation(tenant, demand, make_reservation(ledger_, node, demand.size, verdict.traded));
@@ -113,6 +115,7 @@ Proposal Leaf::commit(Tenant& tenant, const Verdict& verdict, const Judge& judge
 }
 
 Reviewed Leaf::review(Review review) {
+  update_avoidance();
   auto plan = continue_review(*this, review);
   if (plan) plan = commit(std::move(*plan));
   return {review, std::move(plan)};
@@ -123,6 +126,7 @@ Plan Leaf::commit(Plan plan) {
   auto& tenant = tenants_.at(plan.charge.app);
   auto& demand = tenant.demand(plan.priority);
   plan.charge.number = tenant.last_number + 1;
+  plan.last_resort = is_last_resort(tenant);
   for (const auto& placement : plan.placements) {
     ++tenant.last_number;
     charge(*tenant.user, plan.charge.partition, demand.size);
@@ -164,6 +168,7 @@ Leaf::Answer Leaf::offer_reserved(const Visit& visit) {
 
   proposal.kind = Proposal::Kind::fulfil;
   proposal.level = *level;
+  proposal.last_resort = is_last_resort(tenant);
   remove_reservation(tenant, visit.node, reservation.partition);
   proposal.spare = withdraw_granted(tenant, demand, node, *level);
   return proposal;
@@ -272,11 +277,45 @@ void Leaf::adjust(AppId app, const Adjustment& adjustment) {
   auto& tenant = tenants_.at(app);
   auto& demand = tenant.demand(first_priority);
   change(tenant, demand, [&] { demand.adjust(adjustment); });
-  while (adjustment.tasks < 0 && std::ssize(demand.reservations) > demand.wanted()) {
-    const auto node = demand.reservations.back().node;
+  const auto unreserve = [&](NodeId node) {
     free({app, ledger_.node(node).reservation->partition, node, demand.size});
     report_.unreserved.push_back(node);
+  };
+  while (adjustment.tasks < 0 && std::ssize(demand.reservations) > demand.wanted())
+    unreserve(demand.reservations.back().node);
+  if (!adjustment.avoided) return;
+
+  tenant.avoidance.replace(*adjustment.avoided);
+  update_avoidance(tenant);
+  if (tenant.avoidance.is_empty()) {
+    avoiding_.erase(app);
+  } else {
+    avoiding_.insert(app);
   }
+  for (const auto& reserved : std::vector{demand.reservations}) {
+    if (!tenant.constraints.allows(*ledger_.node(reserved.node).site)) unreserve(reserved.node);
+  }
+}
+
+void Leaf::update_avoidance() {
+  if (avoiding_.empty() ||
+      std::exchange(avoidance_edition_, ledger_.edition()) == ledger_.edition())
+    return;
+  for (const auto app : avoiding_) update_avoidance(tenants_.at(app));
+}
+
+void Leaf::update_avoidance(Tenant& tenant) {
+  if (tenant.avoidance.apply(ledger_, need_of(tenant, tenant.demands.front()),
+                             tenant.constraints)) {
+    tenant.prospects = {};
+    tenant.last_look = {};
+  }
+}
+
+bool Leaf::is_last_resort(Tenant& tenant) {
+  if (!tenant.native) return false;
+  update_avoidance(tenant);
+  return tenant.avoidance.is_last_resort();
 }
 
 void Leaf::revise(const Revised& revised) {
@@ -314,6 +353,7 @@ void Leaf::finish(AppId app) {
   activate_waiting();
   for (auto& demand : tenant.demands) change(tenant, demand, [&] { demand.anywhere.count = 0; });
   users_.leave(*tenant.user);
+  avoiding_.erase(app);
   tenants_.erase(app);
 }
 

@@ -73,6 +73,9 @@ class Leaf {
   void activate(Tenant& tenant);
   void activate_waiting();
   void remember_limit(const Resource& limit);
+  void update_avoidance();
+  void update_avoidance(Tenant& tenant);
+  bool is_last_resort(Tenant& tenant);
 
   const Ledger& ledger_;
   QueueId id_;
@@ -81,6 +84,8 @@ class Leaf {
   std::map<AppId, Tenant> tenants_;
   Lineup lineup_;
   std::set<std::pair<std::int64_t, AppId>> inactive_;  ///< By negated priority, then age.
+  std::set<AppId> avoiding_;  ///< Those that would rather stay off some nodes.
+  std::uint64_t avoidance_edition_ = 0;
   ByPartition<Pending> pending_;
   ByPartition<Resource> masters_;
   Resource seen_;  ///< The last limit that it was handed, by which YARN judges masters.

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -75,6 +76,8 @@ struct NodeCondition {
   std::string reason;
   bool open = false;      ///< To offers. A node that is ready may still be stopping stale attempts.
   bool expected = false;  ///< Its agent has gone only just now, and may be restarting.
+  bool unhealthy = false;               ///< It is draining by itself.
+  std::set<std::string> failing_users;  ///< Those whose jobs it keeps failing.
   bool operator==(const NodeCondition&) const = default;
 };
 

@@ -170,6 +170,10 @@ void Root::close(AppId app) {
 }
 
 void Root::expect(const Adjustment& adjustment) {
+  if (adjustment.avoided) {
+    offers_.on_demand();
+    reviews_.on_demand();
+  }
   for (const auto& [place, change] : adjustment.places) {
     const auto node = change > 0 ? ledger_.find_node(place) : std::nullopt;
     if (node) offers_.on_change(*node);
@@ -208,7 +212,8 @@ bool Root::commit(const Visit& visit, const Proposal& proposal) {
       auto placement = place(node, proposal, account);
       if (proposal.access.reserved && ledger_.node(node).reservation)
         ledger_.lend_reservation(node);
-      grant(std::move(placement), charge, {proposal.priority, proposal.asked_in, proposal.level},
+      grant(std::move(placement), charge,
+            {proposal.priority, proposal.asked_in, proposal.level, proposal.last_resort},
             visit.now);
       return account.names_hosts;
     }
@@ -252,6 +257,7 @@ void Root::grant(Placement placement, const Charge& charge, const Basis& basis, 
                                     .ends_by = account.lifetime ? now + *account.lifetime : never});
   ledger_.add_pending(account.leaf, basis.asked_in, -1, Resource{} - charge.size);
   ++account.holdings;
+  const auto& failing_users = ledger_.node(node).condition.failing_users;
   tell(charge.app, account,
        Grant{.id = {node, hold.serial},
              .number = charge.number,
@@ -259,7 +265,10 @@ void Root::grant(Placement placement, const Charge& charge, const Basis& basis, 
              .level = basis.level,
              .site = ledger_.node(node).site,
              .size = charge.size,
-             .devices = hold.devices});
+             .devices = hold.devices,
+             .last_resort = basis.last_resort,
+             .failing =
+                 !failing_users.empty() && failing_users.contains(ledger_.terms(charge.app).user)});
   if (ledger_.pledges().empty()) return;
   if (ledger_.pledge(charge.app) != nullptr) reviews_.on_demand();
   if (!ledger_.node(node).earmarks.empty()) time_gang_hold();

@@ -107,6 +107,7 @@ class Root {
     int priority = 0;
     PartitionId asked_in = unlabelled;
     Locality level = Locality::any;
+    bool last_resort = false;
   };
 
   bool is_listed(NodeId id) const { return id < ledger_.nodes().size() && ledger_.node(id).site; }

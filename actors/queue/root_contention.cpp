@@ -41,7 +41,7 @@ void Root::start(const Plan& plan, TimePoint now) {
   ledger_.note_claim(charge.leaf, charge.partition, {});
   for (const auto& placement : plan.placements) {
     if (ledger_.node(placement.node).reservation) ledger_.lend_reservation(placement.node);
-    grant(placement, charge, {plan.priority, plan.asked_in, plan.level}, now);
+    grant(placement, charge, {plan.priority, plan.asked_in, plan.level, plan.last_resort}, now);
     ++charge.number;
     reviews_.on_room(placement.node);
   }

@@ -41,7 +41,8 @@ NodeStatus status_of(const NodeBook& node, const Ledger& ledger) {
           .used = ledger.kinds().amounts(node.total - node.free),
           .tasks = static_cast<std::uint32_t>(node.holds.size()),
           .enforces = node.enforces,
-          .address = node.site->address};
+          .address = node.site->address,
+          .unhealthy = node.condition.unhealthy};
 }
 
 DeviceStatus status_of(const DeviceBook::Slot& slot, const NodeBook& node) {

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "actors/queue/avoidance.hpp"
 #include "actors/queue/contention/outlook.hpp"
 #include "actors/queue/demand.hpp"
 #include "actors/queue/exchange.hpp"
@@ -30,6 +31,7 @@ struct Tenant {
   bool waits_for_master = false;
   std::vector<Demand> demands;  ///< By priority, the lowest number first.
   Constraints constraints;
+  Avoidance avoidance;
   Timing timing;
   bool barred = false;  ///< Its time limit is above the maximum that the queue now has.
   Rank rank;

@@ -54,7 +54,7 @@ class Foreground {
 
       if (tries == 1) console_.say(manager_is_away);
     });
-    return submit_and_warn(client_, std::move(spec));
+    return submit_and_warn(client_, std::move(spec), true);
   }
 
   JobSummary watch() {
@@ -64,7 +64,8 @@ class Foreground {
           client_.watch(job_, {.on_attempt = std::bind_front(&Foreground::on_attempt, this),
                                .on_output = std::bind_front(&Foreground::on_output, this),
                                .on_output_lost = std::bind_front(&Relay::output_lost, &relay_),
-                               .on_progress = std::bind_front(&Foreground::on_progress, this)});
+                               .on_progress = std::bind_front(&Foreground::on_progress, this),
+                               .attach = true});
       relay_.finish();
       return job;
     } catch (const Error& fault) {

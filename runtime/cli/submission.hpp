@@ -5,6 +5,6 @@
 namespace heddle::cli {
 
 /// Submits the job, and warns of misspelt nodes if it is taken.
-JobId submit_and_warn(Client& client, JobSpec job);
+JobId submit_and_warn(Client& client, JobSpec job, bool attach = false);
 
 }  // namespace heddle::cli

@@ -46,12 +46,12 @@ void Client::on_outage(std::function<void(std::string_view, std::uint32_t)> noti
   connection_->on_outage(std::move(notice));
 }
 
-JobId Client::submit(JobSpec spec) {
+JobId Client::submit(JobSpec spec, bool attach) {
   inherit_from_this_process(spec);
   if (spec.key.empty()) spec.key = random_token().substr(0, key_digits);
   const auto key = spec.key;
   try {
-    return connection_->call<wire::Submitted>(wire::Submit{std::move(spec)}).job;
+    return connection_->call<wire::Submitted>(wire::Submit{std::move(spec), attach}).job;
   } catch (const Error& error) {
     if (error.kind() != Error::Kind::unreachable) throw;
     throw Error{fmt::format("{}; the job may have been accepted, so repeat it with --key {}",

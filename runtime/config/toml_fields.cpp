@@ -89,17 +89,20 @@ constexpr Field<QueueConfig> labels{
       return queue.any_label ? toml_string("*") : spell(queue.accessible_labels);
     }};
 
-constexpr Field<QueueConfig> memory_per_gpu{
-    "memory_per_gpu",
-    [](const TomlValue& value, QueueConfig& queue) {
-      queue.memory_mb_per_gpu.reset();
-      if (!says(value, "none"))
-        queue.memory_mb_per_gpu = std::llround(read_amount(value, kind::memory));
-    },
-    [](const QueueConfig& queue) {
-      const auto& memory = queue.memory_mb_per_gpu;
-      return memory ? spell_amount(static_cast<double>(*memory), kind::memory) : spell(memory);
-    }};
+template <auto Member>
+constexpr Field<QueueConfig> default_memory(const char* name) {
+  return {name,
+          [](const TomlValue& value, QueueConfig& queue) {
+            (queue.*Member).reset();
+            if (!says(value, "none"))
+              queue.*Member = std::llround(read_amount(value, kind::memory));
+          },
+          [](const QueueConfig& queue) {
+            const auto& memory = queue.*Member;
+            return memory ? spell_amount(static_cast<double>(*memory), kind::memory)
+                          : spell(memory);
+          }};
+}
 
 }  // namespace
 
@@ -182,7 +185,8 @@ Fields<QueueConfig> queue_fields() {
       field<&QueueConfig::priority_preemption>("priority_preemption"),
       field<&QueueConfig::maximum_allocation>("maximum_allocation"),
       field<&QueueConfig::cpus_per_gpu>("cpus_per_gpu"),
-      memory_per_gpu,
+      default_memory<&QueueConfig::memory_mb_per_gpu>("memory_per_gpu"),
+      default_memory<&QueueConfig::memory_mb_per_cpu>("memory_per_cpu"),
       labels,
       field<&QueueConfig::default_label>("default_label"),
       field<&QueueConfig::submit_acl>("submit_acl"),

@@ -148,6 +148,8 @@ constexpr auto table = std::to_array<JobOption>({
      set<&JobSpec::signal, parse_signal>},
     {"grace", "TIME", "How long before either that warning comes", single,
      set<&JobSpec::grace, parse_duration>},
+    {"preemptible", "", "Let its tasks be preempted however long they have run", single,
+     set<&JobSpec::preemptible, parse_switch>},
     {"retries", "N", "How often a failed task is run again (default: 0)", single,
      set<&JobSpec::retries, parse_retries>},
     {"fence", "", "Never run two attempts of a task at once, even in a partition", single,

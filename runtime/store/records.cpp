@@ -9,7 +9,7 @@
 
 namespace heddle {
 
-BOOST_DESCRIBE_STRUCT(GangStanding, (), (stopped_by, excused, failures, repeated))
+BOOST_DESCRIBE_STRUCT(GangStanding, (), (stopped_by, excused, failures, repeated, losses))
 BOOST_DESCRIBE_STRUCT(MasterAddress, (), (host, port, tracking_url))
 BOOST_DESCRIBE_STRUCT(Ending, (), (state, exit_code, message, by_master))
 BOOST_DESCRIBE_STRUCT(MasterStanding, (),
@@ -19,7 +19,7 @@ BOOST_DESCRIBE_STRUCT(TaskSet, (), (ranges))
 BOOST_DESCRIBE_STRUCT(JobStanding, (),
                       (summary, cancelled, first_failure, gang, master, withdrawn, retimed, exempt))
 BOOST_DESCRIBE_STRUCT(ContainerTerms, (), (size, priority, attempt))
-BOOST_DESCRIBE_STRUCT(AttemptRecord, (), (attempt, again, failures, shares, container))
+BOOST_DESCRIBE_STRUCT(AttemptRecord, (), (attempt, again, failures, shares, container, losses))
 
 namespace stored {
 

@@ -31,6 +31,7 @@ struct GangStanding {
   excused @1 :Bool;
   failures @2 :UInt32;
   repeated @3 :UInt32;
+  losses @4 :UInt32;
 }
 
 struct MasterAddress { host @0 :Text; port @1 :Int32; trackingUrl @2 :Text; }
@@ -71,6 +72,7 @@ struct AttemptRecord {
   failures @2 :UInt32;
   shares @3 :List(Heddle.DeviceShare);
   container @4 :List(ContainerTerms);  # optional
+  losses @5 :UInt32;
 }
 
 struct Attempt { record @0 :AttemptRecord; lastChange @1 :UInt64; }

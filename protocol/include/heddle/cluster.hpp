@@ -24,6 +24,7 @@ struct NodeStatus {
   std::uint32_t tasks = 0;
   std::vector<std::string> enforces{};  ///< Which of "cpu", "devices" and "memory" its agent can.
   std::string address{};                ///< The host at which its tasks are reached.
+  bool unhealthy = false;               ///< It is draining by itself, and resumes by itself.
 };
 
 /// A queue's amounts, summed over all partitions.

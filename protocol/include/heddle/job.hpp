@@ -58,6 +58,13 @@ struct Window {
 /// What a process reads from.
 enum class Input : std::uint8_t { nothing, pipe, terminal };
 
+/// A script that a command names by its path, as it was at submission.
+struct ScriptCopy {
+  std::uint32_t argument = 0;  ///< The word of the command that names the script.
+  std::string path{};          ///< Absolute.
+  std::string text{};
+};
+
 /// What to run. Resources are per task.
 struct JobSpec {
   std::string name{};                  ///< By default, the program's name.
@@ -107,6 +114,14 @@ struct JobSpec {
   /// For `heddle run`, which feeds the job's one task. The job is cancelled if its submitter goes.
   Input input = Input::nothing;
   Window window{};
+
+  /// Its tasks may be preempted however long they have run. `signal` and `grace` say the same.
+  bool preemptible = false;
+
+  // `Client::submit` fills these in from its own process.
+  std::optional<ScriptCopy> script{};
+  std::optional<std::uint32_t> umask{};
+  std::map<std::string, std::int64_t> soft_limits{};  ///< By names such as "stack". -1 is none.
 };
 
 /// What an attempt's processes have used, together.
@@ -159,6 +174,8 @@ struct Reason {
     held,
     time_limit,
     lost_node,
+    failing_node,
+    backoff,
     other,  ///< One that a later manager knows. The message says what.
   };
 
@@ -184,6 +201,7 @@ struct JobSummary {
   std::chrono::milliseconds submitted_at{0};
   std::chrono::milliseconds started_at{0};  ///< Its first task.
   std::chrono::milliseconds ended_at{0};
+  std::string script{};  ///< The path of the script whose text is kept with the job.
 };
 
 struct JobStatus {
@@ -196,6 +214,8 @@ struct Retry {
   bool failed = false;  ///< Those that failed, timed out or ran out of memory.
   bool cancelled = false;
   std::vector<TaskRange> tasks{};  ///< And these, however they ended.
+  /// The job's new limit, which stands only if a task is retried. Zero is none.
+  std::optional<std::chrono::milliseconds> time_limit{};
 };
 
 /// What to change about a job. What is left out stays.

@@ -37,6 +37,14 @@ struct Watcher {
   std::optional<std::uint32_t> attempt{};  ///< Only attempts of this number, from 1.
   /// If false, report just one attempt of each task, by default its latest, and return.
   bool follow = true;
+  /// Have nodes drop no output that this watcher has yet to read. When a node's disk is short, the
+  /// job's tasks then wait for the watcher.
+  bool attach = false;
+  /// Read this file of YARN containers' log folders, as `Stream::out`, in place of both streams.
+  std::string file{};
+  /// The node has dropped this many bytes here, since its disk was short. Without this function,
+  /// `on_output_lost` is told. The rest of the stream follows in either case.
+  std::function<void(const TaskStatus& attempt, Stream stream, std::uint64_t bytes)> on_gap{};
 };
 
 /// A connection to a cluster. Calls block, and throw `Error`. Use one client per thread.
@@ -60,8 +68,8 @@ class Client {
   void on_outage(std::function<void(std::string_view why, std::uint32_t tries)> notice);
 
   /// Returns once the job is on the manager's disk. It inherits this process's environment and
-  /// folder.
-  JobId submit(JobSpec spec);
+  /// folder. `attach` is as in `Watcher`, for a caller that is about to watch the job.
+  JobId submit(JobSpec spec, bool attach = false);
   /// Blocks until the job is final.
   JobSummary wait(JobId job);
   /// Reports the job from its beginning, and returns when it is final.

@@ -1,0 +1,39 @@
+#include "actors/queue/avoidance.hpp"
+
+#include <utility>
+
+namespace heddle {
+namespace {
+
+bool has_two_nodes(const Ledger& ledger, const Need& need) {
+  int found = 0;
+  for (const auto& node : ledger.nodes()) {
+    if (node.takes_offers() && could_hold(ledger, node, need) && ++found == 2) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+void Avoidance::replace(std::vector<std::string> hosts) {
+  hosts_ = std::move(hosts);
+  edition_.reset();
+}
+
+bool Avoidance::apply(const Ledger& ledger, const Need& need, Constraints& constraints) {
+  if (std::exchange(edition_, ledger.edition()) == ledger.edition()) return false;
+  const bool changes = !hosts_.empty() || !added_.empty();
+  const auto lift = [&] {
+    for (const auto& host : std::exchange(added_, {})) constraints.avoided.erase(host);
+  };
+  lift();
+  for (const auto& host : hosts_) {
+    if (constraints.avoided.emplace(host).second) added_.emplace_back(host);
+  }
+  const bool has_nowhere_else = !added_.empty() && open_partitions(ledger, need).empty();
+  if (has_nowhere_else) lift();
+  last_resort_ = has_nowhere_else || !has_two_nodes(ledger, need);
+  return changes;
+}
+
+}  // namespace heddle
