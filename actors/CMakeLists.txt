@@ -1,10 +1,11 @@
 # The decisions, which know no actors and so compile quickly.
 heddle_library(policy
   SOURCES
-    application/application.cpp application/backlog.cpp application/gang.cpp application/job.cpp
+    application/application.cpp application/backlog.cpp application/exclusions.cpp
+    application/gang.cpp application/job.cpp application/job_failures.cpp
     application/job_amendments.cpp application/launch.cpp application/output_files.cpp
     device/lifecycle.cpp
-    node/presence.cpp
+    node/node_health.cpp node/presence.cpp
     queue/admission.cpp queue/avoidance.cpp queue/bitstreams.cpp queue/calculator.cpp queue/capacities.cpp
     queue/claims.cpp queue/cohorts.cpp queue/delay.cpp queue/demand.cpp
     queue/contention/balance.cpp queue/contention/evictions.cpp queue/contention/gangs.cpp

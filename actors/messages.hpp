@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "actors/interfaces.hpp"
+#include "actors/node/node_health.hpp"
 #include "actors/queue/exchange.hpp"
 #include "actors/queue/node_book.hpp"
 #include "protocol/allocation.hpp"
@@ -35,10 +36,10 @@ struct Amend; struct Revise; struct UsageChanged;
 
 }  // namespace msg
 
-using NodeHandle =
-    Accepts<msg::Heartbeat, wire::Ended, msg::Start, msg::Stop, wire::DeviceReport,
-            wire::DeviceAdvice, msg::Connect, msg::Disconnect, msg::Drain, msg::Forget, msg::Tick,
-            msg::Recall, msg::Expect, Notice, Eviction, msg::FindPort, wire::FreePort, Retime>;
+using NodeHandle = Accepts<msg::Heartbeat, wire::Ended, msg::Start, msg::Stop, wire::DeviceReport,
+                           wire::DeviceAdvice, msg::Connect, msg::Disconnect, msg::Drain,
+                           msg::Forget, msg::Tick, msg::Recall, msg::Expect, Notice, Eviction,
+                           msg::FindPort, wire::FreePort, Retime, FailureReport>;
 
 using RootHandle =
     Accepts<msg::Turns, Reviewed, msg::Tick, msg::Round, msg::Offer, LeafReport, msg::Bound,
@@ -57,7 +58,7 @@ using ApplicationHandle = Accepts<msg::News>;
 using JobHandle = Accepts<msg::News, wire::Ended, wire::FreePort, msg::Begin, msg::Cancel>;
 /// The same, for a native job.
 using NativeHandle =
-    Accepts<msg::News, wire::Ended, wire::FreePort, msg::Begin, msg::Cancel, msg::Amend>;
+    Accepts<msg::News, wire::Ended, wire::FreePort, msg::Begin, msg::Cancel, msg::Amend, msg::Tick>;
 /// The same, for one whose master says what to ask for and what to run.
 using MasterHandle =
     Accepts<msg::News, wire::Ended, wire::FreePort, msg::Begin, msg::Cancel, msg::Call, msg::Tick>;
@@ -73,6 +74,7 @@ using Answer = std::function<void(const std::string& refusal)>;
 
 struct Heartbeat {
   std::chrono::milliseconds sent{0};
+  std::string trouble;
 };
 /// An earlier manager knew this node.
 struct Recall {

@@ -47,7 +47,7 @@ BOOST_DESCRIBE_STRUCT(JobStatus, (), (job, tasks))
 
 BOOST_DESCRIBE_STRUCT(NodeStatus, (),
                       (name, rack, label, state, reason, total, used, tasks, enforces, address,
-                       unhealthy))
+                       unhealthy, fault))
 BOOST_DESCRIBE_STRUCT(QueueStatus, (),
                       (path, leaf, stopped, guaranteed_percent, maximum_percent, guaranteed,
                        maximum, used, reserved, pending, missed_opportunities))

@@ -314,6 +314,7 @@ struct NodeStatus {
   enforces @8 :List(Text);
   address @9 :Text;
   unhealthy @10 :Bool;
+  fault @11 :Text;
 }
 
 struct QueueStatus {

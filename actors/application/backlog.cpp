@@ -41,8 +41,17 @@ Backlog::Backlog(const JobSpec& spec, const std::vector<Site>& sites) : groups_(
   for (GroupId id = 0; id < groups_.size(); ++id) count(id, sizes[id]);
 }
 
-Backlog::Taken Backlog::take(const Site& site) {
+Backlog::Taken Backlog::take(const Site& site, const Filter& unfit) {
   HEDDLE_ASSERT(size_ > 0);
+  if (unfit) {
+    for (const auto& [place, locality] :
+         {std::pair{&site.host, Locality::node}, std::pair{&site.rack, Locality::rack}}) {
+      const auto spot = spots_.find(place->name);
+      if (spot == spots_.end()) continue;
+      if (const auto task = take_fit(spot->second.waiting, unfit)) return {*task, locality};
+    }
+    if (const auto task = take_fit(waiting_, unfit)) return {*task, Locality::any};
+  }
   const auto on_host = waiting_for(site.host);
   const auto in_rack = waiting_for(site.rack);
   const auto id = on_host.value_or(in_rack.value_or(*waiting_.begin()));
@@ -78,6 +87,22 @@ std::uint32_t Backlog::take_next(GroupId id) {
   if (ranges.back().first == ranges.back().end) ranges.pop_back();
   count(id, -1);
   return task;
+}
+
+// An unfit task was put back alone, so it is a range of its own.
+std::optional<std::uint32_t> Backlog::take_fit(const std::set<GroupId>& groups,
+                                               const Filter& unfit) {
+  for (const auto id : groups) {
+    auto& ranges = groups_[id].tasks;
+    const auto fit = std::find_if(ranges.rbegin(), ranges.rend(),
+                                  [&](const Range& range) { return !unfit(range.first); });
+    if (fit == ranges.rend()) continue;
+    const auto task = fit->first++;
+    if (fit->first == fit->end) ranges.erase(std::next(fit).base());
+    count(id, -1);
+    return task;
+  }
+  return std::nullopt;
 }
 
 void Backlog::put_back(const TaskSet& tasks) {

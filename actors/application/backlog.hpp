@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <set>
 #include <string>
@@ -27,8 +28,11 @@ class Backlog {
 
   std::uint32_t size() const { return size_; }
 
-  /// The task that gains most from running there. There must be one.
-  Taken take(const Site& site);
+  using Filter = std::function<bool(std::uint32_t task)>;
+
+  /// The task that gains most from running there, passing over the `unfit` while there are others.
+  /// There must be one.
+  Taken take(const Site& site, const Filter& unfit = {});
   /// Takes out those of the tasks that are here, and returns them.
   TaskSet remove(const TaskSet& tasks);
   void put_back(std::uint32_t task) { put_back_range({task, task}); }
@@ -66,6 +70,7 @@ class Backlog {
   std::optional<GroupId> waiting_for(const Place& place) const;
   GroupId group_of(std::uint32_t task) const { return group_of_[group_of_.size() == 1 ? 0 : task]; }
   std::uint32_t take_next(GroupId id);
+  std::optional<std::uint32_t> take_fit(const std::set<GroupId>& groups, const Filter& unfit);
   void put_back_range(TaskRange range);
   void count(GroupId id, std::int64_t change);
 

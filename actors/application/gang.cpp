@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "actors/application/launch.hpp"
+#include "protocol/limits.hpp"
 
 namespace heddle {
 
@@ -37,8 +38,13 @@ std::vector<Launch> Gang::release(std::uint32_t port, double gpus_each) {
 }
 
 // When one member is lost or preempted the others often fail for want of it, and may say so first.
-bool Gang::note_end(const TaskStatus& member) {
+bool Gang::note_end(const TaskStatus& member, std::uint32_t losses, bool final) {
   if (is_blameless(member.state)) standing_.excused = true;
+  if (member.state == State::lost && standing_.losses < limits::losses) standing_.losses = losses;
+  if (final) {
+    standing_.losses = limits::losses;
+    return !std::exchange(standing_.stopped_by, member);
+  }
   if (member.state == State::succeeded || is_broken()) return false;
   standing_.stopped_by = member;
   return true;
@@ -56,9 +62,11 @@ std::string Gang::why_broken() const {
 
 bool Gang::try_again(std::uint32_t retries) {
   mustered_.clear();
+  if (standing_.losses >= limits::losses) return false;
   if (!standing_.excused && standing_.failures >= retries) return false;
   standing_ = {.failures = standing_.failures + (standing_.excused ? 0 : 1),
-               .repeated = standing_.stopped_by.value().attempts};
+               .repeated = standing_.stopped_by.value().attempts,
+               .losses = standing_.losses};
   return true;
 }
 

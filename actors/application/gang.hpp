@@ -23,8 +23,12 @@ class Gang {
   /// The launches, each told where the others are and at which port of the first they meet.
   std::vector<Launch> release(std::uint32_t port, double gpus_each);
 
-  /// Returns whether this is the end that stops the round.
-  bool note_end(const TaskStatus& member);
+  /// `losses` are the gang's, as this member counts them. After a `final` end there is no other
+  /// round. Returns whether this is the end that stops the round.
+  bool note_end(const TaskStatus& member, std::uint32_t losses, bool final);
+  bool has_timed_out() const {
+    return standing_.stopped_by && standing_.stopped_by->state == State::timed_out;
+  }
   bool is_broken() const { return standing_.stopped_by.has_value(); }
   /// For the members that were stopped.
   std::string why_broken() const;

@@ -33,6 +33,7 @@ void Job::restore(JobUpdate history) {
   retimed_ = history.standing.retimed;
   exempt_ = history.standing.exempt;
   summary_.time_limit = admission_.time_limit;
+  round_limit_ = admission_.time_limit;
   first_failure_ = std::move(history.standing.first_failure);
   const auto repeated = history.standing.gang.repeated;
   if (gang_) gang_.emplace(std::move(history.standing.gang));
@@ -46,9 +47,11 @@ void Job::restore(JobUpdate history) {
     const auto key = record.attempt.key;
     if (record.attempt.status.state == State::running) {
       running_[key.task] = {std::move(record.attempt), grants[key.task], record.failures};
+      running_[key.task].losses = gang_ ? gang_->standing().losses : record.losses;
+      exclusions_.note_start(running_[key.task].attempt.status.node, grants[key.task].node);
       task_by_grant_[grants[key.task].serial] = key.task;
     } else if ((record.again || gang_) && !is_withdrawn(key.task)) {
-      to_retry_[key.task] = history_of(record.attempt.status, record.failures);
+      to_retry_[key.task] = history_of(record.attempt.status, record.failures, record.losses);
       if (record.again || key.number <= repeated) backlog_.put_back(key.task);
     }
   }
@@ -58,8 +61,8 @@ void Job::restore(JobUpdate history) {
   if (retimed_) retime_running();
 }
 
-Job::History Job::history_of(const TaskStatus& task, std::uint32_t failures) {
-  return {task.attempts, failures, task.preemptions, task.preempted_by};
+Job::History Job::history_of(const TaskStatus& task, std::uint32_t failures, std::uint32_t losses) {
+  return {task.attempts, failures, task.preemptions, task.preempted_by, losses};
 }
 
 Job::Running* Job::holder_of(GrantId grant) {
@@ -73,11 +76,16 @@ void Job::hear(const Grant& grant) {
   --asked_;
   // A gang starts whole or not at all, and all its grants come in one message.
   if (backlog_.size() == 0 || running_.size() >= admission_.most_running ||
-      !summary_.held_by.empty()) {
+      !summary_.held_by.empty() || turns_down(grant)) {
     return releases_.push_back(grant.id);
   }
 
-  auto [task, locality] = backlog_.take(*grant.site);
+  const auto& host = grant.site->host.name;
+  Backlog::Filter unfit;
+  last_resort_ = grant.last_resort ? host : "";
+  if (!to_retry_.empty() && !gang_ && !grant.last_resort)
+    unfit = [&](std::uint32_t task) { return exclusions_.keeps_off(task, host, now_); };
+  auto [task, locality] = backlog_.take(*grant.site, unfit);
   const bool names_hosts =
       !spec_->prefer.empty() || (!spec_->each.empty() && !spec_->each[task].hosts.empty());
   if (!names_hosts && !spec_->require.empty()) locality = Locality::node;
@@ -87,17 +95,22 @@ void Job::hear(const Grant& grant) {
   auto& running = running_[task] = {.attempt = {.key = {epoch_, id(), task, history.attempts + 1},
                                                 .status = {.index = task,
                                                            .state = State::running,
-                                                           .node = grant.site->host.name,
+                                                           .node = host,
                                                            .locality = locality,
                                                            .attempts = history.attempts + 1,
                                                            .preemptions = history.preemptions,
                                                            .preempted_by = history.preempted_by}},
                                     .grant = grant.id,
-                                    .failures = history.failures};
+                                    .failures = history.failures,
+                                    .losses = gang_ ? gang_->standing().losses : history.losses,
+                                    .failed_on = exclusions_.remove_retry(task),
+                                    .since = now_,
+                                    .last_resort = grant.last_resort};
+  exclusions_.note_start(host, grant.id.node);
   for (const auto& share : grant.devices) running.attempt.status.devices.push_back(share.id);
   running.attempt.status.output_files = output_files_of(*spec_, summary_, running.attempt.status);
   task_by_grant_[grant.id.serial] = task;
-  changed_.push_back({running.attempt, false, history.failures, grant.devices});
+  changed_.push_back({running.attempt, false, history.failures, grant.devices, {}, history.losses});
   summary_.state = State::running;
   start(running, grant);
 }
@@ -117,7 +130,9 @@ void Job::hear(const wire::FreePort& port) {
     return;
   }
   if (port.port == 0) {
-    return end(port.key, {State::failed, exit_code::heddle_error, "its node has no free port"});
+    return end(
+        port.key,
+        {.state = State::failed, .message = "its node has no free port", .cause = EndCause::node});
   }
   for (auto& launch : gang_->release(port.port, spec_->gpus)) {
     const auto& member = running_.at(launch.key.task);
@@ -165,6 +180,7 @@ void Job::hear(const Evicted& evicted) {
 void Job::cancel(std::string why) {
   if (is_over() || std::exchange(cancelled_, true)) return;
   summary_.message = std::move(why);
+  forget_failures(TaskSet{{{0, summary_.counts.total - 1}}});
   summary_.counts.failed += backlog_.size();
   backlog_.clear();
   to_retry_.clear();
@@ -172,8 +188,12 @@ void Job::cancel(std::string why) {
   conclude();
 }
 
-// Members that have had notice keep their grace period, to save their work in.
+// Members that have had notice keep their grace period, to save their work in. So do all, once one
+// has left on the warning of the time limit that they share.
 void Job::stop_the_rest() {
+  if (!cancelled_ && gang_.value().has_timed_out() && expects_warnings(*spec_) &&
+      admission_.time_limit == round_limit_)
+    return;
   std::vector<AttemptKey> never_launched;
   for (auto& [task, running] : running_) {
     if ((running.noticed && !cancelled_) || std::exchange(running.stopping, true)) continue;
@@ -196,10 +216,11 @@ void Job::end(const AttemptKey& key, const Outcome& outcome) {
   releases_.push_back(ended.grant);
 
   judge(ended, outcome);
+  const auto sequel = weigh(ended, outcome);
   if (gang_) {
-    end_member(std::move(ended));
+    end_member(std::move(ended), sequel);
   } else {
-    end_task(std::move(ended));
+    end_task(std::move(ended), sequel);
   }
   conclude();
 }
@@ -219,31 +240,36 @@ void Job::judge(Running& ended, Outcome outcome) const {
   if (is_withdrawn(ended.attempt.key.task) && is_blameless(state)) state = State::cancelled;
 }
 
-void Job::end_task(Running ended) {
+void Job::end_task(Running ended, Sequel sequel) {
   const auto& task = ended.attempt.status;
   const bool succeeded = task.state == State::succeeded;
   const bool withdrawn = is_withdrawn(task.index);
   if (withdrawn_.contains(task.index))
     withdrawn_ = withdrawn_ - TaskSet{{{task.index, task.index}}};
-  const bool again =
-      !succeeded && !withdrawn && (is_blameless(task.state) || ++ended.failures <= spec_->retries);
+  const bool again = !succeeded && !withdrawn && !sequel.is_final &&
+                     (is_blameless(task.state) || ++ended.failures <= spec_->retries);
   if (again) {
-    to_retry_[task.index] = history_of(task, ended.failures);
-    backlog_.put_back(task.index);
+    to_retry_[task.index] = history_of(task, ended.failures, ended.losses);
+    queue_again(task.index, std::move(ended.failed_on), sequel.backoff);
   } else if (succeeded) {
     ++summary_.counts.succeeded;
   } else {
     ++summary_.counts.failed;
     if (!first_failure_ && !cancelled_ && task.state != State::cancelled) first_failure_ = task;
   }
-  changed_.push_back({std::move(ended.attempt), again, ended.failures});
+  changed_.push_back({std::move(ended.attempt), again, ended.failures, {}, {}, ended.losses});
 }
 
-void Job::end_member(Running ended) {
+void Job::end_member(Running ended, Sequel sequel) {
   const auto& task = ended.attempt.status;
   to_retry_[task.index] = history_of(task, 0);
   if (task.state == State::succeeded) ++summary_.counts.succeeded;
-  const bool breaks = gang_.value().note_end(task);
+  const bool breaks = gang_.value().note_end(task, ended.losses, sequel.is_final);
+  round_backoff_ = std::max(round_backoff_, sequel.backoff);
+  if (breaks) {
+    round_failed_on_ = std::move(ended.failed_on);
+    round_limit_ = admission_.time_limit;
+  }
   changed_.push_back({std::move(ended.attempt)});
   if (running_.empty()) return close_round();
   if (breaks) stop_the_rest();
@@ -255,7 +281,8 @@ void Job::close_round() {
   auto& counts = summary_.counts;
   if (!cancelled_ && gang.try_again(spec_->retries)) {
     counts.succeeded = 0;
-    for (auto task = counts.total; task-- > 0;) backlog_.put_back(task);
+    const auto backoff = std::exchange(round_backoff_, {});
+    for (auto task = counts.total; task-- > 0;) queue_again(task, round_failed_on_, backoff);
   } else {
     counts.failed = counts.total - counts.succeeded;
     if (!cancelled_) first_failure_ = gang.standing().stopped_by;
@@ -263,7 +290,7 @@ void Job::close_round() {
 }
 
 void Job::conclude() {
-  if (!running_.empty() || backlog_.size() > 0) return;
+  if (!running_.empty() || backlog_.size() > 0 || !backing_off_.empty()) return;
   if (cancelled_ && summary_.counts.failed > 0) {
     summary_.state = State::cancelled;
     summary_.exit_code = first_failure_ ? first_failure_->exit_code : exit_code::cancelled;
@@ -290,15 +317,25 @@ Adjustment Job::take_adjustment() {
   if (!begun_) return {};
   const auto room = std::int64_t{admission_.most_running} - std::ssize(running_);
   const auto wanted = summary_.held_by.empty() ? std::min<std::int64_t>(backlog_.size(), room) : 0;
-  return {wanted - std::exchange(asked_, wanted), backlog_.take_changes()};
+  Adjustment adjustment{wanted - std::exchange(asked_, wanted), backlog_.take_changes()};
+  auto excluded = exclusions_.list(backlog_.size(), now_);
+  if (!std::ranges::equal(excluded, excluded_, {}, &Exclusion::node, &Exclusion::node)) {
+    auto& hosts = adjustment.avoided.emplace();
+    for (const auto& exclusion : excluded) hosts.push_back(exclusion.node);
+  }
+  excluded_ = std::move(excluded);
+  return adjustment;
 }
 
 JobUpdate Job::take_update() {
   summary_.counts.running = running_.size();
+  const bool has_nowhere_else = std::ranges::count(excluded_, last_resort_, &Exclusion::node) > 0;
   return {{summary_, cancelled_, first_failure_, gang_ ? gang_->standing() : GangStanding{},
            std::nullopt, withdrawn_, retimed_, exempt_},
           std::exchange(changed_, {}),
-          std::exchange(requeued_, {})};
+          std::exchange(requeued_, {}),
+          has_nowhere_else ? std::vector<Exclusion>{} : excluded_,
+          static_cast<std::uint32_t>(backing_off_.size())};
 }
 
 }  // namespace heddle

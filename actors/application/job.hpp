@@ -3,10 +3,12 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <utility>
 #include <vector>
 
 #include "actors/application/backlog.hpp"
+#include "actors/application/exclusions.hpp"
 #include "actors/application/gang.hpp"
 #include "actors/application/launch.hpp"
 
@@ -28,6 +30,11 @@ class Job {
   std::chrono::milliseconds lease() const { return lease_; }
   /// Of a task that runs.
   NodeId node_of(std::uint32_t task) const { return running_.at(task).grant.node; }
+
+  /// Tells it the time, before any other call.
+  void keep_time(TimePoint now);
+  /// When that next has to be done, though nothing else happens.
+  TimePoint next_alarm() const;
 
   /// Lets it ask for resources: the jobs that it comes after have succeeded.
   void begin() { begun_ = true; }
@@ -68,6 +75,10 @@ class Job {
     std::uint32_t failures = 0;
     bool stopping = false;
     std::optional<std::string> noticed;  ///< The reason for its preemption, once it is signalled.
+    std::uint32_t losses = 0;
+    Exclusions::Hosts failed_on;
+    TimePoint since = never;  ///< Not known of one that an earlier manager started.
+    bool last_resort = false;
   };
 
   /// What one attempt hands on to the next.
@@ -76,9 +87,17 @@ class Job {
     std::uint32_t failures = 0;
     std::uint32_t preemptions = 0;
     std::string preempted_by;
+    std::uint32_t losses = 0;
   };
 
-  static History history_of(const TaskStatus& task, std::uint32_t failures);
+  /// What follows from an attempt's end, beyond its state.
+  struct Sequel {
+    bool is_final = false;  ///< The task fails, whatever retries it has left.
+    std::chrono::seconds backoff{0};
+  };
+
+  static History history_of(const TaskStatus& task, std::uint32_t failures,
+                            std::uint32_t losses = 0);
   Running* holder_of(GrantId grant);
   /// Whether no node has yet been told of the attempts that hold grants.
   bool is_mustering() const { return gang_ && gang_->is_mustering(); }
@@ -93,10 +112,19 @@ class Job {
   bool is_withdrawn(std::uint32_t task) const { return cancelled_ || withdrawn_.contains(task); }
   void end(const AttemptKey& key, const Outcome& outcome);
   void judge(Running& ended, Outcome outcome) const;
-  void end_task(Running ended);
-  void end_member(Running ended);
+  void end_task(Running ended, Sequel sequel);
+  void end_member(Running ended, Sequel sequel);
   void close_round();
   void conclude();
+
+  // Failing nodes and lost tasks
+  bool turns_down(const Grant& grant);
+  /// Learns from an attempt that has been judged, and may judge it anew.
+  Sequel weigh(Running& ended, const Outcome& outcome);
+  Sequel count_loss(Running& ended, EndCause cause) const;
+  void queue_again(std::uint32_t task, Exclusions::Hosts failed_on, std::chrono::seconds backoff);
+  /// Ends the backoff of these tasks, and forgets where they have failed.
+  void forget_failures(const TaskSet& tasks);
 
   std::shared_ptr<const JobSpec> spec_;
   Admission admission_;
@@ -108,6 +136,16 @@ class Job {
   std::map<std::uint32_t, Running> running_;
   std::map<std::uint64_t, std::uint32_t> task_by_grant_;
   std::map<std::uint32_t, History> to_retry_;  ///< Of a gang, all that may have to be.
+  Exclusions exclusions_;
+  std::set<std::pair<TimePoint, std::uint32_t>> backing_off_;  ///< Tasks outside the backlog.
+  std::vector<Exclusion> excluded_;                            ///< As the leaf has been told.
+  std::string last_resort_;  ///< The latest grant's node, if the job had no other.
+  TimePoint now_;
+  // Of a gang's round that is stopping.
+  std::chrono::seconds round_backoff_{0};
+  Exclusions::Hosts round_failed_on_;
+  std::chrono::milliseconds round_limit_{0};  ///< When it began to stop.
+
   bool begun_ = false;
   bool cancelled_ = false;
   TaskSet withdrawn_;

@@ -14,36 +14,39 @@ class JobActor final : public RunnerActor<NativeHandle, Job> {
  private:
   behavior_type make_behavior() override {
     resume_restored();
+    set_alarm();
     return {
-        [this](const msg::News& news) {
-          hear(news);
-          settle(news.awaited);
-        },
-        [this](const wire::Ended& ended) {
-          job().hear(ended);
-          settle();
-        },
-        [this](const wire::FreePort& port) {
-          job().hear(port);
-          settle();
-        },
-        [this](const msg::Begin&) {
-          job().begin();
-          settle();
-        },
+        [this](const msg::News& news) { step([&] { hear(news); }, news.awaited); },
+        [this](const wire::Ended& ended) { step([&] { job().hear(ended); }); },
+        [this](const wire::FreePort& port) { step([&] { job().hear(port); }); },
+        [this](const msg::Begin&) { step([&] { job().begin(); }); },
         [this](const msg::Amend& amend) {
-          amend.use(job());
-          settle();
+          step([&] { amend.use(job()); });
           if (amend.then) amend.then();
         },
-        [this](msg::Cancel& cancel) {
-          job().cancel(std::move(cancel.why));
-          settle();
+        [this](msg::Cancel& cancel) { step([&] { job().cancel(std::move(cancel.why)); }); },
+        [this](const msg::Tick&) {
+          if (alarm_ <= now()) alarm_ = never;
+          if (!job().is_over()) step([] {});
         },
     };
   }
 
-  void settle(bool awaited = false) {
+  void step(auto change, bool awaited = false) {
+    job().keep_time(now());
+    change();
+    settle(awaited);
+    set_alarm();
+  }
+
+  void set_alarm() {
+    const auto due = job().next_alarm();
+    if (due >= alarm_ || job().is_over()) return;
+    alarm_ = due;
+    delayed_send(this, std::chrono::ceil<std::chrono::milliseconds>(due - now()), msg::Tick{});
+  }
+
+  void settle(bool awaited) {
     give_orders();
     msg::Adjust adjust{job().id(), job().take_adjustment()};
     if (awaited) {
@@ -53,6 +56,8 @@ class JobActor final : public RunnerActor<NativeHandle, Job> {
     }
     record();
   }
+
+  TimePoint alarm_ = never;
 };
 
 }  // namespace

@@ -17,6 +17,7 @@ void Job::cancel(const TaskSet& tasks) {
         "a job's cancelled tasks may make at most {} ranges; cancel the job, or longer ranges",
         limits::withdrawn_ranges)};
   }
+  forget_failures(tasks);
   const auto waiting = backlog_.remove(tasks);
   summary_.counts.failed += waiting.size();
   std::erase_if(to_retry_, [&](const auto& entry) { return waiting.contains(entry.first); });
@@ -89,6 +90,7 @@ void Job::revise(const Revision& revision, bool exempt) {
   retimed_ = true;
   exempt_ = exempt;
   retime_running();
+  if (gang_ && gang_->is_broken()) stop_the_rest();
 }
 
 void Job::retime_running() {

@@ -55,6 +55,11 @@ Launch launch_of(const JobSpec& spec, const Admission& admission, const std::str
       .soft_limits = spec.soft_limits};
   times_of(spec, admission, key).apply_to(launch);
   if (!spec.image.empty()) launch.enclosure = Enclosure{spec.image, admission.container_command};
+  // Or torchrun kills its workers 30 s after it has passed a TERM on to them.
+  if (const auto grace = spec.grace.value_or(admission.grace); grace > std::chrono::seconds{30}) {
+    launch.env.emplace("TORCH_ELASTIC_SHUTDOWN_TIMEOUT",
+                       std::to_string(std::chrono::ceil<std::chrono::seconds>(grace).count()));
+  }
   launch.env["HEDDLE_JOB"] = std::to_string(key.job);
   launch.env["HEDDLE_TASK"] = std::to_string(key.task);
   launch.env["HEDDLE_TASKS"] = std::to_string(has_shards ? spec.each.size() : spec.tasks);

@@ -2,6 +2,7 @@
 
 #include <variant>
 
+#include "actors/node/node_health.hpp"
 #include "protocol/allocation.hpp"
 #include "protocol/wire.hpp"
 
@@ -9,7 +10,7 @@ namespace heddle {
 
 struct NodeOrder {
   NodeId node = 0;
-  std::variant<Launch, wire::Stop, Notice, Eviction, wire::FindPort, Retime> what;
+  std::variant<Launch, wire::Stop, Notice, Eviction, wire::FindPort, Retime, FailureReport> what;
 };
 
 /// Whether an attempt's end was no fault of its own, and so costs no retry.

@@ -15,8 +15,13 @@ namespace {
 /// Turns an agent's heartbeats into offers, and carries launches to it and outcomes back.
 class NodeActor final : public Actor<NodeHandle> {
  public:
-  NodeActor(caf::actor_config& config, RootHandle root, NodeId id, Presence presence)
-      : Actor{config}, root_{std::move(root)}, id_{id}, presence_{std::move(presence)} {}
+  NodeActor(caf::actor_config& config, RootHandle root, NodeId id, Presence presence,
+            HealthListener on_health)
+      : Actor{config},
+        root_{std::move(root)},
+        id_{id},
+        presence_{std::move(presence)},
+        on_health_{std::move(on_health)} {}
 
   const char* name() const override { return "node"; }
   void on_exit() override {
@@ -35,14 +40,21 @@ class NodeActor final : public Actor<NodeHandle> {
 
   behavior_type make_behavior() override {
     return {
-        [this](const msg::Heartbeat& heartbeat) {
+        [this](msg::Heartbeat& heartbeat) {
           if (presence_.is_given_up()) return;
-          if (presence_.hear(now())) report_condition();
+          presence_.hear(now());
+          health_.set_trouble(std::move(heartbeat.trouble));
+          health_.keep_time(now());
+          report_condition();
           last_sent_ = heartbeat.sent;
           renew_leases();
           send(root_, msg::Offer{id_});
         },
         [this](wire::Ended& ended) { on_ended(ended); },
+        [this](FailureReport& report) {
+          health_.note(std::move(report), now());
+          report_condition();
+        },
         [this](msg::Start& start) {
           // If the node has been given up, the job is about to hear that its grant is revoked.
           if (presence_.is_given_up()) return;
@@ -96,6 +108,7 @@ class NodeActor final : public Actor<NodeHandle> {
           report_condition();
         },
         [this](msg::Drain& drain) {
+          if (!drain.draining) health_.clear();
           presence_.drain(drain.draining ? std::optional{std::move(drain.reason)} : std::nullopt);
           report_condition();
         },
@@ -128,6 +141,7 @@ class NodeActor final : public Actor<NodeHandle> {
     }
     home_ = std::move(connect.join.home);
     last_sent_ = connect.join.sent;
+    health_.set_trouble(std::move(connect.join.trouble));
     to_agent_ = std::move(connect.to_agent);
     std::set<AttemptKey> unclaimed{connect.join.attempts.begin(), connect.join.attempts.end()};
     std::erase_if(running_, [&](const auto& entry) {
@@ -154,6 +168,8 @@ class NodeActor final : public Actor<NodeHandle> {
 
   void on_ended(wire::Ended& ended) {
     if (const auto attempt = running_.extract(ended.key)) {
+      // Before the job hears of it, so that the room which comes free is not offered.
+      if (health_.note(ended.outcome, now())) report_condition();
       // The manager acknowledges it, once the outcome is in its store.
       return send(attempt.mapped().job, std::move(ended));
     }
@@ -200,9 +216,12 @@ class NodeActor final : public Actor<NodeHandle> {
   }
 
   void report_condition() {
-    const auto condition = presence_.condition();
-    if (std::exchange(reported_, condition) != condition)
-      send(root_, msg::NodeChanged{id_, condition});
+    const auto condition = health_.qualify(presence_.condition());
+    if (reported_ == condition) return;
+    reported_ = condition;
+    send(root_, msg::NodeChanged{id_, condition});
+    const auto verdict = health_.qualify({});
+    if (std::exchange(logged_, verdict.reason) != verdict.reason && on_health_) on_health_(verdict);
   }
 
   void tell_agent(wire::Body body) {
@@ -212,6 +231,9 @@ class NodeActor final : public Actor<NodeHandle> {
   RootHandle root_;
   NodeId id_;
   Presence presence_;
+  NodeHealth health_;
+  HealthListener on_health_;
+  std::string logged_;
   std::optional<NodeCondition> reported_;
   std::function<void(wire::Body)> to_agent_;
   std::map<AttemptKey, Running> running_;
@@ -224,8 +246,8 @@ class NodeActor final : public Actor<NodeHandle> {
 }  // namespace
 
 NodeHandle spawn_node(caf::actor_system& system, RootHandle root, NodeId id,
-                      std::optional<std::chrono::milliseconds> timeout) {
-  return system.spawn<NodeActor>(std::move(root), id, Presence{timeout});
+                      std::optional<std::chrono::milliseconds> timeout, HealthListener on_health) {
+  return system.spawn<NodeActor>(std::move(root), id, Presence{timeout}, std::move(on_health));
 }
 
 }  // namespace heddle

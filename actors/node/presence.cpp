@@ -15,9 +15,9 @@ void Presence::connect(std::set<AttemptKey> stale, TimePoint now) {
   hear(now);
 }
 
-bool Presence::hear(TimePoint now) {
+void Presence::hear(TimePoint now) {
   last_heard_ = now;
-  return std::exchange(silent_, false);
+  silent_ = false;
 }
 
 bool Presence::check(TimePoint now, std::chrono::milliseconds lease) {

@@ -21,8 +21,7 @@ class Presence {
   /// ledger counts as free, so the node gets no offers until they have ended.
   void connect(std::set<AttemptKey> stale, TimePoint now);
   void disconnect() { connected_ = false; }
-  /// Returns whether that changes its condition.
-  bool hear(TimePoint now);
+  void hear(TimePoint now);
   void note_ended(const AttemptKey& key) { stale_.erase(key); }
   void drain(std::optional<std::string> reason) { drain_reason_ = std::move(reason); }
 

@@ -77,6 +77,7 @@ struct NodeCondition {
   bool open = false;      ///< To offers. A node that is ready may still be stopping stale attempts.
   bool expected = false;  ///< Its agent has gone only just now, and may be restarting.
   bool unhealthy = false;               ///< It is draining by itself.
+  std::string fault;                    ///< As in `NodeStatus`.
   std::set<std::string> failing_users;  ///< Those whose jobs it keeps failing.
   bool operator==(const NodeCondition&) const = default;
 };

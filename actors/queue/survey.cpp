@@ -42,7 +42,8 @@ NodeStatus status_of(const NodeBook& node, const Ledger& ledger) {
           .tasks = static_cast<std::uint32_t>(node.holds.size()),
           .enforces = node.enforces,
           .address = node.site->address,
-          .unhealthy = node.condition.unhealthy};
+          .unhealthy = node.condition.unhealthy,
+          .fault = node.condition.fault};
 }
 
 DeviceStatus status_of(const DeviceBook::Slot& slot, const NodeBook& node) {

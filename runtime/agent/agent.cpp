@@ -68,6 +68,7 @@ void Agent::connect() {
   uplink_ = std::make_unique<Uplink>(
       loop_, setup_.log, std::move(setup_.route),
       Uplink::Handlers{.introduce = [this] { return introduce(); },
+                       .trouble = [this] { return trouble(); },
                        .on_joined = std::bind_front(&Agent::on_joined, this),
                        .on_message = std::bind_front(&Agent::on_message, this),
                        .on_closed = [this] { on_parted(); },
@@ -81,8 +82,17 @@ wire::Join Agent::introduce() const {
   return join;
 }
 
+std::string Agent::trouble() {
+  const bool had_none = std::exchange(trouble_, launcher_.trouble()).empty();
+  if (had_none && !trouble_.empty())
+    setup_.log.warn("this node takes no work: " + printable(trouble_));
+  if (!had_none && trouble_.empty()) setup_.log.info("this node takes work again");
+  return trouble_;
+}
+
 // The manager may not have been listening since the introduction.
 void Agent::on_joined(const wire::Joined& joined) {
+  attached_.set_connected(true);
   if (setup_.containers) setup_.containers->on_joined(joined.yarn);
   auto offered = setup_.node.resources;
   for (const auto& report : devices_->reports()) {
@@ -111,23 +121,30 @@ void Agent::on_message(wire::Envelope message) {
           [&](wire::FindPort& find) { tell(wire::FreePort{find.key, ports_.take(loop_.now())}); },
           [&](wire::Acknowledge& received) { runs_->acknowledge(received.key); },
           [&](wire::ReadOutput& read) { output_->read(message.call, read); },
+          [&](wire::Attached& job) { attached_.note(job.epoch, job.job); },
           [&](channel::Call& call) { channels_->serve(message.call, std::move(call)); },
           [&](Retime& retime) { runs_->retime(retime); }, [](auto&) {}},
       message.body);
 }
 
 void Agent::on_parted() {
+  attached_.set_connected(false);
   output_->drop_all();
   channels_->drop_all();
   if (setup_.containers) setup_.containers->on_parted();
 }
 
 void Agent::on_launch(Launch launch) {
+  if (launch.attached) attached_.note(launch.key.epoch, launch.key.job);
+  // A new manager learns of a client only when that has come back.
+  launch.attached = attached_.contains(launch.key.epoch, launch.key.job);
   if (launch.container && setup_.containers) setup_.containers->prepare(launch);
   if (launch.wants_port) {
     launch.port = ports_.take(loop_.now());
     launch.env["HEDDLE_PORT"] = std::to_string(launch.port);
   }
+  // The manager has yet to hear of it.
+  if (const auto why = launcher_.trouble(); !why.empty()) return runs_->refuse(launch.key, why);
   runs_->launch(std::move(launch));
 }
 
@@ -135,8 +152,9 @@ void Agent::on_ended(wire::Ended ended) {
   if (setup_.containers) setup_.containers->tidy();
   output_->on_ended(ended.key);
   channels_->on_ended(ended.key);
-  // If its lease was stale, the next attempt's would be too until the next heartbeat.
-  if (ended.outcome.state == State::lost) heartbeat();
+  // If its lease was stale, the next attempt's would be too until the next heartbeat. Nor should
+  // the room of a task that met a full disk be offered again.
+  if (ended.outcome.state == State::lost || ended.outcome.cause == EndCause::node) heartbeat();
   tell(std::move(ended));
 }
 

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "runtime/agent/adviser.hpp"
+#include "runtime/agent/attached_jobs.hpp"
 #include "runtime/agent/channel_server.hpp"
 #include "runtime/agent/container_host.hpp"
 #include "runtime/agent/output_server.hpp"
@@ -46,6 +47,7 @@ class Agent {
   void connect_if_ready();
   void connect();
   wire::Join introduce() const;
+  std::string trouble();
   void on_joined(const wire::Joined& joined);
   void on_parted();
   void on_launch(Launch launch);
@@ -59,6 +61,8 @@ class Agent {
   Launcher& launcher_;
   AgentSetup setup_;
   Ports ports_{setup_.free_port};
+  AttachedJobs attached_{loop_, launcher_};
+  std::string trouble_;
   std::set<std::string> unhealthy_;
   std::vector<std::shared_ptr<Adviser>> advisers_;
   // These begin once the launcher has said what an earlier agent left running.

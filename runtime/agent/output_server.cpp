@@ -5,13 +5,14 @@
 namespace heddle {
 namespace {
 
-// Tasks write straight to files, so a reader looks: often after output, and seldom in a lull.
+// Shepherds write straight to files, so a reader looks: often after output, and seldom in a lull.
 constexpr std::chrono::milliseconds first_interval{10};
 constexpr std::chrono::milliseconds longest_interval{160};
 
 }  // namespace
 
 void OutputServer::read(std::uint64_t call, const wire::ReadOutput& read) {
+  if (read.attached) launcher_.note_read(read.key, read.from);
   const auto patience = std::clamp<std::chrono::milliseconds>(read.patience, {}, limits::patience);
   look(reads_
            .insert_or_assign({read.key, call},
@@ -36,14 +37,17 @@ void OutputServer::look(Reads::iterator entry) {
   const bool running = runs_.is_running(key);
   wire::Body answer;
   try {
-    auto [out, err, written] = launcher_.read_output(key, read.from);
-    if (running && out.empty() && err.empty() && loop_.now() < read.deadline) {
+    auto [out, err, written, skipped] = launcher_.read_output(key, read.from);
+    if (running && out.empty() && err.empty() && skipped == OutputOffsets{} &&
+        loop_.now() < read.deadline) {
       read.next_look = loop_.after(read.interval, [this, entry] { look(entry); });
       read.interval = std::min<Loop::Clock::duration>(read.interval * 2, longest_interval);
       return;
     }
-    const bool complete = !running && std::max(out.size(), err.size()) < limits::output_chunk_bytes;
-    answer = wire::Output{std::move(out), std::move(err), complete, written};
+    const OutputOffsets next{read.from.out + skipped.out + out.size(),
+                             read.from.err + skipped.err + err.size()};
+    const bool is_all = next == read.from || (next.out >= written.out && next.err >= written.err);
+    answer = wire::Output{std::move(out), std::move(err), !running && is_all, written, skipped};
   } catch (const Error& error) {
     answer = wire::Failure{error.what()};
   }

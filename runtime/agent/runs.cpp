@@ -23,7 +23,9 @@ void Runs::launch(Launch launch) {
   run.launch = std::move(launch);
   if (run.launch.wants_port && run.launch.port == 0) {
     run.launch.devices.clear();  // None has been acquired.
-    return conclude(run, {.state = State::failed, .message = "its node has no free port"});
+    return conclude(
+        run,
+        {.state = State::failed, .message = "its node has no free port", .cause = EndCause::node});
   }
 
   const auto& shares = run.launch.devices;
@@ -35,6 +37,11 @@ void Runs::launch(Launch launch) {
     devices_.acquire(id, {run.launch.key, thousandths, run.launch.bitstream, run.launch.user});
   }
   if (shares.empty()) start(run);
+}
+
+void Runs::refuse(const AttemptKey& key, const std::string& why) {
+  const auto [entry, is_new] = runs_.try_emplace(key, Run{.launch = {.key = key}});
+  if (is_new) conclude(entry->second, {.message = why, .cause = EndCause::node});
 }
 
 void Runs::start(Run& run) {
@@ -151,7 +158,8 @@ void Runs::end_if_released(Run& run) {
   if (run.device_fault && run.outcome.state != State::succeeded) {
     run.outcome = {.message = *run.device_fault,
                    .output = run.outcome.output,
-                   .consumption = run.outcome.consumption};
+                   .consumption = run.outcome.consumption,
+                   .cause = EndCause::device};
   }
   run.phase = Phase::ended;
   report_({run.launch.key, run.outcome});

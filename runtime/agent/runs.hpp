@@ -24,6 +24,8 @@ class Runs {
 
   // From the manager.
   void launch(Launch launch);
+  /// In place of `launch`, on a node that cannot run anything just now.
+  void refuse(const AttemptKey& key, const std::string& why);
   void stop(const AttemptKey& key);
   void notify(const Notice& notice);
   void evict(const Eviction& eviction);

@@ -30,7 +30,7 @@ void Uplink::send(const wire::Envelope& message) {
   if (link_) link_->send(wire::encode(message));
 }
 
-void Uplink::heartbeat() { send({.body = wire::Heartbeat{clock()}}); }
+void Uplink::heartbeat() { send({.body = wire::Heartbeat{clock(), handlers_.trouble()}}); }
 
 std::chrono::milliseconds Uplink::clock() const {
   return std::chrono::floor<std::chrono::milliseconds>(loop_.now().time_since_epoch());
@@ -57,6 +57,7 @@ void Uplink::on_connected(std::shared_ptr<Link> link) {
   send({.body = wire::Hello{.token = route_.token()}});
   auto join = handlers_.introduce();
   join.sent = clock();
+  join.trouble = handlers_.trouble();
   send({join_call, std::move(join)});
 }
 

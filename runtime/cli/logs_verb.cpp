@@ -30,13 +30,18 @@ class LogPrinter {
       pass(attempt, stream, bytes);
     };
     watcher.on_output_lost = std::bind_front(&LogPrinter::on_lost, this);
+    watcher.on_gap = [this](const TaskStatus& attempt, Stream stream, std::uint64_t bytes) {
+      relay_.mark_gap(attempt, stream, bytes);
+      if (!attempt.output_files.empty())
+        console_.say(fmt::format("all of it was also written to {}", attempt.output_files.front()));
+    };
   }
 
   /// Returns whether all was there.
   bool finish() {
     relay_.finish();
     console_.require_output();
-    return complete_;
+    return complete_ && relay_.is_whole();
   }
 
   bool has_found_any() const { return found_; }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "runtime/forms/gap_mark.hpp"
+
 namespace heddle::cli {
 namespace {
 
@@ -29,11 +31,17 @@ void Relay::pass(const TaskStatus& attempt, Stream stream, std::string_view byte
   }
 }
 
+void Relay::mark_gap(const TaskStatus& attempt, Stream stream, std::uint64_t bytes) {
+  is_whole_ = false;
+  pass(attempt, stream, gap_mark(bytes, attempt.node));
+}
+
 void Relay::attempt_changed(const TaskStatus& attempt) {
   if (is_final(attempt.state)) finish(attempt);
 }
 
 void Relay::output_lost(const TaskStatus& attempt, std::string_view why) {
+  if (attempt.state == State::succeeded) is_whole_ = false;
   finish(attempt);
   console_.say(fmt::format("output of task {} is missing: {}", attempt.index, why));
 }

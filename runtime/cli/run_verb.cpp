@@ -43,7 +43,8 @@ class Foreground {
     if (console_.failure() != EPIPE) console_.require_output();
     if (Interruption::cause() != 0) return exit_code_of_interruption();
     if (const auto words = narrator_.ending(job)) console_.say(*words);
-    return exit_code_of(job);
+    return job.state == State::succeeded && !relay_.is_whole() ? exit_code::heddle_error
+                                                               : exit_code_of(job);
   }
 
  private:
@@ -65,7 +66,8 @@ class Foreground {
                                .on_output = std::bind_front(&Foreground::on_output, this),
                                .on_output_lost = std::bind_front(&Relay::output_lost, &relay_),
                                .on_progress = std::bind_front(&Foreground::on_progress, this),
-                               .attach = true});
+                               .attach = true,
+                               .on_gap = std::bind_front(&Relay::mark_gap, &relay_)});
       relay_.finish();
       return job;
     } catch (const Error& fault) {

@@ -33,14 +33,25 @@ struct Tail {
     return has_ended() && delivered.out >= attempt.output.out &&
            delivered.err >= attempt.output.err;
   }
-  wire::ReadOutput next_read(std::chrono::milliseconds patience) const {
-    return {attempt.status.node, attempt.key, delivered, patience};
+  wire::ReadOutput next_read(std::chrono::milliseconds patience, const Watcher& watcher) const {
+    return {attempt.status.node, attempt.key, delivered, patience, watcher.attach};
   }
   void deliver(const wire::Output& output, const Watcher& watcher) {
-    delivered.out += output.out.size();
-    delivered.err += output.err.size();
-    if (!output.out.empty()) watcher.on_output(attempt.status, Stream::out, output.out);
-    if (!output.err.empty()) watcher.on_output(attempt.status, Stream::err, output.err);
+    delivered.out += output.skipped.out + output.out.size();
+    delivered.err += output.skipped.err + output.err.size();
+    deliver(Stream::out, output.skipped.out, output.out, watcher);
+    deliver(Stream::err, output.skipped.err, output.err, watcher);
+  }
+
+  void deliver(Stream stream, std::uint64_t skipped, std::string_view bytes,
+               const Watcher& watcher) const {
+    if (skipped > 0 && watcher.on_gap) {
+      watcher.on_gap(attempt.status, stream, skipped);
+    } else if (skipped > 0 && watcher.on_output_lost) {
+      watcher.on_output_lost(attempt.status,
+                             "its node has dropped the middle, for want of disk space");
+    }
+    if (!bytes.empty()) watcher.on_output(attempt.status, stream, bytes);
   }
 };
 
@@ -74,6 +85,7 @@ class Follower {
   struct Entry : Tail {
     bool announced = false;
     bool reading = false;
+    OutputOffsets confirmed;  ///< To its node, by a read from there.
   };
   /// The attempts that await a read, and how many reads are under way.
   struct Lane {
@@ -90,7 +102,8 @@ class Follower {
   void ask() {
     // A reader that has fallen behind hears no more until it catches up, which bounds its memory.
     if (watch_ == 0 && expects_news() && ended_.waiting.size() < limits::page_items) {
-      watch_ = connection_.send(wire::Watch{progress_.job.id, progress_.cursor, progress_patience});
+      watch_ = connection_.send(
+          wire::Watch{progress_.job.id, progress_.cursor, progress_patience, watcher_.attach});
     }
     start_reads(ended_);
     start_reads(running_);
@@ -103,7 +116,9 @@ class Follower {
       auto& [key, entry] = *found;
       if (&lane != &lane_of(entry) || std::exchange(entry.reading, true)) continue;
       const bool crowded = lane.reading + lane.waiting.size() > reads_at_once;
-      const auto read = entry.next_read(crowded ? read_patience_when_others_wait : read_patience);
+      const auto read =
+          entry.next_read(crowded ? read_patience_when_others_wait : read_patience, watcher_);
+      entry.confirmed = entry.delivered;
       reads_[connection_.send(read)] = {key, &lane};
       ++lane.reading;
     }
@@ -139,7 +154,7 @@ class Follower {
       if (asked_after_end && output->complete && !entry.is_drained()) {
         give_up(entry, "its node no longer has all of it");
       }
-    } else if (asked_after_end) {
+    } else if (asked_after_end && !entry.is_drained()) {
       give_up(entry, std::get<wire::Failure>(answer).message);
     } else if (!entry.has_ended()) {
       return unreadable_.push_back(read.key);
@@ -159,7 +174,10 @@ class Follower {
          next != entries_.end() && next->first.task == key.task; next = entries_.erase(next)) {
       auto& entry = next->second;
       if (!entry.has_ended() && !std::exchange(entry.announced, true)) report(entry);
-      if (watcher_.on_output && !entry.is_drained()) {
+      // Until then its node keeps the output, and may make the job's other tasks wait.
+      const bool owes_word =
+          watcher_.attach && expects_news() && entry.confirmed != entry.delivered;
+      if (watcher_.on_output && (!entry.is_drained() || owes_word)) {
         return lane_of(entry).waiting.push_back(next->first);
       }
       if (!entry.has_ended()) return;
@@ -183,15 +201,19 @@ class Follower {
 };
 
 void read_so_far(Connection& connection, Tail tail, const Watcher& watcher) {
+  std::optional<OutputOffsets> goal;  // A task may write faster than this reads.
   for (bool more = true; more && !tail.is_drained();) {
-    const auto answer = connection.ask(tail.next_read({}));
+    const auto answer = connection.ask(tail.next_read({}, watcher));
     const auto* const output = std::get_if<wire::Output>(&answer);
     if (output == nullptr) {
       if (!watcher.on_output_lost) return;
       return watcher.on_output_lost(tail.attempt.status, std::get<wire::Failure>(answer).message);
     }
+    const auto before = tail.delivered;
     tail.deliver(*output, watcher);
-    more = std::max(output->out.size(), output->err.size()) == limits::output_chunk_bytes;
+    if (!goal) goal = output->written;
+    more = tail.delivered != before &&
+           (tail.delivered.out < goal->out || tail.delivered.err < goal->err);
   }
   if (tail.has_ended() && !tail.is_drained() && watcher.on_output_lost) {
     watcher.on_output_lost(tail.attempt.status, "its node no longer has all of it");

@@ -84,8 +84,9 @@ AgentService::AgentService(AsioLoop& loop, Setup setup)
       read_credentials_{std::move(setup.credentials)},
       credentials_{read_credentials_()},
       compass_{loop.io(), setup.state},
-      launcher_{
-          make_keeper_launcher(loop.io(), setup.state, keeper_program, setup.tasks_end_with_it)},
+      launcher_{make_keeper_launcher(loop.io(), setup.state, keeper_program,
+                                     setup.tasks_end_with_it,
+                                     std::llround(offered(setup.node).at(kind::memory)))},
       containers_{yarn::make_node_service(
           loop, {setup.state, setup.node.yarn_port, setup.node.yarn_scratch, setup.log})},
       agent_{loop, *launcher_, agent_setup(std::move(setup))} {}

@@ -11,6 +11,7 @@
 #include "runtime/daemon/elected_manager.hpp"
 #include "runtime/daemon/manager_service.hpp"
 #include "runtime/daemon/stderr_log.hpp"
+#include "runtime/exec/oom.hpp"
 #include "runtime/net/folder_lock.hpp"
 
 namespace heddle {
@@ -94,6 +95,7 @@ fs::path state_of_up(const fs::path& chosen) {
 
 void run_manager(const ManagerOptions& options) {
   allow_many_connections();
+  keeper::shield_from_oom_killer();
   Foreground process;
   const FolderLock lock{options.state};
   const auto log = stderr_log("manager", options.log_format);
@@ -114,6 +116,7 @@ void run_manager(const ManagerOptions& options) {
 }
 
 void run_agent(const AgentOptions& options) {
+  keeper::shield_from_oom_killer();
   Foreground process;
   const auto log = stderr_log("agent", options.log_format);
   const AgentService service{process.loop(),
@@ -140,6 +143,7 @@ void run_up(ManagerOptions options, const NodeOptions& node) {
   }
   if (options.listen.empty()) options.listen = "unix:" + (options.state / "manager.sock").string();
 
+  keeper::shield_from_oom_killer();
   Foreground process;
   const FolderLock lock{options.state};
   const auto log = stderr_log("manager", options.log_format);

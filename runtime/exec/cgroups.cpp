@@ -52,11 +52,40 @@ Cgroups::Cgroups(const CgroupFiles& files, const CgroupSetup& setup)
       lacking.emplace_back(controller.name);
     }
   }
+  if (homes_.memory) make_pool(CgroupFolder{*homes_.memory});
   if (lacking.empty()) return;
   why_not_ = fmt::format(
       "limits on tasks' {} are not enforced: {}; run the agent as root in a cgroup of its own, as "
       "systemd gives with Delegate=yes",
       enumerate(lacking, "and"), first_cause);
+}
+
+void Cgroups::make_pool(const CgroupFolder& home) {
+  const CgroupFolder pool{home.path / (prefix_ + "tasks"), home.unified};
+  files_.make(pool.path);
+  const auto controllers = pool.path / "cgroup.subtree_control";
+  if (pool.unified) files_.write(controllers, "+memory");
+  if (pool.unified && homes_.cpu == home) files_.write(controllers, "+cpu");
+  for (auto* each : {&homes_.cpu, &homes_.devices, &homes_.memory}) {
+    if (*each == home) *each = pool;
+  }
+  parents_.insert(pool.path);
+}
+
+// What an ended task has left in /dev/shm is still charged to the pool, and no kill frees it.
+void Cgroups::hold_tasks_to(std::int64_t megabytes) {
+  if (!homes_.memory || megabytes <= 0) return;
+  const auto& pool = *homes_.memory;
+  const auto shared_in = [&](const fs::path& cgroup) {
+    return counter_in(cgroup / "memory.stat", pool.unified ? "shmem" : "total_shmem");
+  };
+  auto left_behind = shared_in(pool.path);
+  for (const auto& task : left_behind > 0 ? entries_of(pool.path) : std::vector<fs::path>{})
+    left_behind -= shared_in(task);
+  const auto bytes = bytes_in(megabytes) + std::max<std::int64_t>(left_behind, 0);
+  if (bytes == pool_bytes_) return;
+  limit_memory(files_, pool, bytes);
+  pool_bytes_ = bytes;
 }
 
 TaskCgroup Cgroups::make(const Launch& launch, std::vector<Launcher::DeviceNode> denied) const {

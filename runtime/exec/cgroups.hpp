@@ -31,6 +31,9 @@ class Cgroups {
   /// Empty if all three are enforced.
   const std::string& why_not() const { return why_not_; }
 
+  /// Limits the memory of all tasks together, if that can be enforced. Throws `Error`.
+  void hold_tasks_to(std::int64_t megabytes);
+
   /// Throws `Error`.
   TaskCgroup make(const Launch& launch, std::vector<Launcher::DeviceNode> denied) const;
   /// For an attempt whose `TaskCgroup` died with its shepherd.
@@ -47,6 +50,8 @@ class Cgroups {
   CgroupFolder find_home(const Controller& controller, const CgroupSetup& setup);
   void rehearse(const Controller& controller, const CgroupFolder& home) const;
   void record(const std::filesystem::path& parent);
+  /// The pool is the one parent of all tasks' memory cgroups.
+  void make_pool(const CgroupFolder& home);
   std::string name_of(const AttemptKey& key) const;
 
   const CgroupFiles& files_;
@@ -54,6 +59,7 @@ class Cgroups {
   std::string prefix_;
   std::set<std::filesystem::path> parents_;
   CgroupHomes homes_;
+  std::int64_t pool_bytes_ = 0;
   std::vector<std::string> enforces_;
   std::string why_not_;
 };

@@ -8,7 +8,9 @@
 #include <sys/wait.h>
 
 #include "protocol/amounts.hpp"
+#include "runtime/exec/oom.hpp"
 #include "runtime/exec/processes.hpp"
+#include "runtime/exec/scribe.hpp"
 
 namespace heddle::keeper {
 namespace {
@@ -21,17 +23,16 @@ constexpr auto first_measure = 250ms;
 constexpr auto longest_between_measures = 5s;
 constexpr auto longest_between_reports = 55s;
 
-Outcome out_of_memory(const Launch& launch) {
-  return {State::out_of_memory, exit_code::out_of_memory,
-          fmt::format("it passed its memory limit of {}; ask for more with --memory",
-                      format_megabytes(static_cast<double>(launch.memory_limit_mb)))};
-}
-
-std::vector<Process> members() { return with_descendants(children_of(::getpid())); }
-
-void warn_members(int signal) {
-  std::set<pid_t> signalled;
-  signal_groups(members(), signal, signalled);
+Outcome out_of_memory(const Launch& launch, bool reached_own_limit) {
+  const auto cause = [&]() -> std::string {
+    const auto limit = format_megabytes(static_cast<double>(launch.memory_limit_mb));
+    if (reached_own_limit)
+      return fmt::format("it passed its memory limit of {}; ask for more with --memory", limit);
+    if (launch.memory_limit_mb > 0) return "its node ran out of memory, and the kernel killed it";
+    return "its node ran out of memory, and tasks with no --memory are killed first; ask for what "
+           "it needs with --memory";
+  };
+  return {State::out_of_memory, exit_code::out_of_memory, cause()};
 }
 
 }  // namespace
@@ -45,9 +46,25 @@ Outcome outcome_of(int status) {
           fmt::format("it was ended by signal {} ({})", signal, ::strsignal(signal))};
 }
 
+Outcome with_lost_output(Outcome outcome, const std::string& what) {
+  if (outcome.state == State::succeeded) {
+    outcome.state = State::failed;
+    outcome.exit_code = exit_code::heddle_error;
+    outcome.message = "its command succeeded, but " + what;
+  } else if (outcome.state != State::preempted) {
+    outcome.message += (outcome.message.empty() ? "" : "; ") + what;
+  }
+  return outcome;
+}
+
 Outcome failure_to_start(const BadCommand& fault, const Launch& launch, const TaskCgroup& cgroup) {
-  if (cgroup.reached_memory_limit()) return out_of_memory(launch);
-  return {State::failed, fault.exit_code(), fault.what()};
+  if (cgroup.reached_memory_limit()) return out_of_memory(launch, true);
+  // A program that is there and cannot be run would do no better on another node.
+  const bool is_own = fault.exit_code() == exit_code::not_executable;
+  return {.state = State::failed,
+          .exit_code = fault.exit_code(),
+          .message = fault.what(),
+          .cause = is_own ? EndCause::own : EndCause::missing};
 }
 
 Family::Family(Leader leader, const Launch& launch, const TaskCgroup& cgroup, const Leases& leases)
@@ -64,7 +81,7 @@ void Family::retime() {
   deadline_ = launch_.time_limit > 0ms ? after(launch_.time_limit, started_) : never;
   warning_due_ = launch_.warning != 0 ? after(launch_.warn_after, started_) : never;
   if (warning_due_ > Clock::now()) {
-    warned_ = false;
+    if (std::exchange(warned_, false) && checkpoint_) checkpoint_->shorten();
     forewarning_.of_time_limit(std::nullopt);
   }
   if (warned_) warning_due_ = never;
@@ -73,19 +90,24 @@ void Family::retime() {
 Clock::time_point Family::next_look() const {
   return std::min({deadline_, warning_due_, next_measure_,
                    fenced_ ? never : leases_.deadlines_of(launch_).term,
-                   cgroup_.limits_memory() ? after(memory_period) : never});
+                   cgroup_.limits_memory() && !outcome_ ? next_memory_look_ : never,
+                   checkpoint_ ? checkpoint_->next_look() : never});
 }
 
 Outcome Family::outcome() const {
   auto outcome = outcome_.value();
   outcome.consumption = gauge_.reading();
+  if (outcome.state != State::succeeded || !leader_.scribe) return outcome;
+  const auto fault = fault_of_scribe(leader_.scribe);
+  return fault.empty() ? outcome : with_lost_output(outcome, fault);
   return outcome;
 }
 
 std::optional<Vitals> Family::take_vitals() {
   const auto now = Clock::now();
   if (now < next_measure_) return std::nullopt;
-  gauge_.look_at(members());
+  gauge_.look_at(own_descendants());
+  if (!cgroup_.counts_memory()) node_kills_ = {node_kills_.second, oom_kills_on_node()};
   const auto age = now - started_;
   next_measure_ =
       now + std::clamp<Clock::duration>(age / 2, first_measure, longest_between_measures);
@@ -106,30 +128,47 @@ bool Family::reap(const std::function<void(pid_t, int)>& on_exit) {
     if (pid == leader_.pid) on_leader_exit(status);
   }
   if (pid < 0) return false;
-  if (bereaved && leader_.pid == 0) terminate();
+  if (bereaved && leader_.pid == 0 && !saving_) terminate();
   return true;
 }
 
 void Family::on_leader_exit(int status) {
   leader_.pid = 0;
+  next_memory_look_ = {};
   mind_memory();
   if (outcome_) return;
   const auto exit = outcome_of(status);
-  const auto complaint = leader_.complaint();
-  decide(complaint.empty() ? forewarning_.judge(exit, Clock::now())
-                           : failure_to_start({exit.exit_code, complaint}, launch_, cgroup_));
+  if (const auto complaint = leader_.complaint(); !complaint.empty())
+    return decide(failure_to_start({exit.exit_code, complaint}, launch_, cgroup_));
+  if (was_killed_by_kernel(exit)) return kill(out_of_memory(launch_, false));
+
+  const auto time_limit = deadline_;
+  decide(forewarning_.judge(exit, Clock::now()));
+  if (!checkpoint_ || !checkpoint_->has_reached_any() || Clock::now() >= checkpoint_->grace_end())
+    return;
+  saving_ = true;
+  deadline_ = std::min(time_limit, checkpoint_->grace_end());
+}
+
+// Without a cgroup to count for the task, only the node's count tells this KILL from another.
+bool Family::was_killed_by_kernel(const Outcome& exit) const {
+  const auto before = node_kills_.first ? node_kills_.first : node_kills_.second;
+  return exit.exit_code == exit_code::signal_base + SIGKILL && before &&
+         oom_kills_on_node() > *before;
 }
 
 void Family::mind_memory() {
-  if (outcome_ || !cgroup_.was_killed_for_memory()) return;
-  kill(out_of_memory(launch_));
+  if (outcome_ || Clock::now() < next_memory_look_) return;
+  next_memory_look_ = after(memory_period);
+  if (cgroup_.was_killed_for_memory()) kill(out_of_memory(launch_, cgroup_.reached_memory_limit()));
 }
 
 void Family::keep_time() {
   mind_lease();
   mind_warning();
+  if (checkpoint_) checkpoint_->look();
   if (Clock::now() < deadline_) return;
-  if (outcome_) {
+  if (outcome_ && !saving_) {
     kill();
   } else {
     end({State::timed_out, exit_code::timed_out,
@@ -151,24 +190,32 @@ void Family::mind_warning() {
   if (outcome_) return;
   warned_ = true;
   forewarning_.of_time_limit(launch_.time_limit);
-  warn_members(launch_.warning);
+  signal_checkpoint(launch_.warning, deadline_);
 }
 
 void Family::notify(const Notice& notice) {
   if (outcome_) return;
   forewarning_.of_preemption(notice, Clock::now());
-  warn_members(notice.signal);
+  signal_checkpoint(notice.signal, after(notice.grace));
+}
+
+// A task that is saving its work already is not told again.
+void Family::signal_checkpoint(int signal, Clock::time_point grace_end) {
+  if (checkpoint_ && checkpoint_->is_under_way()) return checkpoint_->extend(grace_end);
+  checkpoint_.emplace(signal, grace_end).look();
 }
 
 void Family::end(Outcome outcome) {
-  if (outcome_) return;
-  decide(std::move(outcome));
+  if (outcome_ && !saving_) return;
+  saving_ = false;
+  decide(outcome_.value_or(std::move(outcome)));
   terminate();
 }
 
 void Family::kill(Outcome outcome) {
   if (!outcome_) outcome_ = std::move(outcome);
-  kill_groups(members());
+  saving_ = false;
+  kill_groups(own_descendants());
   deadline_ = after(kill_period);
 }
 
@@ -177,7 +224,12 @@ void Family::decide(Outcome outcome) {
   deadline_ = after(launch_.kill_grace);
 }
 
-/// Each group is told once: to many programs a second TERM means "skip the clean-up".
-void Family::terminate() { signal_groups(members(), SIGTERM, terminated_); }
+/// Each process is told once: to many programs a second TERM means "skip the clean-up".
+void Family::terminate() {
+  const auto members = own_descendants();
+  const bool is_recent =
+      checkpoint_ && Clock::now() - launch_.kill_grace <= checkpoint_->grace_end();
+  if (!is_recent || !checkpoint_->conclude(members)) signal_groups(members, SIGTERM, terminated_);
+}
 
 }  // namespace heddle::keeper

@@ -4,6 +4,7 @@
 #include <optional>
 #include <set>
 
+#include "runtime/exec/checkpoint_signal.hpp"
 #include "runtime/exec/forewarning.hpp"
 #include "runtime/exec/gauge.hpp"
 #include "runtime/exec/leases.hpp"
@@ -19,6 +20,7 @@ class Family {
 
   Clock::time_point next_look() const;
   bool is_ending() const { return outcome_.has_value(); }
+  /// Once its last process is gone.
   Outcome outcome() const;
 
   /// Whether any process is left. `on_exit` hears of each that has gone, with its wait status.
@@ -46,6 +48,8 @@ class Family {
   void on_leader_exit(int status);
   void mind_lease();
   void mind_warning();
+  void signal_checkpoint(int signal, Clock::time_point grace_end);
+  bool was_killed_by_kernel(const Outcome& exit) const;
   void decide(Outcome outcome);
   void terminate();
 
@@ -61,6 +65,11 @@ class Family {
   Clock::time_point next_report_;
   Gauge gauge_;
   Forewarning forewarning_;
+  std::optional<CheckpointSignal> checkpoint_;
+  bool saving_ = false;  ///< Its first process has gone, and the others have their grace period.
+  Clock::time_point next_memory_look_ = started_ + std::chrono::milliseconds{100};
+  /// The node's count of kills for memory, at the last two measures.
+  std::pair<std::optional<std::int64_t>, std::optional<std::int64_t>> node_kills_;
   bool fenced_ = false;  ///< Its lease has run out, whatever renewal may follow.
   std::optional<Outcome> outcome_;
   std::set<pid_t> terminated_;
@@ -68,6 +77,9 @@ class Family {
 
 /// That of a process with this wait status.
 Outcome outcome_of(int status);
+
+/// A task whose output is lost has not succeeded. `what` says which output, and why.
+Outcome with_lost_output(Outcome outcome, const std::string& what);
 
 /// The outcome of an attempt that never got as far as its command.
 Outcome failure_to_start(const BadCommand& fault, const Launch& launch, const TaskCgroup& cgroup);

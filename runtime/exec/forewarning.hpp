@@ -36,7 +36,7 @@ class Forewarning {
     if (notice_ && since_notice - margin <= notice_->grace) {
       return {State::preempted, own.exit_code, notice_->reason};
     }
-    if (!time_limit_ || own.state == State::succeeded) return own;
+    if (!time_limit_) return own;
     return {State::timed_out, exit_code::timed_out,
             "it ended with code " + std::to_string(own.exit_code) +
                 " after the warning of its time limit of " + format_duration(*time_limit_)};

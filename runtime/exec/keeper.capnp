@@ -27,7 +27,7 @@ struct Message {
   }
 }
 
-struct Hello { version @0 :UInt32; endsWithAgent @1 :Bool; }
+struct Hello { version @0 :UInt32; endsWithAgent @1 :Bool; memoryMb @2 :Int64; }
 
 struct Held {
   key @0 :Heddle.AttemptKey;

@@ -16,6 +16,8 @@
 #include "protocol/overloaded.hpp"
 #include "protocol/text.hpp"
 #include "runtime/exec/log_pruning.hpp"
+#include "runtime/exec/log_trimming.hpp"
+#include "runtime/exec/oom.hpp"
 #include "runtime/exec/shepherd_pool.hpp"
 #include "runtime/exec/system.hpp"
 #include "runtime/net/framing.hpp"
@@ -31,11 +33,12 @@ namespace asio = boost::asio;
 namespace fs = std::filesystem;
 
 constexpr std::chrono::seconds lonely_period{1};
+constexpr std::chrono::seconds disk_period{2};
 
 /// Holds attempts from their start until an agent forgets them, for one agent after another.
 class Keeper {
  public:
-  Keeper(asio::io_context& io, const fs::path& state, const Tenure& tenure, const Cgroups& cgroups)
+  Keeper(asio::io_context& io, const fs::path& state, const Tenure& tenure, Cgroups& cgroups)
       : io_{io},
         state_{state},
         tenure_{tenure},
@@ -48,7 +51,8 @@ class Keeper {
             logs_,
             leases_,
             {std::bind_front(&Keeper::on_ended, this), std::bind_front(&Keeper::tell_agent, this)}},
-        lonely_{io} {
+        lonely_{io},
+        next_disk_look_{io} {
     const auto mask = ::umask(0077);  // Whoever can connect can run programs as this user.
     listener_.emplace(io, "unix:" + (state / socket_name).string(), nullptr,
                       [this](std::shared_ptr<Link> link) { admit(std::move(link)); });
@@ -58,6 +62,7 @@ class Keeper {
   /// Returns when there is no agent and nothing to report.
   void run(std::shared_ptr<Link> first_agent) {
     admit(std::move(first_agent));
+    watch_disk();
     io_.run();
     listener_.reset();
     pool_.disband();
@@ -140,6 +145,8 @@ class Keeper {
     }
     welcomed_ = true;
     ends_with_agent_ = hello.ends_with_agent;
+    memory_mb_ = hello.memory_mb;
+    hold_memory();
     Welcome answer{.enforces = cgroups_.enforces(), .why_not = cgroups_.why_not()};
     for (const auto& [key, held] : held_) answer.held.push_back(held);
     agents_.front()->send(encode(std::move(answer)));
@@ -149,11 +156,18 @@ class Keeper {
   void start(const Launch& launch, const Frame& frame) {
     if (!held_.emplace(launch.key, Launcher::Held{launch.key, launch.devices}).second) return;
     if (leases_.have_run_out_for(launch)) return on_ended({launch.key, {.message = lease_ran_out}});
+    if (launch.memory_limit_mb > 0) hold_memory();
     try {
       pool_.start(launch.key, frame);
     } catch (const Error& fault) {
-      on_ended({launch.key, {State::failed, exit_code::heddle_error, fault.what()}});
+      on_ended(
+          {launch.key, {.state = State::failed, .message = fault.what(), .cause = EndCause::node}});
     }
+  }
+
+  void hold_memory() try { cgroups_.hold_tasks_to(memory_mb_); } catch (const Error& fault) {
+    // As when the agent now offers less than its tasks hold. The next call tries again.
+    std::fprintf(stderr, "heddle-keeper: %s\n", fault.what());
   }
 
   void renew(const Renew& renewal) {
@@ -171,6 +185,8 @@ class Keeper {
 
   void on_ended(const Ended& ended) {
     held_.at(ended.key).outcome = ended.outcome;
+    if (ended.outcome.state == State::out_of_memory) hold_memory();
+    if (ended.outcome.output != OutputOffsets{}) mind_disk();
     if (welcomed_) {
       untold_.push_back(ended);
     } else if (ends_with_agent_) {
@@ -197,15 +213,36 @@ class Keeper {
     if (pool_.run_errand("heddle-pruner", work, [this] { catch_up(); })) growth_ = {};
   }
 
+  void watch_disk() {
+    next_disk_look_.expires_after(disk_period);
+    next_disk_look_.async_wait([this](boost::system::error_code cancelled) {
+      if (cancelled) return;
+      mind_disk();
+      watch_disk();
+    });
+  }
+
+  /// A task that writes much makes room itself. This is for many small ones, and other programs.
+  void mind_disk() {
+    const auto disk = logs_.disk_space();
+    most_free_ = std::max(most_free_, disk.free);
+    if (!disk.is_short() || most_free_ - disk.free < disk.reserve() / 16) return;
+    if (pool_.run_errand("heddle-pruner", [&] { make_room(logs_); }, [this] { catch_up(); }))
+      most_free_ = disk.free;
+  }
+
   asio::io_context& io_;
   fs::path state_;
   const Tenure& tenure_;
-  const Cgroups& cgroups_;
+  Cgroups& cgroups_;
   Logs logs_;
   Leases leases_;
   ShepherdPool pool_;
   std::optional<Listener> listener_;
   asio::steady_timer lonely_;
+  asio::steady_timer next_disk_look_;
+  std::uintmax_t most_free_ = UINTMAX_MAX;  ///< Of the disk, since room was last made.
+  std::int64_t memory_mb_ = 0;
 
   std::deque<std::shared_ptr<Link>> agents_;  ///< The first is being served.
   bool welcomed_ = false;
@@ -229,6 +266,7 @@ void start_afresh() {
   ::sigprocmask(SIG_SETMASK, &none, nullptr);
   std::ignore = ::chdir("/");
   ::prctl(PR_SET_NAME, "heddle-keeper");
+  shield_from_oom_killer();
 }
 
 /// The launcher's end of it is the standard input, which tasks must find empty.
@@ -245,12 +283,12 @@ int keep(const fs::path& state, const fs::path& mounts) {
   try {
     const Tenure tenure{state};
     const CgroupFiles files;
-    const Cgroups cgroups{files,
-                          {.state = state,
-                           .keeper_id = tenure.id(),
-                           .agent = peer_of(agent.get()).value_or(ucred{}).pid,
-                           .mounts = read_kernel_file(mounts),
-                           .memberships = read_kernel_file("/proc/self/cgroup")}};
+    Cgroups cgroups{files,
+                    {.state = state,
+                     .keeper_id = tenure.id(),
+                     .agent = peer_of(agent.get()).value_or(ucred{}).pid,
+                     .mounts = read_kernel_file(mounts),
+                     .memberships = read_kernel_file("/proc/self/cgroup")}};
     asio::io_context io{1};
     Keeper keeper{io, state, tenure, cgroups};
     keeper.run(make_link(NetStream{io, std::move(agent)}));

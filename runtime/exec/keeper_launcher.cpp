@@ -74,11 +74,11 @@ pid_t spawn_keeper(const fs::path& program, const fs::path& state, const Descrip
 class KeeperLauncher final : public Launcher {
  public:
   KeeperLauncher(asio::io_context& io, const fs::path& state, fs::path program,
-                 bool ends_with_agent)
+                 bool ends_with_agent, std::int64_t memory_mb)
       : io_{io},
         state_{fs::absolute(state)},
         program_{std::move(program)},
-        ends_with_agent_{ends_with_agent},
+        hello_{.ends_with_agent = ends_with_agent, .memory_mb = memory_mb},
         logs_{state_},
         patience_{io} {}
   KeeperLauncher(const KeeperLauncher&) = delete;
@@ -147,6 +147,16 @@ class KeeperLauncher final : public Launcher {
     return logs_.read(key, from);
   }
 
+  void note_read(const AttemptKey& key, OutputOffsets to) override { logs_.note_read(key, to); }
+  void renew_attachment(const AttemptKey& job) override { logs_.renew_attachment(job); }
+
+  std::string trouble() override {
+    if (!logs_.disk_space().is_full()) return {};
+    return fmt::format(
+        "the disk of {} is full, so tasks' output could not be stored; free some of it",
+        state_.string());
+  }
+
  private:
   /// Enough to bring the next keeper, or the same one on a new link, up to date.
   struct Attempt {
@@ -169,7 +179,7 @@ class KeeperLauncher final : public Launcher {
     link_->start({.on_frame = [this](const Frame& frame) { on_frame(frame); },
                   .on_closed = [this](const std::string&) { on_closed(); }},
                  limits::frame_bytes);
-    link_->send(encode(keeper::Hello{.ends_with_agent = ends_with_agent_}));
+    link_->send(encode(hello_));
     patience_.expires_after(keeper::succession_time + limits::handshake_time);
     patience_.async_wait([silence = no_answer()](boost::system::error_code cancelled) {
       if (!cancelled) throw Error{silence};
@@ -286,7 +296,7 @@ class KeeperLauncher final : public Launcher {
   asio::io_context& io_;
   fs::path state_;
   fs::path program_;
-  bool ends_with_agent_;
+  keeper::Hello hello_;
   keeper::Logs logs_;
   Handlers handlers_;
   Descriptor lock_;
@@ -305,9 +315,9 @@ class KeeperLauncher final : public Launcher {
 }  // namespace
 
 std::unique_ptr<Launcher> make_keeper_launcher(asio::io_context& io, const fs::path& state,
-                                               const fs::path& keeper_program,
-                                               bool ends_with_agent) {
-  return std::make_unique<KeeperLauncher>(io, state, keeper_program, ends_with_agent);
+                                               const fs::path& keeper_program, bool ends_with_agent,
+                                               std::int64_t memory_mb) {
+  return std::make_unique<KeeperLauncher>(io, state, keeper_program, ends_with_agent, memory_mb);
 }
 
 }  // namespace heddle

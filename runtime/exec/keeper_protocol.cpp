@@ -18,7 +18,7 @@ struct Envelope {
 };
 
 BOOST_DESCRIBE_STRUCT(Envelope, (), (body))
-BOOST_DESCRIBE_STRUCT(Hello, (), (version, ends_with_agent))
+BOOST_DESCRIBE_STRUCT(Hello, (), (version, ends_with_agent, memory_mb))
 BOOST_DESCRIBE_STRUCT(Refusal, (), (message))
 BOOST_DESCRIBE_STRUCT(Start, (), (launch, denied))
 BOOST_DESCRIBE_STRUCT(Stop, (), (key))

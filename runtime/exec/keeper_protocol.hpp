@@ -25,6 +25,7 @@ inline constexpr std::chrono::seconds succession_time{60};
 struct Hello {
   std::uint32_t version = keeper::version;
   bool ends_with_agent = false;
+  std::int64_t memory_mb = 0;  ///< For all tasks together. Zero is no limit.
 };
 
 struct Refusal {

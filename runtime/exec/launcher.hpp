@@ -49,6 +49,7 @@ class Launcher {
     std::string out;
     std::string err;
     OutputOffsets written;  ///< All that there is so far.
+    OutputOffsets skipped;  ///< Dropped from the disk, just before `out` and `err`.
   };
 
   virtual ~Launcher() = default;
@@ -58,7 +59,7 @@ class Launcher {
   virtual void start(const Launch& launch, const std::vector<DeviceNode>& denied) = 0;
   /// Sends TERM to all that the attempt started, and KILL after its grace period.
   virtual void stop(const AttemptKey& key) = 0;
-  /// Signals all that the attempt started, unless it has ended or is being stopped.
+  /// Signals the attempt to checkpoint, unless it has ended or is being stopped.
   virtual void notify(const Notice& notice) = 0;
   /// Sends KILL at once. An attempt that has ended or is being stopped keeps its outcome.
   virtual void evict(const Eviction& eviction) = 0;
@@ -73,6 +74,14 @@ class Launcher {
   virtual void forget(const AttemptKey& key) = 0;
   /// At most `limits::output_chunk_bytes` of each stream; nothing if there is none yet.
   virtual Output read_output(const AttemptKey& key, OutputOffsets from) = 0;
+  /// An attached client has all up to here.
+  virtual void note_read(const AttemptKey& /*key*/, OutputOffsets /*to*/) {}
+  /// Keeps what the attached client of this key's job has yet to read, for
+  /// `limits::attachment_time` more.
+  virtual void renew_attachment(const AttemptKey& /*job*/) {}
+
+  /// Why no task should be started now, or nothing.
+  virtual std::string trouble() { return {}; }
 };
 
 }  // namespace heddle

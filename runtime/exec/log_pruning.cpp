@@ -3,63 +3,22 @@
 #include <algorithm>
 #include <iterator>
 
-#include <sys/stat.h>
-
-#include "runtime/exec/system.hpp"
+#include "runtime/exec/log_survey.hpp"
 
 namespace heddle::keeper {
 namespace {
 
-namespace fs = std::filesystem;
-using Time = std::chrono::system_clock::time_point;
 using Paths = std::set<std::string>;
 
-struct Entry {
-  std::string path;  ///< An `fs::path` takes several times the memory.
-  Time written;
-  std::uintmax_t bytes = 0;
-};
-
-struct JobFolder {
-  Entry itself;  ///< It counts as written when any of its files was.
-  std::vector<Entry> files;
-};
-
-Entry examine(const std::string& path) {
-  constexpr std::uintmax_t block = 4 * limits::kib;  // The least that a file takes of the disk.
-  struct stat status{};
-  ::lstat(path.c_str(), &status);
-  const Time written{std::chrono::seconds{status.st_mtim.tv_sec} +
-                     std::chrono::nanoseconds{status.st_mtim.tv_nsec}};
-  return {path, written, std::max<std::uintmax_t>(status.st_size, block)};
-}
-
-JobFolder survey(const fs::path& path, const Paths& in_use) {
-  JobFolder folder{examine(path)};
-  std::error_code fault;
-  for (fs::directory_iterator at{path, fault}, end; !fault && at != end; at.increment(fault)) {
-    const auto& file = at->path().native();
-    if (in_use.contains(file)) continue;
-    const auto written = folder.files.emplace_back(examine(file)).written;
-    folder.itself.written = std::max(folder.itself.written, written);
-  }
-  return folder;
-}
-
-/// A folder goes with its last file.
-void remove_file(const Entry& file) {
-  ::unlink(file.path.c_str());
-  ::rmdir(fs::path{file.path}.parent_path().c_str());
-}
-
 /// Returns the files of the jobs that stay.
-std::vector<Entry> prune_jobs(const Logs& logs, const Paths& in_use, std::size_t most) {
-  std::vector<JobFolder> folders;
-  for (const auto& path : entries_of(logs.root())) folders.push_back(survey(path, in_use));
+std::vector<LogFile> prune_jobs(const Logs& logs, const Paths& in_use, std::size_t most) {
+  auto folders = survey(logs);
+  for (auto& folder : folders)
+    std::erase_if(folder.files, [&](const LogFile& file) { return in_use.contains(file.path); });
   std::ranges::sort(folders, std::greater{},
-                    [](const JobFolder& folder) { return folder.itself.written; });
+                    [](const LogFolder& folder) { return folder.itself.written; });
 
-  std::vector<Entry> kept;
+  std::vector<LogFile> kept;
   std::size_t jobs = 0;
   for (auto& folder : folders) {
     if (in_use.contains(folder.itself.path) || ++jobs <= most) {
@@ -82,7 +41,7 @@ void prune(const Logs& logs, std::span<const AttemptKey> in_use, const LogBounds
     spared.insert({logs.folder_of(key), logs.file_of(key, "out"), logs.file_of(key, "err")});
   }
   auto files = prune_jobs(logs, spared, bounds.jobs);
-  std::ranges::sort(files, std::greater{}, &Entry::written);
+  std::ranges::sort(files, std::greater{}, &LogFile::written);
 
   std::size_t count = 0;
   std::uintmax_t bytes = 0;

@@ -4,11 +4,11 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 
-#include "heddle/error.hpp"
 #include "protocol/limits.hpp"
-#include "protocol/text.hpp"
+#include "runtime/exec/system.hpp"
 
 namespace heddle::keeper {
 namespace {
@@ -26,10 +26,10 @@ Descriptor create_file(const fs::path& file) {
     if (errno != ENOENT) break;
     if (!make_folder(file.parent_path().parent_path()) || !make_folder(file.parent_path())) break;
   }
-  const auto cause = system_message();
-  throw Error{fmt::format("cannot write the task's output to {} ({}); check the node's disk",
-                          printable(file.string()), cause)};
+  return {};
 }
+
+fs::path mark_of(fs::path file) { return file += Logs::read_mark_suffix; }
 
 std::uint64_t size_of(const fs::path& file) {
   std::error_code absent;
@@ -37,20 +37,31 @@ std::uint64_t size_of(const fs::path& file) {
   return absent ? 0 : size;
 }
 
-std::uint64_t finish_file(const fs::path& file) {
-  const auto size = size_of(file);
-  if (size == 0) ::unlink(file.c_str());
-  return size;
-}
+struct Chunk {
+  std::string bytes;
+  std::uint64_t skipped = 0;
+};
 
-std::string read_chunk(const fs::path& file, std::uint64_t from, std::uint64_t size) {
+/// The hole is looked for after the read, since the file may be trimmed at any moment.
+Chunk read_chunk(const fs::path& file, std::uint64_t from, std::uint64_t size) {
   if (size <= from) return {};
-  std::string chunk(std::min<std::uint64_t>(size - from, limits::output_chunk_bytes), '\0');
-  // The task owns the file, and could otherwise hold up the agent with a lease on it.
   const Descriptor source{::open(file.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
-  const auto got = ::pread(source.get(), chunk.data(), chunk.size(), static_cast<off_t>(from));
-  chunk.resize(std::max<ssize_t>(got, 0));
-  return chunk;
+  for (auto at = static_cast<off_t>(from);;) {
+    std::string bytes(std::min<std::uint64_t>(size - std::min<std::uint64_t>(at, size),
+                                              limits::output_chunk_bytes),
+                      '\0');
+    bytes.resize(std::max<ssize_t>(::pread(source.get(), bytes.data(), bytes.size(), at), 0));
+    struct stat status{};
+    if (::fstat(source.get(), &status) == 0 && (status.st_mode & S_ISVTX) != 0) {
+      if (const auto data = ::lseek(source.get(), at, SEEK_DATA); data > at) {
+        at = data;
+        continue;
+      }
+      if (const auto hole = ::lseek(source.get(), at, SEEK_HOLE); hole >= at)
+        bytes.resize(std::min<std::size_t>(bytes.size(), hole - at));
+    }
+    return {std::move(bytes), at - from};
+  }
 }
 
 }  // namespace
@@ -65,24 +76,43 @@ fs::path Logs::file_of(const AttemptKey& key, const char* stream) const {
   return folder_of(key) / fmt::format("{}.{}.{}", key.task, key.number, stream);
 }
 
-Logs::Files Logs::create(const AttemptKey& key) const {
-  return {create_file(file_of(key, "out")), create_file(file_of(key, "err"))};
-}
-
-void Logs::append(const AttemptKey& key, std::string_view bytes) const {
-  const Descriptor file{::open(file_of(key, "out").c_str(), O_WRONLY | O_APPEND | O_CLOEXEC)};
-  write_all(file.get(), bytes);
+Descriptor Logs::create(const AttemptKey& key, const char* stream, bool attached) const {
+  const auto path = file_of(key, stream);
+  if (attached && !create_file(mark_of(path))) return {};
+  auto file = create_file(path);
+  if (file) ::flock(file.get(), LOCK_SH);
+  return file;
 }
 
 OutputOffsets Logs::finish(const AttemptKey& key) const {
-  return {finish_file(file_of(key, "out")), finish_file(file_of(key, "err"))};
+  return {size_of(file_of(key, "out")), size_of(file_of(key, "err"))};
 }
 
 Launcher::Output Logs::read(const AttemptKey& key, OutputOffsets from) const {
-  const auto out = file_of(key, "out");
-  const auto err = file_of(key, "err");
-  const OutputOffsets written{size_of(out), size_of(err)};
-  return {read_chunk(out, from.out, written.out), read_chunk(err, from.err, written.err), written};
+  const auto written = finish(key);
+  auto out = read_chunk(file_of(key, "out"), from.out, written.out);
+  auto err = read_chunk(file_of(key, "err"), from.err, written.err);
+  return {std::move(out.bytes), std::move(err.bytes), written, {out.skipped, err.skipped}};
+}
+
+void Logs::note_read(const AttemptKey& key, OutputOffsets to) const {
+  for (const auto& [stream, offset] : {std::pair{"out", to.out}, std::pair{"err", to.err}}) {
+    if (offset == 0) continue;
+    const auto path = file_of(key, stream);
+    const Descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+    const bool has_ended = ::flock(file.get(), LOCK_EX | LOCK_NB) == 0;
+    if (has_ended && offset >= size_of(path)) {
+      ::unlink(mark_of(path).c_str());
+    } else {
+      std::ignore = ::truncate(mark_of(path).c_str(), static_cast<off_t>(offset));
+    }
+  }
+}
+
+void Logs::renew_attachment(const AttemptKey& job) const {
+  for (const auto& file : entries_of(folder_of(job))) {
+    if (file.extension() == read_mark_suffix) ::utimensat(AT_FDCWD, file.c_str(), nullptr, 0);
+  }
 }
 
 }  // namespace heddle::keeper

@@ -2,18 +2,20 @@
 
 #include <filesystem>
 
+#include "runtime/exec/disk_space.hpp"
 #include "runtime/exec/launcher.hpp"
 #include "runtime/net/descriptor.hpp"
 
 namespace heddle::keeper {
 
 /// The output of a node's attempts: STATE/logs/EPOCH-JOB/TASK.ATTEMPT.out and .err.
+///
+/// A file that has been trimmed has the sticky bit, and a hole where its middle was. So every byte
+/// keeps its offset. While an attached client has yet to read all of a file, an empty, sparse file
+/// stands beside it whose size is how far the client has come.
 class Logs {
  public:
-  struct Files {
-    Descriptor out;
-    Descriptor err;
-  };
+  static constexpr const char* read_mark_suffix = ".read";
 
   explicit Logs(const std::filesystem::path& state) : root_{state / "logs"} {}
 
@@ -22,13 +24,19 @@ class Logs {
   std::filesystem::path folder_of(const AttemptKey& key) const;
   std::filesystem::path file_of(const AttemptKey& key, const char* stream) const;
 
-  /// Throws `Error`.
-  Files create(const AttemptKey& key) const;
-  /// To its stdout, as far as the disk allows.
-  void append(const AttemptKey& key, std::string_view bytes) const;
-  /// The sizes of an ended attempt's files. Removes those that are empty, as most are.
+  DiskSpace disk_space() const { return DiskSpace::at(root_.parent_path()); }
+
+  /// Locked for as long as it is open, so that nobody removes it. None, with `errno` set, on
+  /// failure.
+  Descriptor create(const AttemptKey& key, const char* stream, bool attached) const;
+
+  /// The sizes of an ended attempt's files. A stream that was never written to has none.
   OutputOffsets finish(const AttemptKey& key) const;
   Launcher::Output read(const AttemptKey& key, OutputOffsets from) const;
+
+  // As in `Launcher`.
+  void note_read(const AttemptKey& key, OutputOffsets to) const;
+  void renew_attachment(const AttemptKey& job) const;
 
  private:
   std::filesystem::path root_;

@@ -1,6 +1,7 @@
 #include "runtime/exec/processes.hpp"
 
 #include <algorithm>
+#include <bitset>
 #include <cctype>
 #include <csignal>
 #include <iterator>
@@ -28,6 +29,18 @@ bool kernel_lists_children() {
   return lists;
 }
 
+/// One of the sets in /proc/PID/status. The first bit is for signal 1.
+std::bitset<64> signals_of(const Process& process, std::string_view set) {
+  const auto status = read_kernel_file(fmt::format("/proc/{}/status", process.pid));
+  const auto label = fmt::format("\n{}:", set);
+  const auto at = status.find(label);
+  return at == std::string::npos ? 0 : std::strtoull(&status[at + label.size()], nullptr, 16);
+}
+
+bool sleeps_in(const std::filesystem::path& thread, std::string_view kernel_function) {
+  return read_kernel_file(thread / "wchan").find(kernel_function) != std::string::npos;
+}
+
 /// A stopped process sees no signal until it is continued, and that discards a pending stop.
 void signal_group(pid_t group, int signal) {
   const bool stops = signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
@@ -52,7 +65,34 @@ std::optional<Process> find_process(pid_t pid) {
                  .zombie = field(3) == "Z" && std::stoi(field(20)) <= 1,  // No thread runs on.
                  .cpu_ticks = std::stoull(field(14)) + std::stoull(field(15)) +
                               std::stoull(field(16)) + std::stoull(field(17)),
-                 .ignored = std::stoull(field(33))};
+                 .ignored = std::stoull(field(33)),
+                 .stopped = field(3) == "T",
+                 .has_terminal = field(7) != "0"};
+}
+
+std::optional<Process> find_again(const Process& process) {
+  const auto now = find_process(process.pid);
+  return now && now->started == process.started && !now->zombie ? now : std::nullopt;
+}
+
+bool handles(const Process& process, int signal) {
+  if (signals_of(process, "SigCgt").test(signal - 1)) return true;
+  // Whoever blocks nearly all signals is in the midst of a fork, or wants none.
+  const auto blocked = signals_of(process, "SigBlk");
+  if (blocked.test(signal - 1) && blocked.count() < blocked.size() / 2) return true;
+  return std::ranges::any_of(entries_of(fmt::format("/proc/{}/task", process.pid)),
+                             [](const auto& thread) { return sleeps_in(thread, "sigtimedwait"); });
+}
+
+bool has_pending(const Process& process, int signal) {
+  return signals_of(process, "ShdPnd").test(signal - 1);
+}
+
+bool waits_for_child(const Process& process) {
+  const auto threads = entries_of(fmt::format("/proc/{}/task", process.pid));
+  // dash's `wait` sleeps in sigsuspend.
+  return threads.size() == 1 &&
+         (sleeps_in(threads.front(), "do_wait") || sleeps_in(threads.front(), "sigsuspend"));
 }
 
 std::vector<Process> find_processes(std::string_view pids) {
@@ -91,6 +131,8 @@ std::vector<Process> with_descendants(std::vector<Process> processes) {
   }
   return processes;
 }
+
+std::vector<Process> own_descendants() { return with_descendants(children_of(::getpid())); }
 
 std::vector<Process> processes_with_variable(std::string_view entry) {
   const auto wanted = '\0' + std::string{entry} + '\0';

@@ -20,11 +20,20 @@ struct Process {
   bool zombie = false;
   std::uint64_t cpu_ticks = 0;  ///< With those of the children that it has waited for.
   std::uint64_t ignored = 0;    ///< A bit for each of the standard signals, from 1.
+  bool stopped = false;
+  bool has_terminal = false;
 
   bool ignores(int signal) const { return ((ignored >> (signal - 1)) & 1U) != 0; }
 };
 
 std::optional<Process> find_process(pid_t pid);
+/// The same process as it is now, unless it has ended.
+std::optional<Process> find_again(const Process& process);
+/// Whether it has a handler for the signal, or waits for signals with sigwait or a signalfd.
+bool handles(const Process& process, int signal);
+bool has_pending(const Process& process, int signal);
+/// Whether it does nothing until a child ends, as a shell does.
+bool waits_for_child(const Process& process);
 
 /// The processes that still exist, of a list of pids as the kernel prints one.
 std::vector<Process> find_processes(std::string_view pids);
@@ -32,6 +41,8 @@ std::vector<Process> find_processes(std::string_view pids);
 std::vector<Process> children_of(pid_t parent);
 std::optional<Process> eldest(std::span<const Process> processes);
 std::vector<Process> with_descendants(std::vector<Process> processes);
+/// Each comes after its parent.
+std::vector<Process> own_descendants();
 
 /// The processes that started with `entry`, which is "NAME=VALUE", in their environment.
 std::vector<Process> processes_with_variable(std::string_view entry);

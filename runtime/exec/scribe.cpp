@@ -1,6 +1,7 @@
 #include "runtime/exec/scribe.hpp"
 
 #include <array>
+#include <climits>
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -22,6 +23,7 @@ struct Copy {
   std::string name;
   Descriptor file;
   Pipe pipe = make_pipe();
+  std::string fault;
 };
 
 Descriptor open_to_append(const fs::path& file) {
@@ -35,21 +37,32 @@ Descriptor open_to_append(const fs::path& file) {
                           printable(file.string()), cause)};
 }
 
+void give_up(Copy& copy) {
+  copy.fault = fmt::format("not all of its output was written to {} ({})", printable(copy.name),
+                           system_message());
+  write_all(STDERR_FILENO, fmt::format("heddle: {}\n", copy.fault));
+  copy.file = {};
+}
+
 /// False at the end of the stream.
 bool copy_some(Copy& copy) {
   std::array<char, 64 * limits::kib> buffer;
   const auto size = ::read(copy.pipe.out.get(), buffer.data(), buffer.size());
   if (size <= 0) return false;
   const std::string_view bytes(buffer.data(), size);
+  if (copy.file && !write_all(copy.file.get(), bytes)) give_up(copy);
   write_all(copy.stream, bytes);
-  if (copy.file && !write_all(copy.file.get(), bytes)) {
-    const auto cause = system_message();
-    write_all(STDERR_FILENO,
-              fmt::format("heddle: no more is written to {} ({}); heddle logs has it all\n",
-                          printable(copy.name), cause));
-    copy.file = {};
-  }
   return true;
+}
+
+void report_on(std::array<Copy, 2>& copies, int report) {
+  std::string fault;
+  for (auto& copy : copies) {
+    // NFS tells of a full disk or quota only when the file is closed.
+    if (copy.file && ::close(::dup(copy.file.get())) != 0) give_up(copy);
+    if (fault.empty()) fault = copy.fault;
+  }
+  write_all(report, fault.substr(0, PIPE_BUF - 1) + '\n');
 }
 
 void copy_until_closed(std::array<Copy, 2>& copies) {
@@ -65,15 +78,18 @@ void copy_until_closed(std::array<Copy, 2>& copies) {
 
 }  // namespace
 
-void start_scribe(std::span<const std::string> files) {
+void start_scribe(std::span<const std::string> files, int report) {
   std::array copies{Copy{STDOUT_FILENO, files.front(), open_to_append(files.front())},
                     Copy{STDERR_FILENO, files.back(), open_to_append(files.back())}};
   const auto kept = {copies[0].file.get(), copies[0].pipe.out.get(), copies[1].file.get(),
-                     copies[1].pipe.out.get()};
+                     copies[1].pipe.out.get(), report};
   // Through a parent that leaves at once, or the command would have a child that it never made.
   const pid_t parent = fork_worker("heddle-scribe", kept, [&] {
     ::close(STDIN_FILENO);
-    fork_worker("heddle-scribe", kept, [&] { copy_until_closed(copies); });
+    fork_worker("heddle-scribe", kept, [&] {
+      copy_until_closed(copies);
+      report_on(copies, report);
+    });
   });
   int status = 0;
   if (::waitpid(parent, &status, 0) != parent || status != 0)
@@ -81,6 +97,14 @@ void start_scribe(std::span<const std::string> files) {
   // Only one pipe keeps the two streams in their order.
   ::dup2(copies[0].pipe.in.get(), STDOUT_FILENO);
   ::dup2(copies[files.size() - 1].pipe.in.get(), STDERR_FILENO);
+}
+
+std::string fault_of_scribe(const Descriptor& report) {
+  std::array<char, PIPE_BUF> words;
+  ::fcntl(report.get(), F_SETFL, O_NONBLOCK);
+  const auto size = ::read(report.get(), words.data(), words.size());
+  if (size > 0) return {words.data(), static_cast<std::size_t>(size - 1)};
+  return "the process that writes its --output was killed before it had finished";
 }
 
 }  // namespace heddle::keeper

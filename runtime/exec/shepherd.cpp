@@ -15,6 +15,7 @@
 #include "protocol/overloaded.hpp"
 #include "runtime/exec/family.hpp"
 #include "runtime/exec/keeper_protocol.hpp"
+#include "runtime/exec/log_writer.hpp"
 #include "runtime/exec/spawn.hpp"
 #include "runtime/exec/switchboard.hpp"
 #include "runtime/exec/tenure.hpp"
@@ -56,7 +57,7 @@ class Shepherd {
       auto message = std::move(inbox_.front());
       inbox_.pop_front();
       // Anything else is an order that crossed its attempt's end.
-      if (auto* start = std::get_if<Start>(&message)) report(start->launch.key, run(*start));
+      if (auto* start = std::get_if<Start>(&message)) tell(Ended{start->launch.key, run(*start)});
     }
   }
 
@@ -66,27 +67,33 @@ class Shepherd {
     launch.env[keeper_variable] = keeper_id_;
     std::optional<TaskCgroup> cgroup;
     std::optional<Switchboard> channels;
+    std::optional<LogWriter> log;
     Leader leader;
     try {
       cgroup.emplace(cgroups_.make(launch, std::move(start.denied)));
-      auto [out, err] = logs_.create(launch.key);
+      Streams streams;
+      log.emplace(logs_, launch, streams);
       // The keeper has looked too, but making those may have taken long.
       if (leases_.have_run_out_for(launch)) return {.message = lease_ran_out};
       channels.emplace(launch, *cgroup, [this](std::uint64_t ticket, channel::Answer answer) {
         tell(Answer{ticket, std::move(answer)});
       });
-      leader = channels->start_task({{}, std::move(out), std::move(err)});
+      leader = channels->start_task(std::move(streams));
     } catch (const BadCommand& fault) {
       return failure_to_start(fault, launch, cgroup.value());
     } catch (const Error& fault) {
-      return {State::failed, exit_code::heddle_error, fault.what()};
+      return {.state = State::failed, .message = fault.what(), .cause = EndCause::node};
     }
-    auto outcome = watch(Family{std::move(leader), launch, *cgroup, leases_}, launch, *channels);
-    linger(*channels, launch.key, outcome);
-    return outcome;
+    auto outcome =
+        watch(Family{std::move(leader), launch, *cgroup, leases_}, launch, *channels, *log);
+    linger(*channels, outcome);
+    log->drain(channels->unread());
+    if (outcome.state == State::succeeded || outcome.state == State::failed)
+      await_reader(*log, *channels);
+    return log->finish(std::move(outcome));
   }
 
-  Outcome watch(Family family, Launch& launch, Switchboard& channels) {
+  Outcome watch(Family family, Launch& launch, Switchboard& channels, LogWriter& log) {
     while (family.reap(std::bind_front(&Switchboard::on_exit, &channels))) {
       family.mind_memory();
       for (; !inbox_.empty(); inbox_.pop_front()) obey(inbox_.front(), family, launch, channels);
@@ -98,7 +105,9 @@ class Shepherd {
         tell(std::move(*vitals));
       }
       channels.pump();
-      wait_until(family.next_look(), channels);
+      // Processes that are ending have little time to get rid of their output.
+      log.pump(!family.is_ending());
+      wait_until(std::min(family.next_look(), log.next_look()), channels, &log);
     }
     return family.outcome();
   }
@@ -117,7 +126,7 @@ class Shepherd {
   }
 
   /// Gives clients a moment to fetch the last words. What a terminal's does not goes to the log.
-  void linger(Switchboard& channels, const AttemptKey& key, const Outcome& outcome) {
+  void linger(Switchboard& channels, const Outcome& outcome) {
     const bool is_awaited = outcome.state != State::succeeded && outcome.state != State::failed;
     const auto for_guests = Clock::now() + short_linger;
     auto for_task = is_awaited ? for_guests : Clock::now() + long_linger;
@@ -135,14 +144,24 @@ class Shepherd {
         }
       }
     }
-    if (const auto rest = channels.unread(); !rest.empty()) logs_.append(key, rest);
   }
 
-  void wait_until(Clock::time_point deadline, const Switchboard& channels) {
+  /// Or many short tasks would fill the disk with what their client has yet to read.
+  void await_reader(LogWriter& log, const Switchboard& channels) {
+    const auto wants_room = [](const Message& order) {
+      return !std::holds_alternative<Call>(order) && !std::holds_alternative<Retime>(order);
+    };
+    while (keeper_ && std::ranges::none_of(inbox_, wants_room) && log.is_ahead_of_reader())
+      wait_until(log.next_look(), channels);
+  }
+
+  void wait_until(Clock::time_point deadline, const Switchboard& channels,
+                  const LogWriter* log = nullptr) {
     const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now());
     const auto timeout = std::clamp<std::chrono::milliseconds>(left, 0ms, 24h);
     std::vector events{pollfd{keeper_.get(), POLLIN}, pollfd{deaths_.get(), POLLIN}};
     channels.add_events(events);
+    if (log != nullptr) log->add_events(events);
     ::poll(events.data(), events.size(), static_cast<int>(timeout.count()));
     if (events[0].revents != 0) receive();
     signalfd_siginfo death;
@@ -160,11 +179,6 @@ class Shepherd {
       const auto frame = reader_.take(bytes, limits::frame_bytes);
       if (frame) inbox_.push_back(decode(*frame).value());
     }
-  }
-
-  void report(const AttemptKey& key, Outcome outcome) {
-    outcome.output = logs_.finish(key);
-    tell(Ended{key, std::move(outcome)});
   }
 
   void tell(Message message) {

@@ -12,6 +12,7 @@
 #include "protocol/container_command.hpp"
 #include "protocol/text.hpp"
 #include "runtime/exec/account.hpp"
+#include "runtime/exec/oom.hpp"
 #include "runtime/exec/scribe.hpp"
 #include "runtime/exec/system.hpp"
 #include "runtime/exec/usher.hpp"
@@ -24,6 +25,8 @@ struct Berth {
   const Streams& streams;
   const TaskCgroup& cgroup;
   int faults;  ///< A pipe to the parent, which closes on exec.
+  bool has_memory_limit = false;
+  int scribe = -1;  ///< A pipe to the parent, for the process that writes --output.
 };
 
 /// False, with `errno` set, if it cannot join the cgroup.
@@ -34,6 +37,7 @@ bool settle_in(const Berth& berth) noexcept {
   sigset_t none;
   ::sigemptyset(&none);
   ::sigprocmask(SIG_SETMASK, &none, nullptr);
+  expose_to_oom_killer(berth.has_memory_limit);
   return berth.cgroup.join();
 }
 
@@ -63,11 +67,19 @@ struct Fault {
   return pid;
 }
 
+/// Any other `Error` of a start is the node's fault.
+auto blaming_the_job(auto step) try { return step(); } catch (const BadCommand&) {
+  throw;
+} catch (const Error& fault) {
+  throw BadCommand{exit_code::heddle_error, fault.what()};
+}
+
 /// The quick way: all is prepared here, and the caller waits until the command runs.
 Leader start_at_once(const Launch& launch, const Streams& streams, const TaskCgroup& cgroup) {
-  const Command command{launch};
+  const auto command = blaming_the_job([&] { return Command{launch}; });
   auto faults = make_pipe();
-  const pid_t pid = lend_memory_to(command, {streams, cgroup, faults.in.get()});
+  const pid_t pid =
+      lend_memory_to(command, {streams, cgroup, faults.in.get(), launch.memory_limit_mb > 0});
   if (pid < 0) out_of_processes();
   faults.in = {};
 
@@ -80,7 +92,7 @@ Leader start_at_once(const Launch& launch, const Streams& streams, const TaskCgr
 
 void become_user(const std::string& user, const Berth& berth) {
   const auto account = find_account(user);
-  close_all_but({berth.faults});  // A path can name a descriptor, through /proc.
+  close_all_but({berth.faults, berth.scribe});  // A path can name a descriptor, through /proc.
   if (!account) return;
   // Opening /dev/stdout takes a right to the file. Where files have no owners, nothing else fails.
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
@@ -108,7 +120,7 @@ void become_user(const std::string& user, const Berth& berth) {
     become_user(launch.user, berth);
     // First, so that the folders of output files do not stand in for a missing --cwd.
     const Command command{launch};
-    if (!launch.output_files.empty()) start_scribe(launch.output_files);
+    if (!launch.output_files.empty()) start_scribe(launch.output_files, berth.scribe);
     if (launch.enclosure) leave_usher_behind();
     command.exec();
     throw command.explain(errno);
@@ -123,19 +135,22 @@ void become_user(const std::string& user, const Berth& berth) {
 /// file system keeps it waiting, and its user cannot hold up the caller by suspending it.
 Leader start_apart(const Launch& launch, const Streams& streams, const TaskCgroup& cgroup) {
   auto faults = make_pipe();
+  auto scribe = launch.output_files.empty() ? Pipe{} : make_pipe();
   const pid_t pid = ::fork();
   if (pid < 0) out_of_processes();
-  if (pid == 0) prepare_and_exec(launch, {streams, cgroup, faults.in.get()});
+  if (pid == 0)
+    prepare_and_exec(
+        launch, {streams, cgroup, faults.in.get(), launch.memory_limit_mb > 0, scribe.in.get()});
   faults.in = {};
 
   char has_own_group = 0;  // Until it has, no signal is sent to it.
   std::ignore = ::read(faults.out.get(), &has_own_group, 1);
   ::fcntl(faults.out.get(), F_SETFL, O_NONBLOCK);
-  return {pid, std::move(faults.out)};
+  return {pid, std::move(faults.out), std::move(scribe.out)};
 }
 
 Launch enclosed(Launch launch) {
-  if (launch.enclosure) launch.command = enclosed_command(launch);
+  if (launch.enclosure) launch.command = blaming_the_job([&] { return enclosed_command(launch); });
   return launch;
 }
 

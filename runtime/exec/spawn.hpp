@@ -15,6 +15,7 @@ namespace heddle::keeper {
 struct Leader {
   pid_t pid = 0;
   Descriptor complaints;
+  Descriptor scribe;  ///< For `fault_of_scribe`, if the task has --output.
 
   /// Once it has exited: why it never got as far as the command, if so.
   std::string complaint() const;
@@ -29,7 +30,7 @@ struct Streams {
 
 /// Starts a task's first process, in its cgroup and as the leader of a new session. The caller has
 /// one thread and no signal handler, and its descriptors beyond the standard three close on exec.
-/// Throws `BadCommand`, or another `Error`.
+/// Throws `BadCommand`, or another `Error` if the node is at fault.
 Leader spawn(const Launch& launch, const Streams& streams, const TaskCgroup& cgroup);
 
 /// The same, but it never keeps the caller waiting, who has the task itself to watch.

@@ -33,6 +33,13 @@ std::string read_kernel_file(const fs::path& file) {
   return text;
 }
 
+std::int64_t counter_in(const fs::path& file, std::string_view name) {
+  const auto text = '\n' + read_kernel_file(file);
+  const auto label = fmt::format("\n{} ", name);
+  const auto at = text.find(label);
+  return at == std::string::npos ? 0 : std::strtoll(&text[at + label.size()], nullptr, 10);
+}
+
 std::vector<fs::path> entries_of(const fs::path& folder) {
   std::vector<fs::path> entries;
   std::error_code fault;

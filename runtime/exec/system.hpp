@@ -17,6 +17,9 @@ namespace heddle::keeper {
 /// All of a file of /proc or /sys. Empty if it is unreadable, as when its process has just gone.
 std::string read_kernel_file(const std::filesystem::path& file);
 
+/// From such a file of "NAME NUMBER" lines. Zero if it has no such line.
+std::int64_t counter_in(const std::filesystem::path& file, std::string_view name);
+
 /// What is in a folder. Empty if it is unreadable.
 std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folder);
 

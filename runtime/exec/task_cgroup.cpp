@@ -37,15 +37,36 @@ std::int64_t number_in(const fs::path& file) {
   return std::strtoll(read_kernel_file(file).c_str(), nullptr, 10);
 }
 
-/// From a file of "NAME NUMBER" lines. Zero if it has no such line.
-std::int64_t counter_in(const fs::path& file, std::string_view name) {
-  const auto text = '\n' + read_kernel_file(file);
-  const auto label = fmt::format("\n{} ", name);
-  const auto at = text.find(label);
-  return at == std::string::npos ? 0 : std::strtoll(&text[at + label.size()], nullptr, 10);
+}  // namespace
+
+std::int64_t bytes_in(std::int64_t megabytes) {
+  return std::min(megabytes, INT64_MAX / 2 / megabyte) * megabyte;
 }
 
-}  // namespace
+void limit_memory(const CgroupFiles& files, const CgroupFolder& cgroup, std::int64_t bytes) {
+  const auto limit = std::to_string(bytes);
+  const auto set = [&](const char* file, std::string_view text) {
+    files.write(cgroup.path / file, text);
+  };
+  if (cgroup.unified) {
+    set("memory.max", limit);
+    if (is_there(cgroup.path / "memory.swap.max")) set("memory.swap.max", "0");
+    return;
+  }
+  constexpr const char* with_swap = "memory.memsw.limit_in_bytes";
+  const bool counts_swap = is_there(cgroup.path / with_swap);
+  // That limit may never be the lower of the two.
+  if (counts_swap && number_in(cgroup.path / with_swap) < bytes) set(with_swap, limit);
+  set("memory.limit_in_bytes", limit);
+  if (counts_swap) {
+    set(with_swap, limit);
+  } else {
+    set("memory.swappiness", "0");
+  }
+  // This is inherited, and would leave a task hanging at its limit.
+  if (counter_in(cgroup.path / "memory.oom_control", "oom_kill_disable") != 0)
+    set("memory.oom_control", "0");
+}
 
 TaskCgroup::TaskCgroup(const CgroupFiles& files, const CgroupHomes& homes, const std::string& name,
                        const TaskLimits& limits)
@@ -55,9 +76,7 @@ TaskCgroup::TaskCgroup(const CgroupFiles& files, const CgroupHomes& homes, const
     if (homes.devices && !limits.denied.empty()) {
       deny_devices(files, make_part(*homes.devices, name), limits.denied);
     }
-    if (homes.memory && limits.memory_mb > 0) {
-      limit_memory(make_part(*homes.memory, name), limits.memory_mb);
-    }
+    if (homes.memory) confine_memory(make_part(*homes.memory, name), limits.memory_mb);
   } catch (...) {
     remove();
     throw;
@@ -70,7 +89,7 @@ bool TaskCgroup::join() const noexcept {
 }
 
 bool TaskCgroup::reached_memory_limit() const {
-  if (!memory_) return false;
+  if (!memory_ || !limits_memory()) return false;
   const auto& folder = memory_->path;
   if (memory_->unified) return counter_in(folder / "memory.events", "oom") > 0;
   const auto peak = std::max(number_in(folder / "memory.max_usage_in_bytes"),
@@ -81,7 +100,7 @@ bool TaskCgroup::reached_memory_limit() const {
 bool TaskCgroup::was_killed_for_memory() const {
   if (!memory_) return false;
   const auto* counters = memory_->unified ? "memory.events" : "memory.oom_control";
-  return counter_in(memory_->path / counters, "oom_kill") > 0 && reached_memory_limit();
+  return counter_in(memory_->path / counters, "oom_kill") > 0;
 }
 
 CgroupFolder TaskCgroup::make_part(const CgroupFolder& home, const std::string& name) {
@@ -104,30 +123,12 @@ void TaskCgroup::weigh(const CgroupFolder& cgroup, double cpus) const {
                std::to_string(std::lround(std::clamp(weight, scale.least, scale.most))));
 }
 
-void TaskCgroup::limit_memory(const CgroupFolder& cgroup, std::int64_t megabytes) {
+void TaskCgroup::confine_memory(const CgroupFolder& cgroup, std::int64_t megabytes) {
   memory_ = cgroup;
-  memory_bytes_ = std::min(megabytes, INT64_MAX / megabyte) * megabyte;
-  const auto bytes = std::to_string(memory_bytes_);
-  const auto set = [&](const char* file, std::string_view text) {
-    files_.write(cgroup.path / file, text);
-  };
-  const auto set_if_there = [&](const char* file, std::string_view text) {
-    const bool there = is_there(cgroup.path / file);
-    if (there) set(file, text);
-    return there;
-  };
-  if (cgroup.unified) {
-    set("memory.max", bytes);
-    set_if_there("memory.swap.max", "0");
-    set_if_there("memory.oom.group", "1");
-    return;
-  }
-  set("memory.limit_in_bytes", bytes);
-  if (!set_if_there("memory.memsw.limit_in_bytes", bytes)) set("memory.swappiness", "0");
-  // This is inherited, and would leave a task hanging at its limit.
-  if (counter_in(cgroup.path / "memory.oom_control", "oom_kill_disable") != 0) {
-    set("memory.oom_control", "0");
-  }
+  memory_bytes_ = bytes_in(megabytes);
+  if (megabytes > 0) limit_memory(files_, cgroup, memory_bytes_);
+  const auto together = cgroup.path / "memory.oom.group";
+  if (cgroup.unified && is_there(together)) files_.write(together, "1");
 }
 
 void TaskCgroup::remove() noexcept {

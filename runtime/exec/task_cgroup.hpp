@@ -25,6 +25,11 @@ struct TaskLimits {
   std::vector<Launcher::DeviceNode> denied;
 };
 
+std::int64_t bytes_in(std::int64_t megabytes);
+
+/// Swap included. Throws `Error`.
+void limit_memory(const CgroupFiles& files, const CgroupFolder& cgroup, std::int64_t bytes);
+
 /// One attempt's cgroup: a folder in each hierarchy that has something to enforce, if any has.
 /// Its end kills whatever is still in it.
 class TaskCgroup {
@@ -39,9 +44,10 @@ class TaskCgroup {
   /// Moves the caller in, or sets `errno`. It has one thread, and may be the child of a vfork.
   bool join() const noexcept;
 
-  bool limits_memory() const { return memory_.has_value(); }
+  bool counts_memory() const { return memory_.has_value(); }
+  bool limits_memory() const { return memory_bytes_ > 0; }
   bool reached_memory_limit() const;
-  /// Whether the kernel killed a process at this limit, and not because the whole node ran short.
+  /// Whether the kernel killed a process: at this limit, or because the whole node ran short.
   bool was_killed_for_memory() const;
 
  private:
@@ -52,7 +58,7 @@ class TaskCgroup {
 
   CgroupFolder make_part(const CgroupFolder& home, const std::string& name);
   void weigh(const CgroupFolder& cgroup, double cpus) const;
-  void limit_memory(const CgroupFolder& cgroup, std::int64_t megabytes);
+  void confine_memory(const CgroupFolder& cgroup, std::int64_t megabytes);
   void remove() noexcept;
 
   const CgroupFiles& files_;

@@ -73,6 +73,7 @@ Json encode(const NodeStatus& node) {
           {"tasks", node.tasks},
           {"enforces", node.enforces},
           {"address", node.address},
+          {"unhealthy", node.unhealthy},
           {"reason", node.reason}};
 }
 

@@ -104,6 +104,14 @@ void gauge_nodes(Registry& registry, const wire::ClusterStatus& cluster) {
   std::map<NodeState, double> counts;
   for (const auto& node : cluster.nodes) ++counts[node.state];
   gauge_states(gauges(registry, "nodes", "Nodes by state."), {}, counts);
+  auto& unhealthy = gauges(registry, "node_unhealthy", "1 for each node that has drained itself.");
+  auto& avoided = gauges(registry, "node_avoided", "1 for each node that some jobs stay off.");
+  for (const auto& node : cluster.nodes) {
+    if (node.fault.empty()) continue;
+    (node.unhealthy ? unhealthy : avoided)
+        .Add({{"node", node.name}, {"reason", node.fault}})
+        .Set(1);
+  }
 }
 
 void gauge_devices(Registry& registry, const wire::ClusterStatus& cluster) {

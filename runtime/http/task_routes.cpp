@@ -5,6 +5,7 @@
 
 #include "protocol/limits.hpp"
 #include "protocol/text.hpp"
+#include "runtime/forms/gap_mark.hpp"
 #include "runtime/forms/json_reports.hpp"
 #include "runtime/forms/values.hpp"
 #include "runtime/http/routes.hpp"
@@ -65,8 +66,14 @@ struct Tail {
           if (output.complete && own(output.written) < own(attempt.output))
             throw Refusal{status::not_found,
                           fmt::format("node {} no longer has that output", attempt.status.node)};
-          self.answer(chunk(std::move(is_err ? output.err : output.out), attempt.key.number, from,
-                            output.complete));
+          const auto skipped = own(output.skipped);
+          auto answer = chunk(std::move(is_err ? output.err : output.out), attempt.key.number,
+                              from + skipped, output.complete);
+          if (skipped > 0) {
+            answer.body.insert(0, gap_mark(skipped, attempt.status.node));
+            answer.headers.emplace("Heddle-Skipped", std::to_string(skipped));
+          }
+          self.answer(std::move(answer));
         });
   }
 

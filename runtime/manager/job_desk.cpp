@@ -278,6 +278,9 @@ void JobDesk::record(JobUpdate update) {
   date(update, before);
   if (observer_ != nullptr) observer_->on_change(before, update);
   meter(update.standing.summary, update.attempts);
+  auto& live = live_.at(id);
+  live.exclusions = std::move(update.exclusions);
+  live.backing_off = update.backing_off;
   store_.record(std::move(update));
   if (!ended.empty()) {
     store_.when_committed([this, ended = std::move(ended)] {
@@ -289,7 +292,7 @@ void JobDesk::record(JobUpdate update) {
   watchers_.on_change(job);
   const bool is_over = is_final(job.summary().state);
   if (is_over || job.job().standing.cancelled) {
-    for (const auto& noted : std::exchange(live_.at(id).cancellers, {})) noted();
+    for (const auto& noted : std::exchange(live.cancellers, {})) noted();
   }
   if (is_over) on_finished(job.summary());
 }

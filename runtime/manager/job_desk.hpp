@@ -78,6 +78,8 @@ class JobDesk {
     std::vector<JobId> successors;
     std::vector<Loop::Task> cancellers;
     std::optional<Reason::Kind> logged_reason;
+    std::vector<Exclusion> exclusions;
+    std::uint32_t backing_off = 0;
   };
 
   ApplicationHandle admit(const Submission& submission, const std::optional<MasterStanding>& master,
@@ -113,6 +115,7 @@ class JobDesk {
   bool is_held_back(const JobSummary& job) const;
   std::optional<Reason> own_reason(const JobSummary& job) const;
   std::optional<Reason> lost_nodes_of(JobId job) const;
+  std::optional<Reason> failing_nodes_of(JobId job) const;
   std::vector<JobId> live_ids() const;
   void keep_logging_reasons();
   void log_reasons();

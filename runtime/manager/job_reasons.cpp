@@ -61,6 +61,18 @@ std::optional<Reason> JobDesk::lost_nodes_of(JobId job) const {
                             enumerate(lost, "and"))};
 }
 
+std::optional<Reason> JobDesk::failing_nodes_of(JobId job) const {
+  const auto live = live_.find(job);
+  if (live == live_.end() || live->second.exclusions.empty()) return std::nullopt;
+  const auto& exclusions = live->second.exclusions;
+  std::vector<std::string> nodes;
+  std::ranges::transform(exclusions, std::back_inserter(nodes), &Exclusion::node);
+  return Reason{
+      Reason::Kind::failing_node,
+      fmt::format("It stays off {} for a while, as long as it has other nodes. On {}: {}",
+                  enumerate(nodes, "and"), nodes.front(), printable(exclusions.front().cause))};
+}
+
 void JobDesk::gather_reasons(const std::vector<JobId>& jobs, Detail detail,
                              std::function<void(Reasons)> then) {
   Reasons reasons;
@@ -70,13 +82,17 @@ void JobDesk::gather_reasons(const std::vector<JobId>& jobs, Detail detail,
     if (!is_held_back(job)) continue;
     if (auto reason = own_reason(job)) {
       reasons[id] = {std::move(*reason)};
-    } else {
-      question.apps.push_back(id);
+      continue;
     }
+    question.apps.push_back(id);
+    if (auto reason = failing_nodes_of(id)) reasons[id] = {std::move(*reason)};
   }
   question.answer = [reasons = std::move(reasons),
                      then = std::move(then)](std::vector<Explained> explained) mutable {
-    for (auto& each : explained) reasons[each.app] = std::move(each.reasons);
+    for (auto& each : explained) {
+      auto& all = reasons[each.app];
+      all.insert(all.begin(), each.reasons.begin(), each.reasons.end());
+    }
     then(std::move(reasons));
   };
   caf::anon_send(root_, std::move(question));
@@ -110,6 +126,12 @@ std::optional<Reason> JobDesk::own_reason(const JobSummary& job) const {
     return Reason{Reason::Kind::gang,
                   fmt::format("Task {} has ended early, so the gang's other members are stopping",
                               gang.stopped_by->index)};
+  }
+  if (live.backing_off >= job.counts.pending()) {
+    return Reason{Reason::Kind::backoff,
+                  fmt::format("Its tasks have been lost more than once, so they wait a few seconds "
+                              "before the next try; heddle show {} has the cause",
+                              job.id)};
   }
   if (job.counts.running >= live.most_running) {
     return Reason{Reason::Kind::application_limit,

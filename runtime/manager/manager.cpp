@@ -116,11 +116,14 @@ class Manager::Desks {
   // What every user may do
 
   void serve(const Identity& caller, wire::Submit& submit, const Reply& reply) {
-    jobs_.submit(caller, std::move(submit.spec), [this, reply](wire::Body answer) {
-      if (const auto* accepted = std::get_if<wire::Submitted>(&answer))
-        channels_.tie(accepted->job, reply);
-      reply(std::move(answer));
-    });
+    jobs_.submit(caller, std::move(submit.spec),
+                 [this, reply, attach = submit.attach](wire::Body answer) {
+                   if (const auto* accepted = std::get_if<wire::Submitted>(&answer)) {
+                     channels_.tie(accepted->job, reply);
+                     if (attach) nodes_.attach(accepted->job, reply);
+                   }
+                   reply(std::move(answer));
+                 });
   }
   void serve(const Identity&, wire::Show& show, const Reply& reply) {
     reply(jobs_.record_of(show.job).status(show.first_task, show.outline));
@@ -184,6 +187,7 @@ class Manager::Desks {
   void serve(const Identity& caller, wire::Watch& watch, const Reply& reply) {
     const auto& job = jobs_.record_of(watch.job);
     require_owner(caller, job.summary(), *config_, "read its logs");
+    if (watch.attach) nodes_.attach(watch.job, reply);
     jobs_.watchers().watch(job, watch, reply);
   }
   void serve(const Identity& caller, wire::ReadOutput& read, const Reply& reply) {

@@ -53,7 +53,13 @@ NodeDesk::Node& NodeDesk::enter(const std::string& name) {
   if (const auto found = nodes_.find(name); found != nodes_.end()) return found->second;
   const auto id = vacant_ids_.empty() ? static_cast<NodeId>(nodes_.size()) : vacant_ids_.back();
   if (!vacant_ids_.empty()) vacant_ids_.pop_back();
-  const Address address{id, spawn_node(loop_.actors(), root_, id, timing_.timeout)};
+  const auto log_health = [this, name](const NodeCondition& health) {
+    if (health.reason.empty())
+      return log_.info(fmt::format("node {} is in full service again", name));
+    log_.warn(fmt::format("node {} {}: {}", name, health.unhealthy ? "takes no work" : "is failing",
+                          health.reason));
+  };
+  const Address address{id, spawn_node(loop_.actors(), root_, id, timing_.timeout, log_health)};
   return nodes_.emplace(name, Node{address, {loop_, lease()}}).first->second;
 }
 
@@ -185,6 +191,7 @@ void NodeDesk::deliver(const std::weak_ptr<Session>& agent, wire::Body body) {
   if (node == nullptr) return;
   const auto launch = [&](Launch& order) {
     node->unsent.insert(order.key);
+    order.attached = attachments_.note_node(order.key.job, by_agent_.at(node->agent.get())->first);
     store_.when_committed([this, agent, order = std::move(order)]() mutable {
       auto* const still = served_by(agent);
       if (still && still->unsent.erase(order.key) > 0)
@@ -236,7 +243,8 @@ void NodeDesk::start_container(Session& agent, const std::string& name,
 
 void NodeDesk::on_heartbeat(Node& node, const wire::Heartbeat& heartbeat) {
   node.last_heard = loop_.now();
-  caf::anon_send(node.actor, msg::Heartbeat{heartbeat.sent});
+  caf::anon_send(node.actor,
+                 msg::Heartbeat{heartbeat.sent, heartbeat.trouble.substr(0, limits::path_bytes)});
 }
 
 void NodeDesk::on_sign_of_life(Node& node, std::uint64_t call) {
@@ -293,6 +301,19 @@ void NodeDesk::read_output(wire::ReadOutput read, Reply reply) {
   const auto found = nodes_.find(read.node);
   if (found == nodes_.end()) throw not_connected(read.node);
   found->second.output.read(std::move(read), std::move(reply));
+}
+
+void NodeDesk::attach(JobId job, const Reply& client) {
+  const auto record = store_.jobs().find(job);
+  if (record == store_.jobs().end() || !attachments_.attach(job, client)) return;
+  for (const auto& each : record->second.history().attempts)
+    attachments_.note_node(job, each.attempt.status.node);
+}
+
+void NodeDesk::remind(const std::string& name, JobId attached) {
+  const auto found = nodes_.find(name);
+  if (found == nodes_.end() || !found->second.agent || found->second.agent->version() < 2) return;
+  found->second.agent->send({.body = wire::Attached{store_.epoch(), attached}});
 }
 
 void NodeDesk::pass_on(const std::string& name, channel::Call call, Reply reply) {

@@ -8,6 +8,7 @@
 
 #include "actors/messages.hpp"
 #include "runtime/loop/log.hpp"
+#include "runtime/manager/attachments.hpp"
 #include "runtime/manager/output_relay.hpp"
 #include "runtime/store/store.hpp"
 
@@ -58,6 +59,8 @@ class NodeDesk {
   void drain(const std::string& name, bool draining, std::string reason);
   void forget(const std::string& name, msg::Answer answer);
   void read_output(wire::ReadOutput read, Reply reply);
+  /// Has nodes drop none of the job's output that this client has yet to read.
+  void attach(JobId job, const Reply& client);
   void pass_on(const std::string& name, channel::Call call, Reply reply);
 
   /// Lets the node drop an outcome that is now in the store.
@@ -94,6 +97,7 @@ class NodeDesk {
   static void on_sign_of_life(Node& node, std::uint64_t call);
   void deliver(const std::weak_ptr<Session>& agent, wire::Body body);
   void remove(const std::string& name, msg::Answer answer);
+  void remind(const std::string& name, JobId attached);
   /// Null once that connection has closed.
   Node* served_by(const std::weak_ptr<Session>& agent);
   Node& named(const std::string& name);
@@ -108,6 +112,7 @@ class NodeDesk {
   std::map<std::string, Node> nodes_;
   std::map<const Session*, std::map<std::string, Node>::iterator> by_agent_;
   std::vector<NodeId> vacant_ids_;
+  Attachments attachments_{loop_, std::bind_front(&NodeDesk::remind, this)};
 };
 
 }  // namespace heddle

@@ -54,6 +54,10 @@ void OutputRelay::on_answer(std::uint64_t call, wire::Body answer) {
   const auto entry = reads_.extract(call);
   if (!entry) return;
   const auto& read = entry.mapped();
+  // Such a client would count the bytes that follow as those that are missing.
+  const auto* output = std::get_if<wire::Output>(&answer);
+  if (output != nullptr && output->skipped != OutputOffsets{} && read.reply.version() < 2)
+    return read.reply.refuse("its node has dropped the middle of it; a later heddle shows the end");
   // The node keeps the bytes for a follower that has fallen behind, and it asks for them again.
   const bool can_wait = read.patience.count() > 0 && answer.index() == read.nothing.index();
   if (can_wait && read.reply.backlog_bytes() > limits::output_backlog_bytes) answer = read.nothing;

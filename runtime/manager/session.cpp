@@ -25,6 +25,11 @@ void Reply::operator()(wire::Body answer) const {
   session->send({call_, std::move(answer)});
 }
 
+std::uint32_t Reply::version() const {
+  const auto session = session_.lock();
+  return session ? session->version() : wire::version;
+}
+
 std::size_t Reply::backlog_bytes() const {
   const auto session = session_.lock();
   return session ? session->link_->backlog_bytes() : 0;
@@ -88,6 +93,7 @@ void Session::on_frame(const Frame& frame) {
 void Session::greet(const wire::Envelope& message) {
   const auto* const hello = std::get_if<wire::Hello>(&message.body);
   if (hello == nullptr) throw Error{"no token was shown"};
+  version_ = hello->version;
   if (hello->version > wire::version) {
     throw Error{fmt::format(
         "the manager speaks up to version {} of the protocol, not {}; upgrade the manager first",

@@ -32,6 +32,8 @@ class Reply {
   }
   /// What the caller has yet to read.
   std::size_t backlog_bytes() const;
+  /// Of the caller's protocol.
+  std::uint32_t version() const;
 
  private:
   std::weak_ptr<Session> session_;
@@ -67,6 +69,8 @@ class Session : public std::enable_shared_from_this<Session> {
 
   std::uint64_t number() const { return number_; }
   bool is_open() const { return open_; }
+  /// Of the peer's protocol.
+  std::uint32_t version() const { return version_; }
   /// Null, except on the login socket.
   const Peer& peer() const { return peer_; }
   const Identity& identity() const { return identity_; }
@@ -88,6 +92,7 @@ class Session : public std::enable_shared_from_this<Session> {
   Peer peer_;
   Loop::Timer greeting_deadline_;
   Identity identity_;
+  std::uint32_t version_ = 0;
   bool greeted_ = false;
   bool admitted_ = false;
   std::vector<wire::Envelope> early_;

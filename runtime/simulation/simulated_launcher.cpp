@@ -32,27 +32,46 @@ void SimulatedLauncher::start(const Launch& launch, const std::vector<DeviceNode
   const auto [entry, is_new] = processes_.try_emplace(launch.key, Process{.launch = launch});
   if (!is_new) return;
   auto& process = entry->second;
+  using enum TestCluster::NodeFault;
+  if (fault_ == missing_files) {
+    return fail_to_start(process, {.state = State::failed,
+                                   .exit_code = exit_code::not_found,
+                                   .message = "the command was not found on the node",
+                                   .cause = EndCause::missing});
+  }
+  if (fault_ == cannot_start) {
+    return fail_to_start(process, {.state = State::failed,
+                                   .message = "the node cannot start another process",
+                                   .cause = EndCause::node});
+  }
   if (launch.lease.count() > 0) {
-    if (!is_within_lease(launch)) {
-      process.kill =
-          loop_.after({}, [this, &process] { conclude(process, {.message = lease_ran_out}); });
-      process.verdict.emplace();
-      return;
-    }
+    if (!is_within_lease(launch)) return fail_to_start(process, {.message = lease_ran_out});
     mind_fence(process);
   }
+
   witness_.on_start(node_, launch);
   process.started = true;
-  const auto& script = process.script = scripts_(launch);
+  const auto& script = process.script =
+      fault_ == tasks_fail ? Script{.runs_for = std::chrono::milliseconds{10}, .exit_code = 1}
+                           : scripts_(launch);
   if (!script.output.empty()) write(launch.key, Stream::out, script.output);
 
   if (script.runs_for) {
-    process.own_end = loop_.after(
-        *script.runs_for, [this, key = launch.key, code = script.exit_code] { exit(key, code); });
+    process.own_end = loop_.after(*script.runs_for, [this, &process] {
+      if (process.script.is_lost && !process.verdict)
+        process.verdict = {.message = "its shepherd process died"};
+      exit(AttemptKey{process.launch.key}, process.script.exit_code);
+    });
   }
   process.since = loop_.now();
   set_alarms(process);
   if (launch.port != 0 && handlers_.on_vitals) handlers_.on_vitals({launch.key, launch.port});
+}
+
+void SimulatedLauncher::fail_to_start(Process& process, Outcome outcome) {
+  process.verdict = std::move(outcome);
+  process.kill =
+      loop_.after({}, [this, &process] { conclude(process, Outcome{process.verdict.value()}); });
 }
 
 void SimulatedLauncher::retime(const Retime& retime) {

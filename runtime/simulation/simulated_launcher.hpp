@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 
+#include "heddle/test_cluster.hpp"
 #include "runtime/exec/forewarning.hpp"
 #include "runtime/exec/launcher.hpp"
 #include "runtime/simulation/witness.hpp"
@@ -27,6 +28,10 @@ class SimulatedLauncher final : public Launcher {
   void renew_leases(Loop::Clock::time_point sent) override;
   void forget(const AttemptKey& key) override;
   Output read_output(const AttemptKey& key, OutputOffsets from) override;
+  std::string trouble() override { return disk_is_full_ ? "its disk is full" : ""; }
+
+  void set_disk_full(bool full) { disk_is_full_ = full; }
+  void set_fault(TestCluster::NodeFault fault) { fault_ = fault; }
 
   /// Its agent has gone.
   void close();
@@ -57,6 +62,7 @@ class SimulatedLauncher final : public Launcher {
 
   /// Null unless it runs.
   Process* find_running(const AttemptKey& key);
+  void fail_to_start(Process& process, Outcome outcome);
   void set_alarms(Process& process);
   void warn(Process& process, int signal);
   void terminate(Process& process, Outcome verdict);
@@ -70,6 +76,8 @@ class SimulatedLauncher final : public Launcher {
   Witness& witness_;
   std::optional<Loop::Clock::time_point> renewed_;
   Handlers handlers_;
+  bool disk_is_full_ = false;
+  TestCluster::NodeFault fault_ = TestCluster::NodeFault::none;
   Loop::Timer opening_;
   std::map<AttemptKey, Process> processes_;
   std::map<AttemptKey, Output> files_;

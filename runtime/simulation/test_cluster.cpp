@@ -105,6 +105,14 @@ void TestCluster::crash(const std::string& node) {
   parts_->settle();
 }
 
+void TestCluster::break_node(const std::string& node, NodeFault fault) {
+  parts_->simulation->machine(node).launcher().set_fault(fault);
+}
+
+void TestCluster::fill_disk(const std::string& node, bool full) {
+  parts_->simulation->machine(node).launcher().set_disk_full(full);
+}
+
 void TestCluster::crash_agent(const std::string& node) {
   parts_->simulation->machine(node).stop_agent();
   parts_->settle();

@@ -9,7 +9,8 @@ set_source_files_properties(sandbox.cpp PROPERTIES
   COMPILE_DEFINITIONS HEDDLE_PROGRAM="$<TARGET_FILE:heddle_program>")
 
 heddle_tests(cluster
-  SOURCES administration_test.cpp bad_input_test.cpp containers_test.cpp contention_test.cpp
+  SOURCES checkpoint_test.cpp failing_nodes_test.cpp memory_test.cpp node_disk_test.cpp
+          administration_test.cpp bad_input_test.cpp containers_test.cpp contention_test.cpp
           crash_test.cpp embedded_test.cpp exec_test.cpp full_disk_test.cpp growth_test.cpp
           interactive_test.cpp jobs_test.cpp login_test.cpp newcomer_test.cpp
           outage_test.cpp output_files_test.cpp

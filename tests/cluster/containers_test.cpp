@@ -75,12 +75,12 @@ TEST_CASE_METHOD(Boxes, "exec runs in the task's image, and cancel ends the cont
   CHECK_FALSE(is_alive(pid));
 }
 
-TEST_CASE_METHOD(Boxes, "a task heeds its warning even if its runtime dies of it") {
+TEST_CASE_METHOD(Boxes, "a task gets its warning past a runtime that has no handler") {
   const auto result = heddle(
       "run --image ./box --time 60s --grace 58s --signal USR1",
       "trap 'busybox sleep 0.3 && echo saved; exit 0' USR1; while :; do busybox sleep 0.05; done");
   CHECK(result.out == "saved\n");
-  CHECK(result.code == 0);
+  CHECK(result.code == 124);
 }
 
 TEST_CASE_METHOD(Boxes, "a command heeds Ctrl-C even if its runtime dies of it") {

@@ -48,10 +48,10 @@ TEST_CASE_METHOD(Cluster, "a preempted task saves its work, and run carries on w
 }
 
 TEST_CASE_METHOD(Sandbox, "a task is warned before its time limit") {
-  const auto [code, expected] = GENERATE(table<std::string, int>({{"0", 0}, {"3", 124}}));
+  const std::string code = GENERATE("0", "3");
   const auto result = heddle("run --time 1h --grace 3599s --signal sigusr2",
                              "trap 'echo saved; exit " + code + "' USR2; await never");
-  CHECK(result.code == expected);
+  CHECK(result.code == 124);
   CHECK(result.out == "saved\n");
 }
 

@@ -30,18 +30,16 @@ std::size_t peak_memory_of(const Process& process) {
   return std::stoul(status.substr(status.find(field) + field.size())) * limits::kib;
 }
 
-TEST_CASE_METHOD(Cluster, "2 GiB of output and a reader that stops do not grow the daemons") {
+TEST_CASE_METHOD(Cluster, "600 MiB of output and a reader that stops do not grow the daemons") {
   auto& manager = start_manager();
   auto& agent = start_agent("a1");
   const std::size_t tasks = GENERATE(1, 150);
   CAPTURE(tasks);
-  // Each chats until told to go. Its flood is a hole in its log, which reads like any other output
-  // and spares the disk.
   const auto script = fmt::format(R"(
     echo task $HEDDLE_TASK
     until [ -e go ]; do echo waiting >&2; sleep 0.5; done
-    seq 20000; truncate --size +{} /dev/stdout)",
-                                  2048 * mib / tasks);
+    seq 20000; head -c {} /dev/zero)",
+                                  600 * mib / tasks);
   auto& reader = start(fmt::format("run -n {} --cpus 0.01", tasks), script);
   REQUIRE(eventually([&] { return lines_of(reader.out()).size() == tasks; }));
 

@@ -59,7 +59,8 @@ TEST_CASE_METHOD(LoggingLab, "a file that cannot be written is named") {
   CHECK_THAT(heddle("submit --output slurm-%j.out -- true"), Complains(1, {"%j", "{job}"}));
   const auto full = heddle("run --output /dev/full -- echo hello");
   CHECK(full.out == "hello\n");
-  CHECK_THAT(full.err, Contains("no more is written to /dev/full"));
+  CHECK(full.code == 125);
+  CHECK_THAT(full.err, Contains("not all of its output was written to /dev/full"));
 }
 
 TEST_CASE_METHOD(LoggingLab, "output is written with the user's rights") {

@@ -75,6 +75,10 @@ void FaultRun::play() {
     FAIL("job " << job.id << ": " << chief_reason(cluster_, job.id));
 
   cluster_.advance(2min);
+  // Failures count against a node for a while.
+  const auto is_clear = [](const NodeStatus& node) { return node.reason.empty(); };
+  for (int minutes = 0; minutes < 60 && !std::ranges::all_of(client_.nodes(), is_clear); ++minutes)
+    cluster_.advance(1min);
   check_promises();
   const auto jobs = client_.jobs(true);
   for (const auto& order : orders_) check_ending(order, jobs);
@@ -126,6 +130,7 @@ FaultRun::Order FaultRun::invent_order() {
                .exit_code = dice_.one_in(6) ? 3 : 0,
                .output = name + '\n',
                .ignores_sigterm = dice_.one_in(3)}};
+  order.script.is_lost = order.spec.time_limit == 0ms && dice_.one_in(20);
   add_contention(order);
   return order;
 }
@@ -227,9 +232,10 @@ void FaultRun::check_promises() {
       FAIL("job " << job.id << " is not what its client was told");
     }
   }
-  if (!surely_drained_) return;
   for (const auto& node : client_.nodes()) {
-    if (node.name == mayhem_.nodes().front()) REQUIRE(node.state != NodeState::ready);
+    if (node.unhealthy) reached_.insert("a node that drained itself");
+    if (surely_drained_ && node.name == mayhem_.nodes().front())
+      REQUIRE(node.state != NodeState::ready);
   }
 }
 
@@ -254,6 +260,10 @@ void FaultRun::check_ending(const Order& order, const std::vector<JobSummary>& j
   if (order.refused) return;
   const auto job = cluster_.job(order.id.value());
   if (order.may_be_cancelled && job.state == State::cancelled) return;
+  for (const auto& task : client_.show(job.id).tasks) {
+    if (task.state == State::failed && task.exit_code != order.script.exit_code)
+      return check_excuse(job, task);
+  }
   REQUIRE(job.state == expected_end(order));
 
   std::vector<std::uint32_t> runs(job.counts.total);
@@ -276,12 +286,26 @@ void FaultRun::check_ending(const Order& order, const std::vector<JobSummary>& j
     reached_.insert("a fenced task that ran again");
 }
 
+// The task has failed, though not by its script's exit code.
+void FaultRun::check_excuse(const JobSummary& job, const TaskStatus& task) {
+  CAPTURE(task.index, task.message);
+  REQUIRE(job.state != State::succeeded);
+  if (Contains("so it is not run again").match(task.message)) {
+    REQUIRE(task.attempts >= 3);
+    reached_.insert("a task that was lost too often");
+  } else {
+    REQUIRE(mayhem_.has_broken(task.node));
+    reached_.insert("a task that a bad node failed");
+  }
+}
+
 State FaultRun::expected_end(const Order& order) {
   for (const auto before : order.spec.after) {
     if (cluster_.job(before).state != State::succeeded) return State::cancelled;
   }
   const auto limit = order.spec.time_limit;
   if (limit > 0ms && order.script.runs_for > limit) return State::timed_out;
+  if (order.script.is_lost) return State::failed;
   return order.script.exit_code == 0 ? State::succeeded : State::failed;
 }
 

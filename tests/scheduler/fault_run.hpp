@@ -46,6 +46,7 @@ class FaultRun {
   void check_processes();
   void check_ending(const Order& order, const std::vector<JobSummary>& jobs);
   State expected_end(const Order& order);
+  void check_excuse(const JobSummary& job, const TaskStatus& task);
 
   Dice dice_;
   TestCluster::Options options_;

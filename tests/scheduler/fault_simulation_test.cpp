@@ -16,13 +16,14 @@ TEST_CASE("whole clusters keep their promises under seeded faults") {
     reached.insert(run.reached().begin(), run.reached().end());
   }
   if (count < usual_seeds) return;
-  CHECK(reached ==
-        std::set<std::string>{"a fence that stopped forget", "a fenced task that ran again",
-                              "a follower that outlasted a manager",
-                              "a leader that was paused and replaced", "a node that was forgotten",
-                              "a submission that a full disk refused",
-                              "a submission with no answer", "attempts that overlapped",
-                              "a gang that was preempted", "a task that was preempted"});
+  CHECK(reached == std::set<std::string>{
+                       "a fence that stopped forget", "a fenced task that ran again",
+                       "a follower that outlasted a manager",
+                       "a leader that was paused and replaced", "a node that was forgotten",
+                       "a submission that a full disk refused", "a submission with no answer",
+                       "attempts that overlapped", "a node that drained itself",
+                       "a task that was lost too often", "a task that a bad node failed",
+                       "a gang that was preempted", "a task that was preempted"});
 }
 
 TEST_CASE("a seed replays its faults exactly") {

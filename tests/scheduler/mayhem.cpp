@@ -9,12 +9,13 @@ namespace heddle::testing {
 Mayhem::Mayhem(TestCluster& cluster, TestCluster::Options options, Dice& dice)
     : cluster_{cluster}, options_{std::move(options)}, dice_{dice}, devices_fail_{dice.one_in(2)} {
   while (faults_.empty()) {
-    for (const auto fault :
-         {&Mayhem::crash_manager, &Mayhem::fill_disk, &Mayhem::slow_disk, &Mayhem::crash_machine,
-          &Mayhem::crash_agent, &Mayhem::partition, &Mayhem::delay, &Mayhem::crash_all}) {
+    for (const auto fault : {&Mayhem::crash_manager, &Mayhem::fill_disk, &Mayhem::slow_disk,
+                             &Mayhem::crash_machine, &Mayhem::crash_agent, &Mayhem::partition,
+                             &Mayhem::delay, &Mayhem::crash_all, &Mayhem::fill_node_disk}) {
       if (!dice_.one_in(3)) faults_.push_back(fault);
     }
   }
+  if (dice_.one_in(3)) faults_.push_back(&Mayhem::break_node);
   if (options_.elections) faults_.push_back(&Mayhem::fail_over);
   const bool fail_later = std::exchange(devices_fail_, false);
   for (auto count = 2 + dice_.below(3); count > 0; --count) {
@@ -97,6 +98,18 @@ void Mayhem::delay(const std::string& node) {
 void Mayhem::crash_all(const std::string&) {
   crash_manager({});
   for (const auto& node : nodes_) crash_agent(node);
+}
+
+void Mayhem::break_node(const std::string& node) {
+  using enum TestCluster::NodeFault;
+  broken_.insert(node);
+  cluster_.break_node(node, dice_.pick({missing_files, cannot_start, tasks_fail}));
+  mend_later([this, node] { cluster_.break_node(node, none); });
+}
+
+void Mayhem::fill_node_disk(const std::string& node) {
+  cluster_.fill_disk(node);
+  mend_later([this, node] { cluster_.fill_disk(node, false); });
 }
 
 void Mayhem::mend_later(Deed deed) {

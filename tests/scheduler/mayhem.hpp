@@ -25,6 +25,8 @@ class Mayhem {
   const Strings& nodes() const { return nodes_; }
   bool has_manager() const { return has_manager_; }
   int failovers() const { return failovers_; }
+  /// Whether tasks have had cause to fail there.
+  bool has_broken(const std::string& node) const { return broken_.contains(node); }
 
  private:
   using Deed = std::function<void()>;
@@ -39,6 +41,8 @@ class Mayhem {
   void partition(const std::string& node);
   void delay(const std::string& node);
   void crash_all(const std::string&);
+  void break_node(const std::string& node);
+  void fill_node_disk(const std::string& node);
 
   void mend_later(Deed deed);
   void later(std::chrono::milliseconds span, Deed deed);
@@ -48,6 +52,7 @@ class Mayhem {
   TestCluster::Options options_;
   Dice& dice_;
   Strings nodes_;
+  std::set<std::string> broken_;
   std::vector<Fault> faults_;
   bool devices_fail_;
   bool has_manager_ = true;

@@ -25,6 +25,9 @@ struct NodeStatus {
   std::vector<std::string> enforces{};  ///< Which of "cpu", "devices" and "memory" its agent can.
   std::string address{};                ///< The host at which its tasks are reached.
   bool unhealthy = false;               ///< It is draining by itself, and resumes by itself.
+  /// The `reason` in a word, if that is the node's health: "disk_full", "cannot_start" or
+  /// "tasks_fail". A node that only some jobs avoid has one too.
+  std::string fault{};
 };
 
 /// A queue's amounts, summed over all partitions.

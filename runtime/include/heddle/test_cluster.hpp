@@ -25,6 +25,8 @@ struct Script {
   bool ignores_sigterm = false;  ///< So that it takes the whole grace period to stop.
   /// How long after any other signal it exits, with `exit_code`. None: it runs on.
   std::optional<std::chrono::milliseconds> checkpoints_in{};
+  /// When it has run for `runs_for`, it is lost, as a task is that kills its shepherd.
+  bool is_lost = false;
 };
 
 /// The real manager and agents in one thread, with simulated time, network, disk and processes.
@@ -69,6 +71,14 @@ class TestCluster {
     std::chrono::milliseconds plugin_deadline = std::chrono::minutes{2};
   };
 
+  /// What a node that is connected can have wrong with it.
+  enum class NodeFault : std::uint8_t {
+    none,
+    missing_files,  ///< It lacks every job's program.
+    cannot_start,   ///< It can start no process.
+    tasks_fail,     ///< Every task starts, and exits with 1 at once.
+  };
+
   /// An attempt that really ran. Times are as `elapsed` gives them.
   struct Process {
     JobId job = 0;
@@ -106,6 +116,10 @@ class TestCluster {
   void heal(const std::string& node);
   /// From now on, messages between the node and the manager take this long.
   void delay(const std::string& node, std::chrono::milliseconds span);
+  /// For the tasks that start there from now on.
+  void break_node(const std::string& node, NodeFault fault);
+  /// Fills the disk for its tasks' output, or frees it again.
+  void fill_disk(const std::string& node, bool full = true);
 
   // The manager
 

@@ -23,7 +23,7 @@ Launch launch_with(double cpus, std::int64_t memory_limit_mb) {
           .memory_limit_mb = memory_limit_mb};
 }
 
-fs::path task(const char* file = "") { return fs::path{"heddle-k-3-7.0.1"} / file; }
+fs::path task(const char* file = "") { return fs::path{"heddle-k-tasks/heddle-k-3-7.0.1"} / file; }
 
 TEST_CASE("a process's cgroups are found among the mounts") {
   const auto* mounts =
@@ -129,7 +129,7 @@ TEST_CASE("on v1, a task can neither swap nor hang its way past its limit") {
   CHECK(kernel.get(task("memory.oom_control")) == "0");
 }
 
-TEST_CASE("a kill counts against a task's memory limit only if the task reached it") {
+TEST_CASE("every kill for memory counts, and a task's own limit is told from its node's") {
   const bool unified = GENERATE(v1, v2);
   const FakeCgroups kernel{unified};
   const auto cgroup = Cgroups{kernel, kernel.setup()}.make(launch_with(1, 64), {});
@@ -141,11 +141,29 @@ TEST_CASE("a kill counts against a task's memory limit only if the task reached 
       kernel.set(task("memory.max_usage_in_bytes"), reached ? "67100672\n" : "4096\n");
       kernel.set(task("memory.oom_control"), "oom_kill_disable 0\noom_kill " + kills);
     }
+    CHECK(cgroup.reached_memory_limit() == reached);
     return cgroup.was_killed_for_memory();
   };
   CHECK(verdict(true, "2\n"));
   CHECK_FALSE(verdict(true, "0\n"));
-  CHECK_FALSE(verdict(false, "1\n"));
+  CHECK(verdict(false, "1\n"));
+}
+
+TEST_CASE("all tasks together are held to the agent's memory, beside what ended ones have left") {
+  const bool unified = GENERATE(v1, v2);
+  const FakeCgroups kernel{unified};
+  Cgroups cgroups{kernel, kernel.setup()};
+  const auto limit =
+      fs::path{"heddle-k-tasks"} / (unified ? "memory.max" : "memory.limit_in_bytes");
+  cgroups.hold_tasks_to(1);
+  CHECK(kernel.get(limit) == "1048576");
+
+  const auto cgroup = cgroups.make(launch_with(1, 0), {});
+  const std::string shared = unified ? "shmem " : "total_shmem ";
+  kernel.set("heddle-k-tasks/memory.stat", shared + "5000\n");
+  kernel.set(task("memory.stat"), shared + "1000\n");
+  cgroups.hold_tasks_to(1);
+  CHECK(kernel.get(limit) == "1052576");
 }
 
 TEST_CASE("a task that cannot be isolated is not run, and leaves no cgroup") {

@@ -134,13 +134,13 @@ TEST_CASE("a task's output grows neither those that watch it nor the agent that 
   Node node;
   const auto key =
       node.start(node.script("echo $$; until [ -e go ]; do sleep 0.01; done; "
-                             "head -c 256M /dev/zero; truncate -s 4G /dev/stdout"));
+                             "head -c 256M /dev/zero"));
   const std::vector watchers{node.await_pids(key, 1).front().parent, node.keeper().pid};
   const auto peak = [&] { return peak_memory_of(watchers[0]) + peak_memory_of(watchers[1]); };
   const auto before = peak();
   node.folder().write("go", "");
-  const std::uint64_t size = 4096 * limits::mib;
-  REQUIRE(node.await(key).output.out == size);
+  const std::uint64_t size = 256 * limits::mib;
+  REQUIRE(node.await(key).output.out > size);
   CHECK(peak() < before + 16 * limits::mib);
   CHECK(node.launcher().read_output(key, {.out = size / 2}).out.size() ==
         limits::output_chunk_bytes);
@@ -161,21 +161,22 @@ struct SmallDisk {
   PrivateMount mount = PrivateMount::small_disk(folder.path(), "size=1m,nr_inodes=64");
 };
 
-TEST_CASE_METHOD(SmallDisk, "on a full disk tasks run on, and one that cannot start says why") {
+TEST_CASE_METHOD(SmallDisk, "on a full disk tasks run on, and one that loses output says why") {
   if (!mount) return;
   Node node;
   fs::create_directory_symlink(folder.path(), node.state());
   node.open();
   const auto key = node.start(
-      node.script("echo $$; until [ -e go ]; do sleep 0.01; done; head -c 1M /dev/zero || exit 4"));
+      node.script("echo $$; until [ -e go ]; do sleep 0.01; done; head -c 1M /dev/zero && exit 4"));
   node.await_pids(key, 1);
   fill_bytes();
   fill_files();
 
   CHECK(node.open().held.size() == 1);
-  const auto refused = node.run(node.command({"true"}));
-  CHECK(refused.state == State::failed);
-  CHECK_THAT(refused.message, Contains("No space left on device"));
+  CHECK_THAT(node.launcher().trouble(), Contains("is full"));
+  const auto unheard = node.run(node.command({"echo"}));
+  CHECK(unheard.state == State::failed);
+  CHECK_THAT(unheard.message, Contains("No space left on device"));
 
   node.folder().write("go", "");
   CHECK(node.await(key).exit_code == 4);

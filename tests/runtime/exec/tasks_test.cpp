@@ -136,10 +136,10 @@ TEST_CASE("a task that cannot start fails with the cause and its exit code") {
   elsewhere.cwd = "/no/such/folder";
   fails(elsewhere, 125, "'/no/such/folder'");
 
-  auto unlogged = node.command({"true"});
+  auto unlogged = node.command({"echo"});
   unlogged.key.job = 8;
   node.folder().write("state/logs/3-8", "in the way");
-  fails(unlogged, 125, "cannot write the task's output");
+  fails(unlogged, 125, "its output could not be stored");
 }
 
 TEST_CASE("a task that a signal ends has the code 128 + N") {
