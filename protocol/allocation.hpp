@@ -65,6 +65,8 @@ struct Restored {
     // Of a container.
     Amounts size;
     int priority = 0;
+
+    std::chrono::milliseconds age{0};  ///< How long it has run.
   };
 
   AppId app = 0;

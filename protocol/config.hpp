@@ -127,6 +127,7 @@ struct PreemptionConfig {
   float share_per_round = 0.1F;
   double natural_termination = 0.2;
   double dead_zone = 0.1;
+  bool conservative_drf = false;  ///< Take tasks only from a queue that owes some of every kind.
   bool operator==(const PreemptionConfig&) const = default;
 };
 

@@ -26,7 +26,8 @@ struct AttemptRecord {
   std::uint32_t failures = 0;       ///< The retries that its task has used.
   std::vector<DeviceShare> shares;  ///< While it runs.
   std::optional<ContainerTerms> container;
-  std::uint32_t losses = 0;  ///< Its task's attempts that were lost, of late.
+  std::uint32_t losses = 0;                 ///< Its task's attempts that were lost, of late.
+  std::chrono::milliseconds started_at{0};  ///< While it runs. Since 1970, or 0 if not known.
 };
 
 /// A gang runs in rounds, each of which is one attempt of every task.

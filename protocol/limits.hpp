@@ -95,6 +95,11 @@ inline constexpr std::chrono::minutes master_silence{15};   // After which its a
 inline constexpr std::chrono::minutes master_farewell{1};   // From its last call to its exit.
 inline constexpr std::size_t archive_entries = 2'000'000;
 inline constexpr std::uintmax_t archive_bytes = 102'400 * mib;  // Unpacked.
+inline constexpr std::size_t container_log_files = 256;     // Kept of one container's log folder.
+inline constexpr std::size_t container_log_entries = 4096;  // Looked at there, of any kind.
+inline constexpr std::size_t container_log_depth = 8;
+inline constexpr std::size_t container_log_name_bytes = 220;
+inline constexpr std::uintmax_t container_log_bytes = 1024 * mib;  // Of its files together.
 
 // Several managers
 inline constexpr std::size_t managers = 32;

@@ -73,7 +73,8 @@ void JobDesk::submit(const Identity& submitter, JobSpec spec, const Answer& repl
                                        .user = submitter.user,
                                        .groups = submitter.groups,
                                        .priority = job->priority,
-                                       .job = job},
+                                       .job = job,
+                                       .privileged = submitter.role == Role::admin},
                                       master);
   const auto admitted = std::bind_front(&JobDesk::admit, this, submission, master,
                                         quotas_.charge(submitter.user, *job));
@@ -164,8 +165,10 @@ Submission JobDesk::resubmission_of(JobId job) const {
     const auto& [key, status, output] = each.attempt;
     const auto node = status.state == State::running ? nodes_.find(status.node) : std::nullopt;
     const auto terms = each.container.value_or(ContainerTerms{});
-    if (node)
-      restored.holdings.push_back({key.task, node->id, each.shares, terms.size, terms.priority});
+    if (!node) continue;
+    // An attempt with no date of its own is no older than its job.
+    const auto age = since_1970(loop_) - std::max(each.started_at, summary.started_at);
+    restored.holdings.push_back({key.task, node->id, each.shares, terms.size, terms.priority, age});
   }
   const bool has_own_limit = spec->time_limit.count() > 0 && !standing.retimed;
   return with_master({.queue = summary.queue,
@@ -301,6 +304,13 @@ void JobDesk::date(JobUpdate& update, const JobSummary& before) const {
   job.submitted_at = before.submitted_at;
   job.started_at = starts ? since_1970(loop_) : before.started_at;
   job.ended_at = is_final(job.state) ? since_1970(loop_) : std::chrono::milliseconds{0};
+  for (auto& each : update.attempts) {
+    const auto& key = each.attempt.key;
+    if (each.attempt.status.state != State::running) continue;
+    const auto* latest = record_of(key.job).latest_attempt(key.task);
+    const bool goes_on = latest != nullptr && latest->attempt.key == key;
+    each.started_at = goes_on ? latest->started_at : since_1970(loop_);
+  }
 }
 
 void JobDesk::meter(const JobSummary& job, std::span<const AttemptRecord> attempts) {

@@ -19,7 +19,8 @@ BOOST_DESCRIBE_STRUCT(TaskSet, (), (ranges))
 BOOST_DESCRIBE_STRUCT(JobStanding, (),
                       (summary, cancelled, first_failure, gang, master, withdrawn, retimed, exempt))
 BOOST_DESCRIBE_STRUCT(ContainerTerms, (), (size, priority, attempt))
-BOOST_DESCRIBE_STRUCT(AttemptRecord, (), (attempt, again, failures, shares, container, losses))
+BOOST_DESCRIBE_STRUCT(AttemptRecord, (),
+                      (attempt, again, failures, shares, container, losses, started_at))
 
 namespace stored {
 

@@ -73,6 +73,7 @@ struct AttemptRecord {
   shares @3 :List(Heddle.DeviceShare);
   container @4 :List(ContainerTerms);  # optional
   losses @5 :UInt32;
+  startedAt @6 :Int64;
 }
 
 struct Attempt { record @0 :AttemptRecord; lastChange @1 :UInt64; }
