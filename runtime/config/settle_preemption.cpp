@@ -44,6 +44,7 @@ void warn_of_rounds(const PreemptionConfig& preemption, Source& source) {
   check(key::share_per_round, &PreemptionConfig::share_per_round);
   check(key::natural_termination, &PreemptionConfig::natural_termination);
   check(key::dead_zone, &PreemptionConfig::dead_zone);
+  check(key::conservative_drf, &PreemptionConfig::conservative_drf);
 }
 
 // Why priority preemption can never happen, or nothing if it can.

@@ -95,6 +95,9 @@ inline constexpr Spelling user_weights{"user_weights", "user-settings"};
 
 namespace setting::preemption {
 inline constexpr Spelling by_priority{"priority_preemption", ""};
+inline constexpr Spelling conservative_drf{
+    "preemption.conservative_drf",
+    "yarn.resourcemanager.monitor.capacity.preemption.conservative-drf"};
 inline constexpr Spelling dead_zone{
     "preemption.dead_zone",
     "yarn.resourcemanager.monitor.capacity.preemption.max_ignored_over_capacity"};

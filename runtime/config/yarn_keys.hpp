@@ -36,6 +36,7 @@ inline constexpr auto type_keys =
 
 /// After the prefix for preemption.
 inline constexpr auto preemption_keys = std::to_array<std::string_view>({
+    "conservative-drf",
     "max_ignored_over_capacity",
     "max_wait_before_kill",
     "monitoring_interval",

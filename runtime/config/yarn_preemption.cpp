@@ -21,6 +21,7 @@ void read_rounds(HadoopSettings& settings, PreemptionConfig& preemption) {
   read("total_preemption_per_round", parse_single, preemption.share_per_round);
   read("natural_termination_factor", parse_double, preemption.natural_termination);
   read("max_ignored_over_capacity", parse_double, preemption.dead_zone);
+  preemption.conservative_drf = settings.flag(preemption_key("conservative-drf"), false);
   preemption.maximum_grace = default_maximum_grace(preemption.grace);
 }
 

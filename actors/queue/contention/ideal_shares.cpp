@@ -1,55 +1,76 @@
 #include "actors/queue/contention/ideal_shares.hpp"
 
+#include <cmath>
 #include <ranges>
-#include <set>
 #include <tuple>
 
 namespace heddle {
 namespace {
 
-using Units = std::int64_t;
+/// Compares amounts by their shares of a whole, which for a parent's children is its ideal share.
+/// Some kinds of that may be negative, which turns their shares round.
+class Yardstick {
+ public:
+  Yardstick(Calculator calculator, const Resource& whole) : calculator_{calculator}, whole_{whole} {
+    calculator_.total = turned(whole);
+  }
 
-Units times(Units amount, double factor) {
-  return static_cast<Units>(static_cast<double>(amount) * factor);
-}
+  bool less(const Resource& a, const Resource& b) const {
+    return calculator_.less(turned(a), turned(b));
+  }
+  bool is_positive(const Resource& amount) const { return less({}, amount); }
+  Resource lesser(const Resource& a, const Resource& b) const { return less(b, a) ? b : a; }
+  Resource greater(const Resource& a, const Resource& b) const { return less(a, b) ? b : a; }
+  float divide(const Resource& a, const Resource& b) const {
+    return calculator_.divide(max_each(turned(a), {}), max_each(turned(b), {}));
+  }
 
-Units rounded_times(Units amount, double factor) {
-  // NOLINTNEXTLINE(bugprone-incorrect-roundings): as YARN rounds, and nothing here is negative.
-  return static_cast<Units>(static_cast<double>(amount) * factor + 0.5);
-}
+ private:
+  Resource turned(Resource amount) const {
+    for (Lane lane = 0; lane < calculator_.lanes; ++lane) {
+      if (whole_[lane] < 0) amount[lane] = -amount[lane];
+    }
+    return amount;
+  }
 
-/// One kind in one partition.
+  Calculator calculator_;
+  Resource whole_;
+};
+
+/// One partition. Amounts have only the kinds that count, and any kind of a difference may be
+/// negative.
 class Division {
  public:
   struct Standing {
-    Units used = 0;
-    Units guarantee = 0;
-    Units maximum = 0;
-    Units demand = 0;
-    Units net = 0;
-    Units loose = 0;  ///< Of what it has borrowed, the part that may be taken.
-    Units ideal = 0;
-    Units owed = 0;
-
-    Units extra() const { return std::max<Units>(0, used - guarantee); }
+    float fraction = 0;  ///< Its guarantee, as a part of the partition.
+    Resource used;
+    Resource guarantee;
+    Resource maximum;
+    Resource demand;
+    Resource net;
+    Resource loose;  ///< Of what it has borrowed, the part that may be taken.
+    Resource fixed;  ///< And the part that may not.
+    Resource ideal;
+    Resource owed;
   };
 
-  Division(const Ledger& ledger, PartitionId partition, Lane lane,
-           std::span<const LeafReport> reports, Units budget)
+  Division(const Ledger& ledger, PartitionId partition, std::span<const LeafReport> reports)
       : queues_{ledger.queues()},
         config_{ledger.config().preemption},
+        calculator_{ledger.partitions()[partition].calculator},
+        budget_{budget_in(ledger, partition)},
         standings_(std::ranges::max(queues_.top_down()) + 1) {
     for (const auto& report : reports) {
       if (partition >= report.appetite.demand.size()) continue;
-      standings_[report.leaf].demand = report.appetite.demand[partition][lane];
-      standings_[report.leaf].net = report.appetite.net[partition][lane];
+      standings_[report.leaf].demand = counted(report.appetite.demand[partition]);
+      standings_[report.leaf].net = counted(report.appetite.net[partition]);
     }
     const auto order = queues_.top_down();
-    for (const auto id : order | std::views::reverse) sum_up(id, ledger.share(id, partition), lane);
+    for (const auto id : order | std::views::reverse) sum_up(id, ledger.share(id, partition));
 
-    standings_[root_queue].ideal = ledger.partitions()[partition].total()[lane];
+    standings_[root_queue].ideal = counted(calculator_.total);
     for (const auto id : order) {
-      if (!queues_[id].is_leaf()) divide(id, budget);
+      if (!queues_[id].is_leaf()) divide(id);
     }
   }
 
@@ -58,117 +79,185 @@ class Division {
  private:
   using Group = std::vector<QueueId>;
 
-  void sum_up(QueueId id, const Share& share, Lane lane) {
-    auto& standing = standings_[id];
-    standing.used = share.used[lane];
-    standing.guarantee = share.guarantee[lane];
-    standing.maximum = share.maximum[lane];
-    if (queues_[id].is_leaf() && queues_[id].config->preemptible) standing.loose = standing.extra();
+  /// Siblings that all have a guarantee, or that all have none.
+  struct Class {
+    bool guaranteed = false;
+    Group members;
+  };
+
+  /// `units` gives the amount of each kind that counts, which is then cut to a whole number.
+  Resource by_kind(auto units) const {
+    Resource amount;
+    for (Lane lane = 0; lane < calculator_.lanes; ++lane)
+      amount[lane] = static_cast<std::int64_t>(units(lane));
+    return amount;
+  }
+
+  Resource counted(const Resource& amount) const {
+    return by_kind([&](Lane lane) { return amount[lane]; });
+  }
+
+  void sum_up(QueueId id, const Share& share) {
+    auto& each = standings_[id];
+    each.fraction = share.guaranteed_fraction;
+    each.used = counted(share.used);
+    each.guarantee = counted(share.guarantee);
+    each.maximum = counted(share.maximum);
+    const auto extra = calculator_.greater(each.used - each.guarantee, {});
+    if (queues_[id].is_leaf()) {
+      (queues_[id].config->preemptible ? each.loose : each.fixed) = extra;
+      return;
+    }
+    Resource below;
     for (const auto child : queues_[id].children) {
-      standing.demand += standings_[child].demand;
-      standing.net += standings_[child].net;
-      standing.loose += standings_[child].loose;
+      each.demand += standings_[child].demand;
+      each.net += standings_[child].net;
+      below += standings_[child].loose;
     }
-    standing.loose = std::min(standing.loose, standing.extra());
+    each.loose = calculator_.lesser(below, extra);
+    if (calculator_.less(below, extra)) each.fixed = extra - below;
   }
 
-  void divide(QueueId parent, Units budget) {
-    Group with_guarantee;
-    Group without;
-    for (const auto child : queues_[parent].children)
-      (standings_[child].guarantee > 0 ? with_guarantee : without).push_back(child);
-    auto left = standings_[parent].ideal;
-    share_out(with_guarantee, left);
-    if (left > 0) share_out(without, left);
+  void divide(QueueId parent) {
+    const Yardstick by{calculator_, standings_[parent].ideal};
+    const auto& children = queues_[parent].children;
+    Class with_guarantee{.guaranteed = true};
+    Class without;
+    for (const auto child : children)
+      (by.is_positive(standings_[child].guarantee) ? with_guarantee : without)
+          .members.push_back(child);
+    const auto left = share_out(by, with_guarantee, standings_[parent].ideal);
+    if (by.is_positive(left)) share_out(by, without, left);
 
-    Units surplus = 0;
-    for (const auto child : queues_[parent].children)
-      surplus += std::max<Units>(0, standings_[child].used - standings_[child].ideal);
-    for (const auto child : queues_[parent].children)
-      charge(child, surplus > budget ? fdiv(budget, surplus) : 1);
+    Resource surplus;
+    for (const auto child : children) {
+      const auto& each = standings_[child];
+      if (by.less(each.ideal, each.used)) surplus += each.used - each.ideal;
+    }
+    const auto part = by.less(budget_, surplus) ? by.divide(budget_, surplus) : 1;
+    for (const auto child : children) {
+      if (queues_[child].is_leaf() && queues_[child].config->preemptible)
+        charge(by, standings_[child], part);
+    }
   }
 
-  void share_out(const Group& siblings, Units& left) {
-    Group hungry;
-    for (const auto id : siblings) {
+  /// Returns what was left after the first offer, since YARN gives the later ones out again to the
+  /// queues that have no guarantee.
+  Resource share_out(const Yardstick& by, const Class& siblings, Resource left) {
+    Class hungry{siblings.guaranteed};
+    for (const auto id : siblings.members) {
       auto& each = standings_[id];
-      each.ideal = std::min(each.used, each.guarantee) + each.extra() - each.loose;
+      each.ideal = by.less(each.guarantee, each.used)
+                       ? min_each(each.used, each.guarantee) + each.fixed
+                       : each.used;
       left -= each.ideal;
-      if (each.ideal < each.used + each.demand) hungry.push_back(id);
+      if (by.less(each.ideal, each.used + each.demand)) hungry.members.push_back(id);
     }
-    while (!hungry.empty() && left > 0) {
-      Units guarantees = 0;
-      for (const auto id : hungry) guarantees += standings_[id].guarantee;
-      const auto at_first = left;
-      const auto count = std::ssize(hungry);
-      for (const auto id : least_served(hungry)) {
-        const auto weight =
-            guarantees > 0 ? fdiv(standings_[id].guarantee, guarantees) : fdiv(1, count);
-        const auto given = accept(id, std::min(rounded_times(at_first, weight), left));
-        left -= given;
-        if (given == 0) std::erase(hungry, id);
+    std::optional<Resource> after_first;
+    while (!hungry.members.empty() && by.is_positive(left)) {
+      for (const auto& [id, offer] : offers(by, hungry, left)) {
+        const auto given = accept(by, id, min_each(offer, left));
+        if (!after_first) after_first = left - given;
+        left = max_each(left - given, {});
+        if (!by.is_positive(given)) std::erase(hungry.members, id);
       }
     }
+    return after_first.value_or(left);
   }
 
-  Group least_served(const Group& hungry) const {
-    const auto rank = [this](QueueId id) {
+  std::vector<std::pair<QueueId, Resource>> offers(const Yardstick& by, const Class& hungry,
+                                                   const Resource& left) const {
+    std::vector<std::pair<QueueId, Resource>> made;
+    for (const auto id : least_served(by, hungry)) {
+      made.emplace_back(id, by_kind([&](Lane lane) {
+                          const auto units = static_cast<double>(left[lane]) *
+                                             weight(hungry, standings_[id], lane);
+                          return calculator_.dominant ? std::ceil(units) : units + 0.5;
+                        }));
+    }
+    return made;
+  }
+
+  float weight(const Class& hungry, const Standing& queue, Lane lane) const {
+    std::int64_t guarantees = 0;
+    float fractions = 0;
+    bool any_cut_to_none = false;
+    for (const auto id : hungry.members) {
+      const auto& each = standings_[id];
+      guarantees += each.guarantee[lane];
+      fractions += each.fraction;
+      any_cut_to_none = any_cut_to_none || (each.fraction > 0 && each.guarantee[lane] == 0);
+    }
+    if (!hungry.guaranteed || guarantees == 0) return fdiv(1, std::ssize(hungry.members));
+    return any_cut_to_none ? queue.fraction / fractions : fdiv(queue.guarantee[lane], guarantees);
+  }
+
+  Group least_served(const Yardstick& by, const Class& hungry) const {
+    const auto rank = [&](QueueId id) {
       const auto& queue = queues_[id];
       const auto& standing = standings_[id];
-      const auto served = standing.guarantee > 0 ? fdiv(standing.ideal, standing.guarantee) : 2;
+      const auto served = hungry.guaranteed ? by.divide(standing.ideal, standing.guarantee) : 2;
       const bool by_priority =
           queues_[queue.parent].config->child_order == ChildOrder::priority_utilization;
-      return std::tuple{served >= 1, by_priority ? -Units{queue.config->priority} : 0, served};
+      return std::tuple{served >= 1, by_priority ? -std::int64_t{queue.config->priority} : 0,
+                        served};
     };
-    const auto first = rank(std::ranges::min(hungry, {}, rank));
+    const auto first = rank(std::ranges::min(hungry.members, {}, rank));
     Group tied;
-    std::ranges::copy_if(hungry, std::back_inserter(tied),
+    std::ranges::copy_if(hungry.members, std::back_inserter(tied),
                          [&](QueueId id) { return rank(id) == first; });
     return tied;
   }
 
-  Units accept(QueueId id, Units offered) {
+  Resource accept(const Yardstick& by, QueueId id, const Resource& offer) {
     auto& each = standings_[id];
-    auto most = std::min(each.maximum, each.used + each.net);
-    if (queues_[id].is_leaf()) most = std::min(most, std::max(each.used, each.guarantee));
-    const auto taken = std::max<Units>(0, std::min(offered, most - each.ideal));
+    auto taken = min_each(max_each(each.maximum - each.ideal, {}),
+                          by.lesser(offer, each.used + each.net - each.ideal));
+    if (queues_[id].is_leaf())
+      taken = by.lesser(taken, by.greater(by.greater(each.used, each.guarantee) - each.ideal, {}));
+    taken = min_each(max_each(taken, {}), offer);
     each.ideal += taken;
     return taken;
   }
 
-  void charge(QueueId id, float part) {
-    auto& each = standings_[id];
-    if (!queues_[id].is_leaf() || !queues_[id].config->preemptible) return;
-    if (each.used <= times(each.guarantee, 1 + config_.dead_zone)) return;
-    const auto keeps = std::max(each.ideal, std::min(each.used + each.demand, each.guarantee));
-    each.owed = rounded_times(times(std::max<Units>(0, each.used - keeps), part),
-                              config_.natural_termination);
+  void charge(const Yardstick& by, Standing& leaf, float part) const {
+    const auto keeps = by.greater(by.lesser(leaf.used + leaf.demand, leaf.guarantee), leaf.ideal);
+    if (!by.less(keeps, leaf.used)) return;
+    const auto take = scale(leaf.used - keeps, part);
+    const auto tolerated = by_kind([&](Lane lane) {
+      return static_cast<double>(leaf.guarantee[lane]) * (1 + config_.dead_zone);
+    });
+    if (!calculator_.less({}, take) || !calculator_.less(tolerated, leaf.used)) return;
+    // The dominant calculator rounds up, so a single GPU is owed in full.
+    leaf.owed = by_kind([&](Lane lane) {
+      const auto units = static_cast<double>(take[lane]) * config_.natural_termination;
+      return calculator_.dominant ? std::ceil(static_cast<float>(units)) : units + 0.5;
+    });
   }
 
   const QueueTree& queues_;
   const PreemptionConfig& config_;
+  const Calculator& calculator_;
+  Resource budget_;
   std::vector<Standing> standings_;
 };
 
 }  // namespace
 
+Resource budget_in(const Ledger& ledger, PartitionId partition) {
+  return scale(ledger.partitions()[partition].total(), ledger.config().preemption.share_per_round);
+}
+
 Debts debts_in(const Ledger& ledger, PartitionId partition, std::span<const LeafReport> reports) {
-  Debts debts{.budget = scale(ledger.partitions()[partition].total(),
-                              ledger.config().preemption.share_per_round)};
+  Debts debts{.budget = budget_in(ledger, partition)};
   debts.owed.resize(std::ranges::max(ledger.queues().top_down()) + 1);
-  std::set<QueueId> creditors;
-  for (Lane lane = 0; lane < ledger.calculator().lanes; ++lane) {
-    // Or a tenth of eight GPUs would be none, and no task that has one could ever be taken.
-    if (lane != lane::memory && ledger.config().preemption.share_per_round > 0)
-      debts.budget[lane] = std::max<Units>(debts.budget[lane], 1);
-    const Division division{ledger, partition, lane, reports, debts.budget[lane]};
-    for (const auto& report : reports) {
-      const auto& standing = division[report.leaf];
-      debts.owed[report.leaf][lane] = standing.owed;
-      if (standing.ideal > standing.used) creditors.insert(report.leaf);
-    }
+  const Division division{ledger, partition, reports};
+  for (const auto& report : reports) {
+    const auto& standing = division[report.leaf];
+    debts.owed[report.leaf] = standing.owed;
+    if (ledger.calculator().any_positive(standing.ideal - standing.used))
+      debts.creditors.push_back(report.leaf);
   }
-  debts.creditors.assign(creditors.begin(), creditors.end());
   return debts;
 }
 

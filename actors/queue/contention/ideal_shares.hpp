@@ -6,7 +6,7 @@
 #include "actors/queue/exchange.hpp"
 
 // The first half of a round of YARN's preemption: what each queue should have, and so must give up.
-// YARN's rules for memory apply to each kind that counts, and to each partition, by itself.
+// Each partition is divided by itself.
 namespace heddle {
 
 struct Debts {
@@ -15,6 +15,7 @@ struct Debts {
   std::vector<QueueId> creditors;  ///< The leaves that should have more than they do.
 };
 
+Resource budget_in(const Ledger& ledger, PartitionId partition);
 Debts debts_in(const Ledger& ledger, PartitionId partition, std::span<const LeafReport> reports);
 
 }  // namespace heddle

@@ -5,6 +5,7 @@
 #include "actors/queue/contention/ideal_shares.hpp"
 #include "actors/queue/contention/victims.hpp"
 #include "actors/queue/leaf.hpp"
+#include "protocol/amounts.hpp"
 #include "protocol/text.hpp"
 
 namespace heddle {
@@ -79,7 +80,18 @@ class Collector {
 
  private:
   bool pays(const Resource& size) const {
+    if (ledger_.config().preemption.conservative_drf) return owes_every_kind();
     return ledger_.calculator().any_positive(min_each(size, owed_));
+  }
+
+  // The books have lanes for GPUs and FPGAs even where YARN's files declare neither.
+  bool owes_every_kind() const {
+    const auto owes = [this](std::string_view name) {
+      const auto lane = ledger_.kinds().find(name).value_or(lane::end);
+      return lane >= ledger_.calculator().lanes || owed_[lane] > 0;
+    };
+    return owes(kind::memory) && owes(kind::cpus) &&
+           std::ranges::all_of(ledger_.config().resource_kinds, owes);
   }
 
   bool pick(const Resource& size) {
