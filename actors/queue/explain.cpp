@@ -49,9 +49,10 @@ class Explanation {
       if (detail == Detail::all) tell_those_ahead();
     } else if (auto promise = explain_promise(ledger_, tenant_.id, now_)) {
       reasons_.push_back(std::move(*promise));
+      if (detail == Detail::all) tell_forbearance(false);
     } else if (tenant_.gang) {
       reasons_ = explain_gang(leaf_, tenant_, now_);
-      if (detail == Detail::all && reasons_.front().kind == Kind::gang) tell_forbearance();
+      if (detail == Detail::all) tell_forbearance(reasons_.front().kind == Kind::gang);
     } else {
       tell(examine(leaf_, tenant_, need_, now_), detail);
     }
@@ -90,7 +91,7 @@ class Explanation {
     if (found.own.empty()) tell_those_ahead();
     if (found.own.empty() && reasons_.size() == 1 && reasons_.front().kind == Kind::no_room)
       tell_first_room(found.full);
-    if (!found.user_limit && found.declined.empty()) tell_forbearance();
+    tell_forbearance(!found.user_limit && found.declined.empty());
   }
 
   void tell_own(const Findings::Nodes& nodes) {
@@ -114,9 +115,11 @@ class Explanation {
         by_time_limits(ready, now_));
   }
 
-  void tell_forbearance() {
-    if (auto reason = explain_forbearance(leaf_, tenant_, demand_))
-      reasons_.push_back(std::move(*reason));
+  // Long work is found by planning, so it is a true cause whatever else holds the job back.
+  void tell_forbearance(bool lacks_only_room) {
+    auto reason = explain_long_work(leaf_, tenant_, now_);
+    if (!reason && lacks_only_room) reason = explain_forbearance(leaf_, tenant_, demand_);
+    if (reason) reasons_.push_back(std::move(*reason));
   }
 
   bool all_full(const Findings& found) const {

@@ -15,6 +15,7 @@ struct Terms {
   int priority = 0;
   bool gang = false;
   std::optional<std::chrono::milliseconds> grace;  ///< Its own, before a preemption.
+  bool preemptible = false;  ///< It has agreed to lose tasks however long they have run.
 };
 
 /// Room on particular nodes that one application's tasks are to have. Each has an `Earmark` there.

@@ -4,12 +4,24 @@
 
 #include <fmt/core.h>
 
+#include "actors/queue/contention/promises.hpp"
 #include "actors/queue/leaf.hpp"
 #include "actors/queue/reload.hpp"
 #include "actors/queue/requests.hpp"
 #include "protocol/text.hpp"
 
 namespace heddle {
+namespace {
+
+Terms terms_of(const Applicant& applicant, const JobSpec* job) {
+  Terms terms{applicant.user, applicant.priority, applicant.gang};
+  if (job == nullptr) return terms;
+  terms.grace = job->grace;
+  terms.preemptible = job->preemptible || job->signal != 0 || job->grace;
+  return terms;
+}
+
+}  // namespace
 
 std::optional<QueueId> Root::leaf_of(AppId app) const {
   const auto found = accounts_.find(app);
@@ -77,9 +89,11 @@ void Root::revoke(GrantId id) {
   release(id);
 }
 
-std::vector<std::string> Root::reload(Config config) {
+std::vector<std::string> Root::reload(Config config, TimePoint now) {
   auto warnings = prepare_reload(ledger_, config);
+  const bool spared_long_work = ledger_.config().preemption.spares_long_work;
   ledger_.reconfigure(std::make_shared<const Config>(std::move(config)));
+  if (!spared_long_work) spare_long_work(ledger_, now);
   for (NodeId id = 0; id < ledger_.nodes().size(); ++id) {
     if (!ledger_.look_up_rack(id)) continue;
     evict_reservation(id);
@@ -118,8 +132,7 @@ Intake Root::open(const Submission& submission, TimePoint now) {
       .waits_for_master = applicant.has_master && !submission.has_containers,
       .lifetime = applicant.timing.lifetime,
       .wishes = applicant.constraints.devices};
-  ledger_.enter(applicant.app, {applicant.user, applicant.priority, applicant.gang,
-                                submission.job ? submission.job->grace : std::nullopt});
+  ledger_.enter(applicant.app, terms_of(applicant, submission.job.get()));
   if (applicant.native)
     packer_.note(applicant.size, applicant.constraints.devices, tasks_of(*submission.job));
   if (restored) rebook(*restored, intake, now);
@@ -130,14 +143,16 @@ Intake Root::open(const Submission& submission, TimePoint now) {
 void Root::rebook(const Restored& restored, Intake& intake, TimePoint now) {
   auto& account = accounts_.at(restored.app);
   if (intake.applicant.gang && restored.holdings.empty()) vigil_.keep_all(ledger_);
-  for (const auto& [task, node, devices, amounts, priority] : restored.holdings) {
+  for (const auto& [task, node, devices, amounts, priority, age] : restored.holdings) {
     const auto size =
         account.has_containers
             ? min_each(normalise(ledger_, ledger_.kinds().book(amounts)), ledger_.node(node).total)
             : intake.applicant.size;
     const Charge charge{restored.app, intake.leaf, ledger_.node(node).partition, task, size};
+    // Its age is by the calendar, which may have been set since.
+    const auto started = now - std::clamp<std::chrono::milliseconds>(age, {}, limits::time_limit);
     const auto& hold =
-        ledger_.grant({node, devices}, charge, {priority, account.is_master(priority), now});
+        ledger_.grant({node, devices}, charge, {priority, account.is_master(priority), started});
     intake.admission.grants[task] = {node, hold.serial};
     intake.applicant.held.emplace_back(charge.partition, size);
     ++account.holdings;

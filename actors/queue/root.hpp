@@ -51,7 +51,7 @@ class Root {
   void advise(NodeId id, wire::DeviceAdvice advice);
   void leave(NodeId id, bool forget);
 
-  std::vector<std::string> reload(Config config);
+  std::vector<std::string> reload(Config config, TimePoint now);
   void declare_label(std::string_view label, bool exclusive);
   void refresh();
 

@@ -409,7 +409,7 @@ class RootActor final : public Actor<RootHandle> {
 
   void apply(const msg::Reconfigure& reconfigure) {
     std::vector<std::string> warnings;
-    const auto refusal = refusal_of([&] { warnings = root_->reload(*reconfigure.config); });
+    const auto refusal = refusal_of([&] { warnings = root_->reload(*reconfigure.config, now()); });
     match_leaves();
     reconfigure.answer(refusal, std::move(warnings));
   }

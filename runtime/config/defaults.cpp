@@ -26,7 +26,7 @@ Config default_cluster(Rules rules) {
           .locality = {.maximum_wait = std::chrono::seconds{3}},
           .heartbeat = {.maximum_assignments = -1,
                         .maximum_off_switch = std::numeric_limits<int>::max()},
-          .preemption = {.enabled = true},
+          .preemption = {.enabled = true, .spares_long_work = true},
           .maximum_applications = 100'000,
           .maximum_priority = 1'000'000};
 }
@@ -61,6 +61,7 @@ QueueConfig default_child(const QueueConfig& parent, std::string_view name, Rule
                     .user_limit_factor = parent.user_limit_factor,
                     .user_weights = parent.user_weights,
                     .default_priority = parent.default_priority,
+                    .maximum_user_priority = parent.maximum_user_priority,
                     .cpus_per_gpu = parent.cpus_per_gpu,
                     .memory_mb_per_gpu = parent.memory_mb_per_gpu,
                     .memory_mb_per_cpu = parent.memory_mb_per_cpu,

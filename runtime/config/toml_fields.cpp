@@ -45,6 +45,17 @@ constexpr Field<PreemptionConfig> factor_field(std::string_view key) {
           [](const PreemptionConfig& preemption) { return spell(preemption.*Member); }};
 }
 
+// Saying nothing differs from both values, so only the default has the third spelling.
+constexpr Field<PreemptionConfig> preemption_enabled{
+    "enabled",
+    [](const TomlValue& value, PreemptionConfig& preemption) {
+      read(value, preemption.enabled);
+      preemption.spares_long_work = false;
+    },
+    [](const PreemptionConfig& preemption) {
+      return preemption.spares_long_work ? std::string{} : spell(preemption.enabled);
+    }};
+
 constexpr Field<Config> resource_kinds{
     "resource_kinds",
     [](const TomlValue& value, Config& config) {
@@ -154,13 +165,14 @@ Fields<HeartbeatConfig> heartbeat_fields() {
 
 Fields<PreemptionConfig> preemption_fields() {
   static constexpr std::array fields{
-      field<&PreemptionConfig::enabled>("enabled"),
+      preemption_enabled,
       field<&PreemptionConfig::grace>("grace"),
       field<&PreemptionConfig::maximum_grace>("maximum_grace"),
       field<&PreemptionConfig::interval>("interval"),
       field<&PreemptionConfig::share_per_round>("share_per_round"),
       factor_field<&PreemptionConfig::natural_termination>("natural_termination"),
       factor_field<&PreemptionConfig::dead_zone>("dead_zone"),
+      field<&PreemptionConfig::conservative_drf>("conservative_drf"),
   };
   return fields;
 }
@@ -181,6 +193,7 @@ Fields<QueueConfig> queue_fields() {
       field<&QueueConfig::maximum_time>("maximum_time"),
       field<&QueueConfig::maximum_applications>("maximum_applications"),
       field<&QueueConfig::default_priority>("default_priority"),
+      field<&QueueConfig::maximum_user_priority>("maximum_user_priority"),
       field<&QueueConfig::preemptible>("preemptible"),
       field<&QueueConfig::priority_preemption>("priority_preemption"),
       field<&QueueConfig::maximum_allocation>("maximum_allocation"),

@@ -30,7 +30,8 @@ JobSpec job_for(const Ask& ask, bool may_use_gpu_nodes) {
                      .allow_gpu_nodes = may_use_gpu_nodes,
                      .max = ask.max,
                      .wait_for_nodes = ask.wait_for_nodes,
-                     .gang = ask.gang});
+                     .gang = ask.gang,
+                     .preemptible = ask.preemptible});
 }
 
 }  // namespace
@@ -137,11 +138,14 @@ void Broker::submit(AskId id, const Ask& ask, bool may_use_gpu_nodes) {
     tell(admission.app, actor, admission.size);
     return actor;
   };
-  caf::anon_send(
-      venue_.root,
-      msg::Submit{{.queue = ask.queue, .user = ask.user, .priority = ask.priority, .job = spec},
-                  admitted,
-                  over});
+  // The service that asks also writes the configuration, so it is its own admin.
+  caf::anon_send(venue_.root, msg::Submit{{.queue = ask.queue,
+                                           .user = ask.user,
+                                           .priority = ask.priority,
+                                           .job = spec,
+                                           .privileged = true},
+                                          admitted,
+                                          over});
 }
 
 void Broker::on_admitted(AskId id, JobId job, const NativeHandle& actor, Amounts size) {

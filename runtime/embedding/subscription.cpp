@@ -20,7 +20,8 @@ Subscription::Subscription(Broker& broker, const Subscribe& terms, double gpus, 
            .queue = terms.queue,
            .user = terms.user,
            .label = terms.label,
-           .wait_for_nodes = true},
+           .wait_for_nodes = true,
+           .preemptible = terms.preemptible},
       listener_{std::move(listener)} {
   keep_asking();
 }

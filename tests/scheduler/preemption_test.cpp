@@ -187,7 +187,9 @@ TEST_CASE("a queue of 1% keeps what it has borrowed until another has demand") {
   yarn.yarn["yarn.resourcemanager.scheduler.monitor.enable"] = "true";
   const auto config = GENERATE(false, true) ? yarn : TestCluster::Configuration{.toml = toml};
   auto cluster = with_nodes(TestCluster{{.config = config, .offers_follow_events = true}}, 3, 16);
-  const auto borrower = cluster.submit(tasks_in("a", 100));
+  auto willing = tasks_in("a", 100);
+  willing.preemptible = true;
+  const auto borrower = cluster.submit(willing);
   cluster.advance(10min);
   CHECK(running(cluster, borrower) == 48);
   CHECK(cluster.processes().size() == 48);

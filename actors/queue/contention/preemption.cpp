@@ -39,12 +39,12 @@ class Auction {
  private:
   /// Whether there are victims, whether the node is not preferred, the victims' highest priority,
   /// their number, and the age of the oldest.
-  using Cost = std::tuple<bool, bool, int, std::size_t, std::int64_t>;
+  using Cost = std::tuple<bool, bool, int, std::size_t, Seniority>;
 
   Cost cost_of(const Takeover::Bid& bid) const {
     std::size_t count = 0;
     auto priority = std::numeric_limits<int>::min();
-    auto age = std::numeric_limits<std::int64_t>::min();
+    Seniority age{TimePoint::duration::min(), 0};
     for (const auto& victim : bid.victims) {
       const auto dear = dearness(ledger_, *victim.front().hold);
       count += victim.size();

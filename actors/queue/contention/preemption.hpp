@@ -16,6 +16,8 @@ struct Suit {
   bool gang = false;        ///< All of them, or none.
   Berths nodes;             ///< Those that it may use.
   Resource about_to_start;  ///< What its queue is getting without any preemption.
+  TimePoint now;
+  bool spares_long_work = true;  ///< Unless `why` is asking what would happen otherwise.
 };
 
 /// Places as many of the tasks as the rules allow, each on a node where it then fits, at the cost

@@ -155,4 +155,10 @@ bool reconcile_promises(Ledger& ledger) {
   return dropped_any;
 }
 
+void spare_long_work(Ledger& ledger, TimePoint now) {
+  for (const auto& victim : marked_victims(ledger)) {
+    if (is_long_work(ledger, *victim.front().hold, now)) set_mark(ledger, victim, std::nullopt);
+  }
+}
+
 }  // namespace heddle

@@ -9,4 +9,7 @@ namespace heddle {
 /// longer fair game or no longer needed is spared. Returns whether any promise was dropped.
 bool reconcile_promises(Ledger& ledger);
 
+/// For a configuration that has just begun to spare long work: takes the marks off such tasks.
+void spare_long_work(Ledger& ledger, TimePoint now);
+
 }  // namespace heddle

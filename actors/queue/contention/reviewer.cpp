@@ -132,11 +132,12 @@ std::optional<Plan> see_to(const Leaf& leaf, const Pledge& pledge, Review& revie
 /// Looks for the applications that may preempt, in the order of the lineup.
 class Advocate {
  public:
-  Advocate(const Leaf& leaf, Review& review)
+  Advocate(const Leaf& leaf, Review& review, bool spares_long_work = true)
       : leaf_{leaf},
         ledger_{leaf.ledger()},
         review_{review},
-        priority_to_beat_{priority_to_beat(leaf, review)} {}
+        priority_to_beat_{priority_to_beat(leaf, review)},
+        spares_long_work_{spares_long_work} {}
 
   std::optional<Plan> plan_for(const Tenant& tenant) {
     const auto& demand = foremost(tenant);
@@ -189,7 +190,9 @@ class Advocate {
                 .tasks = tasks,
                 .gang = tenant.gang,
                 .nodes = seeker.usable_nodes(),
-                .about_to_start = review_.about_to_start};
+                .about_to_start = review_.about_to_start,
+                .now = review_.now,
+                .spares_long_work = spares_long_work_};
   }
 
   /// Only a job with a higher priority than this may preempt within the leaf. None may while
@@ -227,6 +230,7 @@ class Advocate {
   const Ledger& ledger_;
   Review& review_;
   int priority_to_beat_;
+  bool spares_long_work_;
   std::vector<std::pair<const Demand*, int>> hopeless_;
 };
 
@@ -237,6 +241,15 @@ bool is_entitled(const Leaf& leaf, const Tenant& tenant, const Demand& demand,
   Balance balance{leaf.ledger(), demand.partition};
   balance.add(leaf.id(), about_to_start + demand.size * tenant.at_once(demand));
   return balance.is_within_guarantee(leaf.id(), demand.size);
+}
+
+std::optional<Plan> plan_but_for_long_work(const Leaf& leaf, const Tenant& tenant, TimePoint now) {
+  if (!leaf.ledger().config().preemption.spares_long_work) return std::nullopt;
+  const auto plan = [&](bool spares_long_work) {
+    Review review{.now = now};
+    return Advocate{leaf, review, spares_long_work}.plan_for(tenant);
+  };
+  return plan(true) ? std::nullopt : plan(false);
 }
 
 std::optional<Plan> continue_review(const Leaf& leaf, Review& review) {

@@ -10,6 +10,9 @@ namespace heddle {
 /// the leaf's applications have, and then it looks for those that may preempt.
 std::optional<Plan> continue_review(const Leaf& leaf, Review& review);
 
+/// The preemption that the tenant would get, if it gets none only because long work is spared.
+std::optional<Plan> plan_but_for_long_work(const Leaf& leaf, const Tenant& tenant, TimePoint now);
+
 /// Whether the leaf would be within its guarantee with what the tenant needs to start anything.
 bool is_entitled(const Leaf& leaf, const Tenant& tenant, const Demand& demand,
                  const Resource& about_to_start = {});

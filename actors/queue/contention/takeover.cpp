@@ -218,6 +218,7 @@ std::vector<Resident> Takeover::candidates_on(NodeId id) const {
   std::vector<Resident> candidates;
   for (const auto& hold : ledger_->node(id).holds) {
     if (hold.mark || hold.tenure.master || (hold.leaf == suit_->charge.leaf) != own_queue) continue;
+    if (suit_->spares_long_work && is_long_work(*ledger_, hold, suit_->now)) continue;
     if (!taken_.contains(hold.serial)) candidates.push_back({id, &hold});
   }
   std::ranges::sort(candidates, {}, [this](Resident each) {

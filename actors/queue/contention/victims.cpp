@@ -30,10 +30,15 @@ bool may_preempt(const Ledger& ledger, const Balance& balance, Pledge::Kind kind
          (!terms.gang || balance.keeps_guarantee(loser.leaf, loser.size));
 }
 
-std::pair<int, std::int64_t> dearness(const Ledger& ledger, const Hold& hold) {
+bool is_long_work(const Ledger& ledger, const Hold& hold, TimePoint now) {
+  return ledger.config().preemption.spares_long_work &&
+         now - hold.tenure.started >= limits::long_work && !ledger.terms(hold.app).preemptible;
+}
+
+std::pair<int, Seniority> dearness(const Ledger& ledger, const Hold& hold) {
   const bool by_priority = ledger.queues()[hold.leaf].config->priority_preemption;
   return {by_priority ? ledger.terms(hold.app).priority : 0,
-          -static_cast<std::int64_t>(hold.serial)};
+          {-hold.tenure.started.time_since_epoch(), -static_cast<std::int64_t>(hold.serial)}};
 }
 
 }  // namespace heddle

@@ -39,8 +39,15 @@ class Victims {
 bool may_preempt(const Ledger& ledger, const Balance& balance, Pledge::Kind kind,
                  const Charge& suitor, const Charge& loser);
 
+/// Whether the task has run too long to be chosen, since neither its job nor the admin has agreed.
+/// One that was chosen in time stays a victim: it has had its signal, and may be stopping.
+bool is_long_work(const Ledger& ledger, const Hold& hold, TimePoint now);
+
+/// Greater for an older task. Serials alone would not do, as a new manager gives them out anew.
+using Seniority = std::pair<TimePoint::duration, std::int64_t>;
+
 /// The lowest goes first: by priority where its queue preempts by that, and then the youngest,
 /// which has the least work to lose.
-std::pair<int, std::int64_t> dearness(const Ledger& ledger, const Hold& hold);
+std::pair<int, Seniority> dearness(const Ledger& ledger, const Hold& hold);
 
 }  // namespace heddle

@@ -4,8 +4,10 @@
 
 #include "actors/queue/claims.hpp"
 #include "actors/queue/contention/balance.hpp"
+#include "actors/queue/contention/ideal_shares.hpp"
 #include "actors/queue/contention/reviewer.hpp"
 #include "actors/queue/contention/seeker.hpp"
+#include "actors/queue/contention/victims.hpp"
 #include "protocol/amounts.hpp"
 #include "protocol/text.hpp"
 
@@ -26,6 +28,20 @@ std::string names_of(const Ledger& ledger, const std::vector<NodeId>& nodes) {
 
 std::string tasks(std::int64_t count) {
   return fmt::format("{} task{}", count, count == 1 ? "" : "s");
+}
+
+/// "job 3", or "jobs 3 and 4".
+std::string jobs_named(const std::set<AppId>& jobs) {
+  std::vector<std::string> ids;
+  ids.reserve(jobs.size());
+  for (const auto id : jobs) ids.push_back(std::to_string(id));
+  return fmt::format("job{} {}", ids.size() == 1 ? "" : "s", enumerate(ids, "and"));
+}
+
+/// Whether one round of YARN's may take less than a whole unit of some kind that `size` has.
+bool is_beyond_rounds(const Ledger& ledger, PartitionId partition, const Resource& size) {
+  return !ledger.calculator().fits(min_each(size, Resource::filled(1)),
+                                   budget_in(ledger, partition));
 }
 
 Reason explain_gang_limit(const Leaf& leaf, const Tenant& tenant, const Seeker& seeker) {
@@ -130,11 +146,8 @@ std::optional<Reason> explain_promise(const Ledger& ledger, AppId app, TimePoint
                   promise->kind == Pledge::Kind::priority ? "it has the higher priority"
                                                           : "its queue is below its guarantee");
   if (victims > 0) {
-    std::vector<std::string> ids;
-    ids.reserve(losers.size());
-    for (const auto id : losers) ids.push_back(std::to_string(id));
-    message += fmt::format("; {} of job{} {} will be preempted within {}", tasks(victims),
-                           ids.size() == 1 ? "" : "s", enumerate(ids, "and"), span_until(due, now));
+    message += fmt::format("; {} of {} will be preempted within {}", tasks(victims),
+                           jobs_named(losers), span_until(due, now));
   }
   return Reason{Kind::reserved, std::move(message)};
 }
@@ -171,6 +184,28 @@ Reason explain_kept(const Ledger& ledger, const NodeBook& node, AppId app, TimeP
   return {Kind::reserved, std::move(message)};
 }
 
+std::optional<Reason> explain_long_work(const Leaf& leaf, const Tenant& tenant, TimePoint now) {
+  const auto& ledger = leaf.ledger();
+  const auto plan = plan_but_for_long_work(leaf, tenant, now);
+  if (!plan) return std::nullopt;
+  std::set<AppId> spared;
+  for (const auto id : plan->victims) {
+    if (const auto& hold = *ledger.find(id); is_long_work(ledger, hold, now))
+      spared.insert(hold.app);
+  }
+  if (spared.empty()) return std::nullopt;
+  const auto claim =
+      plan->pledge == Pledge::Kind::priority
+          ? "It has the higher priority"
+          : fmt::format("Queue {} is below its guarantee", ledger.queues()[leaf.id()].path());
+  return Reason{
+      Kind::no_room,
+      fmt::format("{}, but the tasks of {} in its way have run for {} minutes or more. Such tasks "
+                  "are preempted only if their job has --preemptible, --signal or --grace, or an "
+                  "admin sets preemption.enabled = true",
+                  claim, jobs_named(spared), limits::long_work.count())};
+}
+
 std::optional<Reason> explain_forbearance(const Leaf& leaf, const Tenant& tenant,
                                           const Demand& demand) {
   const auto& ledger = leaf.ledger();
@@ -190,6 +225,10 @@ std::optional<Reason> explain_forbearance(const Leaf& leaf, const Tenant& tenant
     cause = "preemption is off";
   } else if (!queues[*borrower].config->preemptible) {
     cause = "that queue is exempt from preemption";
+  } else if (ledger.follows_yarn() && is_beyond_rounds(ledger, demand.partition, demand.size)) {
+    cause =
+        "one of YARN's rounds may take less than one of a resource that it needs; an admin can "
+        "raise total_preemption_per_round";
   } else if (ledger.follows_yarn()) {
     cause = "YARN's rounds of preemption take back only a part at a time";
   }

@@ -19,6 +19,9 @@ std::optional<Reason> explain_promise(const Ledger& ledger, AppId app, TimePoint
 /// in.
 Reason explain_kept(const Ledger& ledger, const NodeBook& node, AppId app, TimePoint now);
 
+/// If tasks would be preempted for it, had they not run so long.
+std::optional<Reason> explain_long_work(const Leaf& leaf, const Tenant& tenant, TimePoint now);
+
 /// If its queue is below its guarantee while another borrows: why nothing is taken back for it.
 std::optional<Reason> explain_forbearance(const Leaf& leaf, const Tenant& tenant,
                                           const Demand& demand);

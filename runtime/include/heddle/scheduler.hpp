@@ -51,6 +51,7 @@ struct Ask {
   Amounts max{};                ///< The most that its grants hold at once.
   bool gang = false;            ///< All are granted together, and revoked together.
   bool wait_for_nodes = false;  ///< Wait, and not be refused, if no node could hold one.
+  bool preemptible = false;     ///< Its grants may be preempted however long they have been held.
 };
 
 /// Room on a node. It lasts until it is released or revoked.
@@ -118,6 +119,7 @@ struct Subscribe {
   std::string label{};
   std::uint32_t at_once = 1;  ///< Unanswered offers without GPUs, and again with.
   std::chrono::milliseconds expiry = std::chrono::seconds{30};
+  bool preemptible = false;  ///< As in an `Ask`.
 };
 
 /// A grant that is `Rescinded` unless it is accepted or declined within the `expiry`.

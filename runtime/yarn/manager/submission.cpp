@@ -48,6 +48,8 @@ Submitted read_submission(const pb::Submit::Context& context, const std::string&
       .master = standing_of(context)};
   auto& job = submitted.job;
   if (context.has_priority()) job.priority = context.priority().value();
+  job.preemptible = std::ranges::any_of(
+      context.tags(), [](const std::string& tag) { return to_lower(tag) == "preemptible"; });
   if (context.unmanaged()) return submitted;
 
   const bool has_request = context.master_requests_size() > 0;

@@ -43,17 +43,27 @@ LoadedConfig from_yarn(Settings changes) {
   return loaded;
 }
 
+TEST_CASE("long work is spared only where heddle.toml does not say whether preemption is on") {
+  CHECK(from_toml("preemption.grace = '1m'").config.preemption.spares_long_work);
+  for (const auto* text : {"preemption.enabled = true", "preemption.enabled = false",
+                           "rules = 'yarn'\npreemption.enabled = true"})
+    CHECK_FALSE(from_toml(text).config.preemption.spares_long_work);
+  CHECK_FALSE(from_yarn({{monitor, "true"}}).config.preemption.spares_long_work);
+}
+
 TEST_CASE("preemption is on by default under Heddle's rules, and off under YARN's") {
   const auto config = load_config({}).config;
   CHECK(config.preemption ==
-        PreemptionConfig{.enabled = true, .grace = 15s, .maximum_grace = 10min});
+        PreemptionConfig{
+            .enabled = true, .spares_long_work = true, .grace = 15s, .maximum_grace = 10min});
   CHECK(queue(config, "default").preemptible);
   CHECK_FALSE(queue(config, "default").priority_preemption);
 
   CHECK_FALSE(from_toml("preemption.enabled = false").config.preemption.enabled);
   CHECK_FALSE(from_toml("rules = 'yarn'").config.preemption.enabled);
   CHECK(from_toml("rules = 'yarn'\npreemption.enabled = true").config.preemption.enabled);
-  CHECK(from_yarn({}).config.preemption == PreemptionConfig{false, 15s, 10min, 3s, 0.1F, 0.2, 0.1});
+  CHECK(from_yarn({}).config.preemption ==
+        PreemptionConfig{false, false, 15s, 10min, 3s, 0.1F, 0.2, 0.1});
 }
 
 TEST_CASE("the maximum grace follows a longer grace, unless it is written") {
@@ -63,11 +73,11 @@ TEST_CASE("the maximum grace follows a longer grace, unless it is written") {
   CHECK(from_yarn({{"max_wait_before_kill", "3600000"}}).config.preemption.maximum_grace == 1h);
 
   CHECK(from_toml("preemption.grace = '0s'").config.preemption ==
-        PreemptionConfig{true, 0s, 10min});
+        PreemptionConfig{true, true, 0s, 10min});
   CHECK(from_toml("preemption = { grace = '0s', maximum_grace = '0s' }").config.preemption ==
-        PreemptionConfig{true, 0s, 0s});
+        PreemptionConfig{true, true, 0s, 0s});
   CHECK(from_toml("preemption = { grace = '1h', maximum_grace = '2h' }").config.preemption ==
-        PreemptionConfig{true, 1h, 2h});
+        PreemptionConfig{true, true, 1h, 2h});
 }
 
 TEST_CASE("a queue inherits its part in preemption, and may overrule its parent") {
@@ -140,7 +150,7 @@ TEST_CASE("YARN's keys for preemption keep the precision that YARN reads them in
                                  {"max_ignored_over_capacity", "0.05"}});
   CHECK(warnings(loaded).empty());
   CHECK(loaded.config.preemption ==
-        PreemptionConfig{true, 3'000'000s, 3'000'000s, 500ms, 0.3F, 0.7, 0.05});
+        PreemptionConfig{true, false, 3'000'000s, 3'000'000s, 500ms, 0.3F, 0.7, 0.05});
 }
 
 TEST_CASE("where YARN would kill nothing, preemption is off and a warning says why") {

@@ -6,6 +6,7 @@
 
 #include "protocol/limits.hpp"
 #include "runtime/yarn/manager/job_reports.hpp"
+#include "runtime/yarn/manager/submission.hpp"
 
 namespace heddle::testing {
 namespace {
@@ -97,6 +98,16 @@ TEST_CASE_METHOD(Granted, "an end stays stored until the master has shown that i
   CHECK(standing().master->unreported == Tasks{1});
   CHECK(application.collect().ended.empty());
   CHECK(standing().master->unreported.empty());
+}
+
+TEST_CASE("an application agrees to preemption by its tag") {
+  yarn::pb::Submit::Context context;
+  context.mutable_id()->set_number(1);
+  context.set_unmanaged(true);
+  context.add_tags("nightly");
+  CHECK_FALSE(yarn::read_submission(context, "ann", "key", {}).job.preemptible);
+  context.add_tags("Preemptible");
+  CHECK(yarn::read_submission(context, "ann", "key", {}).job.preemptible);
 }
 
 }  // namespace
