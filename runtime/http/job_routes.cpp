@@ -4,6 +4,7 @@
 #include "protocol/text.hpp"
 #include "runtime/forms/json_reports.hpp"
 #include "runtime/forms/places.hpp"
+#include "runtime/forms/priority.hpp"
 #include "runtime/forms/values.hpp"
 #include "runtime/http/routes.hpp"
 #include "runtime/http/submission.hpp"
@@ -73,23 +74,35 @@ void list(const Backstage& backstage, Exchange& exchange) {
   }));
 }
 
-void hand_in(Exchange& exchange, JobDraft draft) {
-  exchange.ask<wire::Submitted>(
-      wire::Submit{std::move(draft.spec)},
-      [warnings = std::move(draft.warnings)](Exchange& self, wire::Submitted accepted) {
-        self.answer_json({{"job", accepted.job}, {"warnings", warnings}}, status::created);
-      });
+/// With one more, if the job got less than the `priority` that was asked.
+std::vector<std::string> with_cap(std::vector<std::string> warnings, const Store& store, JobId job,
+                                  std::optional<int> priority) {
+  const auto found = store.jobs().find(job);
+  if (found == store.jobs().end()) return warnings;
+  if (auto warning = capped_priority(found->second.summary(), priority))
+    warnings.push_back(std::move(*warning));
+  return warnings;
+}
+
+void hand_in(const Store& store, Exchange& exchange, JobDraft draft) {
+  const auto answer = [&store, priority = draft.spec.priority, warnings = draft.warnings](
+                          Exchange& self, wire::Submitted accepted) {
+    self.answer_json(
+        {{"job", accepted.job}, {"warnings", with_cap(warnings, store, accepted.job, priority)}},
+        status::created);
+  };
+  exchange.ask<wire::Submitted>(wire::Submit{std::move(draft.spec)}, answer);
 }
 
 void submit(const Backstage& backstage, Exchange& exchange) {
   auto draft = read_submission(parse_object(exchange.bytes()));
-  if (!names_places(draft.spec)) return hand_in(exchange, std::move(draft));
+  if (!names_places(draft.spec)) return hand_in(backstage.store, exchange, std::move(draft));
   backstage.surveyor.survey(exchange.later(
-      [draft = std::move(draft)](Exchange& self, const wire::ClusterStatus& cluster) {
+      [&backstage, draft = std::move(draft)](Exchange& self, const wire::ClusterStatus& cluster) {
         auto checked = draft;
         std::ranges::copy(misspelt_places(draft.spec, cluster.nodes),
                           std::back_inserter(checked.warnings));
-        hand_in(self, std::move(checked));
+        hand_in(backstage.store, self, std::move(checked));
       }));
 }
 
@@ -125,7 +138,12 @@ void update(const Backstage& backstage, Exchange& exchange) {
                           member(body, "time", parse_time_limit)};
   if (!revision.priority && !revision.time_limit)
     throw Error{"there is nothing to change; give time or priority"};
-  exchange.order(wire::Revise{job, revision});
+  exchange.ask<wire::Done>(
+      wire::Revise{job, revision}, [&backstage, job, revision](Exchange& self, wire::Done) {
+        const auto warnings = with_cap({}, backstage.store, job, revision.priority);
+        if (warnings.empty()) return self.answer({.status = status::no_content});
+        self.answer_json({{"warnings", warnings}});
+      });
 }
 
 void cancel(const Backstage& backstage, Exchange& exchange) {

@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+import subprocess
 import unittest
 
 from api_case import ApiCase
@@ -200,6 +201,24 @@ class Rights(ApiCase):
         self.assertEqual(self.call("POST", f"jobs/{own}/cancel", token=made["token"]).status, 204)
         self.assertEqual(self.call("DELETE", "tokens/" + made["id"]).status, 204)
         self.assert_refused(self.call("GET", "jobs", token=made["token"]), 401, "revoked")
+
+    def test_a_users_priority_is_capped_with_a_warning(self):
+        token = self.call("POST", "tokens", {"user": "nobody"}).body["token"]
+        made = self.call("POST", "jobs", {"command": ["true"], "priority": 9, "hold": True, "preemptible": True}, token).body
+        job = f"jobs/{made['job']}"
+        self.assertIn("has priority 0 and not 9", made["warnings"][0])
+        self.assertEqual(self.call("PATCH", job, {"priority": -1}, token).status, 204)
+        self.assertIn("maximum_user_priority", self.call("PATCH", job, {"priority": 5}, token).body["warnings"][0])
+        self.assertEqual(self.get(job)["priority"], 0)
+        self.assertEqual(self.call("PATCH", job, {"priority": 5}).status, 204)
+        self.assertEqual(self.get(job)["priority"], 5)
+
+    def test_the_command_line_warns_of_a_capped_priority_too(self):
+        (self.cluster.folder / "nobody.cluster").write_text(self.heddle("token", "create", "--user", "nobody"))
+        for words in "submit --priority 9 --hold -- true", "update 1 --priority 9", "run --priority 9 --cwd / -- true":
+            said = subprocess.run([self.cluster.program, *words.split()], cwd=self.cluster.folder, capture_output=True,
+                                  env={**self.cluster.environment, "HEDDLE_CLUSTER": "nobody.cluster"}, text=True).stderr
+            self.assertIn("has priority 0 and not 9", said)
 
 
 if __name__ == "__main__":
