@@ -17,6 +17,7 @@ heddle_library(policy
     queue/headroom.cpp queue/intake.cpp queue/judge.cpp queue/leaf.cpp queue/ledger.cpp
     queue/ledger_pledges.cpp queue/lineup.cpp queue/offers.cpp queue/queue_order.cpp
     queue/packing/fragmentation.cpp queue/packing/mix.cpp queue/packing/packer.cpp
+    queue/priorities.cpp
     queue/queue_tree.cpp queue/reload.cpp queue/requests.cpp queue/reservations.cpp queue/room.cpp
     queue/root.cpp queue/root_contention.cpp queue/routing.cpp queue/survey.cpp
     queue/explain_users.cpp queue/root_revision.cpp queue/standings.cpp queue/time_limits.cpp

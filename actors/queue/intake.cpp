@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "actors/queue/feasibility.hpp"
+#include "actors/queue/priorities.hpp"
 #include "actors/queue/requests.hpp"
 #include "actors/queue/routing.hpp"
 #include "actors/queue/time_limits.hpp"
@@ -193,8 +194,7 @@ void size_master(const Ledger& ledger, const Master& master, Intake& intake) {
 Intake take_in(const Ledger& ledger, const Submission& submission, AppId app) {
   const auto leaf = route(ledger, submission);
   const auto& queue = *ledger.queues()[leaf].config;
-  const auto priority = std::min(submission.priority.value_or(queue.default_priority),
-                                 ledger.config().maximum_priority);
+  const auto priority = priority_for(ledger.config(), queue, submission);
   const auto timing = timing_for(ledger, leaf, submission);
   Intake intake{.leaf = leaf,
                 .applicant = {.app = app,

@@ -4,6 +4,7 @@
 
 #include "protocol/amounts.hpp"
 #include "runtime/cli/common_options.hpp"
+#include "runtime/cli/submission.hpp"
 #include "runtime/cli/verbs.hpp"
 #include "runtime/forms/values.hpp"
 
@@ -110,8 +111,10 @@ int verbs::update(const Invocation& invocation) {
                          }}});
   if (!revision.priority && !revision.time_limit)
     throw invocation.misuse("there is nothing to change; give --time or --priority");
-  return for_each_job(cluster, operands,
-                      [&](Client& client, JobId job) { client.update(job, revision); });
+  return for_each_job(cluster, operands, [&](Client& client, JobId job) {
+    client.update(job, revision);
+    warn_if_capped(client, job, revision.priority);
+  });
 }
 
 }  // namespace heddle::cli

@@ -3,6 +3,7 @@
 #include <caf/send.hpp>
 #include <fmt/format.h>
 
+#include "actors/queue/priorities.hpp"
 #include "actors/queue/root_actor.hpp"
 #include "protocol/overloaded.hpp"
 #include "protocol/text.hpp"
@@ -174,6 +175,9 @@ class Manager::Desks {
     if (revise.revision.priority > config_->maximum_priority) {
       throw Error{fmt::format("the cluster's maximum_priority is {}", config_->maximum_priority)};
     }
+    if (auto& priority = revise.revision.priority; priority && caller.role != Role::admin)
+      priority =
+          std::min(*priority, user_priority_for(*config_, jobs_.record_of(revise.job).summary()));
     jobs_.revise(caller, revise.job, revise.revision, confirming(reply));
   }
 

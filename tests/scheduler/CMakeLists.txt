@@ -6,4 +6,5 @@ heddle_tests(scheduler
           packing_test.cpp preemption_test.cpp queues_test.cpp random_amendments_test.cpp
           random_cluster_test.cpp reasons_test.cpp restart_test.cpp rights_test.cpp story.cpp
           time_limits_test.cpp usage_test.cpp user_maximum_test.cpp
+          long_work_test.cpp priorities_test.cpp
   USES heddle_simulation nlohmann_json::nlohmann_json)
