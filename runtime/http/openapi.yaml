@@ -74,7 +74,14 @@ paths:
             schema:
               type: object
               properties: {priority: {type: integer}, time: {type: string, description: "Such as 2h, or none"}}
-      responses: {"204": {description: Done}, default: {$ref: "#/components/responses/Error"}}
+      responses:
+        "200":
+          description: Done, but the priority was capped at the most that the caller may give
+          content:
+            application/json:
+              schema: {type: object, required: [warnings], properties: {warnings: {$ref: "#/components/schemas/Texts"}}}
+        "204": {description: Done}
+        default: {$ref: "#/components/responses/Error"}
   /jobs/{job}/why:
     parameters: [$ref: "#/components/parameters/job"]
     get:
@@ -145,6 +152,7 @@ paths:
       summary: Read up to 128 KiB of what an attempt has written
       parameters:
         - {name: stream, in: query, schema: {type: string, enum: [out, err], default: out}}
+        - {name: file, in: query, description: "A file of a YARN container's log folder, in place of a stream", schema: {type: string}}
         - {name: attempt, in: query, description: From 1. By default the latest, schema: {type: integer}}
         - {name: from, in: query, description: A position in bytes. Below 0 it counts from the end, schema: {type: integer}}
         - {name: wait, in: query, description: Seconds to wait for something to read, schema: {type: integer, maximum: 30}}
@@ -156,6 +164,16 @@ paths:
             Heddle-Next: {description: The next read's `from`, schema: {type: integer}}
             Heddle-Complete: {description: Whether nothing will follow, schema: {type: boolean}}
           content: {application/octet-stream: {schema: {type: string, format: binary}}}
+        default: {$ref: "#/components/responses/Error"}
+  /jobs/{job}/tasks/{task}/logs/files:
+    parameters: [$ref: "#/components/parameters/job", $ref: "#/components/parameters/task"]
+    get:
+      operationId: listLogFiles
+      summary: List the files of a YARN container's log folder
+      responses:
+        "200":
+          description: Their names, for `file` in readLogs. Any other task has none
+          content: {application/json: {schema: {$ref: "#/components/schemas/Texts"}}}
         default: {$ref: "#/components/responses/Error"}
   /jobs/{job}/tasks/{task}/commands:
     parameters: [$ref: "#/components/parameters/job", $ref: "#/components/parameters/task"]

@@ -14,5 +14,5 @@ heddle_library(yarn
           manager/cluster_reports.cpp manager/cluster_view.cpp manager/gateway.cpp
           manager/job_reports.cpp manager/master_service.cpp manager/policy.cpp
           manager/submission.cpp
-          node/node_service.cpp node/scratch.cpp
-  USES heddle_manager heddle_yarn_formats)
+          node/container_logs.cpp node/log_folder.cpp node/node_service.cpp node/scratch.cpp
+  USES heddle_exec heddle_manager heddle_yarn_formats)

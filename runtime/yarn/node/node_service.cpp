@@ -62,8 +62,8 @@ class NodeService final : public ContainerHost, Service {
     const char* const temporary = std::getenv("TMPDIR");
     auto parent = setup_.scratch;
     if (parent.empty()) parent = temporary == nullptr || *temporary == 0 ? "/tmp" : temporary;
-    scratch_.emplace(loop_, (fs::absolute(parent) / "").parent_path(),
-                     setup_.state / "yarn-scratch", line_.is_running);
+    scratch_.emplace(loop_, (fs::absolute(parent) / "").parent_path(), setup_.state,
+                     line_.is_running);
   }
 
   void on_joined(const wire::YarnTerms& terms) override {
@@ -132,6 +132,11 @@ class NodeService final : public ContainerHost, Service {
   }
 
   void tidy() override { scratch_->sweep_soon(); }
+
+  wire::Output read_log(const AttemptKey& key, const std::string& file,
+                        std::uint64_t from) const override {
+    return scratch_->read_log(key, file, from);
+  }
 
   // For masters
 

@@ -44,12 +44,18 @@ void unlock(const fs::path& folder) {
 
 }  // namespace
 
-Scratch::Scratch(Loop& loop, fs::path parent, fs::path memo, IsRunning is_running)
+Scratch::Scratch(Loop& loop, fs::path parent, const fs::path& state, IsRunning is_running)
     : loop_{loop},
       parent_{std::move(parent)},
-      memo_{std::move(memo)},
+      memo_{state / "yarn-scratch"},
+      links_{state / "yarn-containers"},
+      logs_{state},
       is_running_{std::move(is_running)} {
   if (std::error_code absent; fs::exists(memo_, absent)) root_ = read_file(memo_, 8 * limits::kib);
+  for (const auto& name : names_in(links_)) {
+    std::error_code unreadable;
+    folders_[key_in(name)] = fs::read_symlink(links_ / name, unreadable);
+  }
   sweep_soon();
 }
 
@@ -70,8 +76,20 @@ void Scratch::make_root() try {
 }
 
 fs::path Scratch::folder_for(const AttemptKey& key) {
+  if (const auto repeated = folders_.find(key); repeated != folders_.end()) return repeated->second;
   if (!has_root() || root_.parent_path() != parent_) make_root();
-  return root_ / fmt::format("{}-{}-{}-{}", key.epoch, key.job, key.task, salt());
+  const auto name = fmt::format("{}-{}-{}-{}", key.epoch, key.job, key.task, salt());
+  std::error_code only_a_later_agent_needs_it;
+  fs::create_directory(links_, only_a_later_agent_needs_it);
+  fs::create_symlink(root_ / name, links_ / name, only_a_later_agent_needs_it);
+  return folders_[key] = root_ / name;
+}
+
+wire::Output Scratch::read_log(const AttemptKey& key, const std::string& file,
+                               std::uint64_t from) const {
+  std::optional<LogFolder> folder;
+  if (const auto found = folders_.find(key); found != folders_.end()) folder.emplace(found->second);
+  return logs_.read(key, folder, file, from);
 }
 
 void Scratch::sweep_soon() {
@@ -80,14 +98,38 @@ void Scratch::sweep_soon() {
 }
 
 void Scratch::sweep() {
+  Folders ended;
+  for (const auto& [key, folder] : folders_) {
+    if (!is_running_(key) && copying_.insert(key).second) ended[key] = folder;
+  }
+  if (ended.empty()) return list();
+  const auto copy = [ended, logs = logs_] {
+    for (const auto& [key, folder] : ended) logs.keep(key, LogFolder{folder}, logs.allowance());
+  };
+  loop_.off_loop(copy, if_alive([this, ended] { forget(ended); }));
+}
+
+// Readers turn to the copies before the folders go.
+void Scratch::forget(const Folders& ended) {
+  for (const auto& [key, folder] : ended) {
+    ::unlink((links_ / folder.filename()).c_str());
+    folders_.erase(key);
+    copying_.erase(key);
+  }
+  list();
+}
+
+void Scratch::list() {
   if (!has_root()) return;
   const auto names = std::make_shared<Names>();
-  const auto list = [names, root = root_] { *names = names_in(root); };
-  loop_.off_loop(list, if_alive([this, names] { remove(std::move(*names)); }));
+  const auto look = [names, root = root_] { *names = names_in(root); };
+  loop_.off_loop(look, if_alive([this, names] { remove(std::move(*names)); }));
 }
 
 void Scratch::remove(Names names) {
-  std::erase_if(names, [&](const auto& name) { return is_running_(key_in(name)); });
+  std::erase_if(names, [&](const auto& name) {
+    return is_running_(key_in(name)) || folders_.contains(key_in(name));
+  });
   if (names.empty()) return;
   const auto clear = [names = std::move(names), root = root_] {
     std::error_code tried_again_next_time;
