@@ -42,7 +42,7 @@ void Agent::on_open(Launcher::Opened opened) {
   output_ = std::make_unique<OutputServer>(
       loop_, launcher_, *runs_,
       OutputServer::Outlet{[this](const wire::Envelope& answer) { uplink_->send(answer); },
-                           [this] { return uplink_->backlog_bytes(); }});
+                           [this] { return uplink_->backlog_bytes(); }, setup_.containers});
   channels_ = std::make_unique<ChannelServer>(
       loop_, launcher_, *runs_, setup_.instance,
       [this](const wire::Envelope& answer) { uplink_->send(answer); });

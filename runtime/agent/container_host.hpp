@@ -24,6 +24,9 @@ class ContainerHost {
   virtual void prepare(Launch& launch) = 0;
   /// Some attempt has ended, and may have left files.
   virtual void tidy() = 0;
+  /// A chunk of a file of a container's log folder. The caller says whether it is `complete`.
+  virtual wire::Output read_log(const AttemptKey& key, const std::string& file,
+                                std::uint64_t from) const = 0;
 };
 
 }  // namespace heddle

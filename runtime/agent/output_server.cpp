@@ -15,7 +15,7 @@ void OutputServer::read(std::uint64_t call, const wire::ReadOutput& read) {
   const auto patience = std::clamp<std::chrono::milliseconds>(read.patience, {}, limits::patience);
   look(reads_
            .insert_or_assign({read.key, call},
-                             Read{read.from, loop_.now() + patience, first_interval})
+                             Read{read.from, loop_.now() + patience, first_interval, read.file})
            .first);
 }
 
@@ -24,6 +24,15 @@ void OutputServer::on_ended(const AttemptKey& key) {
        entry != reads_.end() && entry->first.first == key;) {
     look(entry++);
   }
+}
+
+wire::Output OutputServer::output_for(const AttemptKey& key, const Read& read) const {
+  if (!read.file.empty()) {
+    if (outlet_.containers == nullptr) return {};
+    return outlet_.containers->read_log(key, read.file, read.from.out);
+  }
+  auto [out, err, written] = launcher_.read_output(key, read.from);
+  return {.out = std::move(out), .err = std::move(err), .written = written};
 }
 
 void OutputServer::look(Reads::iterator entry) {
@@ -36,14 +45,15 @@ void OutputServer::look(Reads::iterator entry) {
   const bool running = runs_.is_running(key);
   wire::Body answer;
   try {
-    auto [out, err, written] = launcher_.read_output(key, read.from);
-    if (running && out.empty() && err.empty() && loop_.now() < read.deadline) {
+    auto output = output_for(key, read);
+    const auto longer = std::max(output.out.size(), output.err.size());
+    if (running && longer == 0 && loop_.now() < read.deadline) {
       read.next_look = loop_.after(read.interval, [this, entry] { look(entry); });
       read.interval = std::min<Loop::Clock::duration>(read.interval * 2, longest_interval);
       return;
     }
-    const bool complete = !running && std::max(out.size(), err.size()) < limits::output_chunk_bytes;
-    answer = wire::Output{std::move(out), std::move(err), complete, written};
+    output.complete = !running && longer < limits::output_chunk_bytes;
+    answer = std::move(output);
   } catch (const Error& error) {
     answer = wire::Failure{error.what()};
   }

@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 
+#include "runtime/agent/container_host.hpp"
 #include "runtime/agent/runs.hpp"
 
 namespace heddle {
@@ -13,6 +14,7 @@ class OutputServer {
   struct Outlet {
     std::function<void(wire::Envelope)> send;
     std::function<std::size_t()> backlog_bytes;
+    const ContainerHost* containers = nullptr;
   };
 
   OutputServer(Loop& loop, Launcher& launcher, const Runs& runs, Outlet outlet)
@@ -28,11 +30,13 @@ class OutputServer {
     OutputOffsets from;
     Loop::Clock::time_point deadline;
     Loop::Clock::duration interval{0};
+    std::string file;
     Loop::Timer next_look;
   };
   using Reads = std::map<std::pair<AttemptKey, std::uint64_t>, Read>;
 
   void look(Reads::iterator entry);
+  wire::Output output_for(const AttemptKey& key, const Read& read) const;
 
   Loop& loop_;
   Launcher& launcher_;

@@ -5,7 +5,7 @@ heddle_library(cli
           help.cpp input_source.cpp interruption.cpp invocation.cpp job_file.cpp job_verbs.cpp
           line_merger.cpp logs_verb.cpp manual_verb.cpp narrator.cpp node_options.cpp palette.cpp
           progress_bar.cpp relay.cpp run_verb.cpp simulate_verb.cpp store_verbs.cpp submission.cpp
-          table.cpp
+          log_file_printer.cpp table.cpp
           task_tables.cpp terminal.cpp text_reports.cpp token_verbs.cpp usage_reports.cpp
           usage_verb.cpp verb_table.cpp wait_verb.cpp
   USES heddle_daemon heddle_forms heddle_simulation heddle_spark heddle_workload CLI11::CLI11

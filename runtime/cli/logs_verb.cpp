@@ -8,6 +8,7 @@
 #include "protocol/limits.hpp"
 #include "protocol/text.hpp"
 #include "runtime/cli/common_options.hpp"
+#include "runtime/cli/log_file_printer.hpp"
 #include "runtime/cli/relay.hpp"
 #include "runtime/cli/verbs.hpp"
 #include "runtime/forms/values.hpp"
@@ -20,7 +21,7 @@ class LogPrinter {
  public:
   explicit LogPrinter(bool many_tasks) : relay_{console_, many_tasks} {}
 
-  void subscribe(Watcher& watcher) {
+  void subscribe(const JobSummary& job, Watcher& watcher) {
     watcher.on_attempt = [this](const TaskStatus& attempt) {
       found_ = true;
       relay_.attempt_changed(attempt);
@@ -30,12 +31,14 @@ class LogPrinter {
       pass(attempt, stream, bytes);
     };
     watcher.on_output_lost = std::bind_front(&LogPrinter::on_lost, this);
+    files_.emplace(console_, relay_, job, watcher);
   }
 
   /// Returns whether all was there.
   bool finish() {
     relay_.finish();
     console_.require_output();
+    if (files_ && complete_) files_->finish();
     return complete_;
   }
 
@@ -79,6 +82,7 @@ class LogPrinter {
 
   Console console_;
   Relay relay_;
+  std::optional<LogFilePrinter> files_;
   std::set<std::pair<std::uint32_t, std::uint32_t>> begun_;
   std::set<std::string> printed_;
   bool found_ = false;
@@ -117,6 +121,8 @@ int verbs::logs(const Invocation& invocation) {
       {cluster.option(),
        {"task", "N", "Only this task, counted from 0", choose_task},
        {"attempt", "N", "This attempt, counted from 1 (default: the latest)", choose_attempt},
+       {"file", "NAME", "Only this file of YARN containers' log folders",
+        [&](const std::string& name) { watcher.file = name; }},
        switch_option("follow", "Keep printing until the job ends", watcher.follow, 'f')});
   const auto id = parse_job_id(operands.front());
 
@@ -126,7 +132,7 @@ int verbs::logs(const Invocation& invocation) {
   if (watcher.follow) mention_lost_nodes(client, id, watcher.task);
 
   LogPrinter printer{job.counts.total > 1 && !watcher.task};
-  printer.subscribe(watcher);
+  printer.subscribe(job, watcher);
   client.watch(id, watcher);
   const bool complete = printer.finish();
   if (watcher.attempt && !printer.has_found_any()) {

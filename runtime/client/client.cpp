@@ -5,6 +5,7 @@
 #include "protocol/process_text.hpp"
 #include "protocol/text.hpp"
 #include "runtime/client/follower.hpp"
+#include "runtime/client/log_files.hpp"
 #include "runtime/client/socket_line.hpp"
 #include "runtime/net/secret.hpp"
 
@@ -65,6 +66,7 @@ JobSummary Client::wait(JobId job) {
 }
 
 JobSummary Client::watch(JobId job, const Watcher& watcher) {
+  if (watcher.on_file || !watcher.file.empty()) return watch_log_files(*connection_, job, watcher);
   return (watcher.follow ? follow_job : recount_job)(*connection_, job, watcher);
 }
 

@@ -6,7 +6,7 @@ add_custom_command(OUTPUT built_in_files.cpp
 
 heddle_library(http
   SOURCES admin_routes.cpp body.cpp built_in_files.cpp caller.cpp cluster_routes.cpp exchange.cpp
-          files.cpp job_meters.cpp job_routes.cpp message.cpp metrics.cpp routes.cpp server.cpp
-          signpost.cpp site.cpp submission.cpp surveyor.cpp task_routes.cpp
+          files.cpp job_meters.cpp job_routes.cpp log_files.cpp message.cpp metrics.cpp routes.cpp
+          server.cpp signpost.cpp site.cpp submission.cpp surveyor.cpp task_routes.cpp
   USES heddle_forms heddle_manager prometheus-cpp::core yaml-cpp)
 target_compile_definitions(heddle_http PRIVATE HEDDLE_VERSION="${PROJECT_VERSION}")

@@ -7,6 +7,7 @@
 #include "protocol/text.hpp"
 #include "runtime/forms/json_reports.hpp"
 #include "runtime/forms/values.hpp"
+#include "runtime/http/log_files.hpp"
 #include "runtime/http/routes.hpp"
 #include "runtime/net/secret.hpp"
 
@@ -53,6 +54,7 @@ Response chunk(std::string bytes, std::uint32_t attempt, std::uint64_t from, boo
 struct Tail {
   wire::Attempt attempt;
   bool is_err = false;
+  std::string file;  ///< Of a container's log folder, in place of stdout.
 
   std::uint64_t own(const OutputOffsets& both) const { return is_err ? both.err : both.out; }
 
@@ -60,9 +62,11 @@ struct Tail {
     const auto offsets =
         is_err ? OutputOffsets{past_the_end, from} : OutputOffsets{from, past_the_end};
     exchange.ask<wire::Output>(
-        wire::ReadOutput{attempt.status.node, attempt.key, offsets, exchange.patience()},
+        wire::ReadOutput{attempt.status.node, attempt.key, offsets, exchange.patience(), false,
+                         file},
         [*this, from](Exchange& self, wire::Output output) {
-          if (output.complete && own(output.written) < own(attempt.output))
+          if (!file.empty()) require_log_file(attempt, file, output);
+          if (file.empty() && output.complete && own(output.written) < own(attempt.output))
             throw Refusal{status::not_found,
                           fmt::format("node {} no longer has that output", attempt.status.node)};
           self.answer(chunk(std::move(is_err ? output.err : output.out), attempt.key.number, from,
@@ -72,7 +76,8 @@ struct Tail {
 
   void read_last(Exchange& exchange, std::uint64_t bytes) const {
     exchange.ask<wire::Output>(
-        wire::ReadOutput{attempt.status.node, attempt.key, {past_the_end, past_the_end}},
+        wire::ReadOutput{
+            attempt.status.node, attempt.key, {past_the_end, past_the_end}, {}, false, file},
         [*this, bytes](Exchange& self, const wire::Output& nothing) {
           read(self, own(nothing.written) - std::min(bytes, own(nothing.written)));
         });
@@ -94,6 +99,8 @@ void read_logs(const Backstage& backstage, Exchange& exchange) {
   const auto stream = exchange.text("stream").value_or("out");
   if (stream != "out" && stream != "err")
     throw Error{fmt::format("stream: {} is neither out nor err", quote(stream))};
+  if (exchange.text("file") && exchange.text("stream"))
+    throw Error{"give stream or file, not both"};
   const auto from = exchange.whole("from", -static_cast<std::int64_t>(past_the_end)).value_or(0);
   const auto number = exchange.whole("attempt", 1, std::numeric_limits<std::int32_t>::max());
 
@@ -102,9 +109,15 @@ void read_logs(const Backstage& backstage, Exchange& exchange) {
   if (record == nullptr && !number) return await_start(exchange, job, task);
   if (record == nullptr)
     throw Refusal{status::not_found, fmt::format("task {} has had no attempt {}", task, *number)};
-  const Tail tail{record->attempt, stream == "err"};
+  const Tail tail{record->attempt, stream == "err", exchange.text("file").value_or("")};
   if (from < 0) return tail.read_last(exchange, -from);
   tail.read(exchange, from);
+}
+
+void list_files(const Backstage& backstage, Exchange& exchange) {
+  const auto& job = job_in(backstage, exchange);
+  const auto* record = job.latest_attempt(task_in(job, exchange));
+  list_log_files(exchange, record == nullptr ? nullptr : &record->attempt);
 }
 
 // Commands inside a task
@@ -209,7 +222,8 @@ void end_command(const Backstage& backstage, Exchange& exchange) {
 
 constexpr auto task_table = std::to_array<Route>({
     {"GET", "jobs/*/tasks", "state offset limit", list},
-    {"GET", "jobs/*/tasks/*/logs", "stream attempt from wait", read_logs},
+    {"GET", "jobs/*/tasks/*/logs", "stream file attempt from wait", read_logs},
+    {"GET", "jobs/*/tasks/*/logs/files", "", list_files},
     {"POST", "jobs/*/tasks/*/commands", "", start_command},
     {"GET", "jobs/*/tasks/*/commands/*", "out err", read_command},
     {"DELETE", "jobs/*/tasks/*/commands/*", "", end_command},

@@ -42,6 +42,10 @@ struct Watcher {
   bool attach = false;
   /// Read this file of YARN containers' log folders, as `Stream::out`, in place of both streams.
   std::string file{};
+  /// The next bytes of a file of a YARN container's log folder: of each, or only of `file`, for
+  /// which `on_output` is then not called. A file that is empty is reported once, with no bytes.
+  std::function<void(const TaskStatus& attempt, std::string_view name, std::string_view bytes)>
+      on_file{};
   /// The node has dropped this many bytes here, since its disk was short. Without this function,
   /// `on_output_lost` is told. The rest of the stream follows in either case.
   std::function<void(const TaskStatus& attempt, Stream stream, std::uint64_t bytes)> on_gap{};
