@@ -46,8 +46,15 @@ TEST_CASE_METHOD(LogsOnNode, "log folder: only its user's own plain files are re
   CHECK(live(names[0]).out == "below");
   CHECK(kept(names[0]).out == "below");
   CHECK(read("state/logs/5-7/1.1.file.syslog") == "top\n");
-  for (const std::string name : {"pipe", "link", "twin", "door/file", "../../secret/file", "gc",
-                                 "../logs/syslog", path("c/logs/syslog").c_str()}) {
+  const std::vector<std::string> unseen{"pipe",
+                                        "link",
+                                        "twin",
+                                        "door/file",
+                                        "../../secret/file",
+                                        "gc",
+                                        "../logs/syslog",
+                                        path("c/logs/syslog")};
+  for (const auto& name : unseen) {
     CHECK(live(name).files.empty());
     CHECK(kept(name).files.empty());
   }
