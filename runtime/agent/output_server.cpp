@@ -16,7 +16,7 @@ void OutputServer::read(std::uint64_t call, const wire::ReadOutput& read) {
   const auto patience = std::clamp<std::chrono::milliseconds>(read.patience, {}, limits::patience);
   look(reads_
            .insert_or_assign({read.key, call},
-                             Read{read.from, loop_.now() + patience, first_interval})
+                             Read{read.from, loop_.now() + patience, first_interval, read.file})
            .first);
 }
 
@@ -25,6 +25,15 @@ void OutputServer::on_ended(const AttemptKey& key) {
        entry != reads_.end() && entry->first.first == key;) {
     look(entry++);
   }
+}
+
+wire::Output OutputServer::output_for(const AttemptKey& key, const Read& read) const {
+  if (!read.file.empty()) {
+    if (outlet_.containers == nullptr) return {};
+    return outlet_.containers->read_log(key, read.file, read.from.out);
+  }
+  auto [out, err, written, skipped] = launcher_.read_output(key, read.from);
+  return {.out = std::move(out), .err = std::move(err), .written = written, .skipped = skipped};
 }
 
 void OutputServer::look(Reads::iterator entry) {
@@ -37,17 +46,17 @@ void OutputServer::look(Reads::iterator entry) {
   const bool running = runs_.is_running(key);
   wire::Body answer;
   try {
-    auto [out, err, written, skipped] = launcher_.read_output(key, read.from);
-    if (running && out.empty() && err.empty() && skipped == OutputOffsets{} &&
-        loop_.now() < read.deadline) {
+    auto output = output_for(key, read);
+    const OutputOffsets next{read.from.out + output.skipped.out + output.out.size(),
+                             read.from.err + output.skipped.err + output.err.size()};
+    if (running && next == read.from && loop_.now() < read.deadline) {
       read.next_look = loop_.after(read.interval, [this, entry] { look(entry); });
       read.interval = std::min<Loop::Clock::duration>(read.interval * 2, longest_interval);
       return;
     }
-    const OutputOffsets next{read.from.out + skipped.out + out.size(),
-                             read.from.err + skipped.err + err.size()};
-    const bool is_all = next == read.from || (next.out >= written.out && next.err >= written.err);
-    answer = wire::Output{std::move(out), std::move(err), !running && is_all, written, skipped};
+    const bool is_all = next.out >= output.written.out && next.err >= output.written.err;
+    output.complete = !running && (is_all || next == read.from);
+    answer = std::move(output);
   } catch (const Error& error) {
     answer = wire::Failure{error.what()};
   }
