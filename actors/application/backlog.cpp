@@ -9,8 +9,6 @@
 namespace heddle {
 
 Backlog::Backlog(const JobSpec& spec, const std::vector<Site>& sites) : groups_(1) {
-  for (const auto& site : sites) spot(site.host.name).rack = &spot(site.rack.name);
-
   std::map<std::set<std::string_view>, GroupId> by_hosts{{{}, 0}};
   const auto group_for = [&](const std::vector<std::string>& hosts) {
     const auto [entry, is_new] = by_hosts.try_emplace({hosts.begin(), hosts.end()}, groups_.size());
@@ -22,14 +20,20 @@ Backlog::Backlog(const JobSpec& spec, const std::vector<Site>& sites) : groups_(
   };
 
   const auto usual = group_for(spec.prefer);
+  for (const auto& shard : spec.each) {
+    group_of_.push_back(shard.hosts.empty() ? usual : group_for(shard.hosts));
+  }
+  for (auto& [name, host] : spots_) {
+    hosts_.add(name);
+    host.node = &host;
+  }
+  for (const auto& site : sites) learn(site);
+
   if (spec.each.empty()) {
     group_of_ = {usual};
     groups_[usual].tasks = {{0, spec.tasks}};
     count(usual, spec.tasks);
     return;
-  }
-  for (const auto& shard : spec.each) {
-    group_of_.push_back(shard.hosts.empty() ? usual : group_for(shard.hosts));
   }
   std::vector<std::uint32_t> sizes(groups_.size());
   for (auto task = static_cast<std::uint32_t>(group_of_.size()); task-- > 0;) {
@@ -106,17 +110,22 @@ void Backlog::clear() {
 }
 
 void Backlog::learn(const Site& site) {
-  const auto found = spots_.find(site.host.name);
-  if (found == spots_.end()) return;
-  auto& host = found->second;
+  const auto hosts = hosts_.namesakes(site.host.name);
+  if (hosts.empty()) return;
+  auto& node = spot(site.host.name);
   auto& rack = spot(site.rack.name);
-  if (host.rack == &rack) return;
+  if (!nodes_.add(site.host.name) && node.rack == &rack) return;
 
-  std::vector<std::pair<GroupId, std::int64_t>> affected;
-  affected.reserve(host.waiting.size());
-  for (const auto id : host.waiting) affected.emplace_back(id, groups_[id].size);
+  // The tasks are counted out under the names' old meanings, and in again under the new.
+  std::set<const Spot*> meant;
+  for (const auto& host : hosts) meant.insert(spot(host).node);
+  std::map<GroupId, std::int64_t> affected;
+  for (const auto* each : meant) {
+    for (const auto id : each->waiting) affected[id] = groups_[id].size;
+  }
   for (const auto& [id, size] : affected) count(id, -size);
-  host.rack = &rack;
+  node.rack = &rack;
+  for (const auto& host : hosts) spot(host).node = &spot(nodes_.find(host, hosts_).value_or(host));
   for (const auto& [id, size] : affected) count(id, size);
 }
 
@@ -154,7 +163,7 @@ void Backlog::count(GroupId id, std::int64_t change) {
   // A task counts once in a rack, however many of its hosts are there.
   std::set<const Spot*> counted;
   for (auto* host : group.hosts) {
-    for (auto* spot : {host, host->rack}) {
+    for (auto* spot : {host->node, host->node->rack}) {
       if (spot == nullptr || !counted.insert(spot).second) continue;
       list_in(spot->waiting);
       if (spot->change == 0) changed_.push_back(spot);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "protocol/allocation.hpp"
+#include "protocol/host_names.hpp"
 #include "protocol/task_set.hpp"
 
 namespace heddle {
@@ -20,7 +21,7 @@ class Backlog {
     Locality locality = Locality::any;
   };
 
-  /// `sites` are the hosts whose racks are known so far.
+  /// `sites` are the nodes so far that its hosts could mean.
   Backlog(const JobSpec& spec, const std::vector<Site>& sites);
   Backlog(const Backlog&) = delete;
   Backlog& operator=(const Backlog&) = delete;
@@ -35,7 +36,7 @@ class Backlog {
   /// They go before all others.
   void put_back(const TaskSet& tasks);
   void clear();
-  /// Notes a host's rack.
+  /// Notes a node and its rack, if the tasks' hosts could mean that node.
   void learn(const Site& site);
 
   /// How the number of tasks that want each host and rack has changed since the last call.
@@ -46,6 +47,7 @@ class Backlog {
 
   struct Spot {
     Place place;
+    Spot* node = nullptr;  ///< That a host means, which is itself for as long as it means none.
     Spot* rack = nullptr;
     std::set<GroupId> waiting;
     std::int64_t change = 0;
@@ -70,6 +72,8 @@ class Backlog {
   void count(GroupId id, std::int64_t change);
 
   std::map<std::string, Spot, std::less<>> spots_;
+  HostNames hosts_;  ///< As the job spells them.
+  HostNames nodes_;
   std::vector<Group> groups_;      ///< The first is of tasks that name no host.
   std::vector<GroupId> group_of_;  ///< By task, or just one for all.
   std::set<GroupId> waiting_;

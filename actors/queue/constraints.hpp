@@ -8,6 +8,7 @@
 
 #include "devices/topology.hpp"
 #include "protocol/allocation.hpp"
+#include "protocol/host_names.hpp"
 
 namespace heddle {
 
@@ -29,6 +30,13 @@ struct Constraints {
   Places required;  ///< Empty for any.
   bool allow_gpu_nodes = false;
   DeviceWishes devices;
+  // The hosts and racks as they were written.
+  HostNames avoid;
+  HostNames require;
+
+  bool names_places() const { return !avoid.empty() || !require.empty(); }
+  /// Works out `avoided` and `required` anew, so that an offer need only compare a node's own name.
+  void match(const HostNames& nodes);
 
   bool allows(const Site& site) const {
     const auto names = [&](const Places& places) {

@@ -49,6 +49,10 @@ std::string explain_exclusion(const Ledger& ledger, const Nodes& nodes,
            "in)";
   }
   if (constraints.required.empty()) return "avoids every node that there is";
+  for (const auto& name : constraints.require.all()) {
+    if (const auto doubt = ledger.hosts().ambiguity(name, constraints.require))
+      return fmt::format("requires {}, but {}", printable(name), *doubt);
+  }
   const auto names = sorted_names(constraints.required);
   const auto meant = place_like(ledger, names);
   return fmt::format("requires {}, but no such node is open to it{}", enumerate(names, "or"),

@@ -1,6 +1,7 @@
 #include "actors/queue/intake.hpp"
 
 #include <cmath>
+#include <unordered_set>
 
 #include <fmt/format.h>
 
@@ -39,23 +40,23 @@ Amounts task_amounts(const JobSpec& job, const QueueConfig& queue) {
   return amounts;
 }
 
-/// Listings show racks without their slash, so a name that is no node's may be a rack's.
-Places places_named(const Ledger& ledger, const std::vector<std::string>& names) {
-  Places places;
-  for (const auto& name : names) {
-    places.emplace(name);
-    if (!name.starts_with('/') && !ledger.find_node(Place{name})) places.emplace("/" + name);
-  }
-  return places;
+Constraints constraints_of(const Ledger& ledger, const JobSpec& job) {
+  Constraints constraints{
+      .allow_gpu_nodes = job.allow_gpu_nodes,
+      .devices = DeviceWishes{.gpu_model = to_lower(job.gpu_model),
+                              .spacing = job.spread_gpus ? Spacing::spread : Spacing::packed,
+                              .bitstream = job.bitstream},
+      .avoid = HostNames::of(job.avoid),
+      .require = HostNames::of(job.require)};
+  constraints.match(ledger.hosts());
+  return constraints;
 }
 
-Constraints constraints_of(const Ledger& ledger, const JobSpec& job) {
-  return {.avoided = places_named(ledger, job.avoid),
-          .required = places_named(ledger, job.require),
-          .allow_gpu_nodes = job.allow_gpu_nodes,
-          .devices = {.gpu_model = to_lower(job.gpu_model),
-                      .spacing = job.spread_gpus ? Spacing::spread : Spacing::packed,
-                      .bitstream = job.bitstream}};
+void refuse_ambiguous(const Ledger& ledger, const HostNames& names) {
+  for (const auto& name : names.all()) {
+    if (const auto doubt = ledger.hosts().ambiguity(name, names))
+      throw Error{fmt::format("{}; write the name as 'heddle nodes' lists it", *doubt)};
+  }
 }
 
 std::uint32_t most_running(const Ledger& ledger, const JobSpec& job, const Amounts& asked) {
@@ -79,16 +80,18 @@ std::uint32_t most_running(const Ledger& ledger, const JobSpec& job, const Amoun
 }
 
 void locate_hosts(const Ledger& ledger, const JobSpec& job, Intake& intake) {
-  Places hosts;
-  for (const auto& host : job.prefer) hosts.emplace(host);
-  for (const auto& shard : job.each) {
-    for (const auto& host : shard.hosts) hosts.emplace(host);
-  }
+  std::unordered_set<std::string_view> distinct{job.prefer.begin(), job.prefer.end()};
+  for (const auto& shard : job.each) distinct.insert(shard.hosts.begin(), shard.hosts.end());
+  HostNames hosts;
+  for (const auto host : distinct) hosts.add(std::string{host});
+  if (!intake.applicant.restored) refuse_ambiguous(ledger, hosts);
   intake.names_hosts = !hosts.empty();
-  for (const auto& host : hosts) {
-    if (const auto id = ledger.find_node(host))
-      intake.admission.sites.push_back(*ledger.node(*id).site);
+
+  std::set<NodeId> nodes;
+  for (const auto& host : hosts.all()) {
+    for (const auto& node : ledger.hosts().candidates(host)) nodes.insert(ledger.id_of(node));
   }
+  for (const auto id : nodes) intake.admission.sites.push_back(*ledger.node(id).site);
 }
 
 void check_gang(const Ledger& ledger, const JobSpec& job, const Intake& intake) {
@@ -151,6 +154,10 @@ void size_tasks(const Ledger& ledger, const JobSpec& job, Intake& intake) {
   // A time limit runs from when the boards are programmed, however long that takes.
   if (!job.bitstream.empty()) applicant.timing.lifetime.reset();
   applicant.constraints = constraints_of(ledger, job);
+  if (!applicant.restored) {
+    refuse_ambiguous(ledger, applicant.constraints.require);
+    refuse_ambiguous(ledger, applicant.constraints.avoid);
+  }
   applicant.partition = applicant.restored ? ledger.find_partition(label).value_or(unlabelled)
                                            : partition_for(ledger, intake.leaf, label);
   // Rounding up must not take a task that fits the largest node past it, unless that node is

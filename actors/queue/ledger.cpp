@@ -22,16 +22,9 @@ void prefetch(auto objects) {
   for (std::size_t at = 0; at < bytes.size(); at += cache_line) __builtin_prefetch(&bytes[at]);
 }
 
-std::string rack_of(const wire::NodeSpec& spec, const Config& config) {
-  const auto listed = config.racks.find(spec.name);
-  auto rack = spec.rack.empty() && listed != config.racks.end() ? listed->second : spec.rack;
-  if (rack.empty()) return "/default-rack";
-  return rack.starts_with('/') ? rack : "/" + rack;
-}
-
 }  // namespace
 
-Ledger::Ledger(std::shared_ptr<const Config> config) : kinds_{*config} {
+Ledger::Ledger(std::shared_ptr<const Config> config) : kinds_{*config}, racks_{*config} {
   calculator_.dominant = config->dominant;
   calculator_.minimum = kinds_.bound(config->minimum_allocation, 0);
   reconfigure(std::move(config));
@@ -53,6 +46,7 @@ std::optional<NodeId> Ledger::find_node(const Place& host) const {
 void Ledger::reconfigure(std::shared_ptr<const Config> config) {
   queues_.reshape(config->root);
   const auto before = std::exchange(config_, std::move(config));
+  if (before) racks_ = RackTable{*config_};
   add_configured_partitions();
   for (auto& partition : partitions_) {
     const bool shared = config_->shared_labels.contains(partition.label);
@@ -104,7 +98,8 @@ void Ledger::join(NodeId id, const wire::NodeSpec& spec) {
   auto& node = nodes_[id];
   resize(node, {});
   if (!std::exchange(node.counted, true)) ++node_count_;
-  node.site = std::make_shared<Site>(Site{Place{spec.name}, Place{rack_of(spec, *config_)},
+  if (hosts_.add(spec.name)) ++hosts_edition_;
+  node.site = std::make_shared<Site>(Site{Place{spec.name}, Place{rack_of(spec.name, spec.rack)},
                                           spec.address.empty() ? spec.name : spec.address});
   node.names_its_rack = !spec.rack.empty();
   node.partition = partition;
@@ -130,6 +125,9 @@ void Ledger::leave(NodeId id, bool forget) {
   if (std::exchange(node.counted, false)) --node_count_;
   if (forget) {
     node_ids_.erase(node.name());
+    rack_ambiguities_.erase(node.name());
+    hosts_.remove(node.name());
+    ++hosts_edition_;
     node = {};
   }
 }
@@ -196,10 +194,24 @@ void Ledger::set_condition(NodeId id, NodeCondition condition) {
   ++room_edition_;
 }
 
+std::string Ledger::rack_of(const std::string& node, const std::string& own_rack) {
+  const auto [rack, ambiguity] =
+      own_rack.empty() ? racks_.look_up(node, hosts_) : RackTable::Entry{.rack = own_rack};
+  rack_ambiguities_.erase(node);
+  if (!ambiguity.empty()) rack_ambiguities_[node] = ambiguity;
+  if (rack.empty()) return "/default-rack";
+  return rack.starts_with('/') ? rack : "/" + rack;
+}
+
+std::string Ledger::rack_ambiguity(const NodeBook& node) const {
+  const auto found = rack_ambiguities_.find(node.name());
+  return found == rack_ambiguities_.end() ? "" : found->second;
+}
+
 bool Ledger::look_up_rack(NodeId id) {
   auto& node = nodes_[id];
   if (!node.site || node.names_its_rack) return false;
-  const Place rack{rack_of({.name = node.name()}, *config_)};
+  const Place rack{rack_of(node.name(), "")};
   if (rack == node.site->rack) return false;
   node.site = std::make_shared<Site>(Site{node.site->host, rack, node.site->address});
   return true;

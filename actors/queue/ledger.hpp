@@ -12,6 +12,7 @@
 #include "actors/queue/node_book.hpp"
 #include "actors/queue/pledge.hpp"
 #include "actors/queue/queue_tree.hpp"
+#include "actors/queue/rack_table.hpp"
 
 namespace heddle {
 
@@ -38,6 +39,14 @@ class Ledger {
   std::span<const NodeBook> nodes() const { return nodes_; }
   const NodeBook& node(NodeId id) const { return nodes_[id]; }
   std::optional<NodeId> find_node(const Place& host) const;
+  /// The names of all listed nodes.
+  const HostNames& hosts() const { return hosts_; }
+  /// Grows whenever those change.
+  std::uint64_t hosts_edition() const { return hosts_edition_; }
+  /// `host` is one of them.
+  NodeId id_of(const std::string& host) const { return node_ids_.at(host); }
+  /// Why the configuration gives the node no rack although it could mean the node. Mostly empty.
+  std::string rack_ambiguity(const NodeBook& node) const;
   std::int64_t node_count() const { return node_count_; }
   /// Of each kind, the most that any one node has.
   const Resource& largest_node() const { return largest_node_; }
@@ -125,6 +134,7 @@ class Ledger {
   void add_reserved(const Charge& charge, const Resource& amount);
   void resize(NodeBook& node, const Resource& total);
   std::shared_ptr<const Resource> share_size(const Resource& size);
+  std::string rack_of(const std::string& node, const std::string& own_rack);
 
   std::shared_ptr<const Config> config_;
   Kinds kinds_;
@@ -145,6 +155,10 @@ class Ledger {
   std::map<AppId, Pledge> pledges_;
   AppId holder_ = 0;
   bool stale_ = true;
+  HostNames hosts_;
+  std::uint64_t hosts_edition_ = 0;
+  RackTable racks_;
+  std::map<std::string, std::string> rack_ambiguities_;  ///< By node.
 };
 
 }  // namespace heddle

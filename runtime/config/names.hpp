@@ -1,8 +1,12 @@
 #pragma once
 
+#include <array>
 #include <string_view>
 
 namespace heddle::config {
+
+/// A no-break space, a zero-width space, and the byte-order mark that joining two files leaves.
+inline constexpr std::array<std::string_view, 3> unseen_blanks{"\u00a0", "\u200b", "\ufeff"};
 
 bool is_utf8(std::string_view text);
 

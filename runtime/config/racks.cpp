@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <functional>
 
+#include <boost/algorithm/string/replace.hpp>
+
+#include "protocol/host_names.hpp"
 #include "protocol/limits.hpp"
 #include "protocol/text.hpp"
 #include "runtime/config/names.hpp"
@@ -20,7 +23,7 @@ void add(std::string_view host, std::string_view rack, const std::string& place,
                                check_name(host, "host");
                                return rack_path(rack);
                              });
-  auto& known = loaded.config.racks[std::string{host}];
+  auto& known = loaded.config.racks[canonical_host(host)];
   if (!known.empty() && known != path) {
     loaded.warnings.push_back(fmt::format("{}: {} was already given the rack {}; now it is in {}",
                                           place, quote(host), quote(known), quote(path)));
@@ -60,6 +63,7 @@ std::vector<Row> rows_of(std::string_view text, std::string_view origin) {
     const auto whole = text.substr(0, text.find(line_end));
     text.remove_prefix(std::min(whole.size() + 1, text.size()));
     std::string content{trim(whole.substr(0, whole.find('#')))};
+    for (const auto blank : unseen_blanks) boost::replace_all(content, blank, " ");
     if (is_preamble(content)) continue;
     const bool assigns = content.find('=') != std::string::npos;
     std::ranges::replace_if(

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "protocol/host_names.hpp"
 #include "protocol/text.hpp"
 
 namespace heddle {
@@ -39,10 +40,11 @@ bool names_places(const JobSpec& job) {
 
 std::vector<std::string> misspelt_places(const JobSpec& job, std::span<const NodeStatus> nodes) {
   std::vector<std::string> warnings;
+  const auto hosts = HostNames::of(hosts_of(nodes));
   const auto check = [&](std::string_view option, std::span<const std::string> names,
                          std::span<const std::string> known) {
     for (const auto& name : names.first(std::min(names.size(), names_checked))) {
-      if (std::ranges::count(known, name) > 0) continue;
+      if (std::ranges::count(known, name) > 0 || !hosts.candidates(name).empty()) continue;
       if (const auto meant = nearest(name, known)) {
         warnings.push_back(fmt::format("{}: there is no node {}; did you mean {}?", option,
                                        quote(name), quote(*meant)));

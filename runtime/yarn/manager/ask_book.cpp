@@ -1,5 +1,9 @@
 #include "runtime/yarn/manager/ask_book.hpp"
 
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
 #include <fmt/core.h>
 
 #include "protocol/limits.hpp"
@@ -10,7 +14,8 @@ namespace heddle::yarn {
 
 std::vector<Ask> AskBook::translate(const pb::Allocate& request, const ClusterView& view) {
   std::map<int, Ask> asks;
-  std::set<int> moved;  // Those whose hosts or racks have changed.
+  auto moved = outdated(view);  // Those whose hosts or racks have changed.
+  for (const auto priority : moved) asks[priority] = {priority, pages_.at(priority).kind.size};
   for (const auto& each : request.asks()) {
     if (each.count() < 0)
       throw Error{fmt::format("the count for {} is negative", quote(each.place()))};
@@ -71,12 +76,11 @@ void AskBook::write(Page& page, const pb::ResourceRequest& request) {
 }
 
 // A host counts only while its rack does, and few clients know the racks. So they are added here.
-void AskBook::add_places(Page& page, const ClusterView& view, Ask& ask) {
+std::map<std::string, std::int64_t> AskBook::counts_of(const Page& page, const ClusterView& view) {
   std::map<std::string, std::int64_t> counts;
-  bool any_rack_will_do = true;
+  const auto list = HostNames::of(std::views::keys(page.places));
   for (const auto& [place, wish] : page.places) {
-    if (place.starts_with('/')) any_rack_will_do &= wish.relax_locality;
-    const auto nodes = view.nodes_at(place);
+    const auto nodes = view.nodes_at(place, list);
     if (nodes.empty() && !place.starts_with('/')) counts[place] = wish.count;
     for (const auto* node : nodes) {
       counts[node->name] += wish.count;
@@ -86,7 +90,25 @@ void AskBook::add_places(Page& page, const ClusterView& view, Ask& ask) {
   for (const auto& [place, wish] : page.places) {
     if (place.starts_with('/')) counts[place] = std::max<std::int64_t>(counts[place], wish.count);
   }
+  return counts;
+}
 
+// A master writes a request only when it changes, and a node may join in between.
+std::set<int> AskBook::outdated(const ClusterView& view) {
+  std::set<int> priorities;
+  if (std::exchange(hosts_hash_, view.hosts_hash()) == view.hosts_hash()) return priorities;
+  for (const auto& [priority, page] : pages_) {
+    const auto counts = counts_of(page, view);
+    if (!std::ranges::equal(std::views::keys(counts), page.told)) priorities.insert(priority);
+  }
+  return priorities;
+}
+
+void AskBook::add_places(Page& page, const ClusterView& view, Ask& ask) {
+  auto counts = counts_of(page, view);
+  const bool any_rack_will_do = std::ranges::all_of(page.places, [](const auto& entry) {
+    return !entry.first.starts_with('/') || entry.second.relax_locality;
+  });
   for (const auto& place : std::exchange(page.told, {})) counts.emplace(place, 0);
   for (const auto& [place, count] : counts) {
     const auto own = page.places.find(place);

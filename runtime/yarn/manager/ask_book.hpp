@@ -38,12 +38,17 @@ class AskBook {
 
   int priority_for(Kind kind);
   void write(Page& page, const pb::ResourceRequest& request);
+  /// How many containers it wants at each node and rack.
+  static std::map<std::string, std::int64_t> counts_of(const Page& page, const ClusterView& view);
+  /// The pages whose hosts mean other nodes or racks than when they were last told.
+  std::set<int> outdated(const ClusterView& view);
   static void add_places(Page& page, const ClusterView& view, Ask& ask);
 
   std::map<Kind, int> priorities_;
   std::map<std::int32_t, int> kinds_by_priority_;
   std::map<int, Page> pages_;
   std::size_t places_ = 0;
+  std::size_t hosts_hash_ = 0;  ///< Of the last view.
 };
 
 }  // namespace heddle::yarn

@@ -211,6 +211,7 @@ TEST_CASE("a bad heddle.toml is refused with its key and the way out") {
       {"[queues.a]\nsubmit_acl = ['ann']", "users = [...]"},
       {"mappings = [{ user = 'ann' }]", "needs a queue"},
       {"[racks]\nr1 = ['a']\nr2 = ['a']", "'a' is also in '/r1'"},
+      {"[racks]\nr1 = ['a']\nr2 = ['A']", "'A' is also in '/r1'"},
       {"rules = ", ":1: this is not valid TOML"},
   }));
   CHECK_THROWS_WITH(parse(text), Catch::StartsWith("heddle.toml:") && Contains(message));
@@ -221,7 +222,7 @@ TEST_CASE("a table of racks reads the same however it is laid out") {
       "a /r1\nb\t/dc/r2 # spare\n", "a,r1\r\n\r\nb,/dc/r2\r\nb,/dc/r2\r\na,r1\r\n",
       "Our racks\nhost;rack\na;/r1\n\"b\";\"/dc/r2\"", "[network_topology]\na=/r1\nb = /dc/r2\n",
       "sep=;\nRack list\nhost;rack\na;r1\nb;dc/r2\n", "a /r1\rb /dc/r2\r",
-      "a /old\nb /dc/r2\na /r1\n",
+      "A\u00a0/r1\n\ufeffb. /dc/r2\n", "a /old\nb /dc/r2\na /r1\n",
       R"(<topology><node name="a" rack="r1"/><node name="b" rack="/dc/r2"/></topology>)");
   const auto config = load("topology", text).config;
   CHECK(config.racks == decltype(config.racks){{"a", "/r1"}, {"b", "/dc/r2"}});

@@ -63,6 +63,23 @@ TEST_CASE_METHOD(Asker, "hosts become nodes, and bring the racks that the master
   CHECK(places({at("/default-rack", 1, false)}) == "/default-rack=1! /r1=1! a2=1");
 }
 
+TEST_CASE_METHOD(Asker, "a master's hosts are nodes in any case, with or without a domain") {
+  CHECK(places({at("A1.Example", 2), at("a2.example", 1), at("B1", 1)}) ==
+        "/=1 /r1=3 a1=2 a2=1 b1=1");
+}
+
+TEST_CASE_METHOD(Asker, "a request is told again when a node joins that one of its hosts means") {
+  REQUIRE(places({at("C1", 2)}) == "C1=2");
+  CHECK(places({}).empty());
+  const yarn::ClusterView later{
+      {{{.name = "c1.example", .rack = "r2"}}}, std::make_shared<Config>(), {.open = true}};
+  std::map<std::string, int> counts;
+  for (const auto asks = book.translate({}, later); const auto& each : asks.at(0).counts)
+    counts[each.place] = each.count;
+  CHECK(counts == std::map<std::string, int>{{"/r2", 2}, {"C1", 0}, {"c1.example", 2}});
+  CHECK(book.translate({}, later).empty());
+}
+
 TEST_CASE_METHOD(Asker, "requests past the limits are refused") {
   CHECK_THROWS_WITH(translate({asking(-1)}), Contains("negative"));
   CHECK_THROWS_WITH(translate({asking(1, -1)}), Contains("negative"));
