@@ -2,8 +2,15 @@
 
 #include "runtime/cli/console.hpp"
 #include "runtime/forms/places.hpp"
+#include "runtime/forms/shard_hosts.hpp"
 
 namespace heddle::cli {
+
+void check_shards(Client& client, const JobDraft& job) {
+  if (!may_name_hosts(job.spec, job.shard_source)) return;
+  for (const auto& warning : check_shard_hosts(job.spec, job.shard_source, client.nodes()))
+    warn(warning);
+}
 
 JobId submit_and_warn(Client& client, JobSpec job, bool attach) {
   // Asked first, since nothing must fail between a job's acceptance and the news of it.

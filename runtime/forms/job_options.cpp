@@ -66,10 +66,13 @@ std::vector<JobId> parse_job_list(std::string_view text) {
 void set_tasks(JobDraft& draft, const std::string& value) {
   draft.spec.tasks = static_cast<std::uint32_t>(parse_whole(value, 1, limits::tasks_per_job));
   draft.spec.each.clear();
+  draft.shard_source = {};
 }
 
 void set_each(JobDraft& draft, const std::string& value) {
-  draft.spec.each = read_shards(file_or_stdin(draft, value), draft.warnings);
+  auto file = read_shards(file_or_stdin(draft, value));
+  draft.spec.each = std::move(file.shards);
+  draft.shard_source = std::move(file.source);
   draft.spec.tasks = static_cast<std::uint32_t>(draft.spec.each.size());
 }
 
@@ -137,10 +140,10 @@ constexpr auto table = std::to_array<JobOption>({
     {"max", "NAME=AMOUNT", "The most that the job holds at once, such as gpu=4,cpus=32", pairs,
      set_max},
     {"prefer", "HOSTS", "Hosts that are worth a short wait", list,
-     set<&JobSpec::prefer, split_names>},
-    {"require", "HOSTS", "The only hosts that will do", list, set<&JobSpec::require, split_names>},
+     set<&JobSpec::prefer, split_hosts>},
+    {"require", "HOSTS", "The only hosts that will do", list, set<&JobSpec::require, split_hosts>},
     {"avoid", "HOSTS", "Hosts, or racks written as /rack, to stay off", list,
-     set<&JobSpec::avoid, split_names>},
+     set<&JobSpec::avoid, split_hosts>},
     {"label", "LABEL", "Run on the nodes that have this label", single, set_text<&JobSpec::label>},
     {"time", "TIME", "The limit for each attempt, such as 90s or 2h", single,
      set<&JobSpec::time_limit, above_zero<parse_duration>>},
@@ -176,7 +179,7 @@ void apply_values(JobDraft& draft, const JobOption& option, const std::vector<st
                   const fs::path& folder) {
   // An unset shell variable must not quietly lift --require or --after.
   for (const auto& value : values) {
-    if (split_names(value).empty()) {
+    if (count_names(value) == 0) {
       throw Error{"the value is empty; give one, or leave the option out"};
     }
   }

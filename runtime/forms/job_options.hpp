@@ -11,6 +11,7 @@
 
 #include "heddle/error.hpp"
 #include "heddle/job.hpp"
+#include "runtime/forms/shards.hpp"
 
 // The one table behind the flags of `run` and `submit`, and the keys of a job file or the API.
 namespace heddle {
@@ -23,6 +24,7 @@ struct JobDraft {
   JobSpec spec;
   std::vector<std::string> warnings;
   bool has_read_stdin = false;
+  ShardSource shard_source;
 };
 
 struct JobOption {

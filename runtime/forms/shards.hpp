@@ -1,15 +1,38 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
+#include <string>
 #include <vector>
 
+#include "heddle/error.hpp"
 #include "heddle/job.hpp"
 
 namespace heddle {
 
-/// Reads the file of `--each`: a line for each task, `ARGUMENT[<TAB>host,host]`. Throws `Error`.
-/// The first line that was probably not meant as a task adds to `warnings`.
-std::vector<Shard> read_shards(const std::filesystem::path& file,
-                               std::vector<std::string>& warnings);
+/// How a job's shards were written, for the checks that must wait until the nodes are known.
+struct ShardSource {
+  struct Line {
+    std::uint32_t number = 0;
+    bool is_quoted = false;  ///< Its argument is.
+    bool has_tab = false;
+  };
+
+  std::string file;         ///< Empty for a request's body.
+  std::vector<Line> lines;  ///< Of a file, by task.
+  bool has_heading = false;
+
+  /// The problem, after the task's file and line.
+  Error fault(std::size_t task, std::string_view problem) const;
+};
+
+struct ShardFile {
+  std::vector<Shard> shards;
+  ShardSource source;
+};
+
+/// Reads the file of `--each`: a line for each task, `ARGUMENT[<TAB>host,host]`. Throws `Error`,
+/// also for a line that was probably not meant as a task.
+ShardFile read_shards(const std::filesystem::path& file);
 
 }  // namespace heddle

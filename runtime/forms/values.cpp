@@ -11,6 +11,13 @@
 #include "protocol/text.hpp"
 
 namespace heddle {
+namespace {
+
+bool separates_names(char c) {
+  return c == ',' || c == ';' || c == ' ' || (c >= '\t' && c <= '\r');
+}
+
+}  // namespace
 
 std::int64_t parse_whole(std::string_view text, std::int64_t least, std::int64_t most) {
   const auto value = to_number<std::int64_t>(trim(text));
@@ -87,11 +94,34 @@ bool parse_switch(std::string_view text) {
   return word == "true";
 }
 
+std::size_t count_names(std::string_view text) {
+  std::size_t names = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (!separates_names(text[at]) && (at == 0 || separates_names(text[at - 1]))) ++names;
+  }
+  return names;
+}
+
 std::vector<std::string> split_names(std::string_view text) {
+  if (count_names(text) > limits::tasks_per_job)
+    throw Error{fmt::format("a list may have at most {} items", limits::tasks_per_job)};
   std::string commas{text};
-  std::ranges::replace_if(
-      commas, [](char c) { return c == ';' || c == ' ' || c == '\t' || c == '\n'; }, ',');
+  std::ranges::replace_if(commas, separates_names, ',');
   return split_list(commas);
+}
+
+std::vector<std::string> split_hosts(std::string_view text) {
+  if (count_names(text) > limits::hosts_per_job) throw too_many_hosts();
+  return split_names(text);
+}
+
+Error too_many_hosts() {
+  return Error{fmt::format("a job may name at most {} hosts", limits::hosts_per_job)};
+}
+
+bool looks_like_number(std::string_view text) {
+  return text.find_first_of("0123456789") != std::string_view::npos &&
+         java_number<double>(text).has_value();
 }
 
 void merge_amounts(Amounts& amounts, std::string_view text) {

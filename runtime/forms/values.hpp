@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "heddle/error.hpp"
 #include "heddle/job.hpp"
 
 // What options take, beyond the amounts, sizes and times of the protocol. Each throws `Error`.
@@ -25,6 +26,14 @@ bool parse_switch(std::string_view text);
 
 /// Names between commas, semicolons or blanks.
 std::vector<std::string> split_names(std::string_view text);
+/// How many those are, at no cost in memory.
+std::size_t count_names(std::string_view text);
+/// As `split_names`, within the limit on a job's hosts.
+std::vector<std::string> split_hosts(std::string_view text);
+Error too_many_hosts();
+
+/// Such as 8, -0.5 or 1e-3.
+bool looks_like_number(std::string_view text);
 
 /// Sets the kinds that `text` names, as in "gpu=4,cpus=32", and leaves the others.
 void merge_amounts(Amounts& amounts, std::string_view text);

@@ -1,6 +1,6 @@
 // What describes a job: flags, job files, --each files and Spark's settings.
 #include "runtime/cli/job_file.hpp"
-#include "runtime/forms/shards.hpp"
+#include "runtime/forms/shard_hosts.hpp"
 #include "runtime/manager/vetting.hpp"
 #include "runtime/spark/job_shape.hpp"
 #include "runtime/spark/plan_json.hpp"
@@ -44,11 +44,13 @@ void read_job_file(std::string_view input) {
 }
 
 void read_each_file(std::string_view input) {
-  std::vector<std::string> warnings;
-  for (const auto* name : {"each.tsv", "each.csv"}) {
-    for (const auto& shard : read_shards(scratch_file(name, input), warnings)) {
+  const std::vector<NodeStatus> nodes{{.name = "a1"}, {.name = "a2.example"}};
+  for (const auto* name : {"each.txt", "each.tsv", "each.csv"}) {
+    const auto file = read_shards(scratch_file(name, input));
+    for (const auto& shard : file.shards) {
       expect(shard.argument.find('\0') == std::string::npos, "an argument can be passed on");
     }
+    check_shard_hosts({.each = file.shards}, file.source, nodes);
   }
 }
 

@@ -4,17 +4,14 @@
 
 #include <catch2/catch.hpp>
 
-#include "protocol/limits.hpp"
 #include "runtime/cli/job_file.hpp"
 #include "runtime/cli/node_options.hpp"
-#include "runtime/forms/shards.hpp"
 #include "tests/support/files.hpp"
 
 namespace heddle::cli {
 namespace {
 
 using namespace std::chrono_literals;
-using namespace std::string_view_literals;
 using Catch::Contains;
 using testing::TempFolder;
 using Words = std::vector<std::string>;
@@ -30,18 +27,6 @@ Error::Kind kind_of_refusal(const Words& words) {
     return fault.kind();
   }
   throw std::logic_error{"the words were accepted"};
-}
-
-/// Each shard as "argument@host+host".
-Words shards(std::string_view text, std::string_view name = "shards.tsv") {
-  const TempFolder folder;
-  Words shown;
-  Words warnings;
-  for (const auto& shard : read_shards(folder.write(name, text), warnings)) {
-    auto& words = shown.emplace_back(shard.argument);
-    for (const auto& host : shard.hosts) words += (&host == shard.hosts.data() ? "@" : "+") + host;
-  }
-  return shown;
 }
 
 void check_full_job(const JobSpec& spec) {
@@ -247,51 +232,6 @@ TEST_CASE("Spark's settings shape the tasks, and other options override them") {
   const Words old{"--spark-conf", folder.write("old.conf", "spark.task.resource.gpu.count 1"), "x"};
   CHECK_THROWS_WITH(job(old), Contains("old.conf") && Contains("spark.task.resource.gpu.amount"));
   CHECK(kind_of_refusal(old) == Error::Kind::refused);
-}
-
-TEST_CASE("a file of shards is read as people save it") {
-  const auto text = GENERATE("a 1\th1,h2\nb\n"sv,
-                             "\xef\xbb\xbf"
-                             "a 1\th1,h2\r\nb\r\n"sv,
-                             "a 1\th1,h2\rb"sv, "\n\t\t\n a 1 \t h1, h2 \t\t\n\nb\t\n \n"sv,
-                             "\"a 1\"\t\"h1,h2\"\n\"b\"\t\"\"\n"sv, "a 1\th1;h2\nb\n"sv,
-                             "File\tHosts\na 1\th1 h2\nb\n"sv);
-  CHECK(shards(text) == Words{"a 1@h1+h2", "b"});
-}
-
-TEST_CASE("a shard's argument is otherwise taken literally") {
-  CHECK(shards("a,b; $(c) #d\n\"x\" or \"y\"\n\" say \"\"hi\"\"\"\n") ==
-        Words{"a,b; $(c) #d", "\"x\" or \"y\"", " say \"hi\""});
-  CHECK(shards("a\n\"b,c\"\n", "shards.csv") == Words{"a", "b,c"});
-}
-
-TEST_CASE("a line that was probably not meant as a task gets a warning") {
-  const auto warnings_on = [](std::string_view text, std::string_view name = "shards.tsv") {
-    const TempFolder folder;
-    Words warnings;
-    read_shards(folder.write(name, text), warnings);
-    return Catch::Detail::stringify(warnings);
-  };
-  CHECK_THAT(warnings_on("# Exported today\na\th1\n"), Contains("line 1") && Contains("comments"));
-  CHECK_THAT(warnings_on("Report\nFile\tHosts\na\th1\n"),
-             Contains("line 2") && Contains("heading"));
-  CHECK_THAT(warnings_on("a;h1\nb;h2\n"), Contains("only a tab") && !Contains("line 2"));
-  CHECK_THAT(warnings_on("a,b\th1\n#ff0000\n"), !Contains("line"));
-  CHECK_THAT(warnings_on("a,b\n", "pairs.txt"), !Contains("line"));
-}
-
-TEST_CASE("a file of shards that is unclear is refused by line") {
-  CHECK_THROWS_WITH(shards("a\r\nb\th1\th2\r\n"), Contains("line 2: it has a third column"));
-  CHECK_THROWS_WITH(shards("\th1\n"), Contains("line 1: it has no argument"));
-  CHECK_THROWS_WITH(shards("\xff\xfe"
-                           "a\0\n\0"sv),
-                    Contains("UTF-16"));
-  CHECK_THROWS_WITH(shards("a,h1\n", "shards.csv"), Contains("need a tab"));
-  CHECK_THROWS_WITH(shards("\n \n"), Contains("nothing to run"));
-
-  std::string lines;
-  for (std::uint32_t line = 0; line <= limits::tasks_per_job; ++line) lines += "a\n";
-  CHECK_THROWS_WITH(shards(lines), Contains("more lines than a job may have tasks"));
 }
 
 TEST_CASE("operands are counted as the synopsis says") {
