@@ -127,7 +127,7 @@ Transferred export_store(const StorePlace& from, const fs::path& file) {
   return counts;
 }
 
-Transferred import_store(const fs::path& file, const StorePlace& to) {
+Transferred import_store(const fs::path& file, const StorePlace& to) try {
   const auto records = read_archive(file);
   auto counts = count(records);
   if (to.url.empty()) {
@@ -136,6 +136,10 @@ Transferred import_store(const fs::path& file, const StorePlace& to) {
     write_etcd(etcd::parse_target(to.url), records);
   }
   return counts;
+} catch (const std::bad_alloc&) {
+  throw Error{fmt::format(
+      "there is too little memory to import {}; allow about four times its size (see ulimit -v)",
+      printable(file.string()))};
 }
 
 }  // namespace heddle

@@ -12,7 +12,7 @@
 // Reading the JSON of a request.
 namespace heddle::http {
 
-/// An empty body is an empty object. Throws `Error`.
+/// An empty body is an empty object, and a decimal becomes its text. Throws `Error`.
 nlohmann::json parse_object(std::string_view body);
 
 /// Throws `Error` for a name that is not among those `known`. `what` is such as "key".

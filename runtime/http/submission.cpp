@@ -43,7 +43,9 @@ Shard shard_of(const Value& item) {
   if (!item.is_object()) return {text_of(item)};
   for (const auto& part : item.items()) check_known("key", part.key(), {{"argument", "hosts"}});
   if (!item.contains("argument")) throw Error{"an item has no argument"};
-  return {text_of(item["argument"]), texts_of(item.value("hosts", Value::array()))};
+  Shard shard{text_of(item["argument"])};
+  if (item.contains("hosts")) shard.hosts = texts_of(item["hosts"]);
+  return shard;
 }
 
 std::vector<Shard> shards_of(const Value& items) {

@@ -70,7 +70,22 @@ void gather_amounts(JobSpec& job) {
   }
 }
 
+/// Every cluster has the four built-in kinds, whether or not a task asks for them.
+void check_kinds(const JobSpec& job) {
+  std::set<std::string_view> kinds{kind::memory, kind::cpus, kind::gpu, kind::fpga};
+  for (const auto& [name, amount] : job.resources) {
+    if (amount > 0) kinds.insert(name);
+  }
+  for (const auto& [name, amount] : job.max) kinds.insert(name);
+  if (kinds.size() <= limits::resource_kinds) return;
+  throw Error{fmt::format(
+      "a cluster has at most {} kinds of resource, and the job needs {}, counting memory, CPUs, "
+      "GPUs and FPGAs; ask for fewer kinds",
+      limits::resource_kinds, kinds.size())};
+}
+
 void check_amounts(const JobSpec& job) {
+  check_kinds(job);
   check_amount(kind::cpus, job.cpus.value_or(0));
   check_amount(kind::memory, static_cast<double>(job.memory_mb.value_or(0)));
   check_amount(kind::gpu, job.gpus);
@@ -91,6 +106,7 @@ void check_hosts(const JobSpec& job) {
   std::unordered_set<std::string_view> distinct;
   const auto check_each = [&](const std::vector<std::string>& hosts) {
     for (const auto& host : hosts) {
+      if (distinct.size() > limits::hosts_per_job) return;
       if (distinct.insert(host).second) check_host(host);
     }
   };

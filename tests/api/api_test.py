@@ -98,6 +98,20 @@ class Jobs(ApiCase):
         answer = self.call("POST", "jobs", {"command": ["true"], "prefer": ["a11"]})
         self.assertEqual(answer.body["warnings"], ["prefer: there is no node 'a11'; did you mean 'a1'?"])
 
+    def test_a_decimal_reaches_a_task_as_it_was_written(self):
+        job = self.call("POST", "jobs", b'{"command": ["echo", 1e-5], "each": [3.10], "cpus": 5e-1}').body["job"]
+        self.get(f"jobs/{job}?wait=30")
+        self.assertEqual(self.read_all(f"jobs/{job}/tasks/0/logs?"), b"1e-5 3.10\n")
+
+    def test_items_that_are_a_grid_or_too_many_are_refused(self):
+        def submit(**keys):
+            return self.call("POST", "jobs", {"command": ["true"], **keys})
+
+        self.assert_refused(submit(each=[{"argument": 0.001, "hosts": 8}]), 400, "item 1: '8' is no host")
+        self.assert_refused(submit(each=[1] * 2_900_000), 413, "'each' may have at most 1000000 items")
+        self.assert_refused(submit(avoid=["a"] * 100_001), 413, "'avoid' may have at most 100000 items")
+        self.assert_refused(submit(avoid="a," * 100_001), 400, "at most 100000 hosts")
+
     def test_the_description_has_every_key_of_a_submission(self):
         keys = self.description["components"]["schemas"]["Submission"]["properties"]
         self.assertEqual([keys[key]["type"] for key in ("tasks", "memory", "gang", "avoid", "max", "each")],
