@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "actors/application/job_actor.hpp"
+#include "actors/queue/rack_table.hpp"
 #include "actors/queue/root_actor.hpp"
 #include "protocol/amounts.hpp"
 #include "protocol/text.hpp"
@@ -24,9 +25,14 @@ constexpr std::string_view only_memory_counts =
 
 /// Blocks are spread over racks, so these must be known before the ledger looks them up.
 std::vector<Node> with_racks(std::vector<Node> nodes, const Config& config) {
+  const RackTable table{config};
+  HostNames hosts;
+  for (const auto& node : nodes) hosts.add(node.name);
   for (auto& node : nodes) {
-    const auto listed = config.racks.find(node.name);
-    if (node.rack.empty() && listed != config.racks.end()) node.rack = listed->second;
+    if (!node.rack.empty()) continue;
+    const auto [rack, ambiguity] = table.look_up(node.name, hosts);
+    if (!ambiguity.empty()) throw Error{fmt::format("node {}: {}", quote(node.name), ambiguity)};
+    node.rack = rack;
   }
   return nodes;
 }
@@ -126,11 +132,13 @@ class Player {
     spec.memory_mb = job.memory_mb;
     spec.gpus = job.gpus;
     spec.gpu_model = wish_for(job.gpu_models);
-    spec.gang = job.gang;
     spec.time_limit = job.time_limit;
     for (std::uint32_t task = 0; task < job.tasks && job.replicas > 0; ++task)
       spec.each.push_back({.hosts = chance_.hosts_of_block(index, task, job.replicas)});
-    return vet(std::move(spec));
+    spec = vet(std::move(spec));
+    // The limit on a gang's size is for the environments of real processes, and there are none.
+    spec.gang = job.gang;
+    return spec;
   }
 
   std::optional<Span> run_time(const AttemptKey& key) const {

@@ -227,6 +227,19 @@ TEST_CASE("where only memory counts, the processors of an SWF file still run one
   CHECK_THAT(results.warnings[0], Contains("DefaultResourceCalculator"));
 }
 
+TEST_CASE("an SWF job runs however many processors it has") {
+  const auto workload = read_workload({"; MaxNodes: 64\n; MaxProcs: 4096\n"
+                                       "1 0 0 100 4096 -1 -1 4096 -1 -1 1 1 1 -1 -1 -1 -1 -1\n"
+                                       "2 0 0 100 2049 -1 -1 2049 -1 -1 1 1 1 -1 -1 -1 -1 -1\n"},
+                                      {});
+  auto setup = cluster_of(0);
+  setup.nodes = workload.nodes;
+  const auto results = simulate(workload, setup);
+  CHECK(results.jobs.succeeded == 2);
+  CHECK(results.tasks_started == 4096 + 2049);
+  CHECK(longest_wait(results) == Approx(100).margin(2));
+}
+
 TEST_CASE("a peak above the capacity draws a warning with its cause") {
   const Workload workload{.jobs = {{.tasks = 4, .memory_mb = 512, .runs_for = 1min}}};
   const auto results = simulate(workload, cluster_of(1, "dominant = false"));
