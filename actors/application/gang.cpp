@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "actors/application/launch.hpp"
+#include "protocol/limits.hpp"
 
 namespace heddle {
 
@@ -20,7 +21,9 @@ std::vector<Launch> Gang::release(std::uint32_t port, double gpus_each) {
   std::vector<std::string_view> addresses;
   addresses.reserve(members.size());
   for (const auto& [rank, member] : members) addresses.emplace_back(member.address);
-  const auto hosts = fmt::format("{}", fmt::join(addresses, ","));
+  // Only a simulation has larger gangs, and a copy for each member would grow with their square.
+  const auto hosts =
+      members.size() > limits::tasks_per_gang ? "" : fmt::format("{}", fmt::join(addresses, ","));
 
   std::vector<Launch> launches;
   launches.reserve(members.size());

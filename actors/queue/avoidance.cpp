@@ -20,18 +20,21 @@ void Avoidance::replace(std::vector<std::string> hosts) {
   edition_.reset();
 }
 
+void Avoidance::lift(Constraints& constraints) {
+  for (const auto& host : std::exchange(added_, {})) constraints.avoided.erase(host);
+  edition_.reset();
+}
+
 bool Avoidance::apply(const Ledger& ledger, const Need& need, Constraints& constraints) {
-  if (std::exchange(edition_, ledger.edition()) == ledger.edition()) return false;
+  if (edition_ == ledger.edition()) return false;
   const bool changes = !hosts_.empty() || !added_.empty();
-  const auto lift = [&] {
-    for (const auto& host : std::exchange(added_, {})) constraints.avoided.erase(host);
-  };
-  lift();
+  lift(constraints);
   for (const auto& host : hosts_) {
     if (constraints.avoided.emplace(host).second) added_.emplace_back(host);
   }
   const bool has_nowhere_else = !added_.empty() && open_partitions(ledger, need).empty();
-  if (has_nowhere_else) lift();
+  if (has_nowhere_else) lift(constraints);
+  edition_ = ledger.edition();
   last_resort_ = has_nowhere_else || !has_two_nodes(ledger, need);
   return changes;
 }

@@ -18,6 +18,8 @@ class Avoidance {
   /// Brings `constraints`, which are those of `need`, up to date with the cluster's nodes.
   /// Returns whether they may have changed.
   bool apply(const Ledger& ledger, const Need& need, Constraints& constraints);
+  /// Takes them out of `constraints` until the next `apply`.
+  void lift(Constraints& constraints);
 
   /// Whether a task that failed on its next node would have nowhere better to go.
   bool is_last_resort() const { return last_resort_; }

@@ -258,6 +258,8 @@ class Explanation {
       if (entry.count <= 0) continue;
       const bool is_rack = place.name.starts_with('/');
       (is_rack ? racks : hosts).push_back(printable(place.name.substr(is_rack ? 1 : 0)));
+      if (const auto doubt = is_rack ? std::nullopt : ledger_.hosts().ambiguity(place.name))
+        hosts.back() += fmt::format(" ({})", *doubt);
     }
     std::ranges::sort(hosts);
     std::ranges::sort(racks);

@@ -277,12 +277,8 @@ void Leaf::adjust(AppId app, const Adjustment& adjustment) {
   auto& tenant = tenants_.at(app);
   auto& demand = tenant.demand(first_priority);
   change(tenant, demand, [&] { demand.adjust(adjustment); });
-  const auto unreserve = [&](NodeId node) {
-    free({app, ledger_.node(node).reservation->partition, node, demand.size});
-    report_.unreserved.push_back(node);
-  };
   while (adjustment.tasks < 0 && std::ssize(demand.reservations) > demand.wanted())
-    unreserve(demand.reservations.back().node);
+    give_up_reservation(tenant, demand.reservations.back().node);
   if (!adjustment.avoided) return;
 
   tenant.avoidance.replace(*adjustment.avoided);
@@ -292,9 +288,27 @@ void Leaf::adjust(AppId app, const Adjustment& adjustment) {
   } else {
     avoiding_.insert(app);
   }
-  for (const auto& reserved : std::vector{demand.reservations}) {
-    if (!tenant.constraints.allows(*ledger_.node(reserved.node).site)) unreserve(reserved.node);
+  give_up_disallowed_reservations(tenant);
+}
+
+void Leaf::give_up_reservation(Tenant& tenant, NodeId node) {
+  free({tenant.id, ledger_.node(node).reservation->partition, node, tenant.demands.front().size});
+  report_.unreserved.push_back(node);
+}
+
+void Leaf::give_up_disallowed_reservations(Tenant& tenant) {
+  for (const auto& reserved : std::vector{tenant.demands.front().reservations}) {
+    if (!tenant.constraints.allows(*ledger_.node(reserved.node).site))
+      give_up_reservation(tenant, reserved.node);
   }
+}
+
+void Leaf::match_places(Tenant& tenant) {
+  tenant.avoidance.lift(tenant.constraints);
+  tenant.constraints.match(ledger_.hosts());
+  if (!tenant.native) return;
+  if (!tenant.avoidance.is_empty()) update_avoidance(tenant);
+  give_up_disallowed_reservations(tenant);
 }
 
 void Leaf::update_avoidance() {
@@ -335,9 +349,10 @@ void Leaf::learn(RecentUsage usage, TimePoint now) {
 
 void Leaf::blacklist(AppId app, std::span<const std::string> add,
                      std::span<const std::string> remove) {
-  auto& avoided = tenants_.at(app).constraints.avoided;
-  for (const auto& name : add) avoided.emplace(name);
-  for (const auto& name : remove) avoided.erase(Place{name});
+  auto& tenant = tenants_.at(app);
+  for (const auto& name : add) tenant.constraints.avoid.add(name);
+  for (const auto& name : remove) tenant.constraints.avoid.remove(name);
+  match_places(tenant);
 }
 
 void Leaf::finish(AppId app) {
@@ -361,7 +376,12 @@ void Leaf::refresh() {
   remember_limit(Headroom{ledger_, unlabelled, false}.limit_of(id_));
   users_.refresh();
   for (auto& user : users_.all()) rank(user);
-  for (auto& [id, tenant] : tenants_) line_up(tenant);
+  const bool hosts_changed =
+      std::exchange(hosts_edition_, ledger_.hosts_edition()) != ledger_.hosts_edition();
+  for (auto& [id, tenant] : tenants_) {
+    if (hosts_changed && tenant.constraints.names_places()) match_places(tenant);
+    line_up(tenant);
+  }
   activate_waiting();
 }
 

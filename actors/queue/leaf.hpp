@@ -73,6 +73,10 @@ class Leaf {
   void activate(Tenant& tenant);
   void activate_waiting();
   void remember_limit(const Resource& limit);
+  /// Matches the names in its constraints to the nodes that there are now.
+  void match_places(Tenant& tenant);
+  void give_up_reservation(Tenant& tenant, NodeId node);
+  void give_up_disallowed_reservations(Tenant& tenant);
   void update_avoidance();
   void update_avoidance(Tenant& tenant);
   bool is_last_resort(Tenant& tenant);
@@ -86,6 +90,7 @@ class Leaf {
   std::set<std::pair<std::int64_t, AppId>> inactive_;  ///< By negated priority, then age.
   std::set<AppId> avoiding_;  ///< Those that would rather stay off some nodes.
   std::uint64_t avoidance_edition_ = 0;
+  std::uint64_t hosts_edition_ = 0;
   ByPartition<Pending> pending_;
   ByPartition<Resource> masters_;
   Resource seen_;  ///< The last limit that it was handed, by which YARN judges masters.

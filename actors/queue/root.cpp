@@ -30,6 +30,18 @@ void Root::join(NodeId id, const wire::NodeSpec& spec, bool recalled) {
   ledger_.join(id, spec);
   unsettle(id);
   announce_site(id);
+  look_up_namesakes(spec.name);
+}
+
+void Root::look_up_rack(NodeId id) {
+  if (!ledger_.look_up_rack(id)) return;
+  evict_reservation(id);
+  announce_site(id);
+}
+
+void Root::look_up_namesakes(const std::string& host) {
+  if (ledger_.config().racks.empty()) return;
+  for (const auto& node : ledger_.hosts().namesakes(host)) look_up_rack(ledger_.id_of(node));
 }
 
 void Root::announce_site(NodeId id) {
@@ -68,7 +80,9 @@ void Root::leave(NodeId id, bool forget) {
   unsettle(id);
   for (const auto& holds = ledger_.node(id).holds; !holds.empty();)
     revoke({id, holds.front().serial});
+  const auto host = ledger_.node(id).name();
   ledger_.leave(id, forget);
+  if (forget) look_up_namesakes(host);
 }
 
 void Root::revoke(GrantId id) {
@@ -81,9 +95,10 @@ std::vector<std::string> Root::reload(Config config) {
   auto warnings = prepare_reload(ledger_, config);
   ledger_.reconfigure(std::make_shared<const Config>(std::move(config)));
   for (NodeId id = 0; id < ledger_.nodes().size(); ++id) {
-    if (!ledger_.look_up_rack(id)) continue;
-    evict_reservation(id);
-    announce_site(id);
+    look_up_rack(id);
+    const auto& node = ledger_.node(id);
+    if (const auto doubt = node.site ? ledger_.rack_ambiguity(node) : ""; !doubt.empty())
+      warnings.push_back(fmt::format("node {}: {}", node.name(), doubt));
   }
   return warnings;
 }
@@ -215,6 +230,7 @@ bool Root::commit(const Visit& visit, const Proposal& proposal) {
       grant(std::move(placement), charge,
             {proposal.priority, proposal.asked_in, proposal.level, proposal.last_resort},
             visit.now);
+      if (gang_hold_stale_) time_gang_hold();
       return account.names_hosts;
     }
     case Proposal::Kind::reserve:
@@ -271,7 +287,7 @@ void Root::grant(Placement placement, const Charge& charge, const Basis& basis, 
                  !failing_users.empty() && failing_users.contains(ledger_.terms(charge.app).user)});
   if (ledger_.pledges().empty()) return;
   if (ledger_.pledge(charge.app) != nullptr) reviews_.on_demand();
-  if (!ledger_.node(node).earmarks.empty()) time_gang_hold();
+  if (!ledger_.node(node).earmarks.empty()) gang_hold_stale_ = true;
 }
 
 void Root::note(const Turn::Step& step, const Pass& pass) {

@@ -71,6 +71,10 @@ class Root {
   /// Returns whether the application must bind this grant before the next offer.
   bool commit(const Visit& visit, const Proposal& proposal);
   void commit(const Plan& plan, TimePoint now);
+  /// Works out when the gang's hold will be ready. That takes a look at all its nodes, so it is
+  /// done once after many tasks have ended together.
+  void time_gang_hold();
+  bool is_gang_hold_stale() const { return gang_hold_stale_; }
   /// Before a review, so that no queue gains promises while it is losing tasks.
   void reconcile();
   /// After a review: spares, warns and evicts.
@@ -112,6 +116,9 @@ class Root {
 
   bool is_listed(NodeId id) const { return id < ledger_.nodes().size() && ledger_.node(id).site; }
   void announce_site(NodeId id);
+  void look_up_rack(NodeId id);
+  /// A node that comes or goes changes what the short form of its name means.
+  void look_up_namesakes(const std::string& host);
   void rebook(const Restored& restored, Intake& intake, TimePoint now);
   void tell(AppId app, Account& account, Event event);
   /// The node and devices for a proposed grant.
@@ -130,8 +137,6 @@ class Root {
   void unsettle(NodeId node);
   void watch_for(NodeId node, bool expected);
   void on_room(NodeId node);
-  /// Works out when the gang's hold will be ready.
-  void time_gang_hold();
   void announce(Notices::Events events);
 
   Ledger ledger_;
@@ -143,6 +148,7 @@ class Root {
   boost::unordered_flat_map<AppId, Account> accounts_;
   std::set<AppId> naming_hosts_;
   AppId last_app_;
+  bool gang_hold_stale_ = false;
   std::vector<std::vector<Freed>> freed_;  ///< By leaf.
   std::vector<AppId> with_news_;
   News last_news_;  ///< For accounts that have been closed.

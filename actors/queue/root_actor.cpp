@@ -133,6 +133,8 @@ class RootActor final : public Actor<RootHandle> {
         consult_all(msg::Refresh{});
       } else if (!changes_.empty()) {
         run_first(changes_);
+      } else if (root_->is_gang_hold_stale()) {
+        root_->time_gang_hold();
       } else if (!begin_review(true) && !begin_turn() &&
                  (root_->offers().any_left() || !begin_review(false))) {
         return pause();

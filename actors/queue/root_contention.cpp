@@ -105,10 +105,11 @@ void Root::on_room(NodeId node) {
   reviews_.on_room(node);
   // Other nodes only become ready sooner, which changes nothing while this one is not.
   if (const auto* hold = ledger_.gang_hold(); hold != nullptr && hold->readies_last == node)
-    time_gang_hold();
+    gang_hold_stale_ = true;
 }
 
 void Root::time_gang_hold() {
+  gang_hold_stale_ = false;
   if (ledger_.gang_hold() == nullptr) return;
   auto& hold = ledger_.edit_gang_hold();
   const bool was_known = std::exchange(hold.ready, TimePoint::min()) != never;

@@ -32,17 +32,18 @@ QueueStatus status_of(const Queue& queue, const Kinds& kinds) {
 }
 
 NodeStatus status_of(const NodeBook& node, const Ledger& ledger) {
-  return {.name = node.name(),
-          .rack = node.site->rack.name.substr(1),
-          .label = ledger.partitions()[node.partition].label,
-          .state = node.condition.state,
-          .reason = node.condition.reason,
-          .total = ledger.kinds().amounts(node.total),
-          .used = ledger.kinds().amounts(node.total - node.free),
-          .tasks = static_cast<std::uint32_t>(node.holds.size()),
-          .enforces = node.enforces,
-          .address = node.site->address,
-          .unhealthy = node.condition.unhealthy};
+  return {
+      .name = node.name(),
+      .rack = node.site->rack.name.substr(1),
+      .label = ledger.partitions()[node.partition].label,
+      .state = node.condition.state,
+      .reason = node.condition.reason.empty() ? ledger.rack_ambiguity(node) : node.condition.reason,
+      .total = ledger.kinds().amounts(node.total),
+      .used = ledger.kinds().amounts(node.total - node.free),
+      .tasks = static_cast<std::uint32_t>(node.holds.size()),
+      .enforces = node.enforces,
+      .address = node.site->address,
+      .unhealthy = node.condition.unhealthy};
 }
 
 DeviceStatus status_of(const DeviceBook::Slot& slot, const NodeBook& node) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 
+#include "protocol/host_names.hpp"
 #include "protocol/text.hpp"
 #include "runtime/config/defaults.hpp"
 #include "runtime/config/load.hpp"
@@ -76,7 +77,7 @@ void read_racks(const std::optional<TomlValue>& table, Config& config) {
     const auto& hosts = entry.value;
     const auto rack = at_place([&] { return hosts.place(); }, [&] { return rack_path(entry.key); });
     for (const auto& host : names_in(hosts)) {
-      const auto& known = config.racks.try_emplace(host, rack).first->second;
+      const auto& known = config.racks.try_emplace(canonical_host(host), rack).first->second;
       if (known != rack) {
         hosts.refuse(
             fmt::format("{} is also in {}; keep it in one rack", quote(host), quote(known)));

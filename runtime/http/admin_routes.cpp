@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "protocol/host_names.hpp"
 #include "protocol/text.hpp"
 #include "runtime/forms/enumerator.hpp"
 #include "runtime/forms/json_reports.hpp"
@@ -12,7 +13,9 @@ namespace {
 
 const std::string& node_in(const Backstage& backstage, const Exchange& exchange) {
   const auto& name = exchange.operand(0);
-  if (backstage.store.nodes().contains(name)) return name;
+  const auto& nodes = backstage.store.nodes();
+  if (nodes.contains(name) || !HostNames::of(std::views::keys(nodes)).candidates(name).empty())
+    return name;
   throw Refusal{status::not_found,
                 fmt::format("there is no node {}; /api/v1/nodes lists them", quote(name))};
 }

@@ -7,6 +7,7 @@
 
 #include "actors/node/node_actor.hpp"
 #include "protocol/amounts.hpp"
+#include "protocol/host_names.hpp"
 #include "protocol/limits.hpp"
 #include "protocol/overloaded.hpp"
 #include "protocol/text.hpp"
@@ -246,7 +247,15 @@ void NodeDesk::on_sign_of_life(Node& node, std::uint64_t call) {
   node.rival_deadline = {};
 }
 
-void NodeDesk::drain(const std::string& name, bool draining, std::string reason) {
+std::string NodeDesk::node_meant_by(const std::string& host) const {
+  if (nodes_.contains(host)) return host;
+  const auto names = HostNames::of(std::views::keys(nodes_));
+  if (const auto doubt = names.ambiguity(host)) throw Error{*doubt + "; write the full name"};
+  return names.find(host).value_or(host);
+}
+
+void NodeDesk::drain(const std::string& host, bool draining, std::string reason) {
+  const auto name = node_meant_by(host);
   if (reason.size() > limits::name_bytes) {
     throw Error{fmt::format("a reason may take at most {} bytes", limits::name_bytes)};
   }
@@ -257,7 +266,8 @@ void NodeDesk::drain(const std::string& name, bool draining, std::string reason)
   log_.info(fmt::format("node {} {}", name, draining ? "is draining" : "has resumed"));
 }
 
-void NodeDesk::forget(const std::string& name, msg::Answer answer) {
+void NodeDesk::forget(const std::string& host, msg::Answer answer) {
+  const auto name = node_meant_by(host);
   const auto& node = named(name);
   if (node.agent && loop_.now() - node.last_heard < limits::silence) {
     throw Error{fmt::format("node {} is not lost; drain it, or stop its agent first", name)};

@@ -55,8 +55,8 @@ class NodeDesk {
   void on_closed(Session& agent, const std::string& why);
 
   // From clients. They throw `Error` for an unknown node.
-  void drain(const std::string& name, bool draining, std::string reason);
-  void forget(const std::string& name, msg::Answer answer);
+  void drain(const std::string& host, bool draining, std::string reason);
+  void forget(const std::string& host, msg::Answer answer);
   void read_output(wire::ReadOutput read, Reply reply);
   void pass_on(const std::string& name, channel::Call call, Reply reply);
 
@@ -97,6 +97,7 @@ class NodeDesk {
   /// Null once that connection has closed.
   Node* served_by(const std::weak_ptr<Session>& agent);
   Node& named(const std::string& name);
+  std::string node_meant_by(const std::string& host) const;
 
   Loop& loop_;
   const Log& log_;

@@ -1,5 +1,7 @@
 #include "runtime/yarn/manager/cluster_view.hpp"
 
+#include <boost/container_hash/hash.hpp>
+
 #include "protocol/amounts.hpp"
 #include "protocol/limits.hpp"
 #include "runtime/yarn/formats/resources.hpp"
@@ -14,6 +16,10 @@ ClusterView::ClusterView(wire::ClusterStatus status, std::shared_ptr<const Confi
     const auto host = policy.host_of(node.name, node.address);
     by_host_[node.name].push_back(&node);
     if (host != node.name) by_host_[host].push_back(&node);
+    hosts_.add(node.name);
+    hosts_.add(host);
+    for (const auto* name : {&node.name, &host, &node.rack})
+      boost::hash_combine(hosts_hash_, *name);
     if (node.state == NodeState::lost) continue;
     ++live_nodes_;
     for (const auto& [name, amount] : node.total) most[name] = std::max(most[name], amount);
@@ -31,10 +37,13 @@ ClusterView::ClusterView(wire::ClusterStatus status, std::shared_ptr<const Confi
     types_.push_back(resource_type(canonical_kind(type)));
 }
 
-std::span<const NodeStatus* const> ClusterView::nodes_at(const std::string& host) const {
-  const auto found = by_host_.find(host);
-  if (found == by_host_.end()) return {};
-  return found->second;
+std::span<const NodeStatus* const> ClusterView::nodes_at(const std::string& host,
+                                                         const HostNames& list) const {
+  if (const auto meant = hosts_.find(host, list)) return by_host_.at(*meant);
+  // A node's name and its address are no choice between two.
+  const auto candidates = hosts_.candidates(host);
+  if (candidates.size() != 2 || by_host_.at(candidates[0]) != by_host_.at(candidates[1])) return {};
+  return by_host_.at(candidates[0]);
 }
 
 const QueueStatus* ClusterView::queue(const std::string& path) const {

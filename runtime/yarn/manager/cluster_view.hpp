@@ -5,6 +5,7 @@
 #include <span>
 
 #include "protocol/config.hpp"
+#include "protocol/host_names.hpp"
 #include "protocol/wire.hpp"
 #include "protocol/yarn/records.pb.h"
 #include "runtime/yarn/manager/policy.hpp"
@@ -23,7 +24,11 @@ class ClusterView {
   const std::vector<NodeStatus>& nodes() const { return status_.nodes; }
   std::int32_t live_nodes() const { return live_nodes_; }
   /// Those that a master means by a host. On loopback they all have the same one.
-  std::span<const NodeStatus* const> nodes_at(const std::string& host) const;
+  /// `list` is as for `HostNames::find`.
+  std::span<const NodeStatus* const> nodes_at(const std::string& host,
+                                              const HostNames& list = {}) const;
+  /// Differs between views whose hosts or racks do.
+  std::size_t hosts_hash() const { return hosts_hash_; }
   /// Null if there is none.
   const QueueStatus* queue(const std::string& path) const;
 
@@ -36,6 +41,8 @@ class ClusterView {
   wire::ClusterStatus status_;
   std::shared_ptr<const Config> config_;
   std::map<std::string, std::vector<const NodeStatus*>> by_host_;
+  HostNames hosts_;
+  std::size_t hosts_hash_ = 0;
   std::map<std::string, const QueueStatus*> queues_;
   std::int32_t live_nodes_ = 0;
   pb::Resource largest_;

@@ -154,6 +154,8 @@ void MasterService::ask(const Beat& beat, const ClusterView& view) {
   *beat->reply.mutable_headroom() = view.headroom(job.queue);
   beat->avoid = nodes_at(beat->request.blacklist().add(), view);
   beat->allow = nodes_at(beat->request.blacklist().remove(), view);
+  // A host that was no node when it was blacklisted is listed as the master wrote it.
+  std::ranges::copy(beat->request.blacklist().remove(), std::back_inserter(beat->allow));
   try {
     beat->asks = session.book.translate(beat->request, view);
   } catch (const Error& fault) {
