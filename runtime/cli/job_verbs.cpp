@@ -17,6 +17,7 @@ int verbs::submit(const Invocation& invocation) {
   auto draft = read_job(invocation, {{"Options", {cluster.option(), format.option()}}});
   for (const auto& warning : draft.warnings) warn(warning);
   auto client = cluster.connect();
+  check_shards(client, draft);
   const auto job = submit_and_warn(client, std::move(draft.spec));
   print(format.json ? submitted_as_json(job) : fmt::format("{}\n", job));
   return 0;

@@ -137,10 +137,11 @@ class Foreground {
   bool told_of_cancel_ = false;
 };
 
-int run_on(const fs::path& cluster, JobSpec spec) {
+int run_on(const fs::path& cluster, JobDraft job) {
   Client client{cluster};
+  check_shards(client, job);
   const Interruption interruption;
-  return Foreground{client, cluster, std::move(spec)}.follow();
+  return Foreground{client, cluster, std::move(job.spec)}.follow();
 }
 
 /// No node will ever join an embedded cluster, so the manager's advice to wait for one is replaced.
@@ -154,7 +155,7 @@ Error with_embedded_advice(const Error& refusal) {
       text.substr(0, advice))};
 }
 
-int run_embedded(const NodeOptions& node, JobSpec spec) {
+int run_embedded(const NodeOptions& node, JobDraft job) {
   if (Console console; console.on_terminal()) {
     console.say("no cluster was found, so this runs on an embedded one");
   }
@@ -168,9 +169,10 @@ int run_embedded(const NodeOptions& node, JobSpec spec) {
   }
   if (!cluster || Interruption::cause() != 0) return exit_code_of_interruption();
   Client client{cluster->credential_file()};
-  spec.wait_for_nodes = false;
+  check_shards(client, job);
+  job.spec.wait_for_nodes = false;
   try {
-    return Foreground{client, cluster->credential_file(), std::move(spec)}.follow();
+    return Foreground{client, cluster->credential_file(), std::move(job.spec)}.follow();
   } catch (const Error& fault) {
     throw with_embedded_advice(fault);
   }
@@ -195,7 +197,7 @@ int verbs::run(const Invocation& invocation) {
   for (const auto& warning : job.warnings) warn(warning);
 
   const auto found = cluster.find();
-  if (!found) return run_embedded(node, std::move(job.spec));
+  if (!found) return run_embedded(node, std::move(job));
   if (!embedded_flag.empty()) {
     throw Error{
         fmt::format("--{} is for an embedded cluster, but this job would run on that of {}; "
@@ -203,7 +205,7 @@ int verbs::run(const Invocation& invocation) {
                     embedded_flag, printable(found->string())),
         Error::Kind::usage};
   }
-  return run_on(*found, std::move(job.spec));
+  return run_on(*found, std::move(job));
 }
 
 }  // namespace heddle::cli

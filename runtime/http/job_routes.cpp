@@ -4,6 +4,7 @@
 #include "protocol/text.hpp"
 #include "runtime/forms/json_reports.hpp"
 #include "runtime/forms/places.hpp"
+#include "runtime/forms/shard_hosts.hpp"
 #include "runtime/forms/values.hpp"
 #include "runtime/http/routes.hpp"
 #include "runtime/http/submission.hpp"
@@ -83,10 +84,13 @@ void hand_in(Exchange& exchange, JobDraft draft) {
 
 void submit(const Backstage& backstage, Exchange& exchange) {
   auto draft = read_submission(parse_object(exchange.bytes()));
-  if (!names_places(draft.spec)) return hand_in(exchange, std::move(draft));
+  if (!names_places(draft.spec) && !may_name_hosts(draft.spec, draft.shard_source))
+    return hand_in(exchange, std::move(draft));
   backstage.surveyor.survey(exchange.later(
       [draft = std::move(draft)](Exchange& self, const wire::ClusterStatus& cluster) {
         auto checked = draft;
+        std::ranges::copy(check_shard_hosts(draft.spec, draft.shard_source, cluster.nodes),
+                          std::back_inserter(checked.warnings));
         std::ranges::copy(misspelt_places(draft.spec, cluster.nodes),
                           std::back_inserter(checked.warnings));
         hand_in(self, std::move(checked));
