@@ -28,8 +28,9 @@ constexpr std::array time_units{Unit{"d", 86'400'000}, Unit{"h", 3'600'000}, Uni
 // Removes the number at the front of `text`.
 std::optional<double> take_number(std::string_view& text) {
   double value = 0;
-  const auto [rest, error] =
-      std::from_chars(text.begin(), text.end(), value, std::chars_format::fixed);
+  const auto [rest, error] = std::from_chars(text.begin(), text.end(), value);
+  if (error == std::errc::result_out_of_range)
+    throw Error{fmt::format("{} is out of range", quote(text))};
   if (error != std::errc{} || !std::isfinite(value) || std::signbit(value)) return std::nullopt;
   text = trim({rest, text.end()});
   return value;
@@ -44,7 +45,10 @@ std::optional<double> size_factor(std::string_view suffix) {
 }
 
 double at_most_the_limit(double value, std::string_view text) {
-  if (value > limits::amount) throw Error{fmt::format("{} is too large", quote(text))};
+  if (value > limits::amount) {
+    throw Error{fmt::format("{} is too large; the limit is 10^{:.0f}", quote(text),
+                            std::log10(limits::amount))};
+  }
   return value;
 }
 

@@ -1,11 +1,15 @@
 #include "protocol/codec.hpp"
 
+#include <algorithm>
 #include <cctype>
 
 #include <capnp/message.h>
 #include <capnp/serialize.h>
+#include <fmt/core.h>
 #include <kj/io.h>
 
+#include "protocol/host_names.hpp"
+#include "protocol/process_text.hpp"
 #include "protocol/text.hpp"
 
 namespace heddle::codec {
@@ -21,6 +25,47 @@ Field field_named(capnp::StructSchema schema, std::string_view member) {
 std::string read_bytes(const Reader& from) {
   const auto bytes = from.as<capnp::Data>().asChars();
   return {bytes.begin(), bytes.end()};
+}
+
+void write(FieldSlot slot, const std::vector<Shard>& shards) {
+  if (shards.empty()) return;
+  const auto argument = slot.type().asList().getStructElementType().getFieldByName("argument");
+  ElementSlot element{slot.init_list(shards.size()), 0};
+  for (const auto& shard : shards) {
+    refuse_nul(shard.argument);
+    auto text = shard.argument;
+    for (const auto& host : shard.hosts) {
+      refuse_nul(host);
+      text.append(1, '\0').append(host);
+    }
+    write(FieldSlot{element.init_struct(), argument}, text);
+    ++element.index;
+  }
+}
+
+void read(const Reader& from, std::vector<Shard>& shards) {
+  const auto list = from.as<capnp::DynamicList>();
+  const auto schema = list.getSchema().getStructElementType();
+  const auto argument = schema.getFieldByName("argument");
+  const auto listed_hosts = schema.getFieldByName("hosts");
+  std::size_t hosts = 0;
+  for (const auto item : list) {
+    const auto entry = item.as<capnp::DynamicStruct>();
+    const auto text = read_bytes(entry.get(argument));
+    hosts += static_cast<std::size_t>(std::ranges::count(text, '\0'));
+    if (hosts > limits::hosts_in_shards) {
+      throw Error{fmt::format("a job's shards may name at most {} hosts together",
+                              limits::hosts_in_shards)};
+    }
+    auto end = text.find('\0');
+    auto& shard = shards.emplace_back(Shard{text.substr(0, end)});
+    while (end != std::string::npos) {
+      const auto start = end + 1;
+      end = text.find('\0', start);
+      shard.hosts.push_back(text.substr(start, end - start));
+    }
+    read(entry.get(listed_hosts), shard.hosts);  // As earlier stores and clients have them.
+  }
 }
 
 Frame build_frame(capnp::StructSchema schema,

@@ -15,6 +15,7 @@
 #include <kj/debug.h>
 
 #include "heddle/error.hpp"
+#include "heddle/job.hpp"
 #include "protocol/frame.hpp"
 
 // Maps described structs onto a Cap'n Proto schema, so that no message is copied field by field.
@@ -78,6 +79,11 @@ void write(auto slot, const T& value);
 
 template <class T>
 void read(const Reader& from, T& value);
+
+/// A shard's hosts follow its argument in one text, each after a NUL. As a list of their own they
+/// take up to eight times their size in a file, and the largest files would not fit a frame.
+void write(FieldSlot slot, const std::vector<Shard>& shards);
+void read(const Reader& from, std::vector<Shard>& shards);
 
 template <Described T>
 void write_struct(capnp::DynamicStruct::Builder to, const T& value) {

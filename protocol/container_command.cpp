@@ -163,9 +163,13 @@ void check_container_command(std::span<const std::string> entries) {
 }
 
 void check_image(std::string_view image, std::span<const std::string> command) {
+  if (image.size() > limits::path_bytes) {
+    throw Error{fmt::format("--image may take at most {} bytes, and this one has {}",
+                            limits::path_bytes, image.size())};
+  }
   const std::filesystem::path path{image};
   // A template may put a folder in front, to keep users to the images in it.
-  if (image.starts_with('-') || image.size() > limits::path_bytes || printable(image) != image ||
+  if (image.starts_with('-') || printable(image) != image ||
       std::ranges::any_of(path, [](const auto& part) { return part == ".."; })) {
     throw Error{fmt::format(
         "{} cannot name an image: use no leading dash, no '..' and no control characters",

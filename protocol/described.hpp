@@ -21,7 +21,6 @@ BOOST_DESCRIBE_ENUM(Reason::Kind, no_nodes, never_fits, no_room, queue_maximum, 
                     gang, held, time_limit, lost_node, failing_node, backoff, other)
 BOOST_DESCRIBE_ENUM(Role, user, admin, agent)
 
-BOOST_DESCRIBE_STRUCT(Shard, (), (argument, hosts))
 BOOST_DESCRIBE_STRUCT(TaskRange, (), (first, last))
 BOOST_DESCRIBE_STRUCT(Window, (), (rows, columns))
 BOOST_DESCRIBE_STRUCT(Consumption, (), (cpu_time, peak_memory_mb))

@@ -20,8 +20,13 @@ constexpr double largest_int = std::numeric_limits<std::int32_t>::max();
 void put(Amounts& amounts, const std::string& kind, std::int64_t value, const std::string& unit) {
   if (value < 0) throw Error{fmt::format("the amount of {} is negative", quote(kind))};
   if (value == 0) return;
-  if (kind.size() > limits::name_bytes || amounts.size() == limits::resource_kinds)
+  if (kind.size() > limits::name_bytes)
     throw Error{fmt::format("the cluster has no resource {}", quote(kind))};
+  if (amounts.size() == limits::resource_kinds && !amounts.contains(kind)) {
+    throw Error{
+        fmt::format("a cluster has at most {} kinds of resource, and the request names more",
+                    limits::resource_kinds)};
+  }
   const auto amount = config::parse_quantity(fmt::format("{}{}", value, unit), "");
   if (amount > 0) amounts[kind] = amount;
 }
