@@ -6,7 +6,8 @@ heddle_library(policy
     device/lifecycle.cpp
     node/presence.cpp
     queue/admission.cpp queue/avoidance.cpp queue/bitstreams.cpp queue/calculator.cpp queue/capacities.cpp
-    queue/claims.cpp queue/cohorts.cpp queue/delay.cpp queue/demand.cpp
+    queue/claims.cpp queue/cohorts.cpp queue/constraints.cpp queue/delay.cpp queue/demand.cpp
+    queue/rack_table.cpp
     queue/contention/balance.cpp queue/contention/evictions.cpp queue/contention/gangs.cpp
     queue/contention/ideal_shares.cpp
     queue/contention/notices.cpp queue/contention/outlook.cpp queue/contention/preemption.cpp

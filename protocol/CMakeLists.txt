@@ -1,6 +1,6 @@
 heddle_library(protocol
-  SOURCES amounts.cpp assert.cpp codec.cpp container_command.cpp kinds.cpp names.cpp
-          placeholders.cpp signals.cpp task_set.cpp text.cpp wire.cpp
+  SOURCES amounts.cpp assert.cpp codec.cpp container_command.cpp host_names.cpp kinds.cpp
+          names.cpp placeholders.cpp signals.cpp task_set.cpp text.cpp wire.cpp
   SCHEMA heddle.capnp
   USES Boost::headers CapnProto::capnp fmt::fmt)
 heddle_public_headers(heddle_protocol ${CMAKE_CURRENT_SOURCE_DIR}/include)

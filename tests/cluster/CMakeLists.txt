@@ -13,7 +13,7 @@ heddle_tests(cluster
           crash_test.cpp embedded_test.cpp exec_test.cpp full_disk_test.cpp growth_test.cpp
           interactive_test.cpp jobs_test.cpp login_test.cpp newcomer_test.cpp
           outage_test.cpp output_files_test.cpp
-          partition_test.cpp recovery_test.cpp shortcut_test.cpp simulate_test.cpp store_test.cpp
+          partition_test.cpp recovery_test.cpp shards_test.cpp shortcut_test.cpp simulate_test.cpp store_test.cpp
           sweeps_test.cpp users_test.cpp
   USES heddle_test_cluster SQLite::SQLite3)
 

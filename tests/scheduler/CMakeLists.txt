@@ -5,5 +5,5 @@ heddle_tests(scheduler
           jobs_test.cpp large_tasks_test.cpp locality_test.cpp mayhem.cpp nodes_test.cpp
           packing_test.cpp preemption_test.cpp queues_test.cpp random_amendments_test.cpp
           random_cluster_test.cpp reasons_test.cpp restart_test.cpp rights_test.cpp story.cpp
-          time_limits_test.cpp usage_test.cpp user_maximum_test.cpp
+          time_limits_test.cpp usage_test.cpp user_maximum_test.cpp host_names_test.cpp
   USES heddle_simulation nlohmann_json::nlohmann_json)
