@@ -8,7 +8,7 @@
 #include <fmt/core.h>
 #include <kj/io.h>
 
-#include "protocol/host_names.hpp"
+#include "protocol/limits.hpp"
 #include "protocol/process_text.hpp"
 #include "protocol/text.hpp"
 

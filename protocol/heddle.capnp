@@ -124,6 +124,7 @@ enum Input { nothing @0; pipe @1; terminal @2; }
 struct Window { rows @0 :UInt16; columns @1 :UInt16; }
 struct TaskRange { first @0 :UInt32; last @1 :UInt32; }
 struct Consumption { cpuTime @0 :Int64; peakMemoryMb @1 :Int64; }
+# The hosts follow the argument in its text, each after a NUL. Earlier stores have them as a list.
 struct Shard { argument @0 :Text; hosts @1 :List(Text); }
 struct ScriptCopy { argument @0 :UInt32; path @1 :Text; text @2 :Data; }
 struct SoftLimit { key @0 :Text; value @1 :Int64; }

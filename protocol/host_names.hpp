@@ -10,10 +10,6 @@
 
 namespace heddle {
 
-namespace limits {
-inline constexpr std::size_t hosts_in_shards = 10'000'000;  // Of one job, counting repeats.
-}
-
 /// The name as DNS compares it: in lower case, and without a final dot.
 std::string canonical_host(std::string_view name);
 

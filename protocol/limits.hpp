@@ -35,9 +35,10 @@ inline constexpr std::uint32_t tasks_per_job = 1'000'000;
 inline constexpr std::uint32_t tasks_per_gang = 2048;  // Each is told of all the others.
 inline constexpr std::uint32_t retries = 1000;
 inline constexpr std::chrono::days time_limit{3650};
-inline constexpr std::size_t command_bytes = 2 * mib;  // Arguments and environment together.
-inline constexpr std::size_t name_bytes = 255;         // Of a job, node, rack, label or kind.
-inline constexpr std::size_t hosts_per_job = 100'000;  // Distinct ones.
+inline constexpr std::size_t command_bytes = 2 * mib;       // Arguments and environment together.
+inline constexpr std::size_t name_bytes = 255;              // Of a job, node, rack, label or kind.
+inline constexpr std::size_t hosts_per_job = 100'000;       // Distinct ones.
+inline constexpr std::size_t hosts_in_shards = 10'000'000;  // Of one job, counting repeats.
 inline constexpr std::size_t job_file_bytes = 32 * mib;
 inline constexpr std::size_t script_bytes = 1 * mib;  // Of the text that is kept with a job.
 inline constexpr std::size_t spark_file_bytes = 1 * mib;

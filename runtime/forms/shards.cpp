@@ -5,7 +5,6 @@
 
 #include <fmt/core.h>
 
-#include "protocol/host_names.hpp"
 #include "protocol/limits.hpp"
 #include "protocol/text.hpp"
 #include "runtime/config/names.hpp"

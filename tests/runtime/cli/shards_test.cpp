@@ -1,6 +1,5 @@
 #include <catch2/catch.hpp>
 
-#include "protocol/host_names.hpp"
 #include "protocol/limits.hpp"
 #include "runtime/forms/shard_hosts.hpp"
 #include "tests/support/files.hpp"
