@@ -7,6 +7,10 @@ function(heddle_compile_options target)
     -Wall -Wextra -Wno-missing-field-initializers -Wimplicit-fallthrough -ffp-contract=off)
 endfunction()
 
+# All that `cmake --install` copies.
+add_custom_target(heddle_installed)
+add_dependencies(heddle_installed heddle_program)
+
 # heddle_library(NAME SOURCES ... [SCHEMA file.capnp] [USES ...]) makes the target heddle_NAME.
 function(heddle_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "SCHEMA" "SOURCES;USES")
@@ -24,6 +28,7 @@ function(heddle_library name)
   set_target_properties(${target} PROPERTIES EXPORT_NAME private_${name} POSITION_INDEPENDENT_CODE ON)
   target_compile_options(${target} PRIVATE -fno-semantic-interposition -ffunction-sections)
   install(TARGETS ${target} EXPORT heddle ARCHIVE DESTINATION ${CMAKE_INSTALL_LIBDIR}/heddle)
+  add_dependencies(heddle_installed ${target})
 endfunction()
 
 # The headers under a layer's include/ folder are the public API.
