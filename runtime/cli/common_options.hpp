@@ -27,16 +27,8 @@ class ClusterChoice {
             }};
   }
 
-  std::optional<std::filesystem::path> find() const {
-    auto file = named_ ? named_ : Client::find_cluster();
-    if (std::error_code unreadable;
-        file && !std::filesystem::exists(*file, unreadable) && !unreadable) {
-      throw Error{"there is no credential file " + printable(file->string()) + "; set " +
-                      (named_ ? "--cluster" : "HEDDLE_CLUSTER") + " to the manager's admin.cluster",
-                  Error::Kind::unreachable};
-    }
-    return file;
-  }
+  /// Beside a manager's login socket it logs the user in if need be, or else throws `Error`.
+  std::optional<std::filesystem::path> find() const;
 
   Client connect() const {
     if (const auto file = find()) {

@@ -7,26 +7,13 @@
 #include "runtime/net/compass.hpp"
 
 namespace heddle::cli {
-namespace {
 
 namespace fs = std::filesystem;
-
-/// Empty if the file is missing or damaged, and so is best replaced.
-std::string token_in(const fs::path& file) try {
-  return read_credentials(file).token;
-} catch (const Error&) {
-  return {};
-}
-
-}  // namespace
 
 int verbs::login(const Invocation& invocation) {
   auto socket = chosen_login_socket().value_or(usual_login_socket);
   invocation.parse({text_option(
       "socket", "PATH", "The manager's --login (default: /run/heddle/login.sock)", socket)});
-  const auto folder = folder_of_own_credentials();
-  if (!folder)
-    throw Error{"neither HOME nor XDG_CONFIG_HOME is set, so there is no place for the file"};
   std::error_code fault;
   if (!fs::exists(socket, fault) && !fault) {
     throw Error{
@@ -35,15 +22,9 @@ int verbs::login(const Invocation& invocation) {
                     printable(socket.string())),
         Error::Kind::unreachable};
   }
-  if (fs::create_directories(*folder, fault)) fs::permissions(*folder, fs::perms::owner_all, fault);
-  if (fault)
-    throw Error{fmt::format("cannot make {}: {}", printable(folder->string()), fault.message())};
-
-  const auto file = *folder / login_file_name;
-  const auto [token, address, fingerprint, managers] = log_in(socket, token_in(file));
-  write_credentials(file, {address, fingerprint, token.secret, managers});
-  print(fmt::format("Logged in as {}{}, with {}\n", printable(token.status.user),
-                    token.status.role == Role::admin ? " (admin)" : "", printable(file.string())));
+  const auto [file, holder] = log_in_and_save(socket);
+  print(fmt::format("Logged in as {}{}, with {}\n", printable(holder.user),
+                    holder.role == Role::admin ? " (admin)" : "", printable(file.string())));
   if (const auto first = Client::find_cluster(); first && first != file) {
     const bool is_named = std::getenv("HEDDLE_CLUSTER") != nullptr;
     warn(fmt::format("commands find {} first; {}, or give --cluster", first->string(),

@@ -34,13 +34,16 @@ std::optional<fs::path> credential_file_in(const fs::path& folder) {
   return std::nullopt;
 }
 
-std::optional<fs::path> running_in(const fs::path& folder) {
-  auto candidates = entries_of(folder);
-  candidates.insert(folder);
+/// The file that the running `heddle up` has, or is about to write.
+std::optional<fs::path> file_of_local_cluster(bool written) {
+  const auto folder = folder_of_local_cluster();
+  if (!folder) return std::nullopt;
+  auto candidates = entries_of(*folder);
+  candidates.insert(*folder);
   for (const auto& state : candidates) {
     std::error_code absent;
     auto file = state / admin_file_name;
-    if (FolderLock::is_held(state) && fs::exists(file, absent)) return file;
+    if (FolderLock::is_held(state) && fs::exists(file, absent) == written) return file;
   }
   return std::nullopt;
 }
@@ -55,6 +58,10 @@ std::optional<fs::path> folder_of_own_credentials() {
   return xdg_folder("XDG_CONFIG_HOME", ".config");
 }
 
+bool is_local_cluster_starting() {
+  return !file_of_local_cluster(true) && file_of_local_cluster(false);
+}
+
 std::optional<fs::path> chosen_login_socket() { return path_in("HEDDLE_LOGIN"); }
 
 std::optional<fs::path> Client::find_cluster() {
@@ -63,8 +70,7 @@ std::optional<fs::path> Client::find_cluster() {
     if (auto file = credential_file_in(*own)) return file;
   }
   if (auto file = credential_file_in("/etc/heddle")) return file;
-  const auto local = folder_of_local_cluster();
-  return local ? running_in(*local) : std::nullopt;
+  return file_of_local_cluster(true);
 }
 
 }  // namespace heddle

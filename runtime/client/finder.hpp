@@ -19,5 +19,7 @@ inline constexpr const char* usual_login_socket = "/run/heddle/login.sock";
 /// Where clients look for a running `heddle up`: in this folder, and in those that it links to.
 /// None for a process that has no home.
 std::optional<std::filesystem::path> folder_of_local_cluster();
+/// Whether a `heddle up` is there that has yet to write its credential file.
+bool is_local_cluster_starting();
 
 }  // namespace heddle

@@ -2,12 +2,17 @@
 
 #include <filesystem>
 
-#include "protocol/wire.hpp"
+#include "heddle/cluster.hpp"
 
 namespace heddle {
 
-/// Asks the manager on this machine for this process's user's token. It confirms `token` if that is
-/// one already. Throws `Error`.
-wire::LoggedIn log_in(const std::filesystem::path& socket, const std::string& token);
+struct SavedLogin {
+  std::filesystem::path file;
+  TokenStatus holder;
+};
+
+/// Asks the manager on this machine for this process's user's token, and saves it among the user's
+/// credential files. A saved token that is still good is kept. Throws `Error`.
+SavedLogin log_in_and_save(const std::filesystem::path& socket);
 
 }  // namespace heddle

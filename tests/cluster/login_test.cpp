@@ -52,6 +52,40 @@ TEST_CASE_METHOD(SharedMachine, "a user logs in as who the kernel says, and gets
   CHECK_THAT(as(54321, "login"), Complains(1, {"uid 54321 has no account"}));
 }
 
+TEST_CASE_METHOD(SharedMachine, "beside a manager a command logs in, and run never runs there") {
+  if (!is_root()) return;
+  auto& manager = start_manager();
+  start_agent("a1");
+  const auto first = as(nobody, "run -- printenv HEDDLE_NODE");
+  CHECK(first.out == "a1\n");
+  CHECK_THAT(first.err, Contains("logged in") && Contains("nobody"));
+  CHECK(as(nobody, "run -- true") == Result{});
+  fs::remove_all(open.path() / "65534");
+  CHECK_THAT(as(nobody, "jobs --all").out, Contains("printenv"));
+
+  CHECK_THAT(as(54321, "run -- touch ran"), Complains(125, {"uid 54321 has no account"}));
+  fs::remove_all(open.path() / "65534");
+  manager.stop(SIGKILL);
+  CHECK_THAT(as(nobody, "run -- touch ran"), Complains(125, {"login.sock", "logging in failed"}));
+  CHECK_FALSE(fs::exists(open.path() / "ran"));
+}
+
+TEST_CASE_METHOD(Cluster, "many first commands at once share one login") {
+  start_manager();
+  const auto tokens = json("token list").size();
+  const auto result =
+      shell("unset HEDDLE_CLUSTER; seq 30 | xargs -P 30 -I % $HEDDLE nodes > /dev/null");
+  CHECK(result.code == 0);
+  CHECK(json("token list").size() == tokens + 1);
+}
+
+TEST_CASE_METHOD(Cluster, "a command that comes while heddle up starts leaves no login behind") {
+  auto& early = start_shell("until $HEDDLE nodes; do :; done");
+  start("up --cpus 1 --simulate gpu=0");
+  CHECK(early.finish().code == 0);
+  CHECK_FALSE(fs::exists(path("config/heddle/login.cluster")));
+}
+
 TEST_CASE_METHOD(Cluster, "a login outlasts the manager, and a revoked one can be renewed") {
   start_manager().stop(SIGKILL);
   auto& manager = start_manager();

@@ -1,0 +1,59 @@
+#include "runtime/cli/common_options.hpp"
+
+#include <thread>
+
+#include "protocol/limits.hpp"
+#include "runtime/client/finder.hpp"
+#include "runtime/client/login.hpp"
+
+namespace heddle::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// One in a folder that this user may not enter counts too.
+bool is_login_socket_there(const fs::path& socket) {
+  std::error_code fault;
+  return socket != "off" && (fs::is_socket(socket, fault) || fault == std::errc::permission_denied);
+}
+
+/// `heddle up` opens its login socket before it writes its file, and a login would outlast it.
+std::optional<fs::path> await_local_cluster() {
+  constexpr std::chrono::milliseconds pause{20};
+  const auto deadline = std::chrono::steady_clock::now() + limits::handshake_time;
+  while (is_local_cluster_starting() && std::chrono::steady_clock::now() < deadline)
+    std::this_thread::sleep_for(pause);
+  return Client::find_cluster();
+}
+
+std::optional<fs::path> log_in_beside_manager() {
+  const auto socket = chosen_login_socket().value_or(usual_login_socket);
+  if (!is_login_socket_there(socket)) return std::nullopt;
+  if (auto file = await_local_cluster()) return file;
+  try {
+    const auto [file, holder] = log_in_and_save(socket);
+    say(fmt::format("logged in to this machine's cluster as {}, with {}", printable(holder.user),
+                    printable(file.string())));
+    return file;
+  } catch (const Error& fault) {
+    throw Error{fmt::format("this machine has a manager's login socket, {}, but logging in failed: "
+                            "{}; ask an admin, or name a cluster with --cluster",
+                            printable(socket.string()), fault.what()),
+                fault.kind()};
+  }
+}
+
+}  // namespace
+
+std::optional<fs::path> ClusterChoice::find() const {
+  auto file = named_ ? named_ : Client::find_cluster();
+  if (!file) return log_in_beside_manager();
+  if (std::error_code unreadable; !fs::exists(*file, unreadable) && !unreadable) {
+    throw Error{"there is no credential file " + printable(file->string()) + "; set " +
+                    (named_ ? "--cluster" : "HEDDLE_CLUSTER") + " to the manager's admin.cluster",
+                Error::Kind::unreachable};
+  }
+  return file;
+}
+
+}  // namespace heddle::cli
