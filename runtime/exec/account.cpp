@@ -1,12 +1,14 @@
 #include "runtime/exec/account.hpp"
 
 #include <array>
+#include <chrono>
 
 #include <fmt/core.h>
 #include <grp.h>
 #include <linux/capability.h>
 #include <linux/keyctl.h>
 #include <pwd.h>
+#include <shadow.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
@@ -26,6 +28,19 @@ std::vector<gid_t> groups_of(const passwd& entry) {
     groups.resize(count);
     if (fitted) return groups;
   }
+}
+
+/// As PAM judges it. A locked password is no sign, since accounts that use only keys have one.
+void refuse_if_expired(const std::string& user) {
+  using namespace std::chrono;
+  std::vector<char> buffer(4 * limits::kib);
+  spwd entry{};
+  spwd* found = nullptr;
+  ::getspnam_r(user.c_str(), &entry, buffer.data(), buffer.size(), &found);
+  const auto today = floor<days>(system_clock::now()).time_since_epoch().count();
+  if (found == nullptr || entry.sp_expire < 0 || today < entry.sp_expire) return;
+  throw Error{fmt::format("the account of {} has expired on the node; ask an admin to renew it",
+                          quote(user))};
 }
 
 /// Whoever inherits a session keyring may use its keys. A sandbox may forbid keyrings altogether.
@@ -56,7 +71,10 @@ std::optional<Account> find_account(const std::string& user) {
   const int fault = user.find('\0') == std::string::npos
                         ? ::getpwnam_r(user.c_str(), &entry, buffer.data(), buffer.size(), &found)
                         : 0;
-  if (found != nullptr) return Account{entry.pw_uid, entry.pw_gid, groups_of(entry)};
+  if (found != nullptr) {
+    refuse_if_expired(user);
+    return Account{entry.pw_uid, entry.pw_gid, groups_of(entry)};
+  }
   if (user == std::to_string(::geteuid())) return std::nullopt;  // As in many a container.
   if (fault == 0 || fault == ENOENT) {
     throw Error{fmt::format("the node has no user {}; make that account there", quote(user))};

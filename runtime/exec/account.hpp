@@ -18,7 +18,8 @@ struct Account {
 /// Whether this process acts for `user` as it is, with no look-up. Without root it always does.
 bool acts_as_itself_for(const std::string& user);
 
-/// Whom to become for `user`, if anyone. May block. Throws `Error` if the node has no such user.
+/// Whom to become for `user`, if anyone. May block. Throws `Error` if the node has no such user,
+/// or if the account has expired.
 std::optional<Account> find_account(const std::string& user);
 
 /// Gives up root for good, or sets `errno`. It is safe in the child of a process with threads.
