@@ -34,9 +34,9 @@ Option tasks_option(std::string_view help, std::vector<TaskRange>& tasks) {
           }};
 }
 
-Option time_option(Revision& revision) {
+Option time_option(std::optional<std::chrono::milliseconds>& limit) {
   return {"time", "TIME", "The new limit for each attempt, such as 2h, or none",
-          [&revision](const std::string& value) { revision.time_limit = parse_time_limit(value); }};
+          [&limit](const std::string& value) { limit = parse_time_limit(value); }};
 }
 
 }  // namespace
@@ -56,22 +56,18 @@ int verbs::retry(const Invocation& invocation) {
   ClusterChoice cluster;
   Format format;
   Retry which;
-  Revision revision;
   const auto operands = invocation.parse(
       {cluster.option(), format.option(),
        switch_option("failed", "The tasks that failed, timed out or ran out of memory",
                      which.failed),
        switch_option("cancelled", "The tasks that were cancelled", which.cancelled),
-       tasks_option("These tasks, however they ended", which.tasks), time_option(revision)});
+       tasks_option("These tasks, however they ended", which.tasks),
+       time_option(which.time_limit)});
   const auto job = parse_job_id(operands.front());
 
   auto client = cluster.connect();
-  if (revision.time_limit) {
-    client.update(job, revision);
-    // At once, since it stays so even if the retry is refused.
-    say(fmt::format("job {} has its new time limit", job));
-  }
-  const auto tasks = client.retry(job, which);
+  const auto tasks = client.retry(job, which, say);
+  if (tasks > 0 && which.time_limit) say(fmt::format("job {} has its new time limit", job));
   if (tasks == 0 && !which.tasks.empty())
     throw Error{fmt::format("none of those tasks of job {} has ended; cancel them first", job)};
   for (const auto& reason : client.why(job)) {
@@ -104,7 +100,7 @@ int verbs::update(const Invocation& invocation) {
   Revision revision;
   const auto operands =
       invocation.parse({cluster.option(),
-                        time_option(revision),
+                        time_option(revision.time_limit),
                         {"priority", "N", "The new priority", [&](const std::string& value) {
                            revision.priority = parse_priority(value);
                          }}});

@@ -2,9 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "protocol/process_text.hpp"
 #include "protocol/text.hpp"
 #include "runtime/client/follower.hpp"
+#include "runtime/client/inheritance.hpp"
+#include "runtime/client/script.hpp"
 #include "runtime/client/socket_line.hpp"
 #include "runtime/net/secret.hpp"
 
@@ -15,18 +16,12 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t key_digits = 24;
 
-std::string absolute_path(const std::string& path) {
-  std::error_code fault;
-  const auto whole = path.empty() ? fs::current_path(fault) : fs::absolute(path, fault);
-  if (fault) throw Error{"the current folder no longer exists; change to one that does"};
-  return whole.string();
-}
-
-void inherit_from_this_process(JobSpec& spec) {
-  const bool moves = !spec.cwd.empty();
-  spec.cwd = absolute_path(spec.cwd);
-  if (moves) spec.env.emplace("PWD", spec.cwd);  // Programs trust it, as a shell's `cd` sets it.
-  spec.env.merge(own_environment());
+std::string describe_script(const std::string& path, bool was_read, bool was_taken) {
+  if (was_taken)
+    return fmt::format("tasks that start from now on run {} as it is now", printable(path));
+  return fmt::format("the tasks run {} as it was submitted, since {}", printable(path),
+                     was_read ? "only its owner's retry takes the file as it is now"
+                              : "that script cannot be read here");
 }
 
 wire::ClusterStatus survey(Connection& connection) {
@@ -48,6 +43,7 @@ void Client::on_outage(std::function<void(std::string_view, std::uint32_t)> noti
 
 JobId Client::submit(JobSpec spec, bool attach) {
   inherit_from_this_process(spec);
+  if (!spec.script) spec.script = script_of(spec);
   if (spec.key.empty()) spec.key = random_token().substr(0, key_digits);
   const auto key = spec.key;
   try {
@@ -74,10 +70,17 @@ void Client::cancel(JobId job, std::vector<TaskRange> tasks) {
   connection_->call<wire::Done>(wire::CancelTasks{job, std::move(tasks)});
 }
 
-std::uint32_t Client::retry(JobId job, Retry which) {
+std::uint32_t Client::retry(JobId job, Retry which,
+                            const std::function<void(std::string_view)>& on_script) {
   if (!which.failed && !which.cancelled && which.tasks.empty())
-    which = {.failed = true, .cancelled = true};
-  return connection_->call<wire::Retried>(wire::RetryTasks{job, std::move(which)}).tasks;
+    which.failed = which.cancelled = true;
+  const auto script = summary(job).script;
+  const auto text = script.empty() ? std::nullopt : read_script(script);
+  const auto retried =
+      connection_->call<wire::Retried>(wire::RetryTasks{job, std::move(which), text});
+  if (on_script && !script.empty() && retried.tasks > 0)
+    on_script(describe_script(script, text.has_value(), retried.new_script));
+  return retried.tasks;
 }
 
 void Client::hold(JobId job) { connection_->call<wire::Done>(wire::Hold{job, true}); }

@@ -5,10 +5,15 @@
 #include <fstream>
 #include <ranges>
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 
 #include "protocol/process_text.hpp"
+#include "protocol/task_context.hpp"
 #include "protocol/text.hpp"
+#include "runtime/exec/environment.hpp"
+#include "runtime/exec/script_guard.hpp"
 #include "runtime/net/descriptor.hpp"
 
 namespace heddle::keeper {
@@ -19,9 +24,7 @@ namespace fs = std::filesystem;
 constexpr std::string_view default_path = "/usr/local/bin:/usr/bin:/bin";
 
 /// As a shell would, but by the task's PATH. A file that is not executable is the last resort.
-std::string find_program(const Launch& launch) {
-  if (launch.command.empty()) throw Error{"the task has no command"};
-  const auto& name = launch.command.front();
+std::string find_program(const std::string& name, const Launch& launch) {
   if (name.find('/') != std::string::npos) return name;
   const auto variable = launch.env.find("PATH");
   const std::string_view path = variable == launch.env.end() ? default_path : variable->second;
@@ -55,13 +58,6 @@ std::string fault_in_first_line(const std::string& program, int fault) {
                      quote(trim(line.substr(2))));
 }
 
-std::vector<std::string> environment_of(const Launch& launch) {
-  std::vector<std::string> entries;
-  entries.reserve(launch.env.size());
-  for (const auto& [name, value] : launch.env) entries.emplace_back(name + '=').append(value);
-  return entries;
-}
-
 std::vector<char*> for_exec(const std::vector<std::string>& texts) {
   std::vector<char*> pointers;
   for (const auto& text : texts) {
@@ -86,16 +82,47 @@ Command::Visit::~Visit() { std::ignore = ::chdir("/"); }
 
 Command::Command(const Launch& launch)
     : visit_{launch.cwd},
+      umask_{launch.umask},
+      limits_{limits_to_change(launch)},
       variables_{environment_of(launch)},
       arguments_{for_exec(launch.command)},
-      environment_{for_exec(variables_)},
-      program_{find_program(launch)} {}
+      environment_{for_exec(variables_)} {
+  if (launch.command.empty()) throw Error{"the task has no command"};
+  try {
+    stand_in_ = stand_in_for_script(launch);
+    if (stand_in_ && launch.script) arguments_.at(launch.script->argument) = stand_in_->data();
+    program_ = find_program(arguments_.front(), launch);
+  } catch (const BadCommand& fault) {
+    fault_ = fault;
+  }
+}
+
+// The node's hard limits stay, and cap what the submitter had.
+std::vector<Command::Limit> Command::limits_to_change(const Launch& launch) {
+  std::vector<Limit> limits;
+  for (const auto& [name, value] : launch.soft_limits) {
+    const auto* const kind = std::ranges::find(limit_kinds, name, &LimitKind::name);
+    rlimit own{};
+    if (kind == limit_kinds.end() || ::getrlimit(kind->resource, &own) != 0) continue;
+    const auto soft = value < 0 ? own.rlim_max : std::min<rlim_t>(value, own.rlim_max);
+    if (soft != own.rlim_cur) limits.push_back({kind->resource, {soft, own.rlim_max}});
+  }
+  return limits;
+}
+
+void Command::adopt_umask() const noexcept {
+  if (umask_) ::umask(*umask_);
+}
 
 void Command::exec() const noexcept {
+  if (fault_) return;
+  adopt_umask();
+  for (const auto& [resource, value] : limits_) ::setrlimit(resource, &value);
   ::execve(program_.c_str(), arguments_.data(), environment_.data());
 }
 
 BadCommand Command::explain(int fault) const {
+  if (fault_) return *fault_;
   const bool missing = fault == ENOENT || fault == ENOTDIR;
   const auto cause = [&]() -> std::string {
     std::error_code absent;
@@ -112,6 +139,14 @@ BadCommand Command::explain(int fault) const {
   }();
   return {missing ? exit_code::not_found : exit_code::not_executable,
           fmt::format("the command '{}' {}", printable(program_), cause)};
+}
+
+// Not by way of stderr, since the outcome already tells `run` and `show`.
+void note_in_output(const Launch& launch, const BadCommand& fault) {
+  if (launch.output_files.empty()) return;
+  const auto path = fs::path{launch.cwd} / launch.output_files.back();
+  const Descriptor file{::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY)};
+  if (file) write_all(file.get(), fmt::format("heddle: {}\n", fault.what()));
 }
 
 }  // namespace heddle::keeper

@@ -6,6 +6,7 @@
 #include "actors/application/job.hpp"
 #include "protocol/amounts.hpp"
 #include "protocol/text.hpp"
+#include "runtime/manager/context_checks.hpp"
 #include "runtime/manager/job_desk.hpp"
 #include "runtime/manager/vetting.hpp"
 
@@ -41,6 +42,22 @@ TaskSet tasks_to_retry(const JobRecord& record, const Retry& which, bool is_gang
 
 Error has_ended(const JobSummary& job) {
   return Error{fmt::format("job {} has ended as {}", job.id, to_string(job.state))};
+}
+
+/// The same object, unless the text differs.
+std::shared_ptr<const JobSpec> with_script(std::shared_ptr<const JobSpec> spec,
+                                           const std::optional<std::string>& text) {
+  if (!text || !spec->script || spec->script->text == *text) return spec;
+  auto changed = *spec;
+  changed.script = {spec->script->argument, spec->script->path, *text};
+  return std::make_shared<const JobSpec>(std::move(changed));
+}
+
+void set_time_limit(JobStanding& standing, std::chrono::milliseconds limit,
+                    const Identity& caller) {
+  standing.summary.time_limit = limit;
+  standing.retimed = true;
+  standing.exempt = caller.role == Role::admin;
 }
 
 }  // namespace
@@ -120,42 +137,81 @@ void JobDesk::revise_finished(const Identity& caller, JobId job, const Revision&
   if (store_.order(job) == nullptr || !is_final(standing.summary.state))
     throw has_ended(standing.summary);
   standing.summary.priority = revision.priority.value_or(standing.summary.priority);
-  if (revision.time_limit) {
-    standing.summary.time_limit = *revision.time_limit;
-    standing.retimed = true;
-    standing.exempt = caller.role == Role::admin;
-  }
+  if (revision.time_limit) set_time_limit(standing, *revision.time_limit, caller);
   store_.record({std::move(standing)});
   answer(wire::Done{});
 }
 
-void JobDesk::retry(const Identity& caller, JobId job, const Retry& which, const Answer& answer) {
-  const auto& record = native_record_of(job, "be retried");
-  const auto* order = store_.order(job);
-  if (order == nullptr || order->spec->input != Input::nothing) {
-    if (tasks_to_retry(record, which, false).empty()) return answer(wire::Retried{});
-    throw Error{
-        fmt::format("job {} cannot be retried, since it has succeeded, it read from a heddle run, "
-                    "or it is too old; submit it again",
-                    job)};
-  }
-  const bool is_gang = order->spec->gang;
-  if (is_final(record.summary().state))
-    return reopen(caller, job, tasks_to_retry(record, which, is_gang), answer);
-
-  const auto change = [=, this](Job& policy) {
-    const auto tasks = tasks_to_retry(record_of(job), which, is_gang);
-    if (!tasks.empty()) policy.retry(tasks, record_of(job).history());
-    return wire::Retried{tasks.size()};
-  };
-  amend(job, change, answer, std::bind_front(&JobDesk::retry, this, caller, job, which, answer));
+TaskSet JobDesk::retriable_tasks(const wire::RetryTasks& call) const {
+  const auto& record = native_record_of(call.job, "be retried");
+  const auto* order = store_.order(call.job);
+  if (order != nullptr && order->spec->input == Input::nothing)
+    return tasks_to_retry(record, call.which, order->spec->gang);
+  if (tasks_to_retry(record, call.which, false).empty()) return {};
+  throw Error{
+      fmt::format("job {} cannot be retried, since it has succeeded, it read from a heddle run, "
+                  "or it is too old; submit it again",
+                  call.job)};
 }
 
-void JobDesk::reopen(const Identity& caller, JobId job, const TaskSet& tasks,
-                     const Answer& answer) {
+// The root acts on the new limit of a job that runs, so all else that could refuse comes first.
+void JobDesk::retry(const Identity& caller, wire::RetryTasks call, const Answer& answer) {
+  const auto limit = call.which.time_limit;
+  if (limit) check_time_limit(*limit);
+  if (retriable_tasks(call).empty()) return answer(wire::Retried{});
+  const auto& job = record_of(call.job).summary();
+  const auto& script = store_.order(job.id)->spec->script;
+  // The owner chose the path, and must not get a file that only the caller can read.
+  if (!script || caller.user != job.user) call.script.reset();
+  if (script && call.script) {
+    check_script_size(*call.script);
+    if (call.script->size() > script->text.size())
+      quotas_.check_growth(job.user, call.script->size() - script->text.size());
+  }
+  if (!limit) return run_again(caller, call, answer);
+
+  const auto judged = [=, this](const std::string& refusal) {
+    if (!refusal.empty()) return answer(wire::Failure{refusal});
+    refusing_to(answer, [&] { run_again(caller, call, answer); });
+  };
+  caf::anon_send(root_, msg::Revise{job.id, job.queue, Revision{.time_limit = limit},
+                                    caller.role == Role::admin, judged});
+}
+
+void JobDesk::run_again(const Identity& caller, const wire::RetryTasks& call,
+                        const Answer& answer) {
+  const auto job = call.job;
+  if (is_final(record_of(job).summary().state)) return reopen(caller, call, answer);
+
+  const auto change = [=, this](Job& policy) {
+    const auto tasks = retriable_tasks(call);
+    if (const auto limit = call.which.time_limit)
+      policy.revise({.time_limit = limit}, caller.role == Role::admin);
+    if (tasks.empty()) return wire::Retried{};
+    const auto before = store_.order(job)->spec;
+    if (const auto spec = with_script(before, call.script); spec != before) {
+      store_.replace_order(job, spec);
+      live_.at(job).ticket = quotas_.charge(caller.user, *spec);
+      policy.replace_spec(spec);
+    }
+    policy.retry(tasks, record_of(job).history());
+    return wire::Retried{tasks.size(), call.script.has_value()};
+  };
+  amend(job, change, answer, std::bind_front(&JobDesk::run_again, this, caller, call, answer));
+}
+
+void JobDesk::reopen(const Identity& caller, const wire::RetryTasks& call, const Answer& answer) {
+  const auto job = call.job;
+  const auto limit = call.which.time_limit;
+  const auto tasks = retriable_tasks(call);
   if (tasks.empty()) return answer(wire::Retried{});
   if (closed_) throw Error{*closed_};
   auto submission = resubmission_of(job);
+  submission.job = with_script(submission.job, call.script);
+  if (limit) {
+    submission.time_limit = limit;
+    submission.exempt = caller.role == Role::admin;
+  }
   quotas_.check(submission.user, *submission.job);
   for (const auto predecessor : submission.job->after) {
     const auto found = store_.jobs().find(predecessor);
@@ -170,13 +226,20 @@ void JobDesk::reopen(const Identity& caller, JobId job, const TaskSet& tasks,
   submission.groups = caller.groups;
   if (!store_.pin(job)) throw Error{fmt::format("job {} is being retried already", job)};
 
+  const wire::Retried retried{tasks.size(), call.script.has_value()};
   const auto admitted = [=, this](Admission admission) {
     store_.unpin(job);
+    if (submission.job != store_.order(job)->spec) store_.replace_order(job, submission.job);
+    if (limit) {
+      auto standing = record_of(job).job().standing;
+      set_time_limit(standing, *limit, caller);
+      store_.record({std::move(standing)});
+    }
     log_.info(fmt::format("{} has had {} task(s) of job {} run again", printable(caller.user),
                           tasks.size(), job));
     auto actor = readmit(submission, tasks, std::move(admission));
     if (closed_) cancel(job, *closed_);
-    answer(wire::Retried{tasks.size()});
+    answer(retried);
     return actor;
   };
   const auto refused = [this, job, answer](const std::string& why) {

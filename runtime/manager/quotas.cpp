@@ -10,18 +10,24 @@
 namespace heddle {
 
 void Quotas::check(const std::string& user, const JobSpec& job) const {
-  const auto found = users_.find(user);
-  const auto use = found == users_.end() ? Use{} : *found->second;
-  if (use.jobs >= limits::unfinished_jobs_per_user) {
+  if (use_of(user).jobs >= limits::unfinished_jobs_per_user) {
     throw Error{fmt::format("user {} is at the limit of {} unfinished jobs; wait for some to end",
                             quote(user), limits::unfinished_jobs_per_user)};
   }
-  if (use.bytes + bytes_of(job) > limits::unfinished_bytes_per_user) {
-    throw Error{fmt::format(
-        "the arguments and environments of user {}'s unfinished jobs would pass {} MiB; wait for "
-        "some to end",
-        quote(user), limits::unfinished_bytes_per_user / limits::mib)};
-  }
+  check_growth(user, bytes_of(job));
+}
+
+void Quotas::check_growth(const std::string& user, std::size_t bytes) const {
+  if (use_of(user).bytes + bytes <= limits::unfinished_bytes_per_user) return;
+  throw Error{fmt::format(
+      "the arguments, scripts and environments of user {}'s unfinished jobs would pass {} MiB; "
+      "wait for some to end",
+      quote(user), limits::unfinished_bytes_per_user / limits::mib)};
+}
+
+Quotas::Use Quotas::use_of(const std::string& user) const {
+  const auto found = users_.find(user);
+  return found == users_.end() ? Use{} : *found->second;
 }
 
 Quotas::Ticket Quotas::charge(const std::string& user, const JobSpec& job) {

@@ -17,6 +17,8 @@ class Quotas {
 
   /// Throws `Error` if one more job would take the user past a limit.
   void check(const std::string& user, const JobSpec& job) const;
+  /// The same for a job that is counted already, and is to take this much more.
+  void check_growth(const std::string& user, std::size_t bytes) const;
   Ticket charge(const std::string& user, const JobSpec& job);
 
  private:
@@ -24,6 +26,8 @@ class Quotas {
     std::size_t jobs = 0;
     std::size_t bytes = 0;
   };
+
+  Use use_of(const std::string& user) const;
 
   std::map<std::string, std::shared_ptr<Use>> users_;
 };

@@ -19,6 +19,8 @@ std::size_t bytes_of(const JobSpec& job) {
   auto bytes = bytes_of(job.command) + bytes_of(job.cwd) + bytes_of(job.bitstream) +
                bytes_of(job.output) + bytes_of(job.image) + bytes_of(job.prefer) +
                bytes_of(job.require) + bytes_of(job.avoid) + job.after.size() * sizeof(JobId);
+  if (job.script) bytes += bytes_of(job.script->path) + bytes_of(job.script->text);
+  for (const auto& [name, value] : job.soft_limits) bytes += bytes_of(name) + sizeof value;
   for (const auto& [name, value] : job.env) bytes += bytes_of(name) + bytes_of(value);
   for (const auto& [argument, hosts] : job.each) bytes += bytes_of(argument) + bytes_of(hosts);
   return bytes;
@@ -27,6 +29,13 @@ std::size_t bytes_of(const JobSpec& job) {
 const OrderBook::Entry* OrderBook::find(JobId job) const {
   const auto found = entries_.find(job);
   return found == entries_.end() ? nullptr : &found->second;
+}
+
+void OrderBook::replace(JobId job, std::shared_ptr<const JobSpec> spec) {
+  const bool was_shelved = shelved_.contains(job);
+  unshelve(job);
+  entries_.at(job).spec = std::move(spec);
+  if (was_shelved) shelve(job);
 }
 
 bool OrderBook::erase(JobId job) {

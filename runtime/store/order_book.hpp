@@ -22,6 +22,7 @@ class OrderBook {
 
   const Entry* find(JobId job) const;
   void add(JobId job, Entry entry) { entries_[job] = std::move(entry); }
+  void replace(JobId job, std::shared_ptr<const JobSpec> spec);
   /// Returns whether it had one.
   bool erase(JobId job);
 

@@ -14,7 +14,7 @@ bool is_alike(const JobStanding& a, const JobStanding& b) {
     const auto& summary = job.summary;
     return std::tie(summary.state, summary.priority, summary.time_limit, summary.held_by,
                     summary.counts.total, summary.counts.succeeded, summary.counts.failed,
-                    job.cancelled, job.master, job.withdrawn, job.exempt);
+                    job.cancelled, job.master, job.withdrawn, job.retimed, job.exempt);
   };
   return essence(a) == essence(b);
 }
@@ -111,6 +111,11 @@ void Store::add_job(OrderBook::Entry order, JobStanding standing) {
   write(stored::Order{id, *order.spec, order.lease});
   orders_.add(id, std::move(order));
   remember(std::move(job));
+}
+
+void Store::replace_order(JobId job, std::shared_ptr<const JobSpec> spec) {
+  write(stored::Order{job, *spec, orders_.find(job)->lease});
+  orders_.replace(job, std::move(spec));
 }
 
 void Store::remember(stored::Job job) {

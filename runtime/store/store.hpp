@@ -46,6 +46,8 @@ class Store {
   /// What the job is to run. Null if it has ended and cannot be retried.
   const OrderBook::Entry* order(JobId job) const { return orders_.find(job); }
   void add_job(OrderBook::Entry order, JobStanding standing);
+  /// For a job that has an order.
+  void replace_order(JobId job, std::shared_ptr<const JobSpec> spec);
   /// While a finished job is pinned, neither it nor its order is forgotten. False if it was so.
   bool pin(JobId job) { return pinned_.insert(job).second; }
   void unpin(JobId job) { pinned_.erase(job); }

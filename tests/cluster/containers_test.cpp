@@ -57,6 +57,23 @@ TEST_CASE_METHOD(Boxes, "a task runs in its image, with its input, folder and GP
   CHECK_THAT(heddle("run --image ./box --pty -- sh -c tty").out, Contains("/dev/"));
 }
 
+TEST_CASE_METHOD(Boxes,
+                 "a script in the job's folder is kept, and one in the image is left alone") {
+  write("job.sh", "echo old; cat /mark");
+  const auto job = submit("--hold --image ./box -- sh job.sh", {});
+  write("job.sh", "echo new");
+  heddle("release " + job);
+  CHECK(heddle("logs -f " + job).out == "old\ninside\n");
+
+  const TempFolder outside;
+  const auto script = outside.write("job.sh", "echo host").string();
+  write("box" + script, "echo image");
+  const auto other = submit("--hold --image ./box -- sh " + script, {});
+  std::filesystem::remove(script);
+  heddle("release " + other);
+  CHECK(heddle("logs -f " + other).out == "image\n");
+}
+
 TEST_CASE_METHOD(Boxes, "a device's nodes and mounts are passed into the container") {
   const auto result = heddle(
       "run --resource radio=1 --image ./box",

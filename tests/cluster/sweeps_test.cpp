@@ -55,6 +55,30 @@ TEST_CASE_METHOD(Lab, "a sweep can be held, thinned out and given less time") {
   CHECK_THAT(shell("$HEDDLE cancel 1 --task ' '"), Complains(2, {"empty"}));
 }
 
+TEST_CASE_METHOD(Lab, "retry --time sets the limit only if it retries a task") {
+  const auto limit = [&](const std::string& job) {
+    return json("show " + job)["time_limit_seconds"];
+  };
+  const auto live = submit("-n 2 --time 1h", "[ $HEDDLE_TASK = 0 ] && exit 1; await never");
+  const auto ended = submit("--time 1h", "exit 1");
+  const auto after = submit("--time 1h --after " + ended, "true");
+  REQUIRE(reaches(after, "cancelled"));
+  REQUIRE(eventually([&] { return task(live)["state"] == "failed"; }));
+
+  CHECK_THAT(heddle("retry --time 2h " + after), Complains(1, {"retry that first"}));
+  CHECK_THAT(heddle("retry --time 2h --task 1 " + live), Complains(1, {"cancel them first"}));
+  CHECK_THAT(heddle("retry --time 2h --task 9 " + ended), Complains(1, {"no task 9"}));
+  for (const auto& job : {live, ended, after}) CHECK(limit(job) == 3600);
+
+  for (const auto& job : {live, ended}) {
+    CHECK_THAT(heddle("retry --time 2h " + job).err, Contains("new time limit"));
+    CHECK(limit(job) == 7200);
+  }
+  REQUIRE(reaches(ended, "failed"));
+  heddle("retry " + ended);
+  CHECK(limit(ended) == 7200);
+}
+
 TEST_CASE_METHOD(Lab, "a task that is given more time outlives its first limit") {
   const auto job = submit("--time 3s", "echo $$ > pid; await done");
   pid_in("pid");

@@ -67,8 +67,9 @@ class Client {
   /// 1. It may throw, to end the call that waits, but must not use the client.
   void on_outage(std::function<void(std::string_view why, std::uint32_t tries)> notice);
 
-  /// Returns once the job is on the manager's disk. It inherits this process's environment and
-  /// folder. `attach` is as in `Watcher`, for a caller that is about to watch the job.
+  /// Returns once the job is on the manager's disk. It inherits this process's environment, folder,
+  /// umask and soft limits, and keeps the text of a script that its command names.
+  /// `attach` is as in `Watcher`, for a caller that is about to watch the job.
   JobId submit(JobSpec spec, bool attach = false);
   /// Blocks until the job is final.
   JobSummary wait(JobId job);
@@ -80,7 +81,10 @@ class Client {
   void cancel(JobId job, std::vector<TaskRange> tasks);
   /// Runs ended tasks again, with their full retries, and returns how many. The job keeps its id.
   /// If `which` chooses none, they are all that did not succeed.
-  std::uint32_t retry(JobId job, Retry which = {});
+  /// The owner's retry takes the job's script as the file is now. `on_script` is told, in words,
+  /// which text will run.
+  std::uint32_t retry(JobId job, Retry which = {},
+                      const std::function<void(std::string_view)>& on_script = {});
   /// Starts no more of its tasks until `release`. Those that run go on.
   void hold(JobId job);
   void release(JobId job);
