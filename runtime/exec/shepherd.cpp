@@ -15,6 +15,7 @@
 #include "protocol/overloaded.hpp"
 #include "runtime/exec/family.hpp"
 #include "runtime/exec/keeper_protocol.hpp"
+#include "runtime/exec/script_guard.hpp"
 #include "runtime/exec/spawn.hpp"
 #include "runtime/exec/switchboard.hpp"
 #include "runtime/exec/tenure.hpp"
@@ -66,8 +67,10 @@ class Shepherd {
     launch.env[keeper_variable] = keeper_id_;
     std::optional<TaskCgroup> cgroup;
     std::optional<Switchboard> channels;
+    std::optional<ScriptGuard> script;
     Leader leader;
     try {
+      script.emplace(launch);
       cgroup.emplace(cgroups_.make(launch, std::move(start.denied)));
       auto [out, err] = logs_.create(launch.key);
       // The keeper has looked too, but making those may have taken long.
@@ -82,6 +85,7 @@ class Shepherd {
       return {State::failed, exit_code::heddle_error, fault.what()};
     }
     auto outcome = watch(Family{std::move(leader), launch, *cgroup, leases_}, launch, *channels);
+    script->review(outcome);
     linger(*channels, launch.key, outcome);
     return outcome;
   }

@@ -108,11 +108,13 @@ void become_user(const std::string& user, const Berth& berth) {
     become_user(launch.user, berth);
     // First, so that the folders of output files do not stand in for a missing --cwd.
     const Command command{launch};
+    command.adopt_umask();
     if (!launch.output_files.empty()) start_scribe(launch.output_files);
     if (launch.enclosure) leave_usher_behind();
     command.exec();
     throw command.explain(errno);
   } catch (const BadCommand& fault) {
+    note_in_output(launch, fault);
     complain(berth, fault.what(), fault.exit_code());
   } catch (const std::exception& fault) {
     complain(berth, fault.what(), exit_code::heddle_error);
@@ -135,7 +137,9 @@ Leader start_apart(const Launch& launch, const Streams& streams, const TaskCgrou
 }
 
 Launch enclosed(Launch launch) {
+  const auto words = launch.command.size();
   if (launch.enclosure) launch.command = enclosed_command(launch);
+  if (launch.script) launch.script->argument += launch.command.size() - words;
   return launch;
 }
 

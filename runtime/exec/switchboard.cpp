@@ -60,6 +60,7 @@ channel::Answer Switchboard::admit(std::uint64_t guest, const channel::Open& ope
   launch.command = open.command;
   launch.input = open.input;
   launch.output_files.clear();
+  launch.script.reset();
   if (!open.terminal_type.empty()) launch.env["TERM"] = open.terminal_type;
 
   Streams streams;
