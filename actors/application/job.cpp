@@ -23,6 +23,7 @@ Job::Job(std::shared_ptr<const JobSpec> spec, const std::string& user, Admission
                .held_by = spec_->hold ? user : ""},
       backlog_{*spec_, std::exchange(admission_.sites, {})} {
   summary_.counts.total = backlog_.size();
+  if (spec_->script) summary_.script = spec_->script->path;
   if (spec_->gang) gang_.emplace();
 }
 

@@ -41,6 +41,8 @@ class Job {
   /// In a user's name. With none, it is released.
   void hold(std::string user) { summary_.held_by = std::move(user); }
   void revise(const Revision& revision, bool exempt);
+  /// For the attempts to come. Only the text of its script may differ.
+  void replace_spec(std::shared_ptr<const JobSpec> spec) { spec_ = std::move(spec); }
 
   // From the root.
   void hear(const Site& site) { backlog_.learn(site); }

@@ -8,6 +8,7 @@
 #include "protocol/limits.hpp"
 #include "protocol/overloaded.hpp"
 #include "protocol/text.hpp"
+#include "runtime/agent/allotment.hpp"
 
 namespace heddle {
 
@@ -128,6 +129,7 @@ void Agent::on_launch(Launch launch) {
     launch.port = ports_.take(loop_.now());
     launch.env["HEDDLE_PORT"] = std::to_string(launch.port);
   }
+  tell_allotment(launch);
   runs_->launch(std::move(launch));
 }
 

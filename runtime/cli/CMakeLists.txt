@@ -1,5 +1,6 @@
 heddle_library(cli
   SOURCES amending_verbs.cpp attachment.cpp clock_text.cpp cluster_verbs.cpp command_line.cpp
+          common_options.cpp
           completions/bash.cpp completions/fish.cpp completions/grammar.cpp completions/zsh.cpp
           completions_verb.cpp console.cpp daemon_verbs.cpp exec_verb.cpp feeder.cpp file_verbs.cpp
           help.cpp input_source.cpp interruption.cpp invocation.cpp job_file.cpp job_verbs.cpp

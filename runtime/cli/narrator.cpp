@@ -63,7 +63,7 @@ std::string describe_failure(const TaskStatus& attempt) {
 
 std::optional<std::string> Narrator::attempt_changed(const TaskStatus& attempt) {
   const auto state = attempt.state;
-  if (!is_final(state) || state == State::succeeded) return {};
+  if (!is_final(state) || (state == State::succeeded && attempt.message.empty())) return {};
   if (state == State::preempted || state == State::cancelled) return interrupted(attempt);
   ++failures_;
   // A lone task's own exit code speaks for itself, as it would in a shell.

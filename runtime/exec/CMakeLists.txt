@@ -5,5 +5,6 @@ heddle_library(exec
           keeper_launcher.cpp keeper_protocol.cpp leases.cpp log_pruning.cpp logs.cpp processes.cpp
           scribe.cpp shepherd.cpp shepherd_pool.cpp spawn.cpp switchboard.cpp system.cpp
           task_cgroup.cpp tenure.cpp usher.cpp
+          environment.cpp script_guard.cpp
   SCHEMA keeper.capnp
   USES heddle_devices heddle_net)

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "protocol/task_context.hpp"
 #include "protocol/text.hpp"
 #include "runtime/http/body.hpp"
 #include "runtime/spark/settings.hpp"
@@ -101,6 +102,9 @@ JobDraft read_submission(const Value& body) {
   draft.spec.cwd = "/";
   draft.spec.env["PATH"] = plain_path;
   apply_settings(draft, settings);
+  for (const std::string name : {"HOME", "LOGNAME", "USER"}) {
+    if (!draft.spec.env.contains(name)) draft.spec.env[from_node_variable] += name + ',';
+  }
   return draft;
 }
 

@@ -47,7 +47,7 @@ class JobDesk {
   /// In this user's name. With none, releases it.
   void hold(JobId job, const std::string& user, const Answer& answer);
   void revise(const Identity& caller, JobId job, const Revision& revision, const Answer& answer);
-  void retry(const Identity& caller, JobId job, const Retry& which, const Answer& answer);
+  void retry(const Identity& caller, wire::RetryTasks call, const Answer& answer);
 
   /// Cancels every job, and refuses new ones.
   void close(const std::string& why);
@@ -97,7 +97,9 @@ class JobDesk {
   /// `change` may throw `Error` to refuse. If the job ends first, `otherwise` is called instead.
   void amend(JobId job, std::function<wire::Body(Job&)> change, const Answer& answer,
              std::function<void()> otherwise);
-  void reopen(const Identity& caller, JobId job, const TaskSet& tasks, const Answer& answer);
+  TaskSet retriable_tasks(const wire::RetryTasks& call) const;
+  void run_again(const Identity& caller, const wire::RetryTasks& call, const Answer& answer);
+  void reopen(const Identity& caller, const wire::RetryTasks& call, const Answer& answer);
   void revise_finished(const Identity& caller, JobId job, const Revision& revision,
                        const Answer& answer);
   void meter(const JobSummary& job, std::span<const AttemptRecord> attempts);

@@ -159,7 +159,7 @@ class Manager::Desks {
 
   void serve(const Identity& caller, wire::RetryTasks& retry, const Reply& reply) {
     require_owner(caller, jobs_.record_of(retry.job).summary(), *config_, "retry it");
-    jobs_.retry(caller, retry.job, retry.which, confirming(reply));
+    jobs_.retry(caller, std::move(retry), confirming(reply));
   }
 
   void serve(const Identity& caller, wire::Hold& hold, const Reply& reply) {

@@ -16,6 +16,7 @@
 #include "protocol/process_text.hpp"
 #include "protocol/signals.hpp"
 #include "protocol/text.hpp"
+#include "runtime/manager/context_checks.hpp"
 
 namespace heddle {
 namespace {
@@ -209,6 +210,7 @@ JobSpec vet(JobSpec job) {
   check_hosts(job);
   check_command(job);
   check_streams(job);
+  check_context(job);
   if (!job.image.empty()) check_image(job.image, job.command);
 
   if (job.name.empty()) {

@@ -2,6 +2,8 @@
 
 import base64
 import json
+import os
+import pwd
 import re
 import unittest
 
@@ -36,6 +38,14 @@ class Jobs(ApiCase):
         self.cluster.start_manager()
         self.connect()
         self.assertEqual(self.get(f"jobs/{job}"), ended)
+
+    def test_a_job_gets_the_home_and_name_of_its_account(self):
+        account = pwd.getpwuid(os.geteuid())
+        for given, home in (({}, account.pw_dir), ({"HOME": "/given"}, "/given")):
+            job = self.cluster.submit("echo $HOME $USER $LOGNAME", env=given)
+            self.get(f"jobs/{job}?wait=30")
+            self.assertEqual(self.read_all(f"jobs/{job}/tasks/0/logs?").decode().split(),
+                             [home, account.pw_name, account.pw_name])
 
     def test_a_wait_that_runs_out_says_why_the_job_waits(self):
         job = self.cluster.submit(hold=True)

@@ -14,7 +14,7 @@ heddle_tests(cluster
           interactive_test.cpp jobs_test.cpp login_test.cpp newcomer_test.cpp
           outage_test.cpp output_files_test.cpp
           partition_test.cpp recovery_test.cpp shortcut_test.cpp simulate_test.cpp store_test.cpp
-          sweeps_test.cpp users_test.cpp
+          sweeps_test.cpp users_test.cpp context_test.cpp scripts_test.cpp
   USES heddle_test_cluster SQLite::SQLite3)
 
 add_test(NAME demo COMMAND ${PROJECT_SOURCE_DIR}/examples/demo/run $<TARGET_FILE:heddle_program>)

@@ -122,6 +122,7 @@ void run_container() {
   }
   std::set<std::string> fixed;
   for (const auto& [name, value] : env) fixed.insert(name);
+  fixed.erase("OMP_NUM_THREADS");  // The application may know better.
   for (const auto& variable : site.defaults()) env.emplace(variable.name(), variable.value());
   find_java(env);
   ::clearenv();
