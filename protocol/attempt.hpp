@@ -72,7 +72,6 @@ struct Launch {
   std::uint16_t port = 0;                 ///< The agent's choice.
   std::vector<std::string> output_files;  ///< None, one for both streams, or one for each.
   std::optional<Enclosure> enclosure;
-  std::int64_t memory_mb = 0;  ///< What is booked for it.
   std::optional<ScriptCopy> script;
   std::optional<std::uint32_t> umask;
   std::map<std::string, std::int64_t> soft_limits;
@@ -153,7 +152,6 @@ enum class EndCause : std::uint8_t {
   missing,  ///< The node lacks its folder, program or user. Another node may have them.
   node,     ///< The node could not have started any task.
   device,   ///< A device failed under it.
-  manager,  ///< A manager lost track of it.
 };
 
 struct Outcome {

@@ -456,11 +456,10 @@ struct Launch {
   port @18 :UInt16;
   outputFiles @19 :List(Text);
   enclosure @20 :List(Enclosure);  # optional
-  memoryMb @21 :Int64;
-  script @22 :List(ScriptCopy);  # optional
-  umask @23 :List(UInt32);  # optional
-  softLimits @24 :List(SoftLimit);
-  attached @25 :Bool;
+  script @21 :List(ScriptCopy);  # optional
+  umask @22 :List(UInt32);  # optional
+  softLimits @23 :List(SoftLimit);
+  attached @24 :Bool;
 }
 
 # An attempt that ends within `grace` of this signal, or is evicted, ends as preempted.
@@ -475,7 +474,7 @@ struct Vitals {
 }
 struct FreePort { key @0 :AttemptKey; port @1 :UInt32; }  # 0 if the node has none.
 
-enum EndCause { own @0; missing @1; node @2; device @3; manager @4; }
+enum EndCause { own @0; missing @1; node @2; device @3; }
 struct Outcome {
   state @0 :State;
   exitCode @1 :Int32;

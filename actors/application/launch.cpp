@@ -5,7 +5,6 @@
 
 #include <boost/algorithm/string/replace.hpp>
 
-#include "protocol/amounts.hpp"
 #include "protocol/text.hpp"
 
 namespace heddle {
@@ -49,7 +48,6 @@ Launch launch_of(const JobSpec& spec, const Admission& admission, const std::str
       .window = spec.window,
       .wants_port = spec.port,
       .output_files = status.output_files,
-      .memory_mb = std::llround(amount_of(admission.size, kind::memory)),
       .script = spec.script,
       .umask = spec.umask,
       .soft_limits = spec.soft_limits};

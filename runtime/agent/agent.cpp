@@ -8,6 +8,7 @@
 #include "protocol/limits.hpp"
 #include "protocol/overloaded.hpp"
 #include "protocol/text.hpp"
+#include "runtime/agent/allotment.hpp"
 
 namespace heddle {
 
@@ -145,6 +146,7 @@ void Agent::on_launch(Launch launch) {
   }
   // The manager has yet to hear of it.
   if (const auto why = launcher_.trouble(); !why.empty()) return runs_->refuse(launch.key, why);
+  tell_allotment(launch);
   runs_->launch(std::move(launch));
 }
 

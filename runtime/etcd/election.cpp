@@ -29,6 +29,8 @@ Member member_in(std::string_view text) {
   return {std::string{take_line(text)}, std::string{take_line(text)}, std::string{take_line(text)}};
 }
 
+std::string format_of(const std::string& realm) { return fmt::format("{}\n{}", store_version, realm); }
+
 /// The value is the store's version, and then the realm.
 std::string realm_in(const pb::Entry& format) {
   std::string_view text = format.value();
@@ -89,7 +91,7 @@ Roster Election::take_part() {
   check_membership(roster);
   if (roster.realm.empty()) found();
   const bool has_changed = enlist(roster) || !roster.leader;
-  if (!roster.leader) stand();
+  if (!roster.leader) stand(roster.realm);
   return has_changed ? observe() : roster;
 }
 
@@ -133,7 +135,7 @@ void Election::found() {
   const auto key = client_->target().format_key();
   pb::Transaction founding;
   require_creation_at(founding, key, 0);
-  add_put(founding, key, fmt::format("{}\n{}", store_version, random_token().substr(0, 16)));
+  add_put(founding, key, format_of(random_token().substr(0, 16)));
   client_->commit(founding);
 }
 
@@ -149,7 +151,7 @@ bool Election::enlist(const Roster& roster) {
   return true;
 }
 
-void Election::stand() {
+void Election::stand(const std::string& realm) {
   const auto& target = client_->target();
   const auto asked = Term::now();
   lease_ = client_->grant(limits::leader_lease);
@@ -157,6 +159,8 @@ void Election::stand() {
   require_creation_at(candidacy, target.leader_key(), 0);
   add_put(candidacy, target.leader_key(), to_text(self_), lease_);
   add_put(candidacy, target.head_key(), "0");
+  // It will write in its own format, which an earlier release must not take over.
+  if (!realm.empty()) add_put(candidacy, target.format_key(), format_of(realm));
   const auto outcome = client_->commit(candidacy);
   if (outcome.held())
     term_ =

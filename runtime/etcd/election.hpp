@@ -56,7 +56,7 @@ class Election {
   void check_membership(const Roster& roster);
   /// Returns whether it had to.
   bool enlist(const Roster& roster);
-  void stand();
+  void stand(const std::string& realm);
   void resign();
 
   std::unique_ptr<Client> client_;

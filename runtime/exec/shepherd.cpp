@@ -16,6 +16,7 @@
 #include "runtime/exec/family.hpp"
 #include "runtime/exec/keeper_protocol.hpp"
 #include "runtime/exec/log_writer.hpp"
+#include "runtime/exec/script_guard.hpp"
 #include "runtime/exec/spawn.hpp"
 #include "runtime/exec/switchboard.hpp"
 #include "runtime/exec/tenure.hpp"
@@ -68,8 +69,10 @@ class Shepherd {
     std::optional<TaskCgroup> cgroup;
     std::optional<Switchboard> channels;
     std::optional<LogWriter> log;
+    std::optional<ScriptGuard> script;
     Leader leader;
     try {
+      script.emplace(launch);
       cgroup.emplace(cgroups_.make(launch, std::move(start.denied)));
       Streams streams;
       log.emplace(logs_, launch, streams);
@@ -86,6 +89,7 @@ class Shepherd {
     }
     auto outcome =
         watch(Family{std::move(leader), launch, *cgroup, leases_}, launch, *channels, *log);
+    script->review(outcome);
     linger(*channels, outcome);
     log->drain(channels->unread());
     if (outcome.state == State::succeeded || outcome.state == State::failed)

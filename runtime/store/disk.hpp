@@ -7,7 +7,7 @@
 namespace heddle {
 
 /// The format that this release writes: SQLite's `user_version`, etcd's `format`, and an export's.
-inline constexpr int store_version = 1;
+inline constexpr int store_version = 2;
 
 /// The seam between the manager and what outlasts it: values by key. Calls block, come one at a
 /// time from any thread, and throw `Error`.

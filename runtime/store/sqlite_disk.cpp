@@ -74,6 +74,8 @@ class SqliteDisk final : public Disk {
   void write(const Batch& batch) override {
     try {
       execute("BEGIN");
+      // With the first write, so that the release before still opens a store that was only read.
+      if (is_earlier_) execute(fmt::format("PRAGMA user_version = {}", store_version));
       for (const auto& [first, last] : batch.erasures()) {
         bind_text(erase_, 1, first);
         bind_text(erase_, 2, last);
@@ -86,6 +88,7 @@ class SqliteDisk final : public Disk {
         run(put_);
       }
       execute("COMMIT");
+      is_earlier_ = false;
     } catch (const Error&) {
       ::sqlite3_exec(database_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
       // On a full disk this may let the log be used again from its start.
@@ -105,6 +108,7 @@ class SqliteDisk final : public Disk {
           "the store {} is of version {}, and this Heddle reads up to {}; run the newer release",
           name_, version, store_version)};
     }
+    is_earlier_ = !is_new && version < store_version;
   }
 
   int check(int status) const {
@@ -137,6 +141,7 @@ class SqliteDisk final : public Disk {
 
   std::string name_;
   std::unique_ptr<sqlite3, Closer> database_;
+  bool is_earlier_ = false;
   Statement put_;
   Statement erase_;
 };

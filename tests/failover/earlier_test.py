@@ -74,6 +74,8 @@ class EarlierVersions(unittest.TestCase):
                 urllib.request.urlopen(f"http://{self.cluster.members['e1']}/v3/kv/put", line).close()
             self.cluster.add_manager("m1")
             self.check_whole()
+            self.assertEqual(self.cluster.etcdctl("get", "/heddle/format", "--print-value-only").split()[0],
+                             sorted(FIXTURES.glob("version-*.etcd"))[-1].stem.removeprefix("version-"))
 
     def test_exports(self):
         for file in self.each_fixture("version-*.heddle"):

@@ -2,6 +2,8 @@
 
 #include <catch2/catch.hpp>
 
+#include "protocol/limits.hpp"
+#include "protocol/text.hpp"
 #include "runtime/loop/virtual_loop.hpp"
 #include "runtime/manager/manager.hpp"
 #include "runtime/manager/tokens.hpp"
@@ -70,6 +72,18 @@ TEST_CASE_METHOD(EarlierStore, "a manager goes on from an earlier store") {
   loop.advance(2min);
   CHECK(job(4).summary().counts.pending() == 3);
   CHECK(job(5).summary().state == State::pending);
+}
+
+TEST_CASE("an earlier store is marked with this version once it is written to") {
+  const TempFolder folder;
+  const auto version_on_disk = [&] {
+    constexpr std::size_t last_byte_of_user_version = 63;
+    return int{read_file(folder.path() / "store.db", limits::mib).at(last_byte_of_user_version)};
+  };
+  copy_of_version(1, folder);
+  CHECK(version_on_disk() == 1);
+  open_sqlite_disk(folder.path() / "store.db")->write({});
+  CHECK(version_on_disk() == store_version);
 }
 
 // Not through a manager, which forgets usage by the calendar.
