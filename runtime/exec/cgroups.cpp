@@ -92,15 +92,15 @@ TaskCgroup Cgroups::make(const Launch& launch, std::vector<Launcher::DeviceNode>
   try {
     return {files_,
             homes_,
-            name_of(launch.key),
+            name_of(launch.key, ::getpid()),
             {launch.cpus, launch.memory_limit_mb, std::move(denied)}};
   } catch (const Error& fault) {
     throw Error{fmt::format("the node cannot isolate the task: {}", fault.what())};
   }
 }
 
-void Cgroups::remove(const AttemptKey& key) const {
-  for (const auto& parent : parents_) files_.remove(parent / name_of(key));
+void Cgroups::remove(const AttemptKey& key, pid_t shepherd) const {
+  for (const auto& parent : parents_) files_.remove(parent / name_of(key, shepherd));
 }
 
 bool Cgroups::sweep() const {
@@ -161,8 +161,8 @@ void Cgroups::record(const fs::path& parent) {
   parents_.insert(parent);
 }
 
-std::string Cgroups::name_of(const AttemptKey& key) const {
-  return fmt::format("{}{}-{}.{}.{}", prefix_, key.epoch, key.job, key.task, key.number);
+std::string Cgroups::name_of(const AttemptKey& key, pid_t shepherd) const {
+  return fmt::format("{}{}-{}.{}", prefix_, key.epoch, key.job, shepherd);
 }
 
 }  // namespace heddle::keeper

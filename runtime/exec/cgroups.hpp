@@ -34,10 +34,10 @@ class Cgroups {
   /// Limits the memory of all tasks together, if that can be enforced. Throws `Error`.
   void hold_tasks_to(std::int64_t megabytes);
 
-  /// Throws `Error`.
+  /// It is named for the job and this process. Throws `Error`.
   TaskCgroup make(const Launch& launch, std::vector<Launcher::DeviceNode> denied) const;
   /// For an attempt whose `TaskCgroup` died with its shepherd.
-  void remove(const AttemptKey& key) const;
+  void remove(const AttemptKey& key, pid_t shepherd) const;
   /// Removes all cgroups of this state folder's keepers. False if a process hangs in one.
   bool sweep() const;
 
@@ -52,7 +52,7 @@ class Cgroups {
   void record(const std::filesystem::path& parent);
   /// The pool is the one parent of all tasks' memory cgroups.
   void make_pool(const CgroupFolder& home);
-  std::string name_of(const AttemptKey& key) const;
+  std::string name_of(const AttemptKey& key, pid_t shepherd) const;
 
   const CgroupFiles& files_;
   std::filesystem::path record_;

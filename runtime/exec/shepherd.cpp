@@ -30,6 +30,19 @@ using namespace std::chrono_literals;
 constexpr auto short_linger = 1s;
 constexpr auto long_linger = 10s;  // A quick command may end before its client has connected.
 
+constexpr auto quick = 50ms;
+
+/// What a cgroup was made for.
+struct CgroupTerms {
+  std::uint64_t epoch = 0;
+  JobId job = 0;
+  double cpus = 0;
+  std::int64_t memory_limit_mb = 0;
+  std::vector<Launcher::DeviceNode> denied;
+
+  bool operator==(const CgroupTerms&) const = default;
+};
+
 class Shepherd {
  public:
   Shepherd(Descriptor keeper, const Cgroups& cgroups, const Logs& logs, const Leases& leases,
@@ -52,43 +65,59 @@ class Shepherd {
   void serve() {
     while (keeper_) {
       if (inbox_.empty()) {
+        pollfd next_order{keeper_.get(), POLLIN};
+        if (cgroup_ && ::poll(&next_order, 1, quick.count()) == 0) cgroup_.reset();
         receive();
         continue;
       }
       auto message = std::move(inbox_.front());
       inbox_.pop_front();
       // Anything else is an order that crossed its attempt's end.
-      if (auto* start = std::get_if<Start>(&message)) tell(Ended{start->launch.key, run(*start)});
+      if (auto* start = std::get_if<Start>(&message)) see_through(*start);
     }
   }
 
  private:
+  /// Making and removing a cgroup is a fifth of a short task's cost, so a job's next task gets the
+  /// last one's. Not one with a memory limit, which what that task left could count against.
+  void see_through(Start& start) {
+    const auto& launch = start.launch;
+    const CgroupTerms next{launch.key.epoch, launch.key.job, launch.cpus, launch.memory_limit_mb,
+                           start.denied};
+    if (std::exchange(terms_, next) != next) cgroup_.reset();
+    const auto began = Clock::now();
+    auto outcome = run(start);
+    if (outcome.state != State::succeeded || launch.memory_limit_mb > 0 ||
+        Clock::now() - began > quick)
+      cgroup_.reset();
+    tell(Ended{launch.key, std::move(outcome)});
+  }
+
   Outcome run(Start& start) {
     auto& launch = start.launch;
     launch.env[keeper_variable] = keeper_id_;
-    std::optional<TaskCgroup> cgroup;
     std::optional<Switchboard> channels;
     std::optional<LogWriter> log;
     std::optional<ScriptGuard> script;
     Leader leader;
     try {
       script.emplace(launch);
-      cgroup.emplace(cgroups_.make(launch, std::move(start.denied)));
+      if (!cgroup_) cgroup_.emplace(cgroups_.make(launch, std::move(start.denied)));
       Streams streams;
       log.emplace(logs_, launch, streams);
       // The keeper has looked too, but making those may have taken long.
       if (leases_.have_run_out_for(launch)) return {.message = lease_ran_out};
-      channels.emplace(launch, *cgroup, [this](std::uint64_t ticket, channel::Answer answer) {
+      channels.emplace(launch, *cgroup_, [this](std::uint64_t ticket, channel::Answer answer) {
         tell(Answer{ticket, std::move(answer)});
       });
       leader = channels->start_task(std::move(streams));
     } catch (const BadCommand& fault) {
-      return failure_to_start(fault, launch, cgroup.value());
+      return failure_to_start(fault, launch, cgroup_.value());
     } catch (const Error& fault) {
       return {.state = State::failed, .message = fault.what(), .cause = EndCause::node};
     }
     auto outcome =
-        watch(Family{std::move(leader), launch, *cgroup, leases_}, launch, *channels, *log);
+        watch(Family{std::move(leader), launch, *cgroup_, leases_}, launch, *channels, *log);
     script->review(outcome);
     linger(*channels, outcome);
     log->drain(channels->unread());
@@ -198,6 +227,8 @@ class Shepherd {
   const Logs& logs_;
   const Leases& leases_;
   const std::string& keeper_id_;
+  std::optional<TaskCgroup> cgroup_;
+  CgroupTerms terms_;
   Descriptor deaths_;
   FrameReader reader_;
   std::deque<Message> inbox_;

@@ -122,7 +122,7 @@ void ShepherdPool::bury(pid_t pid) {
   dead.mapped().link->close();
   if (const auto& attempt = dead.mapped().attempt) {
     running_.erase(*attempt);
-    orphaned_.push_back(*attempt);
+    orphaned_[*attempt] = pid;
   }
 }
 
@@ -134,8 +134,8 @@ void ShepherdPool::kill_orphans() {
     return child.pid == errand_ || shepherds_.contains(child.pid);
   });
   if (orphans.empty()) {
-    for (const auto& key : std::exchange(orphaned_, {})) {
-      cgroups_.remove(key);
+    for (const auto& [key, shepherd] : std::exchange(orphaned_, {})) {
+      cgroups_.remove(key, shepherd);
       handlers_.on_ended(
           {key, {.message = "its shepherd process died", .output = logs_.finish(key)}});
     }

@@ -69,7 +69,8 @@ class ShepherdPool {
   std::map<pid_t, Shepherd> shepherds_;  ///< Until they are reaped, so each pid is still theirs.
   std::vector<pid_t> idle_;
   std::map<AttemptKey, pid_t> running_;
-  std::vector<AttemptKey> orphaned_;  ///< Their shepherds died, and their processes may not have.
+  std::map<AttemptKey, pid_t>
+      orphaned_;  ///< Their shepherds died, and their processes may not have.
   pid_t errand_ = 0;
   std::function<void()> after_errand_;
 

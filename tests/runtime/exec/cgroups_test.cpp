@@ -23,7 +23,9 @@ Launch launch_with(double cpus, std::int64_t memory_limit_mb) {
           .memory_limit_mb = memory_limit_mb};
 }
 
-fs::path task(const char* file = "") { return fs::path{"heddle-k-tasks/heddle-k-3-7.0.1"} / file; }
+fs::path task(const char* file = "") {
+  return fs::path{"heddle-k-tasks/heddle-k-3-7." + std::to_string(::getpid())} / file;
+}
 
 TEST_CASE("a process's cgroups are found among the mounts") {
   const auto* mounts =
