@@ -69,8 +69,11 @@ Job::Sequel Job::weigh(Running& ended, const Outcome& outcome) {
     if (hosts.size() == hosts_remembered) hosts.erase(hosts.begin());
     hosts.push_back(task.node);
   }
-  if (result == Result::not_started && !ended.last_resort && exclusions_.has_hope() &&
-      !is_withdrawn(task.index) && ended.losses + 1 < limits::losses) {
+  // What is missing on the last node that could have had it is the job's own mistake.
+  const bool blames_node =
+      outcome.cause == EndCause::node || (!ended.last_resort && exclusions_.has_hope());
+  if (result == Result::not_started && blames_node && !is_withdrawn(task.index) &&
+      ended.losses + 1 < limits::losses) {
     ++ended.losses;
     task.state = State::lost;
     task.exit_code.reset();

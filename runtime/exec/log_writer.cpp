@@ -148,7 +148,7 @@ Outcome LogWriter::finish(Outcome outcome) {
   if (!outcome.message.empty()) return outcome;
   if (lost_ > 0) {
     outcome.message = loss + "; --output has them";
-  } else if (is_trimmed(out.file) || is_trimmed(err.file)) {
+  } else if (!launch_.attached && (is_trimmed(out.file) || is_trimmed(err.file))) {
     outcome.message =
         "its node's disk was short, so the node has kept only the beginning and the end of its "
         "output";

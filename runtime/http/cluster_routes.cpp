@@ -73,7 +73,7 @@ void devices(const Backstage&, Exchange& exchange, const Cluster& cluster) {
 std::set<std::string_view> troubled_nodes(const Cluster& cluster) {
   std::set<std::string_view> names;
   for (const auto& node : cluster.nodes) {
-    if (node.state != NodeState::ready) names.insert(node.name);
+    if (node.state != NodeState::ready || !node.fault.empty()) names.insert(node.name);
   }
   for (const auto& device : cluster.devices) {
     if (device.state == DeviceState::unhealthy) names.insert(device.node);

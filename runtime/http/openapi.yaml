@@ -162,6 +162,7 @@ paths:
           headers:
             Heddle-Attempt: {description: 0 if the task has not started, schema: {type: integer}}
             Heddle-Next: {description: The next read's `from`, schema: {type: integer}}
+            Heddle-Skipped: {description: "The bytes that the node has dropped here, if any. The body then begins with a line that says so", schema: {type: integer}}
             Heddle-Complete: {description: Whether nothing will follow, schema: {type: boolean}}
           content: {application/octet-stream: {schema: {type: string, format: binary}}}
         default: {$ref: "#/components/responses/Error"}
@@ -498,6 +499,7 @@ components:
         enforces: {$ref: "#/components/schemas/Texts"}
         address: {type: string}
         reason: {type: string}
+        unhealthy: {type: boolean, description: "It has drained itself, and resumes by itself"}
         devices: {type: array, items: {$ref: "#/components/schemas/Device"}}
     Device:
       type: object

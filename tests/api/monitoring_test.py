@@ -23,7 +23,7 @@ class Metrics(ApiCase):
         return sum(float(value) for has, value in lines if all(f'{key}="{text}"' in has for key, text in labels.items()))
 
     def test_they_count_what_happens_and_name_no_job(self):
-        self.reaches(self.cluster.submit("false", retries=1, prefer="a1", name="secret plan"), "failed")
+        self.reaches(self.cluster.submit("false", retries=1, require="a1", name="secret plan"), "failed")
         self.assertEqual(self.value("allocations_total", queue="root.default", locality="node"), 2)
         self.assertEqual(self.value("allocation_latency_seconds_count"), 2)
         self.assertEqual(self.value("attempts_ended_total", state="failed"), 2)
@@ -43,6 +43,13 @@ class Metrics(ApiCase):
         self.assertEqual((self.value("devices", type="gpu", state="free"), self.value("nodes", state="ready")), (2, 2))
         self.assertNotIn("secret", self.text())
         self.assertEqual(self.fetch("GET", "/healthz").body, b"ok\n")
+
+    def test_a_failing_node_is_named_and_its_job_is_not(self):
+        script = '[ "$HEDDLE_NODE" != a1 ] && sleep 0.2'
+        self.reaches(self.cluster.submit(script, tasks=30, retries=1, name="secret plan"), "succeeded")
+        self.assertEqual(self.value("node_avoided", node="a1", reason="tasks_fail"), 1)
+        self.assertEqual(self.value("node_unhealthy"), 0)
+        self.assertNotIn("secret", self.text())
 
     def test_a_preemption_is_counted(self):
         (self.cluster.folder / "heddle.toml").write_text("[queues.default]\n[queues.ml]\n[preemption]\nenabled = true\n")

@@ -112,7 +112,7 @@ TEST_CASE_METHOD(ContextLab, "a task is told its CPUs, its memory and the thread
   CHECK(threads("--cpus 8") == "5\n");
 }
 
-TEST_CASE_METHOD(ContextLab, "--output has the cause when the command cannot be run") {
+TEST_CASE_METHOD(ContextLab, "the file of --output has the cause when the command cannot be run") {
   CHECK_THAT(heddle("run --output logs/out -- no-such-tool"), Complains(127, {"not found"}));
   CHECK_THAT(read("logs/out"), Contains("heddle: the command 'no-such-tool' was not found"));
   write("plain");

@@ -72,6 +72,15 @@ TEST_CASE_METHOD(ThreeNodes, "a task that has only one node is not tried there t
   CHECK(cluster.task(job, 0).attempts == 1);
 }
 
+TEST_CASE_METHOD(ThreeNodes, "a task waits for its only node, if that can start nothing") {
+  cluster.break_node("bad", NodeFault::cannot_start);
+  const auto job = cluster.submit({.require = {"bad"}});
+  CHECK(node_named(cluster, "bad").fault == "cannot_start");
+  cluster.break_node("bad", NodeFault::none);
+  cluster.advance(63s);
+  CHECK(cluster.job(job).state == State::succeeded);
+}
+
 TEST_CASE_METHOD(ThreeNodes, "each retry goes to a node that the task has not failed on") {
   const auto job = cluster.submit({.prefer = {"n1"}, .retries = 3}, Script{1s, 3});
   cluster.advance(50s);

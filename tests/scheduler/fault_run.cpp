@@ -278,7 +278,9 @@ void FaultRun::check_ending(const Order& order, const std::vector<JobSummary>& j
     const bool succeeded = job.state == State::succeeded;
     const auto tries = order.spec.gang && !succeeded ? std::accumulate(runs.begin(), runs.end(), 0U)
                                                      : std::ranges::min(runs);
-    REQUIRE(tries > (succeeded ? 0 : order.spec.retries));
+    // But a program that the job's only open node lacks has.
+    REQUIRE(
+        (tries > (succeeded ? 0 : order.spec.retries) || (!succeeded && mayhem_.has_broken_any())));
   }
   if (cluster_.task(job.id, 0).preemptions > 0)
     reached_.insert(order.spec.gang ? "a gang that was preempted" : "a task that was preempted");

@@ -27,6 +27,7 @@ class Mayhem {
   int failovers() const { return failovers_; }
   /// Whether tasks have had cause to fail there.
   bool has_broken(const std::string& node) const { return broken_.contains(node); }
+  bool has_broken_any() const { return !broken_.empty(); }
 
  private:
   using Deed = std::function<void()>;
