@@ -4,8 +4,8 @@
 
 #include "protocol/text.hpp"
 #include "runtime/client/follower.hpp"
-#include "runtime/client/log_files.hpp"
 #include "runtime/client/inheritance.hpp"
+#include "runtime/client/log_files.hpp"
 #include "runtime/client/script.hpp"
 #include "runtime/client/socket_line.hpp"
 #include "runtime/net/secret.hpp"

@@ -29,7 +29,9 @@ Member member_in(std::string_view text) {
   return {std::string{take_line(text)}, std::string{take_line(text)}, std::string{take_line(text)}};
 }
 
-std::string format_of(const std::string& realm) { return fmt::format("{}\n{}", store_version, realm); }
+std::string format_of(const std::string& realm) {
+  return fmt::format("{}\n{}", store_version, realm);
+}
 
 /// The value is the store's version, and then the realm.
 std::string realm_in(const pb::Entry& format) {
