@@ -2,7 +2,7 @@
 heddle_library(policy
   SOURCES
     application/application.cpp application/backlog.cpp application/exclusions.cpp
-    application/gang.cpp application/job.cpp application/job_failures.cpp
+    application/gang.cpp application/job.cpp application/job_failures.cpp application/job_series.cpp
     application/job_amendments.cpp application/launch.cpp application/output_files.cpp
     device/lifecycle.cpp
     node/node_health.cpp node/presence.cpp

@@ -98,8 +98,7 @@ std::optional<std::uint32_t> Backlog::take_fit(const std::set<GroupId>& groups,
                                                const Filter& unfit) {
   for (const auto id : groups) {
     auto& ranges = groups_[id].tasks;
-    const auto fit = std::find_if(ranges.rbegin(), ranges.rend(),
-                                  [&](const Range& range) { return !unfit(range.first); });
+    const auto fit = std::ranges::find_if_not(std::views::reverse(ranges), unfit, &Range::first);
     if (fit == ranges.rend()) continue;
     const auto task = fit->first++;
     if (fit->first == fit->end) ranges.erase(std::next(fit).base());

@@ -124,6 +124,7 @@ class Job {
   /// Learns from an attempt that has been judged, and may judge it anew.
   Sequel weigh(Running& ended, const Outcome& outcome);
   Sequel count_loss(Running& ended, EndCause cause) const;
+  void excuse_start(Running& ended, EndCause cause, bool is_new_host) const;
   void queue_again(std::uint32_t task, Exclusions::Hosts failed_on, std::chrono::seconds backoff);
   /// Ends the backoff of these tasks, and forgets where they have failed.
   void forget_failures(const TaskSet& tasks);

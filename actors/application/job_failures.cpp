@@ -23,8 +23,10 @@ Result result_of(const TaskStatus& task, EndCause cause, const JobSpec& job) {
                                                                : Result::failed;
 }
 
+/// Without the advice to the task's user, who is not to blame.
 std::string cause_of(const TaskStatus& task) {
-  if (!task.message.empty() || task.state == State::succeeded) return task.message;
+  if (!task.message.empty() || task.state == State::succeeded)
+    return task.message.substr(0, task.message.rfind("; "));
   return fmt::format("task {} exited with {}", task.index, task.exit_code.value_or(0));
 }
 
@@ -65,22 +67,30 @@ Job::Sequel Job::weigh(Running& ended, const Outcome& outcome) {
   }
 
   auto& hosts = ended.failed_on;
-  if (result == Result::failed && !ended.last_resort && std::ranges::count(hosts, task.node) == 0) {
+  const bool is_new_host = std::ranges::count(hosts, task.node) == 0;
+  const bool has_failed = result == Result::failed || result == Result::not_started;
+  if (has_failed && is_new_host && !ended.last_resort) {
     if (hosts.size() == hosts_remembered) hosts.erase(hosts.begin());
     hosts.push_back(task.node);
   }
-  // What is missing on the last node that could have had it is the job's own mistake.
-  const bool blames_node =
-      outcome.cause == EndCause::node || (!ended.last_resort && exclusions_.has_hope());
-  if (result == Result::not_started && blames_node && !is_withdrawn(task.index) &&
-      ended.losses + 1 < limits::losses) {
-    ++ended.losses;
-    task.state = State::lost;
-    task.exit_code.reset();
-  }
+  if (result == Result::not_started && !is_withdrawn(task.index))
+    excuse_start(ended, outcome.cause, is_new_host);
   return outcome.state == State::lost && task.state == State::lost
              ? count_loss(ended, outcome.cause)
              : Sequel{};
+}
+
+void Job::excuse_start(Running& ended, EndCause cause, bool is_new_host) const {
+  // What is missing on the last node that could have had it is the job's own mistake.
+  if (cause == EndCause::missing && (ended.last_resort || !exclusions_.has_hope())) return;
+  // While the other nodes are busy, the same one may be tried any number of times.
+  const auto losses = ended.losses + (cause == EndCause::node || is_new_host ? 1 : 0);
+  if (losses >= limits::losses) return;
+  ended.losses = losses;
+  auto& task = ended.attempt.status;
+  task.state = State::lost;
+  task.exit_code.reset();
+  task.message = cause_of(task);
 }
 
 Job::Sequel Job::count_loss(Running& ended, EndCause cause) const {

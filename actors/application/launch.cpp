@@ -19,6 +19,15 @@ std::vector<std::string> command_for(std::vector<std::string> command, const Sha
   return command;
 }
 
+// It would pass a TERM on to its workers' data loaders too. And once one worker has left with an
+// error, it would kill the others after 30 s.
+void instruct_torchrun(std::chrono::milliseconds grace, Launch& launch) {
+  launch.env.emplace("PET_SIGNALS_TO_HANDLE", "SIGINT,SIGHUP,SIGQUIT");
+  if (grace <= std::chrono::seconds{30}) return;
+  launch.env.emplace("TORCH_ELASTIC_SHUTDOWN_TIMEOUT",
+                     std::to_string(std::chrono::ceil<std::chrono::seconds>(grace).count()));
+}
+
 }  // namespace
 
 Retime times_of(const JobSpec& spec, const Admission& admission, const AttemptKey& key) {
@@ -53,11 +62,8 @@ Launch launch_of(const JobSpec& spec, const Admission& admission, const std::str
       .soft_limits = spec.soft_limits};
   times_of(spec, admission, key).apply_to(launch);
   if (!spec.image.empty()) launch.enclosure = Enclosure{spec.image, admission.container_command};
-  // Or torchrun kills its workers 30 s after it has passed a TERM on to them.
-  if (const auto grace = spec.grace.value_or(admission.grace); grace > std::chrono::seconds{30}) {
-    launch.env.emplace("TORCH_ELASTIC_SHUTDOWN_TIMEOUT",
-                       std::to_string(std::chrono::ceil<std::chrono::seconds>(grace).count()));
-  }
+  if (spec.gang || spec.preemptible || expects_warnings(spec))
+    instruct_torchrun(spec.grace.value_or(admission.grace), launch);
   launch.env["HEDDLE_JOB"] = std::to_string(key.job);
   launch.env["HEDDLE_TASK"] = std::to_string(key.task);
   launch.env["HEDDLE_TASKS"] = std::to_string(has_shards ? spec.each.size() : spec.tasks);

@@ -34,23 +34,28 @@ bool NodeHealth::note(const Outcome& outcome, TimePoint now) {
 
 void NodeHealth::note(FailureReport report, TimePoint now) {
   if (!drained_for_.empty()) return;
-  until_ = now + memory_of_failures;
+  if (report.proven) {
+    until_ = now + memory_of_failures;
+  } else if (until_ == never) {
+    // The tasks that still run elsewhere may be about to fail too.
+    until_ = now + exclusion_time(suspicions_++);
+  }
   auto& own = by_user_[report.user];
-  own.count += report.failures;
+  if (report.proven) own.count += report.failures;
   if (own.jobs.size() < 2) own.jobs.insert(report.job);
 
   std::uint32_t count = 0;
   std::vector<std::string> users;
   for (const auto& [user, failures] : by_user_) {
     count += failures.count;
-    users.push_back(user);
+    if (failures.count > 0) users.push_back(user);
   }
   if (users.size() > 1 && count >= limits::failures_in_a_row) {
     drain(fmt::format("tasks of {} fail here and succeed elsewhere: {}", enumerate(users, "and"),
                       report.cause),
           now);
-  } else if (own.jobs.size() > 1 && own.count >= limits::failures_in_a_row) {
-    remark_ = fmt::format("the jobs of {} avoid it, since they fail here and succeed elsewhere: {}",
+  } else if (report.of_series || (own.jobs.size() > 1 && own.count >= limits::failures_in_a_row)) {
+    remark_ = fmt::format("the jobs of {} avoid it, since they fail here and not elsewhere: {}",
                           report.user, report.cause);
     failing_users_.insert(std::move(report.user));
   } else if (report.avoided && failing_users_.empty()) {
@@ -62,6 +67,7 @@ void NodeHealth::note(FailureReport report, TimePoint now) {
 void NodeHealth::clear() {
   if (until_ != never) forget_failures();
   drains_ = 0;
+  suspicions_ = 0;
 }
 
 void NodeHealth::drain(const std::string& why, TimePoint now) {

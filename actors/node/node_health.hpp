@@ -10,13 +10,15 @@
 
 namespace heddle {
 
-/// From a job: its tasks have failed on this node, and have succeeded on another.
+/// From a job, or a series of like jobs: tasks have failed on this node, and not on another.
 struct FailureReport {
   JobId job = 0;
   std::string user;
   std::uint32_t failures = 0;  ///< Since the job's last report.
   bool avoided = false;        ///< The job now stays off the node.
   std::string cause;
+  bool of_series = false;
+  bool proven = true;  ///< Elsewhere one has succeeded, and is not merely still running.
 };
 
 /// Whether a node is fit for work, by its agent's word and by how its tasks have ended since the
@@ -56,6 +58,7 @@ class NodeHealth {
   std::string drained_for_;
   TimePoint until_ = never;  ///< When all of that is forgotten.
   std::uint32_t drains_ = 0;
+  std::uint32_t suspicions_ = 0;
 };
 
 }  // namespace heddle

@@ -37,7 +37,7 @@ constexpr auto runners = std::to_array<Runner>({
     {"Rscript expect gnuplot groovy octave racket sage swift tclsh", "", "ec"},
     {"env", "u", "CS", "", true},
     {"busybox nohup setsid", "", "", "", true},
-    {"ionice nice", "cn", "", "", true},
+    {"chrt ionice nice prlimit", "cn", "", "", true},
     {"stdbuf", "ioe", "", "", true},
     {"time", "fo", "", "", true},
     {"timeout", "ks", "", "", true},
@@ -56,6 +56,7 @@ constexpr std::string_view wrappers_options_with_a_name =
     "--bind-to --environment --extra --group --host --map-by --name --prefix --project --python "
     "--signal --unset --with";
 constexpr std::string_view launcher_modules = "torch.distributed.launch torch.distributed.run";
+constexpr std::string_view profiler_modules = "cProfile profile";
 
 bool is_listed(std::string_view word, std::string_view list) {
   return std::ranges::count(split_list(list, ' '), word) > 0;
@@ -104,6 +105,9 @@ class CommandReader {
     for (at_ += runner.subcommand.empty() ? 1 : 2; !is_at_end(); ++at_) {
       if (word() == "-m" && is_listed(word(1), launcher_modules)) {
         runner = *runner_named("torchrun");
+        ++at_;
+      } else if (word() == "-m" && is_listed(word(1), profiler_modules)) {
+        runner = {.valued = "os", .scriptless = "m"};
         ++at_;
       } else if (word().starts_with("--")) {
         if (!pass_long_option(runner)) return false;

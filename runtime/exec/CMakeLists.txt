@@ -4,7 +4,8 @@ heddle_library(exec
           cgroups.cpp checkpoint_signal.cpp command.cpp conduit.cpp device_filter.cpp
           environment.cpp family.cpp gauge.cpp keeper.cpp keeper_launcher.cpp keeper_protocol.cpp
           leases.cpp log_pruning.cpp log_survey.cpp log_trimming.cpp log_writer.cpp logs.cpp oom.cpp
-          processes.cpp scribe.cpp script_guard.cpp shepherd.cpp shepherd_pool.cpp spawn.cpp
+          processes.cpp scribe.cpp script_guard.cpp shepherd.cpp shepherd_pool.cpp
+          signal_handlers.cpp spawn.cpp
           switchboard.cpp system.cpp task_cgroup.cpp tenure.cpp usher.cpp
   SCHEMA keeper.capnp
   USES heddle_devices heddle_net)

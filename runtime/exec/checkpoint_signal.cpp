@@ -4,6 +4,7 @@
 #include <csignal>
 #include <ranges>
 
+#include "runtime/exec/signal_handlers.hpp"
 #include "runtime/exec/system.hpp"
 
 namespace heddle::keeper {
@@ -93,9 +94,9 @@ void CheckpointSignal::pause_others(const std::vector<Process>& members) {
     const bool is_handler = handlers_.contains(member.pid);
     const bool is_ancestor = ancestors.contains(member.pid);
     if (is_handler || is_ancestor) ancestors.insert(member.parent);
-    if (is_ancestor && !is_handler && waits_for_child(member)) pause_if_harmless(member);
+    if (is_ancestor && !is_handler && is_waiting_shell(member)) pause_if_harmless(member);
     // A shell runs its trap only when the command that it waits for has ended.
-    if (is_handler && !is_ancestor && waits_for_child(member))
+    if (is_handler && !is_ancestor && is_waiting_shell(member))
       handlers_.at(member.pid).commands = with_descendants(children_of(member.pid));
   }
 }

@@ -33,7 +33,7 @@ namespace asio = boost::asio;
 namespace fs = std::filesystem;
 
 constexpr std::chrono::seconds lonely_period{1};
-constexpr std::chrono::seconds disk_period{2};
+constexpr std::chrono::seconds watch_period{2};
 
 /// Holds attempts from their start until an agent forgets them, for one agent after another.
 class Keeper {
@@ -52,7 +52,7 @@ class Keeper {
             leases_,
             {std::bind_front(&Keeper::on_ended, this), std::bind_front(&Keeper::tell_agent, this)}},
         lonely_{io},
-        next_disk_look_{io} {
+        next_look_{io} {
     const auto mask = ::umask(0077);  // Whoever can connect can run programs as this user.
     listener_.emplace(io, "unix:" + (state / socket_name).string(), nullptr,
                       [this](std::shared_ptr<Link> link) { admit(std::move(link)); });
@@ -62,7 +62,7 @@ class Keeper {
   /// Returns when there is no agent and nothing to report.
   void run(std::shared_ptr<Link> first_agent) {
     admit(std::move(first_agent));
-    watch_disk();
+    keep_watch();
     io_.run();
     listener_.reset();
     pool_.disband();
@@ -156,7 +156,10 @@ class Keeper {
   void start(const Launch& launch, const Frame& frame) {
     if (!held_.emplace(launch.key, Launcher::Held{launch.key, launch.devices}).second) return;
     if (leases_.have_run_out_for(launch)) return on_ended({launch.key, {.message = lease_ran_out}});
-    if (launch.memory_limit_mb > 0) hold_memory();
+    if (launch.memory_limit_mb > 0) {
+      limited_.insert(launch.key);
+      hold_memory();
+    }
     try {
       pool_.start(launch.key, frame);
     } catch (const Error& fault) {
@@ -185,7 +188,8 @@ class Keeper {
 
   void on_ended(const Ended& ended) {
     held_.at(ended.key).outcome = ended.outcome;
-    if (ended.outcome.state == State::out_of_memory) hold_memory();
+    limited_.erase(ended.key);
+    if (!limited_.empty() || ended.outcome.state == State::out_of_memory) hold_memory();
     if (ended.outcome.output != OutputOffsets{}) mind_disk();
     if (welcomed_) {
       untold_.push_back(ended);
@@ -213,12 +217,13 @@ class Keeper {
     if (pool_.run_errand("heddle-pruner", work, [this] { catch_up(); })) growth_ = {};
   }
 
-  void watch_disk() {
-    next_disk_look_.expires_after(disk_period);
-    next_disk_look_.async_wait([this](boost::system::error_code cancelled) {
+  void keep_watch() {
+    next_look_.expires_after(watch_period);
+    next_look_.async_wait([this](boost::system::error_code cancelled) {
       if (cancelled) return;
       mind_disk();
-      watch_disk();
+      if (!limited_.empty()) hold_memory();
+      keep_watch();
     });
   }
 
@@ -226,9 +231,15 @@ class Keeper {
   void mind_disk() {
     const auto disk = logs_.disk_space();
     most_free_ = std::max(most_free_, disk.free);
-    if (!disk.is_short() || most_free_ - disk.free < disk.reserve() / 16) return;
-    if (pool_.run_errand("heddle-pruner", [&] { make_room(logs_); }, [this] { catch_up(); }))
-      most_free_ = disk.free;
+    most_inodes_ = std::max(most_inodes_, disk.free_inodes);
+    const bool is_due = (disk.is_short() && most_free_ - disk.free >= disk.reserve() / 16) ||
+                        (disk.is_short_of_inodes() &&
+                         most_inodes_ - disk.free_inodes > disk.reserve_of_inodes() / 16);
+    if (!is_due ||
+        !pool_.run_errand("heddle-pruner", [&] { make_room(logs_); }, [this] { catch_up(); }))
+      return;
+    most_free_ = disk.free;
+    most_inodes_ = disk.free_inodes;
   }
 
   asio::io_context& io_;
@@ -240,9 +251,11 @@ class Keeper {
   ShepherdPool pool_;
   std::optional<Listener> listener_;
   asio::steady_timer lonely_;
-  asio::steady_timer next_disk_look_;
+  asio::steady_timer next_look_;
   std::uintmax_t most_free_ = UINTMAX_MAX;  ///< Of the disk, since room was last made.
+  std::uintmax_t most_inodes_ = UINTMAX_MAX;
   std::int64_t memory_mb_ = 0;
+  std::set<AttemptKey> limited_;  ///< The running attempts that have a memory limit.
 
   std::deque<std::shared_ptr<Link>> agents_;  ///< The first is being served.
   bool welcomed_ = false;

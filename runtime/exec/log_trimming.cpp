@@ -82,12 +82,24 @@ void remove_if_done_with(Stored& file) {
 class Trimmer {
  public:
   Trimmer(const DiskSpace& disk, std::vector<JobOutput> jobs) : jobs_{std::move(jobs)} {
-    for (const auto& job : jobs_) total_ += job.bytes;
+    std::uintmax_t files = 0;
+    std::uintmax_t unread = 0;
+    for (const auto& job : jobs_) {
+      total_ += job.bytes;
+      files += job.files.size();
+      unread += job.unread;
+    }
+    const auto inodes_to_leave = disk.reserve_of_inodes() * 3 / 2;
+    if (disk.is_short_of_inodes() && files > disk.reserve_of_inodes() / 2)
+      excess_files_ =
+          std::min(inodes_to_leave - disk.free_inodes, files - disk.reserve_of_inodes() / 2);
     // Where other files take nearly all the disk, output keeps half of what they leave.
     const auto space = disk.free + total_;
     const auto to_leave = disk.reserve() * 3 / 2;
     budget_ = std::max(space - std::min(space, to_leave), std::min(space, disk.reserve()) / 2);
     never_removed_ = disk.reserve() / 4;
+    // A job that waits for its client does not do so at the others' cost.
+    floor_ = std::max(budget_, unread + never_removed_);
   }
 
   /// Returns what is left of the budget.
@@ -109,20 +121,26 @@ class Trimmer {
     edit();
     job.bytes -= before - file.bytes;
     total_ -= before - file.bytes;
+    if (before > 0 && file.bytes == 0 && excess_files_ > 0) --excess_files_;
+  }
+
+  std::uintmax_t goal_for(const JobOutput& job) const {
+    return job.unread == 0 && floor_ > never_removed_ ? floor_ : budget_;
   }
 
   void trim(JobOutput& job, std::uintmax_t ends) {
-    if (total_ <= budget_) return;
+    if (total_ <= goal_for(job)) return;
     std::ranges::sort(job.files, std::greater{}, &Stored::size);
     for (auto& file : job.files) {
-      if (total_ > budget_) change(job, file, [&] { cut_middle(file, ends, total_ - budget_); });
+      if (total_ > goal_for(job))
+        change(job, file, [&] { cut_middle(file, ends, total_ - goal_for(job)); });
     }
   }
 
   /// The oldest first, until the job holds no more than `kept`.
   void remove(JobOutput& job, std::uintmax_t kept) {
     const auto is_enough = [&] {
-      return job.bytes <= kept || total_ <= std::max(budget_, never_removed_);
+      return excess_files_ == 0 && (job.bytes <= kept || total_ <= floor_);
     };
     if (is_enough()) return;
     std::ranges::sort(job.files, {}, &Stored::written);
@@ -134,6 +152,8 @@ class Trimmer {
   std::vector<JobOutput> jobs_;
   std::uintmax_t total_ = 0;
   std::uintmax_t budget_ = 0;
+  std::uintmax_t floor_ = 0;
+  std::uintmax_t excess_files_ = 0;
   std::uintmax_t never_removed_ = 0;  ///< So little is not what fills the disk.
 };
 

@@ -62,8 +62,12 @@ void LogWriter::add_events(std::vector<pollfd>& events) const {
 void LogWriter::mind_disk(bool patient) {
   paused_until_ = never;
   if (allowance_ > 0) return;
-  if (const auto disk = logs_.disk_space(); !disk.is_short()) {
-    allowance_ = stride_in(disk.free - disk.reserve());
+  // An attached job stops for its client while the others still have room.
+  const auto disk = logs_.disk_space();
+  const auto margin = launch_.attached ? disk.reserve() / 2 : 0;
+  if (const auto kept = disk.reserve() + 2 * margin;
+      disk.free >= kept && !disk.is_short_of_inodes()) {
+    allowance_ = stride_in(disk.free - kept);
     return;
   }
   const auto room = make_room(logs_);
@@ -72,7 +76,8 @@ void LogWriter::mind_disk(bool patient) {
     return;
   }
   const auto unread = room->unread.find(logs_.folder_of(launch_.key));
-  if (patient && room->bytes < stride && unread != room->unread.end() && unread->second >= stride) {
+  if (patient && room->bytes < margin + stride && unread != room->unread.end() &&
+      unread->second >= stride) {
     paused_until_ = after(wait_for_reader);
   } else {
     allowance_ = stride_in(room->bytes);

@@ -1,7 +1,6 @@
 #include "runtime/exec/processes.hpp"
 
 #include <algorithm>
-#include <bitset>
 #include <cctype>
 #include <csignal>
 #include <iterator>
@@ -27,18 +26,6 @@ std::vector<Process> all_processes() {
 bool kernel_lists_children() {
   static const bool lists = ::access("/proc/thread-self/children", R_OK) == 0;
   return lists;
-}
-
-/// One of the sets in /proc/PID/status. The first bit is for signal 1.
-std::bitset<64> signals_of(const Process& process, std::string_view set) {
-  const auto status = read_kernel_file(fmt::format("/proc/{}/status", process.pid));
-  const auto label = fmt::format("\n{}:", set);
-  const auto at = status.find(label);
-  return at == std::string::npos ? 0 : std::strtoull(&status[at + label.size()], nullptr, 16);
-}
-
-bool sleeps_in(const std::filesystem::path& thread, std::string_view kernel_function) {
-  return read_kernel_file(thread / "wchan").find(kernel_function) != std::string::npos;
 }
 
 /// A stopped process sees no signal until it is continued, and that discards a pending stop.
@@ -73,26 +60,6 @@ std::optional<Process> find_process(pid_t pid) {
 std::optional<Process> find_again(const Process& process) {
   const auto now = find_process(process.pid);
   return now && now->started == process.started && !now->zombie ? now : std::nullopt;
-}
-
-bool handles(const Process& process, int signal) {
-  if (signals_of(process, "SigCgt").test(signal - 1)) return true;
-  // Whoever blocks nearly all signals is in the midst of a fork, or wants none.
-  const auto blocked = signals_of(process, "SigBlk");
-  if (blocked.test(signal - 1) && blocked.count() < blocked.size() / 2) return true;
-  return std::ranges::any_of(entries_of(fmt::format("/proc/{}/task", process.pid)),
-                             [](const auto& thread) { return sleeps_in(thread, "sigtimedwait"); });
-}
-
-bool has_pending(const Process& process, int signal) {
-  return signals_of(process, "ShdPnd").test(signal - 1);
-}
-
-bool waits_for_child(const Process& process) {
-  const auto threads = entries_of(fmt::format("/proc/{}/task", process.pid));
-  // dash's `wait` sleeps in sigsuspend.
-  return threads.size() == 1 &&
-         (sleeps_in(threads.front(), "do_wait") || sleeps_in(threads.front(), "sigsuspend"));
 }
 
 std::vector<Process> find_processes(std::string_view pids) {

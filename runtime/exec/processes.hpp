@@ -29,11 +29,6 @@ struct Process {
 std::optional<Process> find_process(pid_t pid);
 /// The same process as it is now, unless it has ended.
 std::optional<Process> find_again(const Process& process);
-/// Whether it has a handler for the signal, or waits for signals with sigwait or a signalfd.
-bool handles(const Process& process, int signal);
-bool has_pending(const Process& process, int signal);
-/// Whether it does nothing until a child ends, as a shell does.
-bool waits_for_child(const Process& process);
 
 /// The processes that still exist, of a list of pids as the kernel prints one.
 std::vector<Process> find_processes(std::string_view pids);

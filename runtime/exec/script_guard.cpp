@@ -21,7 +21,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::chrono::milliseconds errand_time{3000};
-constexpr std::size_t longest_name_ending = 160;  // A file's whole name may have 255 bytes.
+constexpr std::chrono::milliseconds settling_time{1300};  // Such a loop often has a `sleep 1`.
+constexpr std::size_t longest_name_ending = 160;          // A file's whole name may have 255 bytes.
 
 /// What the task's first process tells its shepherd, in memory that they share until the exec.
 struct ScriptUse {
@@ -47,6 +48,21 @@ ino_t inode_of(const Descriptor& file) {
 
 bool holds(const Descriptor& file, const std::string& text) {
   return read_up_to(file, text.size() + 1) == text;
+}
+
+/// A loop that writes a script and submits it is about to write it again, and on an idle cluster
+/// that would be just as the task begins to read it.
+void let_settle(const Launch& launch, const std::string& script, const std::string& text) {
+  struct stat status{};
+  if (::stat(script.c_str(), &status) != 0) return;
+  const auto age = std::chrono::floor<std::chrono::milliseconds>(
+      std::chrono::system_clock::now().time_since_epoch() -
+      std::chrono::seconds{status.st_mtim.tv_sec} -
+      std::chrono::nanoseconds{status.st_mtim.tv_nsec});
+  if (age >= settling_time || age < -settling_time) return;
+  auto wait = std::min(settling_time, settling_time - age);
+  if (launch.time_limit.count() > 0) wait = std::min(wait, launch.time_limit / 10);
+  eventually(wait, [&] { return !holds(open_regular_file(script), text); });
 }
 
 /// Hidden, with the script's extension, and each attempt's own.
@@ -129,6 +145,8 @@ std::optional<std::string> stand_in_for_script(const Launch& launch) {
   if (!launch.script) return std::nullopt;
   const auto& [argument, path, text] = *launch.script;
   const auto& word = launch.command.at(argument);
+  // An attached client's shell waits for the job.
+  if (!launch.attached) let_settle(launch, word, text);
   const auto file = open_regular_file(word);
   if (!file && errno == EACCES) return std::nullopt;  // The command will fail, and say so.
   const bool has_gone = !file;
@@ -139,8 +157,12 @@ std::optional<std::string> stand_in_for_script(const Launch& launch) {
 
   const auto folder = folder_of_copy(launch, word);
   // An attempt that was lost with its node has left its copy.
-  for (auto earlier = launch.key; earlier.number-- > 1 && launch.key.number - earlier.number < 8;)
+  constexpr std::uint32_t attempts_back = 8;
+  for (auto earlier = launch.key;
+       earlier.number > 1 && launch.key.number - earlier.number < attempts_back;) {
+    --earlier.number;
     ::unlink((folder / name_of_copy(earlier, word)).c_str());
+  }
   const auto copy = folder / name_of_copy(launch.key, word);
   if (write_copy(copy, launch.cwd, text)) return copy.string();
   const int fault = errno;
@@ -149,7 +171,8 @@ std::optional<std::string> stand_in_for_script(const Launch& launch) {
       fmt::format("the script {} {}, and the submitted text cannot be put in its folder ({}); "
                   "restore the script, or take it as it is now with heddle retry",
                   printable(path),
-                  has_gone ? "was not found on the node" : "has changed since it was submitted",
+                  has_gone ? "was not found on the node"
+                           : "has changed since it was submitted, or differs on this node",
                   system_message(fault))};
 }
 

@@ -26,16 +26,29 @@ bool could_be_columns(const JobSpec& job, const ShardSource& source, std::size_t
          job.each[task].argument.find_first_of(",;| ") != std::string::npos;
 }
 
+bool is_no_host_name(std::string_view word) {
+  return looks_like_number(word) || (word.starts_with('-') && word.size() > 1) ||
+         word.find_first_of("/\\=\"'[]{}") != std::string_view::npos;
+}
+
+bool is_plain_word(std::string_view word) {
+  return word.find_first_of("0123456789.") == std::string_view::npos;
+}
+
 /// A word that is a node's name, and stands after a separator as a host in a list would.
 std::optional<std::string> node_within(std::string_view argument, const HostNames& nodes) {
   for (bool is_first = true; !argument.empty(); is_first = false) {
     auto field = argument.substr(0, argument.find_first_of(",;|"));
     argument.remove_prefix(std::min(field.size() + 1, argument.size()));
-    field = field.substr(0, field.find_last_not_of(" \"") + 1);
-    const auto gap = field.find_last_of(" \"");
-    if (is_first && field.find(' ') == std::string_view::npos) continue;
-    const std::string word{field.substr(gap + 1)};
-    if (!word.empty() && !nodes.candidates(word).empty()) return word;
+    std::string words{field};
+    std::erase(words, '"');
+    const auto list = split_list(words, ' ');
+    // Back over hosts that are no nodes.
+    for (auto at = list.size(); at > (is_first ? 1 : 0); --at) {
+      const auto& word = list[at - 1];
+      if (!nodes.candidates(word).empty()) return word;
+      if (is_no_host_name(word) || is_plain_word(word)) break;
+    }
   }
   return std::nullopt;
 }
@@ -54,15 +67,6 @@ void check_separators(const JobSpec& job, const ShardSource& source, const HostN
                           "double quotes",
                           quote(argument), quote(*host)));
   }
-}
-
-bool is_no_host_name(std::string_view word) {
-  return looks_like_number(word) || (word.starts_with('-') && word.size() > 1) ||
-         word.find_first_of("/\\=\"'[]{}") != std::string_view::npos;
-}
-
-bool is_plain_word(std::string_view word) {
-  return word.find_first_of("0123456789.") == std::string_view::npos;
 }
 
 /// The distinct names in the shards' column of hosts.

@@ -13,16 +13,30 @@ namespace {
 /// At the top of the file, and again at the bottom.
 constexpr std::size_t most_title_lines = 5;
 
-constexpr auto column_names = std::to_array<std::string_view>(
-    {"arg",       "argument", "file",  "file name", "file_name", "filename",  "host", "id",
-     "input",     "item",     "name",  "output",    "param",     "parameter", "path", "sample",
-     "sample_id", "seed",     "shard", "task",      "url",       "value"});
+constexpr std::string_view column_names =
+    "accession arg argument case config dataset dir directory experiment file filename filepath "
+    "folder host id index input item job label model name output param parameter participant path "
+    "patient run sample seed shard subject task trial url value";
 
+/// Words that lists of numbers, versions, hosts and files often have among their values.
+constexpr std::string_view odd_values =
+    "all auto base baseline best control default dockerfile full head inf last latest license "
+    "localhost main makefile master max min mt na nan none null off readme x y";
+
+bool is_among(const std::string& word, std::string_view words) {
+  return std::ranges::count(split_list(words, ' '), word) > 0;
+}
+
+/// Such as "Files:", "sample_id" or "SampleID".
 bool names_a_column(const Shard& shard) {
   auto word = to_lower(shard.argument);
-  if (word.ends_with(':')) word.pop_back();
+  std::erase_if(word, [](char c) { return c == ' ' || c == '_' || c == ':'; });
   if (word.ends_with('s')) word.pop_back();
-  return std::ranges::count(column_names, word) > 0;
+  for (const std::string_view ending : {"id", "name"}) {
+    if (word.size() > ending.size() && word.ends_with(ending))
+      word.resize(word.size() - ending.size());
+  }
+  return is_among(word, column_names);
 }
 
 /// What a line is like, or what several have in common.
@@ -30,9 +44,9 @@ struct Likeness {
   // To lack one of these sets a line apart.
   bool is_number = true;
   bool is_absolute = true;
+  // To lack one of these is only a hint.
   bool has_slash = true;
   bool has_dot = true;
-  // To lack one of these is only a hint.
   bool has_hosts = true;
   bool has_digit = true;
   bool has_no_blank = true;
@@ -74,6 +88,7 @@ bool is_meant_as_task(const ShardFile& file, std::size_t task) {
   const auto& shard = file.shards[task];
   std::error_code absent;
   return !shard.hosts.empty() || (line.is_quoted && !line.has_tab) ||
+         is_among(to_lower(shard.argument), odd_values) ||
          std::filesystem::exists(shard.argument, absent);
 }
 
@@ -84,11 +99,14 @@ bool stands_out(const Shard& shard, const Likeness& body, bool is_set_off, bool 
   const bool is_prose = lacks(&Likeness::has_no_blank) || lacks(&Likeness::has_no_capital);
   if (lacks(&Likeness::has_no_hash)) return true;
   if (must_be_prose && !is_prose) return false;
-  const auto hints = std::to_array({is_prose, is_set_off, lacks(&Likeness::has_hosts),
-                                    lacks(&Likeness::has_digit), shard.argument.ends_with(':')});
-  const bool is_other_form = lacks(&Likeness::is_absolute) || lacks(&Likeness::has_slash) ||
-                             (lacks(&Likeness::has_dot) && !own.is_number);
-  return lacks(&Likeness::is_number) || is_other_form || std::ranges::count(hints, true) >= 2;
+  const bool is_other_form =
+      lacks(&Likeness::has_slash) || (lacks(&Likeness::has_dot) && !own.is_number);
+  // Another form alone is no sign: "gpt2" stands among "org/model"s.
+  const auto hints =
+      std::to_array({is_prose, is_set_off, lacks(&Likeness::has_hosts),
+                     shard.argument.ends_with(':'), lacks(&Likeness::has_digit) || is_other_form});
+  return lacks(&Likeness::is_number) || lacks(&Likeness::is_absolute) ||
+         std::ranges::count(hints, true) >= 2;
 }
 
 bool has_gap_before(const ShardFile& file, std::size_t task) {
@@ -117,6 +135,17 @@ bool are_titles(const ShardFile& file, std::size_t top, std::size_t bottom, cons
   return true;
 }
 
+/// A list of colours or tags has a hash on most of its lines.
+std::optional<std::size_t> find_comment(const ShardFile& file) {
+  std::vector<std::size_t> marked;
+  for (std::size_t task = 0; task < file.shards.size(); ++task) {
+    if (file.shards[task].argument.starts_with('#') && !file.source.lines[task].is_quoted)
+      marked.push_back(task);
+  }
+  if (marked.empty() || 2 * marked.size() > file.shards.size()) return std::nullopt;
+  return marked.front();
+}
+
 bool begins_with_column_name(const ShardFile& file) {
   const auto first = std::span{file.shards}.first(std::min(file.shards.size(), most_title_lines));
   return first.size() > 1 && names_a_column(first.front()) && !is_meant_as_task(file, 0) &&
@@ -126,6 +155,7 @@ bool begins_with_column_name(const ShardFile& file) {
 }  // namespace
 
 std::optional<std::size_t> find_title(const ShardFile& file) {
+  if (const auto comment = find_comment(file)) return comment;
   if (!file.source.has_heading && begins_with_column_name(file)) return 0;
   const std::span shards{file.shards};
   const auto edge = std::min(most_title_lines, shards.size());

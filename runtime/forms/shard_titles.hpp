@@ -6,8 +6,8 @@
 
 namespace heddle {
 
-/// The shard at the top or the bottom that is so unlike the others that it must be a title, a
-/// heading or a total, if there is one.
+/// The shard that is so unlike the others that it must be a title, a heading, a comment or a
+/// total, if there is one.
 std::optional<std::size_t> find_title(const ShardFile& file);
 
 }  // namespace heddle

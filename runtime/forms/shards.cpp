@@ -174,7 +174,7 @@ ShardFile read_shards(const std::filesystem::path& path) {
     throw Error{fmt::format("{} has no lines, so there is nothing to run", name)};
   if (const auto title = find_title(file)) {
     throw file.source.fault(
-        *title, fmt::format("{} is unlike the other lines, as a title, heading or total is; remove "
+        *title, fmt::format("{} is unlike the other lines, as a title, comment or total is; remove "
                             "the line, or {} with no tab after them",
                             quote(file.shards[*title].argument), or_quote_it));
   }

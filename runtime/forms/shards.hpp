@@ -33,6 +33,6 @@ struct ShardFile {
 
 /// Reads the file of `--each`: a line for each task, `ARGUMENT[<TAB>host,host]`. Throws `Error`,
 /// also for a line that was probably not meant as a task.
-ShardFile read_shards(const std::filesystem::path& file);
+ShardFile read_shards(const std::filesystem::path& path);
 
 }  // namespace heddle

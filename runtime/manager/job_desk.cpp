@@ -276,6 +276,9 @@ void JobDesk::record(JobUpdate update) {
   for (const auto& each : update.attempts) {
     const auto& attempt = each.attempt;
     if (is_final(attempt.status.state)) ended.emplace_back(attempt.status.node, attempt.key);
+    auto finding = series_.note(update.standing.summary, attempt, loop_.now());
+    if (const auto node = finding ? nodes_.find(finding->node) : std::nullopt)
+      caf::anon_send(node->actor, std::move(finding.value().report));
   }
   const auto& before = record_of(id).summary();
   date(update, before);

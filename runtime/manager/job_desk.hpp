@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "actors/application/job_series.hpp"
 #include "actors/messages.hpp"
 #include "runtime/loop/log.hpp"
 #include "runtime/manager/job_observer.hpp"
@@ -129,6 +130,7 @@ class JobDesk {
   NodeDesk& nodes_;
   Meter& meter_;
   Quotas quotas_;
+  JobSeries series_;
   Watchers watchers_;
   JobObserver* observer_ = nullptr;
   std::map<JobId, Live> live_;

@@ -24,7 +24,8 @@ void Lobby::on_hello(Session& session, const std::string& token) {
   const auto* const holder = find_token(store_, token);
   if (holder == nullptr) {
     throw Error{
-        "the manager does not know this token, or it has been revoked; get a new credential file"};
+        "the manager does not know this token, or it has been revoked; run heddle login on the "
+        "manager's machine, or get a new credential file"};
   }
   check_room_for(*holder);
   known_.insert(strangers_.extract(session.number()));

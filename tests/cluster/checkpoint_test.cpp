@@ -97,6 +97,46 @@ TEST_CASE_METHOD(Checkpoints, "a shell's trap for TERM does not wait for the she
   CHECK(preempt().finish().code == 0);
 }
 
+TEST_CASE_METHOD(Checkpoints, "a script's clean-up on EXIT comes after the checkpoint") {
+  const std::string signal = GENERATE("TERM", "USR1");
+  write("job.sh", "# Use --signal " + signal +
+                      "\ntrap 'ls saved.a >> seen' EXIT\npython3 train.py a\ntrue\n");
+  train(signal, "bash job.sh");
+  pid_in("pid.a");
+  auto& urgent = preempt();
+  REQUIRE(has_had("a\n"));
+  dawdle();
+  CHECK_FALSE(exists(path("seen")));
+  write("finish");
+  CHECK(urgent.finish().code == 0);
+  CHECK(read("seen").starts_with("saved.a\n"));
+}
+
+TEST_CASE_METHOD(Checkpoints,
+                 "a script with a trap for EXIT and one for the signal gets the signal") {
+  write(
+      "job.sh",
+      "trap : EXIT\ntrap '\n touch saved.a; kill $!' SIGUSR1\nsleep 1000 & echo $$ > pid; wait\n");
+  train("USR1", "bash job.sh");
+  pid_in("pid");
+  CHECK(preempt().finish().code == 0);
+}
+
+TEST_CASE_METHOD(Checkpoints, "TERM spares the command that a handling program waits for") {
+  write("steps.py",
+        "import os, signal, subprocess\n"
+        "signal.signal(signal.SIGTERM, lambda *_: print('a', file=open('signals', 'a')))\n"
+        "subprocess.run('echo $$ > pid; until [ -e finish ]; do sleep 0.01; done', shell=True, "
+        "check=True)\n"
+        "open('saved.a', 'w')\n");
+  train("TERM", "python3 steps.py");
+  pid_in("pid");
+  auto& urgent = preempt();
+  REQUIRE(has_had("a\n"));
+  write("finish");
+  CHECK(urgent.finish().code == 0);
+}
+
 TEST_CASE_METHOD(Checkpoints, "cancel cuts short a checkpoint whose script has gone") {
   const auto job = train("USR1", "trap exit USR1; python3 train.py a & wait");
   pid_in("pid.a");

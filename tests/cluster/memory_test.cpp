@@ -47,10 +47,13 @@ TEST_CASE_METHOD(SmallNode, "a task with no --memory is killed for its node's, a
 TEST_CASE_METHOD(SmallNode, "what an ended task leaves in shared memory counts against no other") {
   if (!enforces_memory()) return;
   const std::string file = "/dev/shm/heddle-test-" + std::to_string(::getpid());
-  const auto filled = heddle("run", "head -c 200M /dev/zero > " + file);
-  const auto next = heddle("run --memory 200M -- python3 take.py 170");
+  const auto modest = submit("--memory 200M", "echo $$ > pid; await go; python3 take.py 170");
+  pid_in("pid");
+  heddle("run", "head -c 200M /dev/zero > " + file);
+  write("go");
+  const auto result = heddle("wait " + modest);
   std::filesystem::remove(file);
-  if (filled.code == 0) CHECK(next == Result{});
+  CHECK(result == Result{});
 }
 
 TEST_CASE_METHOD(SmallNode, "the memory that a queue's default books is a limit too") {

@@ -81,10 +81,15 @@ TEST_CASE_METHOD(SmallDisk, "an attached run gets every byte, however long it st
   if (!start_cluster()) return;
   const auto [options, script, bytes] = GENERATE(table<std::string, std::string, std::string>(
       {{"", flood, "94188897\n"}, {"-n 500", "seq 20000", "54447000\n"}}));
+  const auto earlier = submit("", "seq 100000");
+  REQUIRE(heddle("wait " + earlier).code == 0);
   auto& run = start_shell("$HEDDLE run --cpus 0.5 --max cpus=1 " + options + " -- " + script +
                           " | { until [ -e go ]; do sleep 0.01; done; wc -c; }");
-  REQUIRE(eventually([&] { return space(path("a1")).available < 9 << 20; }));
+  REQUIRE(eventually([&] { return space(path("a1")).available < 17 << 20; }));
   CHECK(heddle("run", "echo neighbour") == Result{0, "neighbour\n"});
+  const auto later = submit("", "seq 100000");
+  for (const auto& job : {earlier, later})
+    CHECK(bool{heddle("logs -f " + job) == shell("seq 100000")});
   CHECK(space(path("a1")).available > 4 << 20);
   write("go");
   CHECK(run.finish() == Result{0, bytes});
@@ -114,6 +119,17 @@ TEST_CASE_METHOD(SmallDisk,
   remove(path("a1/ballast"));
   CHECK(heddle("wait " + waiting).code == 0);
   CHECK(heddle("logs " + waiting).out == "later\n");
+}
+
+TEST_CASE_METHOD(Cluster, "output leaves a disk some of its inodes") {
+  create_directory(path("a1"));
+  const auto disk = PrivateMount::small_disk(path("a1"), "size=32m,nr_inodes=200");
+  if (!disk) return;
+  start_manager();
+  start_agent("a1");
+  const auto job = submit("-n 500", "echo hello");
+  CHECK(heddle("wait " + job) == Result{});
+  CHECK(heddle("logs --task 499 " + job).out == "hello\n");
 }
 
 }  // namespace

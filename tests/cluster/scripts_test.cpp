@@ -34,6 +34,14 @@ struct ScriptLab : Cluster {
   Process* agent = &start_agent("a1");
 };
 
+TEST_CASE_METHOD(ScriptLab, "a loop that rewrites one script is safe on an idle cluster") {
+  REQUIRE(shell("for rate in 1 2 3 4 5 6 7 8; do printf 'sleep 0.2\\necho %s\\n' $rate > job.sh; "
+                "$HEDDLE submit --cpus 0.1 -- bash job.sh; sleep 0.02; done")
+              .code == 0);
+  for (const std::string job : {"1", "2", "3", "4", "5", "6", "7", "8"})
+    CHECK(heddle("logs -f " + job).out == job + '\n');
+}
+
 TEST_CASE_METHOD(ScriptLab, "each of three jobs runs the text that it was submitted with") {
   for (const auto* rate : {"0.1", "0.2", "0.3"}) {
     write_script("job.sh", fmt::format("echo {}", rate));

@@ -162,6 +162,38 @@ TEST_CASE_METHOD(ThreeNodes, "one user's failures take a node from that user alo
   CHECK(runs_on("bad", sweep_of("bob")) == 2);
 }
 
+TEST_CASE_METHOD(ThreeNodes, "a bad node takes few of a sweep that is made of separate jobs") {
+  cluster.break_node("bad", NodeFault::tasks_fail);
+  for (int count = 0; count < 40; ++count) {
+    cluster.submit({}, Script{.runs_for = 1h});
+    cluster.advance(100ms);
+  }
+  const auto jobs = cluster.client().jobs(true);
+  CHECK(std::ranges::count(jobs, State::failed, &JobSummary::state) <= 6);
+  CHECK_THAT(node_named(cluster, "bad").reason, Contains("the jobs of user avoid it"));
+}
+
+TEST_CASE_METHOD(ThreeNodes, "someone who keeps trying a broken program keeps the idle node") {
+  for (int count = 0; count < 4; ++count) cluster.submit({.avoid = {"bad"}}, Script{});
+  for (int count = 0; count < 20; ++count) {
+    cluster.advance(15s);
+    const auto job = cluster.submit({}, Script{0s, 1});
+    cluster.advance(1s);
+    REQUIRE(cluster.job(job).state == State::failed);
+  }
+}
+
+TEST_CASE_METHOD(ThreeNodes, "a task waits for a busy node that may have its program") {
+  const auto others = cluster.submit({.tasks = 2, .cpus = 2, .avoid = {"bad"}}, Script{});
+  cluster.break_node("bad", NodeFault::missing_files);
+  const auto job = sweep_of("ann", 1);
+  cluster.advance(5h);
+  CHECK(cluster.task(job, 0).attempts < 15);
+  cluster.cancel(others);
+  cluster.advance(3s);
+  CHECK(cluster.job(job).state == State::succeeded);
+}
+
 TEST_CASE_METHOD(ThreeNodes, "a node whose disk is full takes no work, and says why") {
   cluster.fill_disk("bad");
   const auto job = sweep_of("ann");

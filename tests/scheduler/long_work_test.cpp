@@ -77,7 +77,7 @@ TEST_CASE("long work: a restart leaves each task its own age") {
   cluster.advance(1min);
   CHECK(running(cluster, owner) == 1);
   for (std::uint32_t task = 1; task <= 4; ++task)
-    CHECK(cluster.task(borrower, task).preemptions == (task == 4 ? 1 : 0));
+    CHECK(cluster.task(borrower, task).preemptions == (task == 4 ? 1U : 0U));
 }
 
 TEST_CASE("long work: the youngest task goes first after a restart too") {

@@ -16,7 +16,7 @@ struct Torchrun : Cluster {
     const char* const path = std::getenv("PATH");
     set_variable("PATH", path == nullptr ? "" : path);
     write("train.py", contents_of(source_folder() / "tests/torchrun/train.py"));
-    write("heddle.toml", "[queues.a]\npriority_preemption = true\n");
+    write("heddle.toml", "[queues.a]\ncapacity = '0%'\n[queues.b]\ncapacity = '100%'\n");
     start_manager("--config heddle.toml");
     start_agent("a1", "--advertise 127.0.0.1");
     start_agent("b1", "--advertise 127.0.0.1");
@@ -30,14 +30,14 @@ struct Torchrun : Cluster {
       resumed.insert("rank " + rank + " resumed after 1 signal");
     }
 
-    CHECK(heddle("run --queue a --priority 1", "ls checkpoint.*").code == 0);
+    CHECK(heddle("run --queue b", "ls checkpoint.*").code == 0);
     CHECK(heddle("wait " + job).code == 0);
     CHECK(task(job)["preemptions"] == 1);
     CHECK(lines_of(heddle("logs " + job).out) == resumed);
   }
 };
 
-// torchrun by itself would kill its workers after 30 s.
+// torchrun by itself would end their data loaders at once, and the workers after 30 s.
 TEST_CASE_METHOD(Torchrun, "workers take 40 s over a checkpoint after TERM, and resume", "[ci]") {
   save_and_resume("TERM");
 }

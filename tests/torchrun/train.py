@@ -10,14 +10,23 @@ import torch.distributed as dist
 rank = int(os.environ["RANK"])
 checkpoint = Path(f"checkpoint.{rank}")
 signals = []
-signal.signal(getattr(signal, "SIG" + os.environ["NOTICE"]), lambda number, _: signals.append(number))
+
+
+def note(number, _):
+    signals.append(number)
+    with open(f"signals.{rank}", "a") as file:  # A data loader has this handler too.
+        print(number, file=file)
+
+
+signal.signal(getattr(signal, "SIG" + os.environ["NOTICE"]), note)
 
 dist.init_process_group("gloo")
 if checkpoint.exists():
-    print(f"rank {rank} resumed after {torch.load(checkpoint)['signals']} signal")
+    print(f"rank {rank} resumed after {torch.load(checkpoint)['signals']} signal", flush=True)
 else:
-    # Started afresh, and so with no handler, as a data loader may be.
-    loader = os.spawnlp(os.P_NOWAIT, "sleep", "sleep", "1000")
+    fork = torch.multiprocessing.get_context("fork")
+    batches = iter(torch.utils.data.DataLoader(range(10**6), num_workers=1, multiprocessing_context=fork))
+    next(batches)
     Path(f"training.{rank}").write_text(f"{os.getpid()}\n")
     told = torch.zeros(1)
     while told.item() < dist.get_world_size():
@@ -25,9 +34,8 @@ else:
         told = torch.tensor([1.0 if signals else 0.0])
         dist.all_reduce(told)
     time.sleep(int(os.environ["SAVE_SECONDS"]))
-    if os.environ["NOTICE"] != "TERM":
-        assert os.waitpid(loader, os.WNOHANG) == (0, 0), "the signal has killed the loader"
-    os.kill(loader, signal.SIGKILL)
-    torch.save({"signals": len(signals)}, checkpoint)
+    for _ in range(10):
+        next(batches)
+    torch.save({"signals": len(Path(f"signals.{rank}").read_text().split())}, checkpoint)
     dist.barrier()
 dist.destroy_process_group()

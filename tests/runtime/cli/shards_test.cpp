@@ -66,6 +66,9 @@ TEST_CASE_METHOD(ShardReader, "a title, a heading or a comment never becomes a t
       {"\"Shards, 2026\"\t\n\t\np0\th1\np1\th2\n", "line 1: 'Shards, 2026' is unlike"},
       {"Our data\nExported 1/2/2026\n/d/a\n/d/b\n", "line 1: 'Our data' is unlike"},
       {"lr\n0.1\n0.01\n", "line 1: 'lr' is unlike"},
+      {"SampleID\nS001\nS002\n", "line 1: 'SampleID' is unlike"},
+      {"accession\nSRR001\nSRR002\n", "line 1: 'accession' is unlike"},
+      {"/d/a\n#/d/b\n/d/c\n/d/d\n", "line 2: '#/d/b' is unlike"},
       {"Filename\nnorth\n", "line 1: 'Filename' is unlike"},
       {"p0\th1\np1\th2\nTotal: 2\n", "line 3: 'Total: 2' is unlike"},
       {"a\n# b\nc\n", "line 2: '# b' looks like a comment"},
@@ -75,9 +78,19 @@ TEST_CASE_METHOD(ShardReader, "a title, a heading or a comment never becomes a t
   CHECK_THROWS_WITH(read(text), Contains(cause));
 }
 
+TEST_CASE_METHOD(ShardReader, "an odd value at either end of a list is a task") {
+  const auto text =
+      GENERATE("1\n22\nX\n"sv, "gpt2\nmeta/llama-2\nmistral/7b\n"sv, "main\nv1.0\nv1.1\n"sv,
+               "none\n5\n10\n"sv, "5\n10\nNone\n"sv, "Control\nrep1\nrep2\n"sv,
+               "localhost\n10.0.0.1\n10.0.0.2\n"sv, "make clean\n./a.sh 1\n./a.sh 2\n"sv,
+               "Makefile\na.c\nb.c\n"sv, "#f00\n#0f0\nred\n"sv);
+  CHECK(read(text).size() == 3);
+}
+
 TEST_CASE_METHOD(ShardReader, "another separator than a tab never becomes part of the argument") {
-  const auto text = GENERATE("a,h1\n"sv, "a;H1,gone\n"sv, "a|h2\n"sv, "a   h1\n"sv, "a h2,gone\n"sv,
-                             "\"a\",\"h1,h2\"\n"sv, "file,hosts\n"sv, "a\th1\nb, h2\n"sv);
+  const auto text =
+      GENERATE("a,h1\n"sv, "a;H1,gone\n"sv, "a|h2\n"sv, "a   h1\n"sv, "a h2,gone\n"sv,
+               "a h2 h9\n"sv, "\"a\",\"h1,h2\"\n"sv, "file,hosts\n"sv, "a\th1\nb, h2\n"sv);
   CHECK_THROWS_WITH(read(text, GENERATE("shards.txt", "shards.tsv", "shards.csv")),
                     Contains("column") && Contains("a tab") && Contains("double quotes"));
 }

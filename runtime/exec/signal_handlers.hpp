@@ -1,0 +1,17 @@
+#pragma once
+
+#include "runtime/exec/processes.hpp"
+
+// Which of a task's processes want its signal to checkpoint.
+namespace heddle::keeper {
+
+/// Whether it has a handler of its own for the signal, or waits for signals with sigwait or a
+/// signalfd.
+bool handles(const Process& process, int signal);
+
+bool has_pending(const Process& process, int signal);
+
+/// Whether it is a shell that does nothing until a child ends.
+bool is_waiting_shell(const Process& process);
+
+}  // namespace heddle::keeper
