@@ -22,7 +22,8 @@ signal.signal(getattr(signal, "SIG" + os.environ["NOTICE"]), note)
 
 dist.init_process_group("gloo")
 if checkpoint.exists():
-    print(f"rank {rank} resumed after {torch.load(checkpoint)['signals']} signal", flush=True)
+    # In one write, since the workers share their output.
+    os.write(1, f"rank {rank} resumed after {torch.load(checkpoint)['signals']} signal\n".encode())
 else:
     fork = torch.multiprocessing.get_context("fork")
     batches = iter(torch.utils.data.DataLoader(range(10**6), num_workers=1, multiprocessing_context=fork))
