@@ -55,6 +55,20 @@ TEST_CASE("a borrower gets notice, a grace period and the kill, and then runs ag
   require_empty_books(cluster);
 }
 
+TEST_CASE("a small task is spared if the large one that must go leaves room enough") {
+  auto cluster = with_nodes(
+      eager_cluster("[queues.a]\ncapacity = '0%'\n[queues.b]\ncapacity = '100%'\n"), 1, 3);
+  const auto large = cluster.submit(tasks_in("a", 1, 3), stubborn);
+  cluster.add_node("small", {.cpus = 1, .memory_mb = gigabyte});
+  const auto small = cluster.submit(tasks_in("a", 1), stubborn);
+  const auto owner = cluster.submit(tasks_in("b", 3));
+
+  cluster.advance(20s);
+  CHECK(running(cluster, owner) == 3);
+  CHECK(cluster.task(large, 0).preemptions == 1);
+  CHECK(cluster.task(small, 0).preemptions == 0);
+}
+
 TEST_CASE("a task that checkpoints gets its own signal and grace, and its exit is no success") {
   auto cluster = with_nodes(eager_cluster(halves), 1, 2);
   auto spec = tasks_in("a", 2);

@@ -19,8 +19,12 @@ class Auction {
   /// A gang's tasks have been claimed already.
   Plan run() && {
     Plan plan{.kind = Plan::Kind::pledge, .pledge = suit_.kind, .charge = suit_.charge};
+    auto leaner = takeover_;
+    std::vector<Takeover::Bid> accepted;
+    bool for_headroom = false;
     for (std::int64_t placed = 0; placed < suit_.tasks; ++placed) {
       if (!suit_.gang && !takeover_.claim(1)) break;
+      for_headroom = for_headroom || takeover_.victims().size() > plan.victims.size();
       invite(placed == 0);
       const auto bid = cheapest();
       if (!bid) break;
@@ -32,11 +36,54 @@ class Auction {
                           victims.end());
       plan.placements.push_back(takeover_.placements().back());
       enter(bid->node, takeover_.bid(bid->node));
+      accepted.push_back(*bid);
+    }
+    // Room that a victim for the sake of a maximum has left is not in the bids.
+    const bool is_whole = std::ssize(accepted) == suit_.tasks && !for_headroom;
+    if (!is_whole || !use_spare_room(accepted)) return plan;
+    if (replay(accepted, leaner)) {
+      plan.victims = leaner.victims();
+      plan.placements = leaner.placements();
     }
     return plan;
   }
 
  private:
+  /// The last victim may leave more room than was still needed. Moves tasks there which had a
+  /// victim of their own, and returns whether it moved any.
+  bool use_spare_room(std::vector<Takeover::Bid>& accepted) {
+    if (accepted.size() < 2) return false;
+    const auto roomy = accepted.back().node;
+    const auto is_alone = [](const Victim& victim) { return victim.size() == 1; };
+    std::set<NodeId> relied_on;
+    bool has_moved = false;
+    for (auto at = accepted.size(); at-- > 0;) {
+      const auto& bid = accepted[at];
+      if (!relied_on.insert(bid.node).second || bid.node == roomy || bid.victims.empty() ||
+          !std::ranges::all_of(bid.victims, is_alone)) {
+        continue;
+      }
+      auto spare = takeover_.bid(roomy);
+      if (!spare || !spare->victims.empty()) break;
+      takeover_.accept(*spare);
+      relied_on.erase(bid.node);
+      accepted.erase(accepted.begin() + static_cast<std::ptrdiff_t>(at));
+      accepted.push_back(std::move(*spare));
+      has_moved = true;
+    }
+    return has_moved;
+  }
+
+  /// False if the bids do not stand by themselves, as when a queue's maximum calls for victims.
+  bool replay(const std::vector<Takeover::Bid>& bids, Takeover& takeover) const {
+    for (const auto& bid : bids) {
+      const auto victims = takeover.victims().size();
+      if (!suit_.gang && (!takeover.claim(1) || takeover.victims().size() > victims)) return false;
+      takeover.accept(bid);
+    }
+    return takeover.is_fair();
+  }
+
   /// Whether there are victims, whether the node is not preferred, the victims' highest priority,
   /// their number, and the age of the oldest.
   using Cost = std::tuple<bool, bool, int, std::size_t, Seniority>;

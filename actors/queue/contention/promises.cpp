@@ -71,8 +71,9 @@ std::vector<Victim> marked_victims(const Ledger& ledger) {
     const bool is_new = !ledger.terms(hold->app).gang || gangs.insert(hold->app).second;
     if (is_new && !hold->mark->evicted) marked.push_back(victims.with({node, hold}));
   }
-  std::ranges::sort(marked, std::greater{},
-                    [&](const Victim& victim) { return dearness(ledger, *victim.front().hold); });
+  std::ranges::stable_sort(marked, std::greater{}, [&](const Victim& victim) {
+    return dearness(ledger, *victim.front().hold);
+  });
   return marked;
 }
 
