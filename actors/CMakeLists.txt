@@ -20,7 +20,7 @@ heddle_library(policy
     queue/ledger_pledges.cpp queue/lineup.cpp queue/offers.cpp queue/queue_order.cpp
     queue/packing/fragmentation.cpp queue/packing/mix.cpp queue/packing/packer.cpp
     queue/priorities.cpp
-    queue/queue_tree.cpp queue/reload.cpp queue/requests.cpp queue/reservations.cpp queue/room.cpp
+    queue/queue_tree.cpp queue/queues.cpp queue/reload.cpp queue/requests.cpp queue/reservations.cpp queue/room.cpp
     queue/root.cpp queue/root_contention.cpp queue/routing.cpp queue/survey.cpp
     queue/explain_users.cpp queue/root_revision.cpp queue/standings.cpp queue/time_limits.cpp
     queue/turn.cpp queue/users.cpp queue/walk.cpp
@@ -28,7 +28,7 @@ heddle_library(policy
 
 # A turn is many small calls among these, so they share a batch. The others go by folder.
 set(turn calculator claims cohorts delay demand headroom judge leaf ledger lineup offers
-    queue_order reservations room root turn users walk)
+    queue_order queues reservations room root turn users walk)
 list(TRANSFORM turn REPLACE "(.+)" "queue/\\1.cpp")
 set_target_properties(heddle_policy PROPERTIES UNITY_BUILD_MODE GROUP)
 get_target_property(sources heddle_policy SOURCES)
@@ -42,5 +42,5 @@ set_source_files_properties(${turn} PROPERTIES UNITY_GROUP turn)
 heddle_library(actors
   SOURCES
     application/application_actor.cpp application/job_actor.cpp application/lease_actor.cpp
-    device/device_actor.cpp node/node_actor.cpp queue/leaf_actor.cpp queue/root_actor.cpp
+    device/device_actor.cpp node/node_actor.cpp queue/queue_actor.cpp
   USES heddle_policy CAF::core Threads::Threads)

@@ -29,7 +29,7 @@ struct Start; struct Stop; struct Offer; struct NodeJoined; struct NodeChanged;
 struct DeviceChanged; struct DevicesAdvised; struct NodeLeft; struct Submit; struct Asks;
 struct Adjust; struct Bound; struct Blacklist; struct Release; struct Finish; struct Reconfigure;
 struct DeclareLabel; struct Explain; struct Survey; struct Audit; struct News; struct Begin;
-struct Cancel; struct Turns; struct Requests; struct Refresh; struct Recall;
+struct Cancel; struct Turns; struct Recall;
 struct Expect; struct FindPort; struct Round; struct Call;
 struct Amend; struct Revise; struct UsageChanged;
 // clang-format on
@@ -41,16 +41,11 @@ using NodeHandle = Accepts<msg::Heartbeat, wire::Ended, msg::Start, msg::Stop, w
                            msg::Forget, msg::Tick, msg::Recall, msg::Expect, Notice, Eviction,
                            msg::FindPort, wire::FreePort, Retime, FailureReport>;
 
-using RootHandle =
-    Accepts<msg::Turns, Reviewed, msg::Tick, msg::Round, msg::Offer, LeafReport, msg::Bound,
-            msg::Release, msg::Asks, msg::Adjust, msg::Blacklist, msg::Submit, msg::Finish,
-            msg::NodeJoined, msg::NodeChanged, msg::DeviceChanged, msg::DevicesAdvised,
-            msg::NodeLeft, msg::Reconfigure, msg::DeclareLabel, msg::Explain, msg::Survey,
-            msg::Audit, msg::Revise, msg::UsageChanged>;
-
-using LeafHandle =
-    Accepts<Review, msg::Round, msg::Requests, msg::Adjust, msg::Blacklist, Applicant, msg::Finish,
-            msg::Refresh, msg::Explain, msg::Audit, Revised, RecentUsage>;
+using QueueHandle = Accepts<msg::Turns, msg::Tick, msg::Round, msg::Offer, msg::Bound, msg::Release,
+                            msg::Asks, msg::Adjust, msg::Blacklist, msg::Submit, msg::Finish,
+                            msg::NodeJoined, msg::NodeChanged, msg::DeviceChanged,
+                            msg::DevicesAdvised, msg::NodeLeft, msg::Reconfigure, msg::DeclareLabel,
+                            msg::Explain, msg::Survey, msg::Audit, msg::Revise, msg::UsageChanged>;
 
 /// The root sees every application like this.
 using ApplicationHandle = Accepts<msg::News>;
@@ -207,7 +202,7 @@ struct Explain {
   Detail detail = Detail::all;
   std::function<void(std::vector<Explained>)> answer;
 };
-/// One round of YARN's preemption, for which the root polls the leaves.
+/// One round of YARN's preemption.
 struct Round {};
 struct Survey {
   std::function<void(wire::ClusterStatus)> answer;
@@ -219,16 +214,8 @@ struct Audit {
   std::function<void(const Leaf&)> leaf;
 };
 
-/// From the root to itself: all that came before has been read, so it may offer nodes again.
+/// From the root to itself: all that came before has been read, so it may go on by itself.
 struct Turns {};
-
-// From the root to a leaf
-
-struct Requests {
-  AppId app = 0;
-  std::vector<Request> requests;
-};
-struct Refresh {};
 
 // To an application
 

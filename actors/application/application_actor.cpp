@@ -62,8 +62,8 @@ class ApplicationActor final : public RunnerActor<MasterHandle, Application> {
 
 }  // namespace
 
-MasterHandle spawn_job(caf::actor_system& system, RootHandle root, std::unique_ptr<Application> job,
-                       std::function<void(JobUpdate)> record,
+MasterHandle spawn_job(caf::actor_system& system, QueueHandle root,
+                       std::unique_ptr<Application> job, std::function<void(JobUpdate)> record,
                        std::map<AttemptKey, NodeHandle> running) {
   return system.spawn<ApplicationActor>(std::move(root), std::move(job), std::move(record),
                                         std::move(running));

@@ -10,8 +10,8 @@
 namespace heddle {
 
 /// As `spawn_job`, for a job that has a master.
-MasterHandle spawn_job(caf::actor_system& system, RootHandle root, std::unique_ptr<Application> job,
-                       std::function<void(JobUpdate)> record,
+MasterHandle spawn_job(caf::actor_system& system, QueueHandle root,
+                       std::unique_ptr<Application> job, std::function<void(JobUpdate)> record,
                        std::map<AttemptKey, NodeHandle> running = {});
 
 }  // namespace heddle

@@ -62,7 +62,7 @@ class JobActor final : public RunnerActor<NativeHandle, Job> {
 
 }  // namespace
 
-NativeHandle spawn_job(caf::actor_system& system, RootHandle root, std::unique_ptr<Job> job,
+NativeHandle spawn_job(caf::actor_system& system, QueueHandle root, std::unique_ptr<Job> job,
                        std::function<void(JobUpdate)> record,
                        std::map<AttemptKey, NodeHandle> running) {
   return system.spawn<JobActor>(std::move(root), std::move(job), std::move(record),

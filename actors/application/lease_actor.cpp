@@ -7,7 +7,7 @@ namespace {
 
 class LeaseActor final : public Actor<ApplicationHandle> {
  public:
-  LeaseActor(caf::actor_config& config, RootHandle root, AppId app, OwnerHandle owner)
+  LeaseActor(caf::actor_config& config, QueueHandle root, AppId app, OwnerHandle owner)
       : Actor{config}, root_{std::move(root)}, app_{app}, owner_{std::move(owner)} {}
 
   const char* name() const override { return "lease"; }
@@ -20,14 +20,14 @@ class LeaseActor final : public Actor<ApplicationHandle> {
     return {[this](msg::News& news) { send(owner_, std::move(news)); }};
   }
 
-  RootHandle root_;
+  QueueHandle root_;
   AppId app_;
   OwnerHandle owner_;
 };
 
 }  // namespace
 
-ApplicationHandle spawn_lease(caf::actor_system& system, RootHandle root, AppId app,
+ApplicationHandle spawn_lease(caf::actor_system& system, QueueHandle root, AppId app,
                               OwnerHandle owner) {
   return system.spawn<LeaseActor>(std::move(root), app, std::move(owner));
 }

@@ -17,7 +17,7 @@ namespace heddle {
 template <class Handle, class Policy>
 class RunnerActor : public Actor<Handle> {
  public:
-  RunnerActor(caf::actor_config& config, RootHandle root, std::unique_ptr<Policy> job,
+  RunnerActor(caf::actor_config& config, QueueHandle root, std::unique_ptr<Policy> job,
               std::function<void(JobUpdate)> record, std::map<AttemptKey, NodeHandle> running)
       : Actor<Handle>{config},
         root_{std::move(root)},
@@ -28,7 +28,7 @@ class RunnerActor : public Actor<Handle> {
   void on_exit() override { nodes_.clear(); }
 
  protected:
-  const RootHandle& root() const { return root_; }
+  const QueueHandle& root() const { return root_; }
   Policy& job() { return *job_; }
 
   void resume_restored() {
@@ -80,7 +80,7 @@ class RunnerActor : public Actor<Handle> {
         order.what);
   }
 
-  RootHandle root_;
+  QueueHandle root_;
   std::unique_ptr<Policy> job_;
   std::function<void(JobUpdate)> record_;
   std::map<AttemptKey, NodeHandle> restored_;

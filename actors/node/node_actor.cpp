@@ -15,7 +15,7 @@ namespace {
 /// Turns an agent's heartbeats into offers, and carries launches to it and outcomes back.
 class NodeActor final : public Actor<NodeHandle> {
  public:
-  NodeActor(caf::actor_config& config, RootHandle root, NodeId id, Presence presence,
+  NodeActor(caf::actor_config& config, QueueHandle root, NodeId id, Presence presence,
             HealthListener on_health)
       : Actor{config},
         root_{std::move(root)},
@@ -228,7 +228,7 @@ class NodeActor final : public Actor<NodeHandle> {
     if (to_agent_) to_agent_(std::move(body));
   }
 
-  RootHandle root_;
+  QueueHandle root_;
   NodeId id_;
   Presence presence_;
   NodeHealth health_;
@@ -245,7 +245,7 @@ class NodeActor final : public Actor<NodeHandle> {
 
 }  // namespace
 
-NodeHandle spawn_node(caf::actor_system& system, RootHandle root, NodeId id,
+NodeHandle spawn_node(caf::actor_system& system, QueueHandle root, NodeId id,
                       std::optional<std::chrono::milliseconds> timeout, HealthListener on_health) {
   return system.spawn<NodeActor>(std::move(root), id, Presence{timeout}, std::move(on_health));
 }

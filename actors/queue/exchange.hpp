@@ -177,11 +177,9 @@ struct Explained {
 /// How a leaf stands after a change.
 struct LeafReport {
   QueueId leaf = 0;
-  std::string refusal;           ///< Of an applicant.
   std::vector<Pending> pending;  ///< By partition.
   std::vector<AppId> activated;
   std::vector<NodeId> unreserved;
-  std::vector<Explained> explained;
   Appetite appetite;
 };
 

@@ -7,6 +7,7 @@
 #include "actors/queue/fit.hpp"
 #include "actors/queue/reservations.hpp"
 #include "actors/queue/time_limits.hpp"
+#include "heddle/error.hpp"
 
 namespace heddle {
 namespace {
@@ -223,8 +224,7 @@ void Leaf::admit(Applicant applicant) {
   const auto* known = users_.find(applicant.user);
   if (auto refusal = application_limit_reached(ledger_, id_, known, applicant.user);
       refusal && !applicant.restored) {
-    report_.refusal = std::move(*refusal);
-    return;
+    throw Error{*refusal};
   }
   auto& tenant = tenants_[applicant.app];
   tenant.id = applicant.app;

@@ -14,7 +14,6 @@
 namespace heddle {
 
 /// One leaf queue's books: its applications' asks, their order, and its users.
-/// Call it only during its turn, since it reads the ledger.
 class Leaf {
  public:
   using Answer = std::variant<Proposal, Pass, Plan>;
@@ -26,6 +25,7 @@ class Leaf {
   Reviewed review(Review review);
   void free(const Freed& freed);
 
+  /// Throws `Error` if the leaf or the user has too many applications.
   void admit(Applicant applicant);
   void ask(AppId app, std::span<const Request> requests);
   void adjust(AppId app, const Adjustment& adjustment);

@@ -19,8 +19,7 @@ namespace heddle {
 inline constexpr std::string_view labels_are_off =
     "labels are off (labels_enabled, or yarn.node-labels.enabled in YARN's files)";
 
-/// Every node's free resources and every queue's use and limits. Only the root writes it, and a
-/// leaf reads it only during its turn.
+/// Every node's free resources and every queue's use and limits. Only the root writes it.
 class Ledger {
  public:
   explicit Ledger(std::shared_ptr<const Config> config);

@@ -12,7 +12,7 @@ Step step_of(Task task) {
 
 class BrokerActor final : public Actor<BrokerHandle> {
  public:
-  BrokerActor(caf::actor_config& config, RootHandle root,
+  BrokerActor(caf::actor_config& config, QueueHandle root,
               std::function<void(const std::string&)> warn)
       : Actor{config}, root_{std::move(root)}, warn_{std::move(warn)} {}
 
@@ -62,7 +62,7 @@ class BrokerActor final : public Actor<BrokerHandle> {
     };
   }
 
-  RootHandle root_;
+  QueueHandle root_;
   std::function<void(const std::string&)> warn_;
   std::optional<Broker> broker_;
   std::map<caf::actor_addr, Holder> holders_;
@@ -70,7 +70,7 @@ class BrokerActor final : public Actor<BrokerHandle> {
 
 }  // namespace
 
-BrokerHandle spawn_broker(caf::actor_system& system, RootHandle root,
+BrokerHandle spawn_broker(caf::actor_system& system, QueueHandle root,
                           std::function<void(const std::string&)> warn) {
   return system.spawn<BrokerActor>(std::move(root), std::move(warn));
 }

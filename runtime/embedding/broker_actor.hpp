@@ -14,7 +14,7 @@ struct Close {};
 using BrokerHandle = Scheduler::Handle::extend<caf::reacts_to<Step>, caf::reacts_to<Close>>;
 
 /// When it exits, so does the root, and with that all the other actors.
-BrokerHandle spawn_broker(caf::actor_system& system, RootHandle root,
+BrokerHandle spawn_broker(caf::actor_system& system, QueueHandle root,
                           std::function<void(const std::string&)> warn);
 
 }  // namespace heddle::embedded

@@ -7,7 +7,7 @@
 #include <caf/send.hpp>
 #include <fmt/format.h>
 
-#include "actors/queue/root_actor.hpp"
+#include "actors/queue/queue_actor.hpp"
 #include "devices/simulated_plugin.hpp"
 #include "protocol/amounts.hpp"
 #include "protocol/text.hpp"
@@ -68,7 +68,7 @@ Scheduler::Scheduler(caf::actor_system& system, const Options& options) {
   const auto warn = options.on_warning ? options.on_warning : to_stderr;
   for (const auto& warning : warnings) warn(warning);
   parts_ = std::make_unique<Parts>(
-      spawn_broker(system, spawn_root(system, std::move(config), {}), warn));
+      spawn_broker(system, spawn_queues(system, std::move(config), {}), warn));
 }
 
 Scheduler::Scheduler(Scheduler&& other) noexcept = default;

@@ -13,7 +13,7 @@ using Task = std::function<void()>;
 /// Where the broker's parts run: inside one actor, on whichever thread CAF gives it.
 struct Venue {
   caf::actor_system& system;
-  RootHandle root;
+  QueueHandle root;
   std::function<void(Task)> post;  ///< From any thread, to that actor.
   std::function<void(std::chrono::milliseconds, Task)> post_after;
   std::function<void(const std::string&)> warn;

@@ -6,7 +6,7 @@ namespace heddle::manager {
 
 /// Apart from manager.hpp, so that those who only run a manager need not compile CAF's headers.
 struct Actors {
-  RootHandle root;
+  QueueHandle root;
 };
 
 }  // namespace heddle::manager

@@ -10,7 +10,7 @@ struct Counter {
   Loop& loop;
   const Log& log;
   Store& store;
-  RootHandle root;
+  QueueHandle root;
   JobDesk& jobs;
   NodeDesk& nodes;
   const std::shared_ptr<const Config>& config;  ///< The present one.

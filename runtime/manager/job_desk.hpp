@@ -21,7 +21,7 @@ class JobDesk {
   using Reasons = std::map<JobId, std::vector<Reason>>;
   using Answer = std::function<void(wire::Body)>;
 
-  JobDesk(Loop& loop, const Log& log, RootHandle root, Store& store, NodeDesk& nodes, Meter& meter)
+  JobDesk(Loop& loop, const Log& log, QueueHandle root, Store& store, NodeDesk& nodes, Meter& meter)
       : loop_{loop},
         log_{log},
         root_{std::move(root)},
@@ -125,7 +125,7 @@ class JobDesk {
 
   Loop& loop_;
   const Log& log_;
-  RootHandle root_;
+  QueueHandle root_;
   Store& store_;
   NodeDesk& nodes_;
   Meter& meter_;

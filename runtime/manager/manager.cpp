@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 
 #include "actors/queue/priorities.hpp"
-#include "actors/queue/root_actor.hpp"
+#include "actors/queue/queue_actor.hpp"
 #include "protocol/overloaded.hpp"
 #include "protocol/text.hpp"
 #include "runtime/manager/actors.hpp"
@@ -28,9 +28,9 @@ class Manager::Desks {
         is_in_office_{std::move(setup.is_in_office)},
         on_reloaded_{std::move(setup.on_reloaded)},
         config_{std::make_shared<Config>(setup.config)},
-        actors_{spawn_root(loop.actors(), std::move(setup.config),
-                           {setup.offers_follow_events, setup.heartbeat_period.count() > 0},
-                           store.last_job())},
+        actors_{spawn_queues(loop.actors(), std::move(setup.config),
+                             {setup.offers_follow_events, setup.heartbeat_period.count() > 0},
+                             store.last_job())},
         nodes_{loop, log_, actors_.root, store, {setup.heartbeat_period, setup.node_timeout}},
         meter_{loop, store, actors_.root, *config_},
         jobs_{loop, log_, actors_.root, store, nodes_, meter_},

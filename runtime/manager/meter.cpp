@@ -19,7 +19,7 @@ std::int64_t day_of(system_clock::time_point time) {
 
 }  // namespace
 
-Meter::Meter(Loop& loop, Store& store, RootHandle root, const Config& config)
+Meter::Meter(Loop& loop, Store& store, QueueHandle root, const Config& config)
     : loop_{loop}, store_{store}, root_{std::move(root)} {
   for (const auto& [key, usage] : store.usage()) {
     const auto age = loop.calendar().time_since_epoch() - milliseconds{usage.as_of_ms};

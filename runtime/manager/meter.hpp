@@ -10,7 +10,7 @@ namespace heddle {
 class Meter {
  public:
   /// Goes on from what the store has.
-  Meter(Loop& loop, Store& store, RootHandle root, const Config& config);
+  Meter(Loop& loop, Store& store, QueueHandle root, const Config& config);
 
   void reconfigure(const Config& config);
   /// An attempt of this size has begun (+1) or ended (-1).
@@ -49,7 +49,7 @@ class Meter {
 
   Loop& loop_;
   Store& store_;
-  RootHandle root_;
+  QueueHandle root_;
   std::map<std::string, Book> books_;  ///< By queue.
   Loop::Timer next_saving_;
   Loop::Timer next_telling_;

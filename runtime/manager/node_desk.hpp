@@ -33,7 +33,7 @@ class NodeDesk {
     std::function<void(const std::string& node, wire::StartContainer, msg::Answer)> start_container;
   };
 
-  NodeDesk(Loop& loop, const Log& log, RootHandle root, Store& store, Timing timing)
+  NodeDesk(Loop& loop, const Log& log, QueueHandle root, Store& store, Timing timing)
       : loop_{loop}, log_{log}, root_{std::move(root)}, store_{store}, timing_{timing} {}
 
   /// Lists the nodes in the store, whose timeouts start afresh. Throws `Error` if it cannot.
@@ -105,7 +105,7 @@ class NodeDesk {
 
   Loop& loop_;
   const Log& log_;
-  RootHandle root_;
+  QueueHandle root_;
   Store& store_;
   Timing timing_;
   Gateway gateway_;

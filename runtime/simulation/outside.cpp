@@ -28,7 +28,7 @@ class OwnerActor final : public Actor<OwnerHandle> {
 }  // namespace
 
 struct OutsideOwner::Handles {
-  RootHandle root;
+  QueueHandle root;
   OwnerHandle owner;
   std::string refusal;
 

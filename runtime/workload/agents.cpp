@@ -48,7 +48,7 @@ std::string with_plain_models(std::string message, const std::set<std::string>& 
   return message;
 }
 
-void Agents::join(const RootHandle& root, std::span<const Node> nodes) {
+void Agents::join(const QueueHandle& root, std::span<const Node> nodes) {
   std::vector<wire::NodeSpec> specs;
   for (const auto& node : nodes) specs.push_back(spec_of(node));
 

@@ -23,7 +23,7 @@ class Agents {
   Agents(VirtualLoop& loop, RunTime run_time) : loop_{loop}, run_time_{std::move(run_time)} {}
 
   /// Throws `Error` if the cluster refuses one.
-  void join(const RootHandle& root, std::span<const Node> nodes);
+  void join(const QueueHandle& root, std::span<const Node> nodes);
   void send_heartbeat(NodeId node) const;
 
  private:

@@ -7,8 +7,8 @@
 #include <fmt/format.h>
 
 #include "actors/application/job_actor.hpp"
+#include "actors/queue/queue_actor.hpp"
 #include "actors/queue/rack_table.hpp"
-#include "actors/queue/root_actor.hpp"
 #include "protocol/amounts.hpp"
 #include "protocol/text.hpp"
 #include "runtime/manager/vetting.hpp"
@@ -83,7 +83,7 @@ class Player {
         nodes_{with_racks(std::move(setup_.nodes), setup_.config)},
         chance_{setup_.seed, nodes_},
         tally_{nodes_},
-        root_{spawn_root(loop_.actors(), setup_.config, {})},
+        root_{spawn_queues(loop_.actors(), setup_.config, {})},
         agents_{loop_, std::bind_front(&Player::run_time, this)},
         pulse_{loop_, setup_.config, nodes_.size(),
                [this](auto id) { agents_.send_heartbeat(id); }} {
@@ -255,7 +255,7 @@ class Player {
   Chance chance_;
   Tally tally_;
   VirtualLoop loop_{std::nullopt};
-  RootHandle root_;
+  QueueHandle root_;
   Agents agents_;
   Pulse pulse_;
   std::map<JobId, Live> live_;

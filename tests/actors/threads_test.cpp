@@ -11,7 +11,7 @@
 #include "actors/application/job_actor.hpp"
 #include "actors/device/device_actor.hpp"
 #include "actors/node/node_actor.hpp"
-#include "actors/queue/root_actor.hpp"
+#include "actors/queue/queue_actor.hpp"
 #include "devices/simulated_plugin.hpp"
 #include "protocol/amounts.hpp"
 #include "protocol/overloaded.hpp"
@@ -36,7 +36,7 @@ constexpr const char* queues = R"(
 /// An agent with one GPU, whose tasks end as soon as they have what they need.
 class InstantAgent {
  public:
-  InstantAgent(caf::actor_system& system, const RootHandle& root, NodeId id)
+  InstantAgent(caf::actor_system& system, const QueueHandle& root, NodeId id)
       : node_{spawn_node(system, root, id, std::nullopt)} {
     const auto plugin = std::make_shared<SimulatedPlugin>(kind::gpu, 1);
     const wire::DeviceReport gpu{.id = "gpu0", .type = kind::gpu};
@@ -103,7 +103,7 @@ class ThreadedCluster {
     config_.set("scheduler.max-threads", 4);
     config_.set("scheduler.max-throughput", 3);
     system_.emplace(config_);
-    root_ = spawn_root(*system_, config_from_toml(queues, "queues").config, {});
+    root_ = spawn_queues(*system_, config_from_toml(queues, "queues").config, {});
     for (NodeId id = 0; id < nodes; ++id) agents_.emplace_back(*system_, root_, id);
   }
   ThreadedCluster(const ThreadedCluster&) = delete;
@@ -158,7 +158,7 @@ class ThreadedCluster {
   std::atomic<std::uint32_t> tasks_succeeded_;
   caf::actor_system_config config_;
   std::optional<caf::actor_system> system_;
-  RootHandle root_;
+  QueueHandle root_;
   std::deque<InstantAgent> agents_;
 };
 

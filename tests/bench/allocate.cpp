@@ -5,7 +5,7 @@
 #include <caf/send.hpp>
 
 #include "actors/node/node_actor.hpp"
-#include "actors/queue/root_actor.hpp"
+#include "actors/queue/queue_actor.hpp"
 #include "protocol/assert.hpp"
 #include "runtime/manager/actors.hpp"
 #include "runtime/simulation/outside.hpp"
@@ -44,8 +44,8 @@ class Driver {
  public:
   explicit Driver(const Workload& workload)
       : workload_{workload},
-        actors_{spawn_root(loop_.actors(), workload.config(),
-                           {.offers_follow_events = workload.as_deployed, .rounds = false})},
+        actors_{spawn_queues(loop_.actors(), workload.config(),
+                             {.offers_follow_events = workload.as_deployed, .rounds = false})},
         owner_{loop_, actors_, std::bind_front(&Driver::hear, this)},
         left_(workload.applications),
         due_(workload.ticks + longest_life) {
