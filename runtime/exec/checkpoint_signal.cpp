@@ -21,10 +21,10 @@ void send_to(const Process& process, int signal) {
   if (find_again(process)) ::kill(process.pid, signal);
 }
 
-/// A shell with a terminal would take that from a job which stops.
+/// An interactive shell would take the terminal from a job that stops.
 bool pause_if_harmless(const Process& process) {
-  if (!process.has_terminal) send_to(process, SIGSTOP);
-  return !process.has_terminal;
+  if (!process.is_terminal_job) send_to(process, SIGSTOP);
+  return !process.is_terminal_job;
 }
 
 bool is_running(const Process& process) {
@@ -97,7 +97,7 @@ void CheckpointSignal::pause_others(const std::vector<Process>& members) {
     if (is_ancestor && !is_handler && is_waiting_shell(member)) pause_if_harmless(member);
     // A shell runs its trap only when the command that it waits for has ended.
     if (is_handler && !is_ancestor && is_waiting_shell(member))
-      handlers_.at(member.pid).commands = with_descendants(children_of(member.pid));
+      handlers_.at(member.pid).commands = commands_of(member);
   }
 }
 

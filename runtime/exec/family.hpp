@@ -20,6 +20,7 @@ class Family {
 
   Clock::time_point next_look() const;
   bool is_ending() const { return outcome_.has_value(); }
+  bool is_in_grace_period() const { return checkpoint_ && checkpoint_->is_under_way(); }
   /// Once its last process is gone.
   Outcome outcome() const;
 

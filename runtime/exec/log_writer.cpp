@@ -18,6 +18,7 @@ using namespace std::chrono_literals;
 
 constexpr std::int64_t stride = 256 * limits::kib;
 constexpr std::int64_t longest_stride = 4 * limits::mib;
+constexpr int most_strides_ahead = 4;  // More than the pipes on the way can hold.
 constexpr auto wait_for_trimmer = 5ms;
 constexpr auto wait_for_reader = 50ms;
 constexpr auto wait_on_full_disk = 2s;
@@ -46,7 +47,7 @@ LogWriter::LogWriter(const Logs& logs, const Launch& launch, Streams& streams)
 }
 
 void LogWriter::pump(bool patient) {
-  if (patient && paused_until_ != never && Clock::now() < paused_until_) return;
+  if (paused_until_ != never && Clock::now() < paused_until_) return;
   if (paused_until_ != never) mind_disk(patient);
   if (paused_until_ != never) return;
   for (auto& stream : streams_) copy_some(stream);
@@ -76,12 +77,14 @@ void LogWriter::mind_disk(bool patient) {
     return;
   }
   const auto unread = room->unread.find(logs_.folder_of(launch_.key));
-  if (patient && room->bytes < margin + stride && unread != room->unread.end() &&
-      unread->second >= stride) {
+  const bool is_ahead =
+      room->bytes < margin + stride && unread != room->unread.end() && unread->second >= stride;
+  if (is_ahead && (patient || strides_ahead_ == most_strides_ahead)) {
     paused_until_ = after(wait_for_reader);
-  } else {
-    allowance_ = stride_in(room->bytes);
+    return;
   }
+  strides_ahead_ = is_ahead ? strides_ahead_ + 1 : 0;
+  allowance_ = stride_in(room->bytes);
 }
 
 bool LogWriter::copy_some(Stream& stream) {

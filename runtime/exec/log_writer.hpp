@@ -19,7 +19,8 @@ class LogWriter {
   /// Puts the task's ends of the pipes into `streams`. Throws `Error`.
   LogWriter(const Logs& logs, const Launch& launch, Streams& streams);
 
-  /// Copies some of what has come. If `patient`, it rather waits than outrun an attached client.
+  /// Copies some of what has come. On a short disk it waits for an attached client: at once if
+  /// `patient`, and otherwise a little later.
   void pump(bool patient);
   /// What to wait for before the next `pump`.
   void add_events(std::vector<pollfd>& events) const;
@@ -53,6 +54,7 @@ class LogWriter {
   std::array<Stream, 2> streams_{Stream{"out"}, Stream{"err"}};
   std::int64_t allowance_;  ///< Bytes, until the next look at the disk.
   Clock::time_point paused_until_ = never;
+  int strides_ahead_ = 0;  ///< Of an attached client, where the task could not wait.
   std::uint64_t lost_ = 0;
   std::string fault_;
 };

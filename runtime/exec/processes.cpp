@@ -54,7 +54,7 @@ std::optional<Process> find_process(pid_t pid) {
                               std::stoull(field(16)) + std::stoull(field(17)),
                  .ignored = std::stoull(field(33)),
                  .stopped = field(3) == "T",
-                 .has_terminal = field(7) != "0"};
+                 .is_terminal_job = field(7) != "0" && field(5) != field(6)};
 }
 
 std::optional<Process> find_again(const Process& process) {

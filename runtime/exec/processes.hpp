@@ -21,7 +21,7 @@ struct Process {
   std::uint64_t cpu_ticks = 0;  ///< With those of the children that it has waited for.
   std::uint64_t ignored = 0;    ///< A bit for each of the standard signals, from 1.
   bool stopped = false;
-  bool has_terminal = false;
+  bool is_terminal_job = false;  ///< It has a terminal, and a group other than its session's.
 
   bool ignores(int signal) const { return ((ignored >> (signal - 1)) & 1U) != 0; }
 };

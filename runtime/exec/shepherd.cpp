@@ -138,8 +138,8 @@ class Shepherd {
         tell(std::move(*vitals));
       }
       channels.pump();
-      // Processes that are ending have little time to get rid of their output.
-      log.pump(!family.is_ending());
+      // Processes that are ending or saving have little time to get rid of their output.
+      log.pump(!family.is_ending() && !family.is_in_grace_period());
       wait_until(std::min(family.next_look(), log.next_look()), channels, &log);
     }
     return family.outcome();

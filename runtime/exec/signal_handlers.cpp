@@ -39,17 +39,42 @@ bool is_shell(const Process& process) {
   return names_a_shell(program) || program == "busybox";
 }
 
-/// Whether the script names the signal outside its comments, or gives its number to `trap`.
-bool mentions_signal(std::string_view script, int signal) {
+/// The line without its comment, and without what it has in quotes, unless that is a single word.
+/// A quote that is open may be the end of a trap's command, so it reads as `trap`.
+std::string outline_of(std::string_view line) {
+  std::string outline;
+  for (auto at = line.find_first_of("'\"#"); at != std::string_view::npos;
+       at = line.find_first_of("'\"#")) {
+    outline += line.substr(0, at);
+    if (line[at] == '#' && (outline.empty() || outline.ends_with(' '))) return outline;
+    const auto end = line[at] == '#' ? at : line.find(line[at], at + 1);
+    if (end == std::string_view::npos) {
+      outline += " trap ";
+    } else if (const auto quoted = line.substr(at, end - at);
+               quoted.find(' ') == std::string_view::npos) {
+      outline += quoted;
+    }
+    line.remove_prefix((end == std::string_view::npos ? at : end) + 1);
+  }
+  return outline += line;
+}
+
+/// Whether the script gives `trap` the signal's name or number, or a variable.
+bool traps(std::string_view script, int signal) {
   const char* const abbreviation = ::sigabbrev_np(signal);
   const auto name = to_lower(abbreviation == nullptr ? "rtmin" : abbreviation);
+  const auto names_it = [&](const std::string& word) {
+    return word == name || word == "sig" + name || word == std::to_string(signal);
+  };
   while (!script.empty()) {
-    const auto line = to_lower(trim(take_line(script)));
-    if (line.starts_with('#')) continue;
-    std::vector<std::string> words;
-    boost::split(words, line, !boost::is_alnum() && !boost::is_any_of("$_="));
-    const auto has = [&](const std::string& word) { return std::ranges::count(words, word) > 0; };
-    if (has(name) || has("sig" + name) || (has("trap") && has(std::to_string(signal)))) return true;
+    for (const auto& command : split_list(outline_of(to_lower(take_line(script))), ';')) {
+      std::vector<std::string> words;
+      boost::split(words, command, !boost::is_alnum() && !boost::is_any_of("$_{"));
+      std::erase(words, "");
+      const auto trap = std::ranges::find(words, "trap");
+      if (trap == words.end()) continue;
+      if (std::any_of(trap, words.end(), names_it) || words.back().starts_with('$')) return true;
+    }
   }
   return false;
 }
@@ -61,8 +86,8 @@ bool only_cleans_up(const Process& process, int signal) {
   auto arguments = read_kernel_file(proc_of(process) / "cmdline");
   std::ranges::replace(arguments, '\0', '\n');
   const auto file = open_regular_file(proc_of(process) / "fd/255");
-  return !mentions_signal(arguments, signal) &&
-         !(file && mentions_signal(read_up_to(file, limits::script_bytes).value_or(""), signal));
+  return !traps(arguments, signal) &&
+         !(file && traps(read_up_to(file, limits::script_bytes).value_or(""), signal));
 }
 
 /// A worker of PyTorch's DataLoader dies of TERM, and takes its trainer with it. It has the
@@ -91,6 +116,20 @@ bool has_pending(const Process& process, int signal) {
 bool is_waiting_shell(const Process& process) {
   return is_shell(process) &&
          (sleeps_in(proc_of(process), "do_wait") || sleeps_in(proc_of(process), "sigsuspend"));
+}
+
+std::vector<Process> commands_of(const Process& shell) {
+  const auto stream_of = [](const Process& process, const char* descriptor) {
+    std::error_code gone;
+    return fs::read_symlink(proc_of(process) / "fd" / descriptor, gone).string();
+  };
+  auto commands = with_descendants(children_of(shell.pid));
+  std::erase_if(commands, [&](const Process& command) {
+    const auto input = stream_of(command, "0");
+    return input.starts_with("pipe:") &&
+           (input == stream_of(shell, "1") || input == stream_of(shell, "2"));
+  });
+  return commands;
 }
 
 }  // namespace heddle::keeper

@@ -14,4 +14,7 @@ bool has_pending(const Process& process, int signal);
 /// Whether it is a shell that does nothing until a child ends.
 bool is_waiting_shell(const Process& process);
 
+/// What a shell may be waiting for: its descendants, but for those that take its own output.
+std::vector<Process> commands_of(const Process& shell);
+
 }  // namespace heddle::keeper

@@ -146,6 +146,28 @@ std::optional<std::size_t> find_comment(const ShardFile& file) {
   return marked.front();
 }
 
+/// Such as "lr,batch" above "0.1,8" and "0.2,8".
+bool begins_with_words_above_numbers(const ShardFile& file) {
+  const auto columns_of = [](const Shard& shard) {
+    auto text = to_lower(shard.argument);
+    std::ranges::replace_if(text, [](char c) { return c == ';' || c == '|' || c == ' '; }, ',');
+    return split_list(text);
+  };
+  const auto first = std::span{file.shards}.first(std::min(file.shards.size(), most_title_lines));
+  if (first.size() < 3 || Likeness::of(first.front()).has_digit || is_meant_as_task(file, 0))
+    return false;
+  const auto words = columns_of(first.front());
+  for (std::size_t column = 0; column < words.size(); ++column) {
+    const auto has_number = [&](const Shard& shard) {
+      const auto values = columns_of(shard);
+      return values.size() == words.size() && looks_like_number(values[column]);
+    };
+    if (!is_among(words[column], odd_values) && std::ranges::all_of(first.subspan(1), has_number))
+      return true;
+  }
+  return false;
+}
+
 bool begins_with_column_name(const ShardFile& file) {
   const auto first = std::span{file.shards}.first(std::min(file.shards.size(), most_title_lines));
   return first.size() > 1 && names_a_column(first.front()) && !is_meant_as_task(file, 0) &&
@@ -156,7 +178,9 @@ bool begins_with_column_name(const ShardFile& file) {
 
 std::optional<std::size_t> find_title(const ShardFile& file) {
   if (const auto comment = find_comment(file)) return comment;
-  if (!file.source.has_heading && begins_with_column_name(file)) return 0;
+  if (!file.source.has_heading &&
+      (begins_with_column_name(file) || begins_with_words_above_numbers(file)))
+    return 0;
   const std::span shards{file.shards};
   const auto edge = std::min(most_title_lines, shards.size());
   const auto middle_end = std::max(edge, shards.size() - edge);

@@ -100,7 +100,8 @@ TEST_CASE_METHOD(Checkpoints, "a shell's trap for TERM does not wait for the she
 TEST_CASE_METHOD(Checkpoints, "a script's clean-up on EXIT comes after the checkpoint") {
   const std::string signal = GENERATE("TERM", "USR1");
   write("job.sh", "# Use --signal " + signal +
-                      "\ntrap 'ls saved.a >> seen' EXIT\npython3 train.py a\ntrue\n");
+                      "\ntrap 'ls saved.a >> seen' EXIT\npython3 train.py a --on USR1 --on TERM  # "
+                      "It won't trap them.\ntrue\n");
   train(signal, "bash job.sh");
   pid_in("pid.a");
   auto& urgent = preempt();
@@ -135,6 +136,24 @@ TEST_CASE_METHOD(Checkpoints, "TERM spares the command that a handling program w
   REQUIRE(has_had("a\n"));
   write("finish");
   CHECK(urgent.finish().code == 0);
+}
+
+TEST_CASE_METHOD(Checkpoints, "a trap for TERM can still print through its script's tee") {
+  write("job.sh",
+        "exec > >(tee log) 2>&1\ntrap 'sleep 0.2; echo saving; touch saved.a; exit 1' TERM\n"
+        "sh -c 'sleep 0.2; echo $$ > pid; exec sleep 1000' & wait\n");
+  train("TERM", "bash job.sh");
+  pid_in("pid");
+  CHECK(preempt().finish().code == 0);
+}
+
+TEST_CASE_METHOD(Checkpoints, "under a terminal too, a script does not go on after TERM") {
+  write("finish");
+  const auto result = heddle("run --queue a --pty --time 1h --grace 3598s --env NOTICE=TERM",
+                             "python3 train.py a; touch published");
+  CHECK(result.code == 124);
+  CHECK(exists(path("saved.a")));
+  CHECK_FALSE(exists(path("published")));
 }
 
 TEST_CASE_METHOD(Checkpoints, "cancel cuts short a checkpoint whose script has gone") {

@@ -95,6 +95,22 @@ TEST_CASE_METHOD(SmallDisk, "an attached run gets every byte, however long it st
   CHECK(run.finish() == Result{0, bytes});
 }
 
+TEST_CASE_METHOD(SmallDisk, "a task that waits for its reader can still print as it saves") {
+  if (!start_cluster()) return;
+  write("noisy.py",
+        "import os, signal\n"
+        "def save(*_):\n"
+        "    os.write(1, b'saving'); open('saved', 'w'); os._exit(0)\n"
+        "signal.signal(signal.SIGUSR1, save)\n"
+        "while True: os.write(1, b'x' * 65536)\n");
+  auto& run = start_shell(
+      "$HEDDLE run --time 1h --grace 3597s --signal USR1 -- python3 noisy.py | "
+      "{ until [ -e go ]; do sleep 0.01; done; tail -c 6; }");
+  CHECK(eventually([&] { return exists(path("saved")); }));
+  write("go");
+  CHECK(run.finish().out == "saving");
+}
+
 TEST_CASE_METHOD(SmallDisk, "a file of --output gets every byte that the node cannot keep") {
   if (!start_cluster()) return;
   const auto job = submit("--output all.txt", flood);

@@ -66,6 +66,8 @@ TEST_CASE_METHOD(ShardReader, "a title, a heading or a comment never becomes a t
       {"\"Shards, 2026\"\t\n\t\np0\th1\np1\th2\n", "line 1: 'Shards, 2026' is unlike"},
       {"Our data\nExported 1/2/2026\n/d/a\n/d/b\n", "line 1: 'Our data' is unlike"},
       {"lr\n0.1\n0.01\n", "line 1: 'lr' is unlike"},
+      {"lr batch\n0.1 8\n0.2 8\n", "line 1: 'lr batch' is unlike"},
+      {"sample,size\nS1,10\nS2,20\n", "line 1: 'sample,size' is unlike"},
       {"SampleID\nS001\nS002\n", "line 1: 'SampleID' is unlike"},
       {"accession\nSRR001\nSRR002\n", "line 1: 'accession' is unlike"},
       {"/d/a\n#/d/b\n/d/c\n/d/d\n", "line 2: '#/d/b' is unlike"},
