@@ -157,6 +157,9 @@ bool begins_with_words_above_numbers(const ShardFile& file) {
   if (first.size() < 3 || Likeness::of(first.front()).has_digit || is_meant_as_task(file, 0))
     return false;
   const auto words = columns_of(first.front());
+  // The lines may be commands, such as "make clean" above "./a.sh 1".
+  if (Likeness::of(first[1]).has_slash && !names_a_column({words.empty() ? "" : words.front()}))
+    return false;
   for (std::size_t column = 0; column < words.size(); ++column) {
     const auto has_number = [&](const Shard& shard) {
       const auto values = columns_of(shard);
