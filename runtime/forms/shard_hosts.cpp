@@ -44,7 +44,7 @@ std::optional<std::string> node_within(std::string_view argument, const HostName
     std::erase(words, '"');
     const auto list = split_list(words, ' ');
     // Back over hosts that are no nodes.
-    for (auto at = list.size(); at > (is_first ? 1 : 0); --at) {
+    for (auto at = list.size(); at > (is_first ? 1U : 0U); --at) {
       const auto& word = list[at - 1];
       if (!nodes.candidates(word).empty()) return word;
       if (is_no_host_name(word) || is_plain_word(word)) break;
