@@ -50,6 +50,9 @@ class JobActor final : public RunnerActor<NativeHandle, Job> {
     give_orders();
     msg::Adjust adjust{job().id(), job().take_adjustment()};
     if (awaited) {
+      // The answer overtakes earlier adjustments. Counts add up in any order, but a list does not.
+      if (auto avoided = std::exchange(adjust.adjustment.avoided, {}))
+        send(root(), msg::Adjust{job().id(), {.avoided = std::move(avoided)}});
       send(root(), msg::Bound{std::move(adjust)});
     } else if (!adjust.adjustment.empty()) {
       send(root(), std::move(adjust));

@@ -26,6 +26,13 @@ TEST_CASE("whole clusters keep their promises under seeded faults") {
                        "a gang that was preempted", "a task that was preempted"});
 }
 
+// In this seed a job's list of failing nodes changes in the midst of a turn. If an earlier list
+// replaced it, the job would be granted a node and give it back without end.
+TEST_CASE("a job and its leaf agree on the nodes that it avoids") {
+  FaultRun run{1695};
+  REQUIRE_NOTHROW(run.play());
+}
+
 TEST_CASE("a seed replays its faults exactly") {
   const auto history_of = [](std::uint64_t seed) {
     FaultRun run{seed};
