@@ -46,9 +46,15 @@ void Mayhem::crash_manager(const std::string&) {
   cluster_.crash_manager();
   mend_later([this] {
     if (dice_.one_in(4)) options_.node_timeout = dice_.pick({5s, 15s, 45s});
-    cluster_.restart_manager(options_);
-    has_manager_ = true;
+    restart_manager();
   });
+}
+
+// Other faults may fall in the midst of it.
+void Mayhem::restart_manager() {
+  has_manager_ = false;
+  cluster_.restart_manager(options_);
+  has_manager_ = true;
 }
 
 // The successor comes when the lease has run out, whether or not the old leader has woken by then.
@@ -58,8 +64,7 @@ void Mayhem::fail_over(const std::string&) {
   cluster_.pause_manager(pause);
   later(pause + 2s, [] {});
   later(5s, [this] {
-    cluster_.restart_manager(options_);
-    has_manager_ = true;
+    restart_manager();
     ++failovers_;
   });
 }

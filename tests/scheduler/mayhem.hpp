@@ -45,6 +45,7 @@ class Mayhem {
   void break_node(const std::string& node);
   void fill_node_disk(const std::string& node);
 
+  void restart_manager();
   void mend_later(Deed deed);
   void later(std::chrono::milliseconds span, Deed deed);
   void meddle_with_device();
