@@ -8,6 +8,7 @@
 
 #include "protocol/process_text.hpp"
 #include "protocol/task_context.hpp"
+#include "runtime/net/host_name.hpp"
 
 namespace heddle {
 namespace {
@@ -92,9 +93,7 @@ Environment portable_environment() {
   if (has_value(env, "OMP_NUM_THREADS", std::getenv(threads_variable)))
     env.erase("OMP_NUM_THREADS");
   // As csh sets it. Compilers and servers mean something else by the name.
-  if (std::array<char, 256> host{};
-      ::gethostname(host.data(), host.size() - 1) == 0 && has_value(env, "HOST", host.data()))
-    env.erase("HOST");
+  if (has_value(env, "HOST", host_name().c_str())) env.erase("HOST");
   for (const auto& [patterns, sign] : left_behind) {
     if (sign != nullptr && std::getenv(sign) == nullptr) continue;
     for (const auto& pattern : split_list(patterns, ' ')) erase_matches(env, pattern);

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include <sched.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "protocol/limits.hpp"
@@ -49,12 +48,6 @@ void lower_to(double& amount, double limit, double divisor = 1) {
 std::string reached_at(const std::string& listening, const std::string& advertised) {
   if (!advertised.empty()) return advertised;
   return listening == "0.0.0.0" || listening == "::" ? host_name() : listening;
-}
-
-std::string host_name() {
-  utsname names{};
-  ::uname(&names);
-  return names.nodename;
 }
 
 double usable_cpus(const fs::path& root) {

@@ -4,10 +4,11 @@
 #include <filesystem>
 #include <string>
 
+#include "runtime/net/host_name.hpp"
+
 // What this process can find out about where it runs. `root` stands in for "/".
 namespace heddle {
 
-std::string host_name();
 /// The host at which others reach what listens on this one, unless another is `advertised`.
 std::string reached_at(const std::string& listening, const std::string& advertised);
 

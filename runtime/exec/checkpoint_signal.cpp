@@ -122,13 +122,9 @@ void CheckpointSignal::release(Handler& handler) {
   for (const auto& command : handler.commands) tell(command);
 }
 
-// A stopped process sees no signal until it is continued, and that discards a pending stop.
 void CheckpointSignal::tell(const Process& process) {
-  if (!told_.emplace(process.pid, process.started).second) return;
-  const bool stops = signal_ == SIGTSTP || signal_ == SIGTTIN || signal_ == SIGTTOU;
-  if (stops) send_to(process, SIGCONT);
-  send_to(process, signal_);
-  if (!stops && signal_ != SIGCONT) send_to(process, SIGCONT);
+  if (told_.emplace(process.pid, process.started).second && find_again(process))
+    signal_and_continue(process.pid, signal_);
 }
 
 bool CheckpointSignal::conclude(std::span<const Process> members) {

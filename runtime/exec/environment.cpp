@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "protocol/task_context.hpp"
+#include "runtime/net/host_name.hpp"
 
 namespace heddle::keeper {
 namespace {
@@ -25,12 +26,6 @@ const Login& own_login() {
                                           : Login{std::to_string(known->first), "/"};
 }
 
-std::string own_host_name() {
-  std::array<char, 256> name{};
-  ::gethostname(name.data(), name.size() - 1);
-  return name.data();
-}
-
 bool is_folder_with(int rights, const Value& path) {
   return path && !path->empty() && ::access((*path + "/.").c_str(), rights) == 0;
 }
@@ -42,7 +37,7 @@ bool is_missing_file(std::string_view cache) {
 }
 
 Value true_value(std::string_view name, const Value& inherited, const std::string& user) {
-  if (name == "HOSTNAME") return own_host_name();
+  if (name == "HOSTNAME") return host_name();
   if (name == "HOME") return is_folder_with(X_OK, inherited) ? inherited : own_login().home;
   if (name == "USER" || name == "LOGNAME") {
     if (!inherited) return own_login().name;

@@ -28,14 +28,6 @@ bool kernel_lists_children() {
   return lists;
 }
 
-/// A stopped process sees no signal until it is continued, and that discards a pending stop.
-void signal_group(pid_t group, int signal) {
-  const bool stops = signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
-  if (stops) ::kill(-group, SIGCONT);
-  ::kill(-group, signal);
-  if (!stops && signal != SIGKILL && signal != SIGCONT) ::kill(-group, SIGCONT);
-}
-
 }  // namespace
 
 std::optional<Process> find_process(pid_t pid) {
@@ -111,6 +103,14 @@ std::vector<Process> processes_with_variable(std::string_view entry) {
   return processes;
 }
 
+// A stopped process sees no signal until it is continued, and that discards a pending stop.
+void signal_and_continue(pid_t target, int signal) {
+  const bool stops = signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
+  if (stops) ::kill(target, SIGCONT);
+  ::kill(target, signal);
+  if (!stops && signal != SIGKILL && signal != SIGCONT) ::kill(target, SIGCONT);
+}
+
 void signal_groups(std::span<const Process> processes, int signal, std::set<pid_t>& signalled) {
   for (const auto& process : processes) {
     const auto now = find_process(process.pid);
@@ -118,7 +118,7 @@ void signal_groups(std::span<const Process> processes, int signal, std::set<pid_
     // To kill(2), groups 0 and 1 mean the caller's own and everyone.
     if (now->group <= 1 || now->group == ::getpgrp()) continue;
     if (!signalled.insert(now->group).second) continue;
-    signal_group(now->group, signal);
+    signal_and_continue(-now->group, signal);
   }
 }
 

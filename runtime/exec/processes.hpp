@@ -42,6 +42,9 @@ std::vector<Process> own_descendants();
 /// The processes that started with `entry`, which is "NAME=VALUE", in their environment.
 std::vector<Process> processes_with_variable(std::string_view entry);
 
+/// `target` is a process, or if negative a group, as for kill(2).
+void signal_and_continue(pid_t target, int signal);
+
 /// Signals the groups of these processes, each once, since no fork can race with that. Passes over
 /// a pid that has come to name another process, and the groups in `signalled`, to which it adds.
 void signal_groups(std::span<const Process> processes, int signal, std::set<pid_t>& signalled);
