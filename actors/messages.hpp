@@ -8,9 +8,9 @@
 #include "actors/interfaces.hpp"
 #include "actors/node/node_health.hpp"
 #include "actors/queue/exchange.hpp"
-#include "actors/queue/node_book.hpp"
-#include "protocol/allocation.hpp"
-#include "protocol/wire.hpp"
+#include "actors/queue/state/scheduler_node.hpp"
+#include "protocol/model/allocation.hpp"
+#include "protocol/wire/wire.hpp"
 
 // The manager's actors: what each accepts, and the messages themselves. A function in a message
 // is how the answer leaves the actors; it runs on the thread of the one that answers.

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "protocol/text.hpp"
+#include "protocol/model/text.hpp"
 
 namespace heddle {
 namespace {

@@ -3,7 +3,7 @@
 #include <cctype>
 #include <utility>
 
-#include "protocol/amounts.hpp"
+#include "protocol/model/amounts.hpp"
 
 namespace heddle {
 

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "heddle/device_plugin.hpp"
-#include "protocol/assert.hpp"
+#include "protocol/model/assert.hpp"
 
 namespace heddle {
 namespace {

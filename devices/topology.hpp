@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "protocol/wire.hpp"
+#include "protocol/wire/wire.hpp"
 
 namespace heddle {
 

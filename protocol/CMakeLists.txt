@@ -1,12 +1,9 @@
-heddle_library(protocol
-  SOURCES amounts.cpp assert.cpp codec.cpp container_command.cpp host_names.cpp kinds.cpp names.cpp
-          placeholders.cpp signals.cpp task_set.cpp text.cpp wire.cpp
-  SCHEMA heddle.capnp
+heddle_library(protocol FOLDERS model wire SCHEMA wire/heddle.capnp
   USES Boost::headers CapnProto::capnp fmt::fmt)
 heddle_public_headers(heddle_protocol ${CMAKE_CURRENT_SOURCE_DIR}/include)
 
 function(heddle_protobuf_library name)
-  heddle_library(${name} SOURCES ${ARGN} USES protobuf::libprotobuf-lite)
+  heddle_library(${name} USES protobuf::libprotobuf-lite)
   set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
   list(TRANSFORM ARGN REPLACE "(.+)\\.proto" "${generated}/protocol/\\1.pb.cc" OUTPUT_VARIABLE sources)
   list(TRANSFORM sources REPLACE "cc$" "h" OUTPUT_VARIABLE headers)
@@ -15,7 +12,7 @@ function(heddle_protobuf_library name)
   add_custom_command(OUTPUT ${sources} ${headers} DEPENDS ${schemas}
     COMMAND protobuf::protoc -I ${PROJECT_SOURCE_DIR} --cpp_out ${generated} ${schemas})
   target_sources(heddle_${name} PRIVATE ${sources})
-  set_target_properties(heddle_${name} PROPERTIES UNITY_BUILD OFF)
+  set_target_properties(heddle_${name} PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
   target_include_directories(heddle_${name} SYSTEM PUBLIC $<BUILD_INTERFACE:${generated}>)
 endfunction()
 

@@ -4,8 +4,8 @@
 
 #include <fmt/format.h>
 
-#include "protocol/amounts.hpp"
-#include "protocol/limits.hpp"
+#include "protocol/model/amounts.hpp"
+#include "protocol/model/limits.hpp"
 
 namespace heddle {
 namespace {
@@ -23,7 +23,7 @@ Amounts amounts_of(const JobSpec& job) {
 }
 
 Application::Application(std::shared_ptr<const JobSpec> spec, const std::string& user,
-                         Admission admission, std::uint64_t epoch, MasterStanding master)
+                         Admission admission, std::uint64_t epoch, MasterState master)
     : spec_{std::move(spec)},
       admission_{std::move(admission)},
       epoch_{epoch},

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "actors/application/launch.hpp"
-#include "protocol/job_update.hpp"
+#include "protocol/model/job_update.hpp"
 
 namespace heddle {
 
@@ -34,7 +34,7 @@ class Application {
 
   /// `spec` is the master's. Its key is the application's name.
   Application(std::shared_ptr<const JobSpec> spec, const std::string& user, Admission admission,
-              std::uint64_t epoch, MasterStanding master);
+              std::uint64_t epoch, MasterState master);
   void restore(JobUpdate history);
 
   JobId id() const { return summary_.id; }
@@ -111,7 +111,7 @@ class Application {
   Admission admission_;
   std::uint64_t epoch_;
   JobSummary summary_;
-  MasterStanding master_;
+  MasterState master_;
   bool cancelled_ = false;
   TimePoint now_;
 

@@ -4,7 +4,7 @@
 #include <ranges>
 #include <utility>
 
-#include "protocol/assert.hpp"
+#include "protocol/model/assert.hpp"
 
 namespace heddle {
 

@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "protocol/allocation.hpp"
-#include "protocol/host_names.hpp"
-#include "protocol/task_set.hpp"
+#include "protocol/model/allocation.hpp"
+#include "protocol/model/host_names.hpp"
+#include "protocol/model/task_set.hpp"
 
 namespace heddle {
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "actors/node/node_health.hpp"
-#include "protocol/job_update.hpp"
+#include "protocol/model/job_update.hpp"
 
 namespace heddle {
 

@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 
 #include "actors/application/launch.hpp"
-#include "protocol/limits.hpp"
+#include "protocol/model/limits.hpp"
 
 namespace heddle {
 

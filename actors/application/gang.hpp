@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "protocol/job_update.hpp"
+#include "protocol/model/job_update.hpp"
 
 namespace heddle {
 
@@ -13,9 +13,9 @@ namespace heddle {
 /// fail stops the rest, and all are tried again or none.
 class Gang {
  public:
-  explicit Gang(GangStanding standing = {}) : standing_{std::move(standing)} {}
+  explicit Gang(GangState standing = {}) : standing_{std::move(standing)} {}
 
-  const GangStanding& standing() const { return standing_; }
+  const GangState& standing() const { return standing_; }
 
   /// Keeps a member's launch back until `release`. Returns how many are kept.
   std::size_t muster(Launch launch, std::string address);
@@ -41,7 +41,7 @@ class Gang {
     std::string address;
   };
 
-  GangStanding standing_;
+  GangState standing_;
   std::map<std::uint32_t, Member> mustered_;
 };
 

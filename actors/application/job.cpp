@@ -331,7 +331,7 @@ Adjustment Job::take_adjustment() {
 JobUpdate Job::take_update() {
   summary_.counts.running = running_.size();
   const bool has_nowhere_else = std::ranges::count(excluded_, last_resort_, &Exclusion::node) > 0;
-  return {{summary_, cancelled_, first_failure_, gang_ ? gang_->standing() : GangStanding{},
+  return {{summary_, cancelled_, first_failure_, gang_ ? gang_->standing() : GangState{},
            std::nullopt, withdrawn_, retimed_, exempt_},
           std::exchange(changed_, {}),
           std::exchange(requeued_, {}),

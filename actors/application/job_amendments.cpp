@@ -6,7 +6,7 @@
 
 #include "actors/application/job.hpp"
 #include "heddle/error.hpp"
-#include "protocol/limits.hpp"
+#include "protocol/model/limits.hpp"
 
 namespace heddle {
 
@@ -76,7 +76,7 @@ void Job::retry_gang(const JobUpdate& history) {
     to_retry_[record.attempt.key.task] = history_of(record.attempt.status, 0);
     rounds = std::max(rounds, record.attempt.key.number);
   }
-  gang_.emplace(GangStanding{.repeated = rounds});
+  gang_.emplace(GangState{.repeated = rounds});
   first_failure_.reset();
   summary_.counts = {.total = summary_.counts.total};
   backlog_.clear();

@@ -5,7 +5,7 @@
 
 #include <boost/algorithm/string/replace.hpp>
 
-#include "protocol/text.hpp"
+#include "protocol/model/text.hpp"
 
 namespace heddle {
 namespace {
@@ -61,7 +61,8 @@ Launch launch_of(const JobSpec& spec, const Admission& admission, const std::str
       .umask = spec.umask,
       .soft_limits = spec.soft_limits};
   times_of(spec, admission, key).apply_to(launch);
-  if (!spec.image.empty()) launch.enclosure = Enclosure{spec.image, admission.container_command};
+  if (!spec.image.empty())
+    launch.container_spec = ContainerSpec{spec.image, admission.container_command};
   if (spec.gang || spec.preemptible || expects_warnings(spec))
     instruct_torchrun(spec.grace.value_or(admission.grace), launch);
   launch.env["HEDDLE_JOB"] = std::to_string(key.job);

@@ -3,8 +3,8 @@
 #include <variant>
 
 #include "actors/node/node_health.hpp"
-#include "protocol/allocation.hpp"
-#include "protocol/wire.hpp"
+#include "protocol/model/allocation.hpp"
+#include "protocol/wire/wire.hpp"
 
 namespace heddle {
 

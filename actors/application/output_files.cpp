@@ -6,9 +6,9 @@
 #include <fmt/format.h>
 
 #include "heddle/error.hpp"
-#include "protocol/limits.hpp"
-#include "protocol/placeholders.hpp"
-#include "protocol/process_text.hpp"
+#include "protocol/model/limits.hpp"
+#include "protocol/model/placeholders.hpp"
+#include "protocol/model/process_text.hpp"
 
 namespace heddle {
 namespace {

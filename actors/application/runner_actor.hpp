@@ -8,8 +8,8 @@
 #include "actors/actor.hpp"
 #include "actors/application/launch.hpp"
 #include "actors/messages.hpp"
-#include "protocol/job_update.hpp"
-#include "protocol/overloaded.hpp"
+#include "protocol/model/job_update.hpp"
+#include "protocol/model/overloaded.hpp"
 
 namespace heddle {
 

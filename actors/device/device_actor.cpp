@@ -5,8 +5,8 @@
 #include <caf/send.hpp>
 
 #include "actors/actor.hpp"
-#include "protocol/amounts.hpp"
-#include "protocol/limits.hpp"
+#include "protocol/model/amounts.hpp"
+#include "protocol/model/limits.hpp"
 
 namespace heddle {
 namespace {

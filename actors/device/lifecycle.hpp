@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "devices/plugin_call.hpp"
-#include "protocol/wire.hpp"
+#include "protocol/wire/wire.hpp"
 
 namespace heddle {
 

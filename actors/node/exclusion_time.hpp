@@ -4,7 +4,7 @@
 #include <chrono>
 #include <cstdint>
 
-#include "protocol/limits.hpp"
+#include "protocol/model/limits.hpp"
 
 namespace heddle {
 

@@ -6,8 +6,8 @@
 #include <fmt/core.h>
 
 #include "actors/actor.hpp"
-#include "actors/node/presence.hpp"
-#include "protocol/amounts.hpp"
+#include "actors/node/liveness.hpp"
+#include "protocol/model/amounts.hpp"
 
 namespace heddle {
 namespace {
@@ -15,12 +15,12 @@ namespace {
 /// Turns an agent's heartbeats into offers, and carries launches to it and outcomes back.
 class NodeActor final : public Actor<NodeHandle> {
  public:
-  NodeActor(caf::actor_config& config, QueueHandle root, NodeId id, Presence presence,
+  NodeActor(caf::actor_config& config, QueueHandle root, NodeId id, Liveness liveness,
             HealthListener on_health)
       : Actor{config},
         root_{std::move(root)},
         id_{id},
-        presence_{std::move(presence)},
+        liveness_{std::move(liveness)},
         on_health_{std::move(on_health)} {}
 
   const char* name() const override { return "node"; }
@@ -41,8 +41,8 @@ class NodeActor final : public Actor<NodeHandle> {
   behavior_type make_behavior() override {
     return {
         [this](msg::Heartbeat& heartbeat) {
-          if (presence_.is_given_up()) return;
-          presence_.hear(now());
+          if (liveness_.is_given_up()) return;
+          liveness_.hear(now());
           health_.set_trouble(std::move(heartbeat.trouble));
           health_.keep_time(now());
           report_condition();
@@ -57,7 +57,7 @@ class NodeActor final : public Actor<NodeHandle> {
         },
         [this](msg::Start& start) {
           // If the node has been given up, the job is about to hear that its grant is revoked.
-          if (presence_.is_given_up()) return;
+          if (liveness_.is_given_up()) return;
           running_[start.launch.key] = {std::move(start.job), start.launch.lease};
           if (start.launch.lease.count() > 0) tell_agent(wire::Renewal{last_sent_});
           tell_agent(std::move(start.launch));
@@ -87,7 +87,7 @@ class NodeActor final : public Actor<NodeHandle> {
           tell_agent(retime);
         },
         [this](msg::FindPort& find) {
-          if (presence_.is_given_up()) return;
+          if (liveness_.is_given_up()) return;
           port_seekers_[find.key] = std::move(find.job);
           tell_agent(wire::FindPort{find.key});
         },
@@ -104,18 +104,18 @@ class NodeActor final : public Actor<NodeHandle> {
         [this](msg::Connect& connect) { on_connect(connect); },
         [this](const msg::Disconnect&) {
           to_agent_ = {};
-          presence_.disconnect();
+          liveness_.disconnect();
           report_condition();
         },
         [this](msg::Drain& drain) {
           if (!drain.draining) health_.clear();
-          presence_.drain(drain.draining ? std::optional{std::move(drain.reason)} : std::nullopt);
+          liveness_.drain(drain.draining ? std::optional{std::move(drain.reason)} : std::nullopt);
           report_condition();
         },
         [this](const msg::Forget& forget) { on_forget(forget); },
         [this](const msg::Tick&) {
           ticking_ = false;
-          if (presence_.check(now(), longest_lease())) leave(false);
+          if (liveness_.check(now(), longest_lease())) leave(false);
           report_condition();
           keep_watch();
         },
@@ -124,8 +124,8 @@ class NodeActor final : public Actor<NodeHandle> {
 
   void on_recall(msg::Recall& recall) {
     home_ = std::move(recall.home);
-    presence_.recall(now());
-    presence_.drain(std::move(recall.drain_reason));
+    liveness_.recall(now());
+    liveness_.drain(std::move(recall.drain_reason));
     send(root_, msg::NodeJoined{id_, this, std::move(recall.spec), std::move(recall.answer), true});
     report_condition();
     keep_watch();
@@ -157,7 +157,7 @@ class NodeActor final : public Actor<NodeHandle> {
     for (const auto& key : unclaimed) tell_agent(wire::Stop{key});
     for (const auto& [key, job] : port_seekers_) tell_agent(wire::FindPort{key});
 
-    presence_.connect(std::move(unclaimed), now());
+    liveness_.connect(std::move(unclaimed), now());
     renew_leases();
     send(root_,
          msg::NodeJoined{id_, this, std::move(connect.join.node), std::move(connect.answer)});
@@ -174,12 +174,12 @@ class NodeActor final : public Actor<NodeHandle> {
       return send(attempt.mapped().job, std::move(ended));
     }
     tell_agent(wire::Acknowledge{ended.key});
-    presence_.note_ended(ended.key);
+    liveness_.note_ended(ended.key);
     report_condition();
   }
 
   void on_forget(const msg::Forget& forget) {
-    const auto left = presence_.last_heard() + longest_lease() - now();
+    const auto left = liveness_.last_heard() + longest_lease() - now();
     if (left.count() > 0) {
       return forget.answer(
           fmt::format("may run tasks under --fence for another {}; forget it then",
@@ -210,13 +210,13 @@ class NodeActor final : public Actor<NodeHandle> {
 
   void keep_watch() {
     if (ticking_) return;
-    const auto next = presence_.plan_check(now(), longest_lease());
+    const auto next = liveness_.plan_check(now(), longest_lease());
     ticking_ = next.has_value();
     if (next) delayed_send(this, *next - now(), msg::Tick{});
   }
 
   void report_condition() {
-    const auto condition = health_.qualify(presence_.condition());
+    const auto condition = health_.qualify(liveness_.condition());
     if (reported_ == condition) return;
     reported_ = condition;
     send(root_, msg::NodeChanged{id_, condition});
@@ -230,7 +230,7 @@ class NodeActor final : public Actor<NodeHandle> {
 
   QueueHandle root_;
   NodeId id_;
-  Presence presence_;
+  Liveness liveness_;
   NodeHealth health_;
   HealthListener on_health_;
   std::string logged_;
@@ -247,7 +247,7 @@ class NodeActor final : public Actor<NodeHandle> {
 
 NodeHandle spawn_node(caf::actor_system& system, QueueHandle root, NodeId id,
                       std::optional<std::chrono::milliseconds> timeout, HealthListener on_health) {
-  return system.spawn<NodeActor>(std::move(root), id, Presence{timeout}, std::move(on_health));
+  return system.spawn<NodeActor>(std::move(root), id, Liveness{timeout}, std::move(on_health));
 }
 
 }  // namespace heddle

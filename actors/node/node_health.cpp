@@ -6,8 +6,8 @@
 #include <fmt/format.h>
 
 #include "actors/node/exclusion_time.hpp"
-#include "protocol/amounts.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/amounts.hpp"
+#include "protocol/model/text.hpp"
 
 namespace heddle {
 namespace {

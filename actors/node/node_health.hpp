@@ -6,7 +6,7 @@
 #include <set>
 #include <string>
 
-#include "actors/queue/node_book.hpp"
+#include "actors/queue/state/scheduler_node.hpp"
 
 namespace heddle {
 

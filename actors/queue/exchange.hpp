@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "actors/queue/constraints.hpp"
-#include "actors/queue/room.hpp"
-#include "protocol/allocation.hpp"
+#include "actors/queue/state/constraints.hpp"
+#include "actors/queue/state/room.hpp"
+#include "protocol/model/allocation.hpp"
 
 // What the root and a leaf say to each other in a turn.
 namespace heddle {

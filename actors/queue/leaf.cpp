@@ -2,11 +2,11 @@
 
 #include <utility>
 
-#include "actors/queue/contention/gangs.hpp"
-#include "actors/queue/contention/reviewer.hpp"
-#include "actors/queue/fit.hpp"
-#include "actors/queue/reservations.hpp"
-#include "actors/queue/time_limits.hpp"
+#include "actors/queue/admit/time_limits.hpp"
+#include "actors/queue/allocate/fit.hpp"
+#include "actors/queue/allocate/reservations.hpp"
+#include "actors/queue/gang/gangs.hpp"
+#include "actors/queue/preempt/reviewer.hpp"
 #include "heddle/error.hpp"
 
 namespace heddle {

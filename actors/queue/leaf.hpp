@@ -5,11 +5,11 @@
 #include <span>
 #include <variant>
 
-#include "actors/queue/admission.hpp"
-#include "actors/queue/claims.hpp"
-#include "actors/queue/judge.hpp"
-#include "actors/queue/lineup.hpp"
-#include "actors/queue/standings.hpp"
+#include "actors/queue/admit/admission.hpp"
+#include "actors/queue/allocate/allocator.hpp"
+#include "actors/queue/allocate/app_order.hpp"
+#include "actors/queue/allocate/blocked_headroom.hpp"
+#include "actors/queue/allocate/fair_share.hpp"
 
 namespace heddle {
 

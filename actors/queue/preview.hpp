@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "heddle/cluster.hpp"
-#include "protocol/config.hpp"
+#include "protocol/model/config.hpp"
 
 namespace heddle {
 

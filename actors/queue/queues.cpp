@@ -2,11 +2,11 @@
 
 #include <utility>
 
-#include "actors/queue/contention/round.hpp"
-#include "actors/queue/explain.hpp"
-#include "actors/queue/requests.hpp"
+#include "actors/queue/admit/requests.hpp"
+#include "actors/queue/admit/time_limits.hpp"
+#include "actors/queue/explain/explain.hpp"
+#include "actors/queue/rules/yarn/round.hpp"
 #include "actors/queue/survey.hpp"
-#include "actors/queue/time_limits.hpp"
 #include "heddle/error.hpp"
 
 namespace heddle {

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "actors/queue/capacities.hpp"
+#include "actors/queue/state/capacities.hpp"
 #include "heddle/error.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/text.hpp"
 
 namespace heddle {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "actors/queue/ledger.hpp"
+#include "actors/queue/state/ledger.hpp"
 
 namespace heddle {
 

@@ -4,11 +4,11 @@
 
 #include <fmt/core.h>
 
-#include "actors/queue/contention/promises.hpp"
+#include "actors/queue/admit/requests.hpp"
 #include "actors/queue/leaf.hpp"
+#include "actors/queue/preempt/promises.hpp"
 #include "actors/queue/reload.hpp"
-#include "actors/queue/requests.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/text.hpp"
 
 namespace heddle {
 namespace {

@@ -8,14 +8,14 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 
-#include "actors/queue/contention/notices.hpp"
-#include "actors/queue/contention/outlook.hpp"
-#include "actors/queue/contention/reviews.hpp"
-#include "actors/queue/contention/vigil.hpp"
-#include "actors/queue/intake.hpp"
-#include "actors/queue/offers.hpp"
+#include "actors/queue/admit/intake.hpp"
+#include "actors/queue/allocate/offers.hpp"
+#include "actors/queue/allocate/turn.hpp"
+#include "actors/queue/gang/recovery_grace.hpp"
 #include "actors/queue/packing/packer.hpp"
-#include "actors/queue/turn.hpp"
+#include "actors/queue/preempt/end_time_estimate.hpp"
+#include "actors/queue/preempt/notices.hpp"
+#include "actors/queue/preempt/reviews.hpp"
 
 namespace heddle {
 

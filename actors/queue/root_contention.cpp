@@ -1,8 +1,8 @@
 // The part of `Root` that carries out plans: gangs, pledges and preemptions.
 
-#include "actors/queue/contention/promises.hpp"
-#include "actors/queue/contention/round.hpp"
+#include "actors/queue/preempt/promises.hpp"
 #include "actors/queue/root.hpp"
+#include "actors/queue/rules/yarn/round.hpp"
 
 namespace heddle {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "actors/queue/admit/time_limits.hpp"
 #include "actors/queue/root.hpp"
-#include "actors/queue/time_limits.hpp"
 #include "heddle/error.hpp"
 
 namespace heddle {

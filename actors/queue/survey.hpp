@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "actors/queue/ledger.hpp"
-#include "protocol/wire.hpp"
+#include "actors/queue/state/ledger.hpp"
+#include "protocol/wire/wire.hpp"
 
 namespace heddle {
 

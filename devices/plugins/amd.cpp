@@ -8,9 +8,9 @@
 #include "devices/plugins/kfd.hpp"
 #include "devices/plugins/scan.hpp"
 #include "heddle/error.hpp"
-#include "protocol/amounts.hpp"
-#include "protocol/limits.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/amounts.hpp"
+#include "protocol/model/limits.hpp"
+#include "protocol/model/text.hpp"
 
 namespace heddle::plugins {
 namespace {

@@ -6,8 +6,8 @@
 #include <fmt/core.h>
 
 #include "devices/plugins/field.hpp"
-#include "protocol/limits.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/limits.hpp"
+#include "protocol/model/text.hpp"
 
 namespace heddle::plugins {
 namespace {

@@ -18,7 +18,7 @@
 #include "devices/plugins/tool.hpp"
 #include "devices/plugins/xilinx.hpp"
 #include "heddle/error.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/text.hpp"
 
 namespace heddle {
 namespace {

@@ -10,8 +10,8 @@
 #include "devices/plugins/field.hpp"
 #include "devices/plugins/scan.hpp"
 #include "devices/plugins/tool.hpp"
-#include "protocol/amounts.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/amounts.hpp"
+#include "protocol/model/text.hpp"
 
 namespace heddle::plugins {
 namespace {

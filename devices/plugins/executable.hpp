@@ -6,7 +6,7 @@
 #include <string>
 
 #include "devices/plugins/machine.hpp"
-#include "protocol/limits.hpp"
+#include "protocol/model/limits.hpp"
 
 namespace heddle::plugins {
 

@@ -7,7 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "heddle/error.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/text.hpp"
 
 namespace heddle::plugins {
 

@@ -4,8 +4,8 @@
 
 #include "devices/plugins/tool.hpp"
 #include "heddle/error.hpp"
-#include "protocol/amounts.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/amounts.hpp"
+#include "protocol/model/text.hpp"
 
 namespace heddle::plugins {
 namespace {

@@ -10,8 +10,8 @@
 #include "devices/plugins/machine.hpp"
 #include "devices/plugins/scan.hpp"
 #include "heddle/error.hpp"
-#include "protocol/limits.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/limits.hpp"
+#include "protocol/model/text.hpp"
 
 namespace heddle::plugins {
 namespace {

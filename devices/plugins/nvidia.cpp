@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include "devices/plugins/scan.hpp"
-#include "protocol/amounts.hpp"
+#include "protocol/model/amounts.hpp"
 
 namespace heddle::plugins {
 namespace {

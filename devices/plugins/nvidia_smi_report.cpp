@@ -7,7 +7,7 @@
 #include <pugixml.hpp>
 
 #include "devices/plugins/scan.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/text.hpp"
 
 namespace heddle::plugins {
 namespace {

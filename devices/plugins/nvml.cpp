@@ -7,7 +7,7 @@
 
 #include "devices/plugins/nvml_library.hpp"
 #include "devices/plugins/scan.hpp"
-#include "protocol/limits.hpp"
+#include "protocol/model/limits.hpp"
 
 namespace heddle::plugins {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "devices/plugins/nvml_api.hpp"
 #include "heddle/error.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/text.hpp"
 
 namespace heddle::plugins::nvml {
 

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "protocol/text.hpp"
+#include "protocol/model/text.hpp"
 
 // The small pieces of reading what drivers and their tools print.
 namespace heddle::plugins {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "protocol/limits.hpp"
+#include "protocol/model/limits.hpp"
 
 namespace heddle::plugins {
 

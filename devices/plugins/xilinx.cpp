@@ -10,7 +10,7 @@
 #include "devices/plugins/tool.hpp"
 #include "devices/plugins/xrt_report.hpp"
 #include "heddle/error.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/text.hpp"
 
 namespace heddle::plugins {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "devices/plugins/field.hpp"
 #include "devices/plugins/scan.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/text.hpp"
 
 namespace heddle::plugins {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "devices/plugins/field.hpp"
 #include "heddle/error.hpp"
-#include "protocol/limits.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/limits.hpp"
+#include "protocol/model/text.hpp"
 
 namespace heddle::plugins {
 namespace {

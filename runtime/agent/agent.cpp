@@ -4,10 +4,10 @@
 
 #include <fmt/format.h>
 
-#include "protocol/amounts.hpp"
-#include "protocol/limits.hpp"
-#include "protocol/overloaded.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/amounts.hpp"
+#include "protocol/model/limits.hpp"
+#include "protocol/model/overloaded.hpp"
+#include "protocol/model/text.hpp"
 #include "runtime/agent/allotment.hpp"
 
 namespace heddle {
@@ -16,13 +16,13 @@ Agent::Agent(Loop& loop, Launcher& launcher, AgentSetup setup)
     : loop_{loop}, launcher_{launcher}, setup_{std::move(setup)} {
   for (const auto& inventory : setup_.devices.inventories) {
     if (!inventory.registration.chooses) continue;
-    advisers_.push_back(std::make_shared<Adviser>(std::bind_front(&Loop::off_loop, &loop),
-                                                  inventory, std::bind_front(&Agent::tell, this)));
+    hints_.push_back(std::make_shared<AllocationHints>(
+        std::bind_front(&Loop::off_loop, &loop), inventory, std::bind_front(&Agent::tell, this)));
   }
   launcher.open({.on_open = std::bind_front(&Agent::on_open, this),
                  .on_ended = [this](const AttemptKey& key,
-                                    const Outcome& outcome) { runs_->on_exit(key, outcome); },
-                 .on_vitals = [this](const Vitals& vitals) { tell(vitals); },
+                                    const Outcome& outcome) { tasks_->on_exit(key, outcome); },
+                 .on_stats = [this](const TaskStats& stats) { tell(stats); },
                  .on_answer =
                      [this](std::uint64_t ticket, channel::Answer answer) {
                        channels_->answer(ticket, std::move(answer));
@@ -34,23 +34,23 @@ void Agent::on_open(Launcher::Opened opened) {
   const bool isolates = std::ranges::count(setup_.node.enforces, "devices") > 0;
   if (!opened.why_not.empty()) setup_.log.warn(opened.why_not);
 
-  devices_ = std::make_unique<DeviceBay>(loop_, setup_.devices, opened.held,
-                                         std::bind_front(&Agent::on_device_event, this));
-  runs_ =
-      std::make_unique<Runs>(launcher_, *devices_, Outfitter{setup_.devices.inventories, isolates},
-                             std::bind_front(&Agent::on_ended, this));
-  for (const auto& held : opened.held) runs_->adopt(held);
+  devices_ = std::make_unique<DeviceManager>(loop_, setup_.devices, opened.held,
+                                             std::bind_front(&Agent::on_device_event, this));
+  tasks_ = std::make_unique<TaskTable>(launcher_, *devices_,
+                                       DeviceEnvironment{setup_.devices.inventories, isolates},
+                                       std::bind_front(&Agent::on_ended, this));
+  for (const auto& held : opened.held) tasks_->adopt(held);
   output_ = std::make_unique<OutputServer>(
-      loop_, launcher_, *runs_,
-      OutputServer::Outlet{[this](const wire::Envelope& answer) { uplink_->send(answer); },
-                           [this] { return uplink_->backlog_bytes(); }, setup_.containers});
+      loop_, launcher_, *tasks_,
+      OutputServer::Outlet{[this](const wire::Envelope& answer) { manager_->send(answer); },
+                           [this] { return manager_->backlog_bytes(); }, setup_.containers});
   channels_ = std::make_unique<ChannelServer>(
-      loop_, launcher_, *runs_, setup_.instance,
-      [this](const wire::Envelope& answer) { uplink_->send(answer); });
+      loop_, launcher_, *tasks_, setup_.instance,
+      [this](const wire::Envelope& answer) { manager_->send(answer); });
 
   if (setup_.containers) {
-    setup_.containers->attach(
-        {std::bind_front(&Agent::tell, this), std::bind_front(&Runs::is_running, runs_.get())});
+    setup_.containers->attach({std::bind_front(&Agent::tell, this),
+                               std::bind_front(&TaskTable::is_running, tasks_.get())});
   }
 
   // So that its first task has all the devices to choose from, unless one of them is slow.
@@ -65,20 +65,20 @@ void Agent::connect_if_ready() {
 }
 
 void Agent::connect() {
-  if (uplink_) return;
-  uplink_ = std::make_unique<Uplink>(
+  if (manager_) return;
+  manager_ = std::make_unique<ManagerConnection>(
       loop_, setup_.log, std::move(setup_.route),
-      Uplink::Handlers{.introduce = [this] { return introduce(); },
-                       .trouble = [this] { return trouble(); },
-                       .on_joined = std::bind_front(&Agent::on_joined, this),
-                       .on_message = std::bind_front(&Agent::on_message, this),
-                       .on_closed = [this] { on_parted(); },
-                       .on_refused = std::move(setup_.on_refused)},
+      ManagerConnection::Handlers{.introduce = [this] { return introduce(); },
+                                  .trouble = [this] { return trouble(); },
+                                  .on_joined = std::bind_front(&Agent::on_joined, this),
+                                  .on_message = std::bind_front(&Agent::on_message, this),
+                                  .on_closed = [this] { on_parted(); },
+                                  .on_refused = std::move(setup_.on_refused)},
       setup_.instance);
 }
 
 wire::Join Agent::introduce() const {
-  wire::Join join{setup_.node, setup_.instance, runs_->keys(), setup_.home};
+  wire::Join join{setup_.node, setup_.instance, tasks_->keys(), setup_.home};
   join.node.devices = devices_->reports();
   return join;
 }
@@ -100,8 +100,8 @@ void Agent::on_joined(const wire::Joined& joined) {
     ++offered[report.type];
     tell(report);
   }
-  for (const auto& adviser : advisers_) tell(adviser->latest());
-  runs_->repeat_outcomes();
+  for (const auto& hints : hints_) tell(hints->latest());
+  tasks_->repeat_outcomes();
   setup_.log.info(fmt::format("joined as {} with {}", setup_.node.name, format_amounts(offered)));
   if (setup_.on_joined) setup_.on_joined();
 }
@@ -116,15 +116,15 @@ void Agent::on_message(wire::Envelope message) {
           [&](wire::Renewal& renewal) {
             launcher_.renew_leases(Loop::Clock::time_point{renewal.sent});
           },
-          [&](wire::Stop& stop) { runs_->stop(stop.key); },
-          [&](Notice& notice) { runs_->notify(notice); },
-          [&](Eviction& eviction) { runs_->evict(eviction); },
+          [&](wire::Stop& stop) { tasks_->stop(stop.key); },
+          [&](Notice& notice) { tasks_->notify(notice); },
+          [&](Eviction& eviction) { tasks_->evict(eviction); },
           [&](wire::FindPort& find) { tell(wire::FreePort{find.key, ports_.take(loop_.now())}); },
-          [&](wire::Acknowledge& received) { runs_->acknowledge(received.key); },
+          [&](wire::Acknowledge& received) { tasks_->acknowledge(received.key); },
           [&](wire::ReadOutput& read) { output_->read(message.call, read); },
           [&](wire::Attached& job) { attached_.note(job.epoch, job.job); },
           [&](channel::Call& call) { channels_->serve(message.call, std::move(call)); },
-          [&](Retime& retime) { runs_->retime(retime); }, [](auto&) {}},
+          [&](Retime& retime) { tasks_->retime(retime); }, [](auto&) {}},
       message.body);
 }
 
@@ -145,9 +145,9 @@ void Agent::on_launch(Launch launch) {
     launch.env["HEDDLE_PORT"] = std::to_string(launch.port);
   }
   // The manager has yet to hear of it.
-  if (const auto why = launcher_.trouble(); !why.empty()) return runs_->refuse(launch.key, why);
+  if (const auto why = launcher_.trouble(); !why.empty()) return tasks_->refuse(launch.key, why);
   tell_allotment(launch);
-  runs_->launch(std::move(launch));
+  tasks_->launch(std::move(launch));
 }
 
 void Agent::on_ended(wire::Ended ended) {
@@ -162,9 +162,9 @@ void Agent::on_ended(wire::Ended ended) {
 
 void Agent::on_device_event(const std::string& device, device::Event event) {
   std::visit(Overloaded{[&](wire::DeviceReport& report) { on_report(report); },
-                        [&](device::Acquired& got) { runs_->on_acquired(device, std::move(got)); },
-                        [&](device::Denied& denied) { runs_->on_denied(device, denied); },
-                        [&](device::Released& gone) { runs_->on_released(device, gone.key); }},
+                        [&](device::Acquired& got) { tasks_->on_acquired(device, std::move(got)); },
+                        [&](device::Denied& denied) { tasks_->on_denied(device, denied); },
+                        [&](device::Released& gone) { tasks_->on_released(device, gone.key); }},
              event);
 }
 
@@ -174,13 +174,13 @@ void Agent::on_report(const wire::DeviceReport& report) {
   } else if (report.state == DeviceState::free && unhealthy_.erase(report.id) > 0) {
     setup_.log.info(fmt::format("device {} is back in service", report.id));
   }
-  for (const auto& adviser : advisers_) adviser->on_report(report);
+  for (const auto& hints : hints_) hints->on_report(report);
   tell(report);
-  if (!uplink_) connect_if_ready();
+  if (!manager_) connect_if_ready();
 }
 
 void Agent::tell(wire::Body notice) {
-  if (uplink_) uplink_->send({.body = std::move(notice)});
+  if (manager_) manager_->send({.body = std::move(notice)});
 }
 
 }  // namespace heddle

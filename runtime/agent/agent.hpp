@@ -4,13 +4,13 @@
 #include <memory>
 #include <optional>
 
-#include "runtime/agent/adviser.hpp"
+#include "runtime/agent/allocation_hints.hpp"
 #include "runtime/agent/attached_jobs.hpp"
 #include "runtime/agent/channel_server.hpp"
 #include "runtime/agent/container_host.hpp"
+#include "runtime/agent/manager_connection.hpp"
 #include "runtime/agent/output_server.hpp"
 #include "runtime/agent/ports.hpp"
-#include "runtime/agent/uplink.hpp"
 
 namespace heddle {
 
@@ -18,8 +18,8 @@ struct AgentSetup {
   wire::NodeSpec node;  ///< Without its devices and what it enforces, which the agent fills in.
   std::uint64_t instance = 0;
   std::string home;  ///< The same for every agent of one state folder.
-  DeviceBay::Setup devices;
-  Uplink::Route route;
+  DeviceManager::Setup devices;
+  ManagerConnection::Route route;
   Ports::Probe free_port;
   ContainerHost* containers = nullptr;
   Log log;
@@ -34,10 +34,10 @@ class Agent {
 
   /// One more than those that it sends by itself.
   void heartbeat() {
-    if (uplink_) uplink_->heartbeat();
+    if (manager_) manager_->heartbeat();
   }
   /// Whether nothing runs here or is left to scrub, and the manager has every outcome.
-  bool is_idle() const { return !runs_ || (runs_->is_empty() && devices_->are_clean()); }
+  bool is_idle() const { return !tasks_ || (tasks_->is_empty() && devices_->are_clean()); }
   std::span<const wire::DeviceReport> devices() const {
     return devices_ ? std::span{devices_->reports()} : std::span<const wire::DeviceReport>{};
   }
@@ -64,13 +64,13 @@ class Agent {
   AttachedJobs attached_{loop_, launcher_};
   std::string trouble_;
   std::set<std::string> unhealthy_;
-  std::vector<std::shared_ptr<Adviser>> advisers_;
+  std::vector<std::shared_ptr<AllocationHints>> hints_;
   // These begin once the launcher has said what an earlier agent left running.
-  std::unique_ptr<DeviceBay> devices_;
-  std::unique_ptr<Runs> runs_;
+  std::unique_ptr<DeviceManager> devices_;
+  std::unique_ptr<TaskTable> tasks_;
   std::unique_ptr<OutputServer> output_;
   std::unique_ptr<ChannelServer> channels_;
-  std::unique_ptr<Uplink> uplink_;
+  std::unique_ptr<ManagerConnection> manager_;
   Loop::Timer patience_;
 };
 

@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "protocol/task_context.hpp"
+#include "protocol/model/task_context.hpp"
 
 namespace heddle {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "protocol/attempt.hpp"
+#include "protocol/model/attempt.hpp"
 
 namespace heddle {
 

@@ -1,6 +1,6 @@
 #include "runtime/agent/attached_jobs.hpp"
 
-#include "protocol/limits.hpp"
+#include "protocol/model/limits.hpp"
 
 namespace heddle {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "runtime/exec/launcher.hpp"
-#include "runtime/loop/loop.hpp"
+#include "runtime/agent/keeper/launcher.hpp"
+#include "runtime/base/loop/loop.hpp"
 
 namespace heddle {
 

@@ -1,6 +1,6 @@
 #include "runtime/agent/channel_server.hpp"
 
-#include "protocol/limits.hpp"
+#include "protocol/model/limits.hpp"
 
 namespace heddle {
 namespace {
@@ -12,7 +12,7 @@ constexpr std::chrono::milliseconds short_patience{20};
 
 void ChannelServer::serve(std::uint64_t number, channel::Call call) {
   const auto ticket = ++last_ticket_;
-  const bool has_processes = runs_.has_processes(call.key);
+  const bool has_processes = tasks_.has_processes(call.key);
   const auto patience = has_processes ? limits::channel_patience : short_patience;
   waiting_[ticket] = {number, call.key,
                       loop_.after(patience, [this, ticket] { answer(ticket, {}); })};

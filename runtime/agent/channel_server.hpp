@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "runtime/agent/runs.hpp"
+#include "runtime/agent/task_table.hpp"
 
 namespace heddle {
 
@@ -11,11 +11,11 @@ namespace heddle {
 class ChannelServer {
  public:
   /// Tickets count up from `instance`, so that none is taken for an earlier agent's.
-  ChannelServer(Loop& loop, Launcher& launcher, const Runs& runs, std::uint64_t instance,
+  ChannelServer(Loop& loop, Launcher& launcher, const TaskTable& runs, std::uint64_t instance,
                 std::function<void(wire::Envelope)> send)
       : loop_{loop},
         launcher_{launcher},
-        runs_{runs},
+        tasks_{runs},
         last_ticket_{instance},
         send_{std::move(send)} {}
 
@@ -34,7 +34,7 @@ class ChannelServer {
 
   Loop& loop_;
   Launcher& launcher_;
-  const Runs& runs_;
+  const TaskTable& tasks_;
   std::uint64_t last_ticket_;
   std::function<void(wire::Envelope)> send_;
   std::map<std::uint64_t, Waiting> waiting_;  ///< By ticket.

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "protocol/wire.hpp"
+#include "protocol/wire/wire.hpp"
 
 namespace heddle {
 

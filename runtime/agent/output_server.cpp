@@ -1,6 +1,6 @@
 #include "runtime/agent/output_server.hpp"
 
-#include "protocol/limits.hpp"
+#include "protocol/model/limits.hpp"
 
 namespace heddle {
 namespace {
@@ -43,7 +43,7 @@ void OutputServer::look(Reads::iterator entry) {
     read.next_look = loop_.after(first_interval, [this, entry] { look(entry); });
     return;
   }
-  const bool running = runs_.is_running(key);
+  const bool running = tasks_.is_running(key);
   wire::Body answer;
   try {
     auto output = output_for(key, read);

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "runtime/agent/container_host.hpp"
-#include "runtime/agent/runs.hpp"
+#include "runtime/agent/task_table.hpp"
 
 namespace heddle {
 
@@ -17,8 +17,8 @@ class OutputServer {
     const ContainerHost* containers = nullptr;
   };
 
-  OutputServer(Loop& loop, Launcher& launcher, const Runs& runs, Outlet outlet)
-      : loop_{loop}, launcher_{launcher}, runs_{runs}, outlet_{std::move(outlet)} {}
+  OutputServer(Loop& loop, Launcher& launcher, const TaskTable& runs, Outlet outlet)
+      : loop_{loop}, launcher_{launcher}, tasks_{runs}, outlet_{std::move(outlet)} {}
 
   void read(std::uint64_t call, const wire::ReadOutput& read);
   void on_ended(const AttemptKey& key);
@@ -40,7 +40,7 @@ class OutputServer {
 
   Loop& loop_;
   Launcher& launcher_;
-  const Runs& runs_;
+  const TaskTable& tasks_;
   Outlet outlet_;
   Reads reads_;
 };

@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "protocol/amounts.hpp"
+#include "protocol/model/amounts.hpp"
 #include "runtime/cli/common_options.hpp"
 #include "runtime/cli/submission.hpp"
 #include "runtime/cli/verbs.hpp"
-#include "runtime/forms/values.hpp"
+#include "runtime/client/forms/values.hpp"
 
 namespace heddle::cli {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/cli/feeder.hpp"
+#include "runtime/cli/stdin_pump.hpp"
 
 namespace heddle::cli {
 
@@ -29,7 +29,7 @@ class Attachment {
   std::optional<Error> failure_;
 
   std::jthread screen_;
-  Feeder feeder_;
+  StdinPump feeder_;
 };
 
 }  // namespace heddle::cli

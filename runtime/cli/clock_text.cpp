@@ -5,7 +5,7 @@
 
 #include <fmt/chrono.h>
 
-#include "protocol/amounts.hpp"
+#include "protocol/model/amounts.hpp"
 
 namespace heddle::cli {
 

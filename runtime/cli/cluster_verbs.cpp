@@ -3,10 +3,10 @@
 
 #include <fmt/core.h>
 
-#include "protocol/text.hpp"
+#include "protocol/model/text.hpp"
 #include "runtime/cli/common_options.hpp"
 #include "runtime/cli/verbs.hpp"
-#include "runtime/yarn/client_config.hpp"
+#include "runtime/gateways/yarn/client_config.hpp"
 
 namespace heddle::cli {
 namespace {

@@ -7,13 +7,13 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "protocol/attempt.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/attempt.hpp"
+#include "protocol/model/text.hpp"
+#include "runtime/agent/keeper/keeper.hpp"
 #include "runtime/cli/console.hpp"
 #include "runtime/cli/help.hpp"
 #include "runtime/cli/verb_table.hpp"
-#include "runtime/exec/keeper.hpp"
-#include "runtime/yarn/container/container.hpp"
+#include "runtime/gateways/yarn/container/container.hpp"
 
 namespace heddle {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "protocol/limits.hpp"
+#include "protocol/model/limits.hpp"
 #include "runtime/client/finder.hpp"
 #include "runtime/client/login.hpp"
 

@@ -6,11 +6,11 @@
 #include <fmt/format.h>
 
 #include "heddle/client.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/text.hpp"
 #include "runtime/cli/console.hpp"
 #include "runtime/cli/invocation.hpp"
 #include "runtime/cli/text_reports.hpp"
-#include "runtime/forms/json_reports.hpp"
+#include "runtime/client/forms/json_reports.hpp"
 
 namespace heddle::cli {
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "protocol/text.hpp"
+#include "protocol/model/text.hpp"
 #include "runtime/cli/completions/completions.hpp"
 #include "runtime/cli/console.hpp"
 #include "runtime/cli/verbs.hpp"

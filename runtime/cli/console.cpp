@@ -10,7 +10,7 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include "protocol/text.hpp"
+#include "protocol/model/text.hpp"
 #include "runtime/cli/palette.hpp"
 
 namespace heddle::cli {

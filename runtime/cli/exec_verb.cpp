@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include "runtime/cli/common_options.hpp"
-#include "runtime/cli/feeder.hpp"
 #include "runtime/cli/interruption.hpp"
+#include "runtime/cli/stdin_pump.hpp"
 #include "runtime/cli/terminal.hpp"
 #include "runtime/cli/verbs.hpp"
-#include "runtime/forms/values.hpp"
+#include "runtime/client/forms/values.hpp"
 
 namespace heddle::cli {
 namespace {
@@ -62,10 +62,10 @@ class Guest {
   std::optional<Outcome> converse(Input input) {
     const Interruption::Responder responder{[this] { pass_on_signal(); }};
 
-    Feeder feeder{cluster_, key_.job, id_, input, [](const Error& fault) {
-                    say(fault.what());
-                    Interruption::request(SIGTERM);
-                  }};
+    StdinPump feeder{cluster_, key_.job, id_, input, [](const Error& fault) {
+                       say(fault.what());
+                       Interruption::request(SIGTERM);
+                     }};
     feeder.aim_at(key_.task, key_.number);
     return end_.listen(key_, id_, [this](Stream stream, std::string_view bytes) {
       console_.write(stream, bytes);

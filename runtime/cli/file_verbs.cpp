@@ -3,10 +3,10 @@
 #include "actors/queue/preview.hpp"
 #include "runtime/cli/common_options.hpp"
 #include "runtime/cli/verbs.hpp"
+#include "runtime/client/forms/values.hpp"
 #include "runtime/config/load.hpp"
-#include "runtime/forms/values.hpp"
-#include "runtime/simulation/replay.hpp"
-#include "runtime/spark/plan_json.hpp"
+#include "runtime/config/spark/plan_json.hpp"
+#include "runtime/sim/replay/replay.hpp"
 
 // The verbs that read files and need no cluster.
 namespace heddle::cli {

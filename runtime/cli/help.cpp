@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "protocol/text.hpp"
+#include "protocol/model/text.hpp"
 #include "runtime/cli/verb_table.hpp"
 
 namespace heddle::cli {
@@ -14,7 +14,7 @@ namespace {
 constexpr std::size_t page_width = 80;
 
 std::string heading_line(std::string_view heading, Palette palette) {
-  return fmt::format("\n{}\n", palette.paint(Ink::heading, fmt::format("{}:", heading)));
+  return fmt::format("\n{}\n", palette.paint(Style::heading, fmt::format("{}:", heading)));
 }
 
 /// "  -n, --tasks N"
@@ -41,7 +41,7 @@ std::string option_lines(const Option& option, std::size_t label_width) {
 
 std::string overview(Palette palette) {
   auto text = fmt::format("{}\n\n{} heddle VERB [OPTIONS] [ARGUMENTS]\n", purpose,
-                          palette.paint(Ink::heading, "Usage:"));
+                          palette.paint(Style::heading, "Usage:"));
   for (const auto& verb : all_verbs()) {
     if (!verb.heading.empty()) text += heading_line(verb.heading, palette);
     text += fmt::format("  {:14}{}\n", verb.synopsis.verb, verb.synopsis.summary);
@@ -54,8 +54,8 @@ std::string overview(Palette palette) {
 std::string help_text(const Synopsis& synopsis, std::span<const OptionGroup> groups,
                       Palette palette) {
   const auto usage = fmt::format("heddle {} [OPTIONS] {}", synopsis.verb, synopsis.operands);
-  auto text = fmt::format("{}.\n\n{} {}\n", synopsis.summary, palette.paint(Ink::heading, "Usage:"),
-                          trim(usage));
+  auto text = fmt::format("{}.\n\n{} {}\n", synopsis.summary,
+                          palette.paint(Style::heading, "Usage:"), trim(usage));
 
   std::size_t label_width = 0;
   for (const auto& group : groups) {

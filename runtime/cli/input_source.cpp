@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "heddle/error.hpp"
-#include "protocol/limits.hpp"
-#include "runtime/net/descriptor.hpp"
+#include "protocol/model/limits.hpp"
+#include "runtime/base/posix/descriptor.hpp"
 
 namespace heddle::cli {
 

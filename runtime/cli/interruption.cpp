@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "devices/plugins/tool.hpp"
-#include "protocol/attempt.hpp"
+#include "protocol/model/attempt.hpp"
 
 namespace heddle::cli {
 namespace {

@@ -8,8 +8,8 @@
 #include <CLI/Formatter.hpp>
 #include <fmt/core.h>
 
-#include "protocol/text.hpp"
-#include "runtime/forms/values.hpp"
+#include "protocol/model/text.hpp"
+#include "runtime/client/forms/values.hpp"
 
 // CLI11 reads the options. Operands stay out of its hands, since it would take an argument such as
 // "[a,b]" apart.

@@ -7,8 +7,8 @@
 #include <fmt/core.h>
 #include <toml++/toml.h>
 
-#include "protocol/limits.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/limits.hpp"
+#include "protocol/model/text.hpp"
 #include "runtime/config/toml_value.hpp"
 
 namespace heddle::cli {

@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "runtime/cli/invocation.hpp"
-#include "runtime/forms/job_options.hpp"
+#include "runtime/client/forms/job_options.hpp"
 
 namespace heddle::cli {
 

@@ -7,7 +7,7 @@
 #include "runtime/cli/job_file.hpp"
 #include "runtime/cli/submission.hpp"
 #include "runtime/cli/verbs.hpp"
-#include "runtime/forms/values.hpp"
+#include "runtime/client/forms/values.hpp"
 
 namespace heddle::cli {
 

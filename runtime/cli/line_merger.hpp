@@ -9,7 +9,7 @@
 #include <string_view>
 #include <utility>
 
-#include "protocol/limits.hpp"
+#include "protocol/model/limits.hpp"
 
 namespace heddle::cli {
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "protocol/text.hpp"
+#include "protocol/model/text.hpp"
 
 namespace heddle::cli {
 

@@ -5,13 +5,13 @@
 
 #include <fmt/format.h>
 
-#include "protocol/limits.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/limits.hpp"
+#include "protocol/model/text.hpp"
 #include "runtime/cli/common_options.hpp"
 #include "runtime/cli/log_file_printer.hpp"
 #include "runtime/cli/relay.hpp"
 #include "runtime/cli/verbs.hpp"
-#include "runtime/forms/values.hpp"
+#include "runtime/client/forms/values.hpp"
 
 namespace heddle::cli {
 namespace {

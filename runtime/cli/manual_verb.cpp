@@ -3,7 +3,7 @@
 #include <boost/algorithm/string/case_conv.hpp>
 #include <fmt/core.h>
 
-#include "protocol/text.hpp"
+#include "protocol/model/text.hpp"
 #include "runtime/cli/console.hpp"
 #include "runtime/cli/verb_table.hpp"
 #include "runtime/cli/verbs.hpp"

@@ -1,9 +1,9 @@
 #include "runtime/cli/node_options.hpp"
 
-#include "protocol/amounts.hpp"
-#include "protocol/text.hpp"
-#include "runtime/etcd/target.hpp"
-#include "runtime/forms/values.hpp"
+#include "protocol/model/amounts.hpp"
+#include "protocol/model/text.hpp"
+#include "runtime/client/forms/values.hpp"
+#include "runtime/manager/election/target.hpp"
 
 namespace heddle::cli {
 namespace {

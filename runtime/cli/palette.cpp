@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "protocol/job_update.hpp"
+#include "protocol/model/job_update.hpp"
 
 namespace heddle::cli {
 namespace {
@@ -16,17 +16,17 @@ std::string_view variable(const char* name) {
 }
 
 /// Only the terminal's own colours, which its theme keeps legible.
-int code_of(Ink ink) {
+int code_of(Style ink) {
   switch (ink) {
-    case Ink::heading:
+    case Style::heading:
       return 1;
-    case Ink::active:
+    case Style::active:
       return 36;
-    case Ink::good:
+    case Style::good:
       return 32;
-    case Ink::caution:
+    case Style::caution:
       return 33;
-    case Ink::bad:
+    case Style::bad:
       return 31;
     default:
       return 0;
@@ -35,27 +35,27 @@ int code_of(Ink ink) {
 
 }  // namespace
 
-Ink ink_of(State state) {
+Style ink_of(State state) {
   switch (state) {
     case State::pending:
-      return Ink::plain;
+      return Style::plain;
     case State::running:
-      return Ink::active;
+      return Style::active;
     case State::succeeded:
-      return Ink::good;
+      return Style::good;
     default:
-      return is_failure(state) ? Ink::bad : Ink::caution;
+      return is_failure(state) ? Style::bad : Style::caution;
   }
 }
 
-Ink ink_of(NodeState state) {
-  if (state == NodeState::ready) return Ink::good;
-  return state == NodeState::lost ? Ink::bad : Ink::caution;
+Style ink_of(NodeState state) {
+  if (state == NodeState::ready) return Style::good;
+  return state == NodeState::lost ? Style::bad : Style::caution;
 }
 
-Ink ink_of(DeviceState state) {
-  if (state == DeviceState::unhealthy) return Ink::bad;
-  return state == DeviceState::in_use ? Ink::active : Ink::plain;
+Style ink_of(DeviceState state) {
+  if (state == DeviceState::unhealthy) return Style::bad;
+  return state == DeviceState::in_use ? Style::active : Style::plain;
 }
 
 Palette Palette::of(int descriptor) {
@@ -64,8 +64,8 @@ Palette Palette::of(int descriptor) {
 
 Palette Palette::of_stdout() { return of(STDOUT_FILENO); }
 
-std::string Palette::paint(Ink ink, std::string_view text) const {
-  if (!colours || ink == Ink::plain || text.empty()) return std::string{text};
+std::string Palette::paint(Style ink, std::string_view text) const {
+  if (!colours || ink == Style::plain || text.empty()) return std::string{text};
   return fmt::format("\x1b[{}m{}\x1b[0m", code_of(ink), text);
 }
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "runtime/forms/gap_mark.hpp"
+#include "runtime/client/forms/gap_mark.hpp"
 
 namespace heddle::cli {
 namespace {

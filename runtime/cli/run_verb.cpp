@@ -4,15 +4,15 @@
 #include <fmt/core.h>
 
 #include "devices/plugins/tool.hpp"
-#include "protocol/attempt.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/attempt.hpp"
+#include "protocol/model/text.hpp"
 #include "runtime/cli/attachment.hpp"
 #include "runtime/cli/common_options.hpp"
 #include "runtime/cli/interruption.hpp"
 #include "runtime/cli/job_file.hpp"
-#include "runtime/cli/narrator.hpp"
 #include "runtime/cli/node_options.hpp"
 #include "runtime/cli/relay.hpp"
+#include "runtime/cli/status_reporter.hpp"
 #include "runtime/cli/submission.hpp"
 #include "runtime/cli/verbs.hpp"
 
@@ -97,7 +97,7 @@ class Foreground {
       wind_down(job);
       return;
     }
-    const auto now = std::chrono::floor<Narrator::Time>(Clock::now() - submitted_);
+    const auto now = std::chrono::floor<StatusReporter::Time>(Clock::now() - submitted_);
     if (narrator_.wants_reasons(job, now)) explain();
     if (const auto line = narrator_.progress(job, now)) console_.show_progress(*line);
   }
@@ -130,7 +130,7 @@ class Foreground {
   fs::path cluster_;
   Console console_;
   Relay relay_;
-  Narrator narrator_;
+  StatusReporter narrator_;
   Input input_;
   std::optional<Attachment> attachment_;
   JobId job_;

@@ -4,17 +4,17 @@
 #include <boost/algorithm/string/case_conv.hpp>
 #include <fmt/format.h>
 
-#include "protocol/amounts.hpp"
+#include "protocol/model/amounts.hpp"
 #include "runtime/cli/common_options.hpp"
 #include "runtime/cli/table.hpp"
 #include "runtime/cli/verbs.hpp"
+#include "runtime/client/forms/values.hpp"
 #include "runtime/config/load.hpp"
-#include "runtime/forms/values.hpp"
-#include "runtime/workload/formats/read.hpp"
-#include "runtime/workload/report/report.hpp"
-#include "runtime/workload/report/summary.hpp"
-#include "runtime/workload/routing.hpp"
-#include "runtime/workload/simulate.hpp"
+#include "runtime/sim/workload/formats/read.hpp"
+#include "runtime/sim/workload/report/report.hpp"
+#include "runtime/sim/workload/report/summary.hpp"
+#include "runtime/sim/workload/routing.hpp"
+#include "runtime/sim/workload/simulate.hpp"
 
 namespace heddle::cli {
 namespace {

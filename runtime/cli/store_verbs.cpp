@@ -1,13 +1,13 @@
 #include <fmt/format.h>
 
-#include "protocol/text.hpp"
+#include "protocol/model/text.hpp"
 #include "runtime/cli/common_options.hpp"
 #include "runtime/cli/node_options.hpp"
 #include "runtime/cli/table.hpp"
 #include "runtime/cli/verbs.hpp"
+#include "runtime/client/forms/json.hpp"
 #include "runtime/daemon/store_transfer.hpp"
-#include "runtime/etcd/election.hpp"
-#include "runtime/forms/json.hpp"
+#include "runtime/manager/election/election.hpp"
 
 namespace heddle::cli {
 namespace {

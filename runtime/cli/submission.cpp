@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include "runtime/cli/console.hpp"
-#include "runtime/forms/places.hpp"
-#include "runtime/forms/priority.hpp"
-#include "runtime/forms/shard_hosts.hpp"
+#include "runtime/client/forms/places.hpp"
+#include "runtime/client/forms/priority.hpp"
+#include "runtime/client/forms/shard_hosts.hpp"
 
 namespace heddle::cli {
 

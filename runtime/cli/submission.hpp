@@ -1,7 +1,7 @@
 #pragma once
 
 #include "heddle/client.hpp"
-#include "runtime/forms/job_options.hpp"
+#include "runtime/client/forms/job_options.hpp"
 
 namespace heddle::cli {
 

@@ -5,8 +5,8 @@
 
 #include <fmt/core.h>
 
-#include "protocol/assert.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/assert.hpp"
+#include "protocol/model/text.hpp"
 
 namespace heddle::cli {
 namespace {
@@ -37,7 +37,7 @@ std::vector<Column> columns_in_use(std::span<const std::vector<Cell>> rows) {
 }  // namespace
 
 Table::Table(const std::vector<std::string>& headings) : rows_(1) {
-  for (const auto& heading : headings) rows_.front().emplace_back(heading, Ink::heading);
+  for (const auto& heading : headings) rows_.front().emplace_back(heading, Style::heading);
 }
 
 void Table::add(std::vector<Cell> row) {

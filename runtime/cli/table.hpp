@@ -9,11 +9,11 @@ namespace heddle::cli {
 
 struct Cell {
   // Not explicit, so that a row reads as a list of texts.
-  Cell(std::string words, Ink colour = Ink::plain) : text{std::move(words)}, ink{colour} {}
+  Cell(std::string words, Style colour = Style::plain) : text{std::move(words)}, ink{colour} {}
   Cell(const char* words) : text{words} {}
 
   std::string text;
-  Ink ink = Ink::plain;
+  Style ink = Style::plain;
 };
 
 /// The name of a job's, node's or device's state, in its colour.

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "protocol/amounts.hpp"
-#include "protocol/job_update.hpp"
+#include "protocol/model/amounts.hpp"
+#include "protocol/model/job_update.hpp"
 #include "runtime/cli/table.hpp"
 
 namespace heddle::cli {

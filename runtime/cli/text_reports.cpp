@@ -5,8 +5,8 @@
 
 #include <fmt/format.h>
 
-#include "protocol/amounts.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/amounts.hpp"
+#include "protocol/model/text.hpp"
 #include "runtime/cli/table.hpp"
 #include "runtime/cli/task_tables.hpp"
 
@@ -76,9 +76,9 @@ std::string describe(const TaskCounts& counts) {
 std::string as_text(const JobStatus& status, bool every_task, Moment now, Palette palette) {
   const auto& job = status.job;
   std::string text;
-  const auto field = [&](std::string_view name, std::string_view value, Ink ink = Ink::plain) {
+  const auto field = [&](std::string_view name, std::string_view value, Style ink = Style::plain) {
     if (value.empty()) return;
-    text += fmt::format("{}{}\n", palette.paint(Ink::heading, fmt::format("{:10}", name)),
+    text += fmt::format("{}{}\n", palette.paint(Style::heading, fmt::format("{:10}", name)),
                         palette.paint(ink, printable(value)));
   };
   field("Job", std::to_string(job.id));
@@ -153,7 +153,7 @@ std::string as_text(std::span<const TokenStatus> tokens, Palette palette) {
 std::string as_text(std::span<const QueueStatus> queues, Palette palette) {
   Table table{{"QUEUE", "STATE", "GUARANTEED", "MAXIMUM", "USED", "OF THAT RESERVED", "PENDING"}};
   for (const auto& queue : queues) {
-    table.add({queue.path, queue.stopped ? Cell{"stopped", Ink::caution} : Cell{"running"},
+    table.add({queue.path, queue.stopped ? Cell{"stopped", Style::caution} : Cell{"running"},
                share(queue.guaranteed_percent, queue.guaranteed),
                share(queue.maximum_percent, queue.maximum), format_amounts(queue.used),
                amounts_or_blank(queue.reserved), format_amounts(queue.pending)});

@@ -7,7 +7,7 @@
 #include "heddle/job.hpp"
 #include "runtime/cli/clock_text.hpp"
 #include "runtime/cli/palette.hpp"
-#include "runtime/spark/plan.hpp"
+#include "runtime/config/spark/plan.hpp"
 
 // What the verbs print for people. json_reports.hpp has the same for programs.
 namespace heddle::cli {

@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
+#include "runtime/base/net/leader_locator.hpp"
 #include "runtime/cli/common_options.hpp"
 #include "runtime/cli/verbs.hpp"
 #include "runtime/client/finder.hpp"
 #include "runtime/client/login.hpp"
-#include "runtime/net/compass.hpp"
 
 namespace heddle::cli {
 

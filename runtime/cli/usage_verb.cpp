@@ -3,8 +3,8 @@
 #include "runtime/cli/common_options.hpp"
 #include "runtime/cli/usage_reports.hpp"
 #include "runtime/cli/verbs.hpp"
-#include "runtime/forms/usage.hpp"
-#include "runtime/forms/values.hpp"
+#include "runtime/client/forms/usage.hpp"
+#include "runtime/client/forms/values.hpp"
 
 namespace heddle::cli {
 namespace {

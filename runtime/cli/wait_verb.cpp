@@ -1,8 +1,8 @@
 #include "runtime/cli/common_options.hpp"
-#include "runtime/cli/narrator.hpp"
 #include "runtime/cli/progress_bar.hpp"
+#include "runtime/cli/status_reporter.hpp"
 #include "runtime/cli/verbs.hpp"
-#include "runtime/forms/values.hpp"
+#include "runtime/client/forms/values.hpp"
 
 namespace heddle::cli {
 namespace {

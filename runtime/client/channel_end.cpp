@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "runtime/client/socket_line.hpp"
+#include "runtime/client/socket_transport.hpp"
 
 namespace heddle {
 namespace {

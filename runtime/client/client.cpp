@@ -2,13 +2,13 @@
 
 #include <fmt/core.h>
 
-#include "protocol/text.hpp"
+#include "protocol/model/text.hpp"
+#include "runtime/base/net/secret.hpp"
 #include "runtime/client/follower.hpp"
 #include "runtime/client/inheritance.hpp"
 #include "runtime/client/log_files.hpp"
 #include "runtime/client/script.hpp"
-#include "runtime/client/socket_line.hpp"
-#include "runtime/net/secret.hpp"
+#include "runtime/client/socket_transport.hpp"
 
 namespace heddle {
 namespace {

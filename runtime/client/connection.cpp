@@ -6,7 +6,7 @@
 
 #include <fmt/core.h>
 
-#include "protocol/amounts.hpp"
+#include "protocol/model/amounts.hpp"
 
 namespace heddle {
 
@@ -17,7 +17,7 @@ constexpr std::chrono::milliseconds longest_pause{1000};
 
 }  // namespace
 
-Connection::Connection(std::unique_ptr<Line> line) : line_{std::move(line)} { dial(); }
+Connection::Connection(std::unique_ptr<Transport> line) : line_{std::move(line)} { dial(); }
 
 Connection::~Connection() { hang_up(); }
 
@@ -35,7 +35,7 @@ void Connection::dial() {
   for (const auto& [call, question] : awaited_) link_->send(question);
 }
 
-void Connection::redial(std::optional<Line::Clock::time_point> deadline) {
+void Connection::redial(std::optional<Transport::Clock::time_point> deadline) {
   if (tries_ > 0) {
     if (on_outage_) on_outage_(outage_, tries_);
     const auto next = line_->now() + std::min(pause_per_try * tries_, longest_pause);

@@ -8,9 +8,9 @@
 #include <optional>
 #include <string>
 
-#include "protocol/limits.hpp"
-#include "protocol/wire.hpp"
-#include "runtime/client/line.hpp"
+#include "protocol/model/limits.hpp"
+#include "protocol/wire/wire.hpp"
+#include "runtime/client/transport.hpp"
 
 namespace heddle {
 
@@ -23,7 +23,7 @@ class Connection {
   using OnOutage = std::function<void(std::string_view why, std::uint32_t tries)>;
 
   /// The first attempt to reach the manager must succeed.
-  explicit Connection(std::unique_ptr<Line> line);
+  explicit Connection(std::unique_ptr<Transport> line);
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
   ~Connection();
@@ -52,11 +52,11 @@ class Connection {
  private:
   static Error refusal_in(const wire::Body& body);
   void dial();
-  void redial(std::optional<Line::Clock::time_point> deadline);
+  void redial(std::optional<Transport::Clock::time_point> deadline);
   void on_frame(const Frame& frame);
   void hang_up();
 
-  std::unique_ptr<Line> line_;
+  std::unique_ptr<Transport> line_;
   std::shared_ptr<Link> link_;  ///< Null during an outage.
   bool admitted_ = false;       ///< On this link.
   std::uint32_t tries_ = 0;     ///< To dial, since the last answer.

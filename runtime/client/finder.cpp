@@ -4,7 +4,7 @@
 #include <set>
 
 #include "heddle/client.hpp"
-#include "runtime/net/folder_lock.hpp"
+#include "runtime/base/posix/folder_lock.hpp"
 
 namespace heddle {
 namespace {

@@ -6,9 +6,9 @@
 #include <fmt/format.h>
 #include <fnmatch.h>
 
-#include "protocol/process_text.hpp"
-#include "protocol/task_context.hpp"
-#include "runtime/net/host_name.hpp"
+#include "protocol/model/process_text.hpp"
+#include "protocol/model/task_context.hpp"
+#include "runtime/base/posix/host_name.hpp"
 
 namespace heddle {
 namespace {

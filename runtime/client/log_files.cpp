@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "protocol/log_files.hpp"
+#include "protocol/model/log_files.hpp"
 #include "runtime/client/follower.hpp"
 
 namespace heddle {

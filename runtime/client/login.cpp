@@ -5,12 +5,12 @@
 #include <fmt/core.h>
 #include <sys/file.h>
 
-#include "protocol/text.hpp"
+#include "protocol/model/text.hpp"
+#include "runtime/base/net/credentials.hpp"
+#include "runtime/base/net/dial.hpp"
+#include "runtime/base/posix/descriptor.hpp"
 #include "runtime/client/connection.hpp"
 #include "runtime/client/finder.hpp"
-#include "runtime/net/credentials.hpp"
-#include "runtime/net/descriptor.hpp"
-#include "runtime/net/dial.hpp"
 
 namespace heddle {
 namespace {

@@ -6,10 +6,10 @@
 #include <fmt/core.h>
 
 #include "heddle/error.hpp"
-#include "protocol/limits.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/limits.hpp"
+#include "protocol/model/text.hpp"
+#include "runtime/base/posix/regular_file.hpp"
 #include "runtime/client/script_word.hpp"
-#include "runtime/net/regular_file.hpp"
 
 namespace heddle {
 namespace {

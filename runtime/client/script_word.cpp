@@ -6,7 +6,7 @@
 
 #include <unistd.h>
 
-#include "protocol/text.hpp"
+#include "protocol/model/text.hpp"
 
 namespace heddle {
 namespace {

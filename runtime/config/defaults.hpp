@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "protocol/config.hpp"
+#include "protocol/model/config.hpp"
 
 // What holds where a file is silent. Both readers start from these, and the writer omits them.
 namespace heddle::config {

@@ -4,8 +4,8 @@
 #include <cstdlib>
 #include <utility>
 
-#include "protocol/limits.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/limits.hpp"
+#include "protocol/model/text.hpp"
 #include "runtime/config/names.hpp"
 
 namespace heddle::config {

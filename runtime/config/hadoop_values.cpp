@@ -7,9 +7,9 @@
 #include <fmt/format.h>
 
 #include "heddle/error.hpp"
-#include "protocol/amounts.hpp"
-#include "protocol/limits.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/amounts.hpp"
+#include "protocol/model/limits.hpp"
+#include "protocol/model/text.hpp"
 #include "runtime/config/names.hpp"
 
 namespace heddle::config {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "protocol/config.hpp"
+#include "protocol/model/config.hpp"
 
 // The values in YARN's files, read as Java and Hadoop read them. Parsers throw `Error`.
 namespace heddle::config {

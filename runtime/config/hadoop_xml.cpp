@@ -1,7 +1,7 @@
 #include "runtime/config/hadoop_xml.hpp"
 
-#include "protocol/limits.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/limits.hpp"
+#include "protocol/model/text.hpp"
 #include "runtime/config/names.hpp"
 
 namespace heddle::config {

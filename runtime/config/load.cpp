@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "protocol/limits.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/limits.hpp"
+#include "protocol/model/text.hpp"
 #include "runtime/config/hadoop_xml.hpp"
 #include "runtime/config/racks.hpp"
 #include "runtime/config/toml_value.hpp"

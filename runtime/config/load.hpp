@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "protocol/config.hpp"
+#include "protocol/model/config.hpp"
 
 // Each of these returns a valid configuration, or throws `Error` with the file, key and cause.
 namespace heddle {

@@ -4,8 +4,8 @@
 #include <kj/encoding.h>
 
 #include "heddle/error.hpp"
-#include "protocol/limits.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/limits.hpp"
+#include "protocol/model/text.hpp"
 
 namespace heddle::config {
 

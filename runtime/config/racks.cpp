@@ -5,9 +5,9 @@
 
 #include <boost/algorithm/string/replace.hpp>
 
-#include "protocol/host_names.hpp"
-#include "protocol/limits.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/host_names.hpp"
+#include "protocol/model/limits.hpp"
+#include "protocol/model/text.hpp"
 #include "runtime/config/names.hpp"
 #include "runtime/config/source.hpp"
 #include "runtime/config/xml_file.hpp"

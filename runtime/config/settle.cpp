@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <map>
 
-#include "protocol/amounts.hpp"
-#include "protocol/limits.hpp"
-#include "protocol/overloaded.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/amounts.hpp"
+#include "protocol/model/limits.hpp"
+#include "protocol/model/overloaded.hpp"
+#include "protocol/model/text.hpp"
 #include "runtime/config/defaults.hpp"
 #include "runtime/config/names.hpp"
 

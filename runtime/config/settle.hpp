@@ -3,7 +3,7 @@
 #include <set>
 #include <string>
 
-#include "protocol/config.hpp"
+#include "protocol/model/config.hpp"
 #include "runtime/config/source.hpp"
 
 namespace heddle::config {

@@ -2,9 +2,9 @@
 #include <cmath>
 #include <optional>
 
-#include "protocol/amounts.hpp"
-#include "protocol/overloaded.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/amounts.hpp"
+#include "protocol/model/overloaded.hpp"
+#include "protocol/model/text.hpp"
 #include "runtime/config/defaults.hpp"
 #include "runtime/config/settle.hpp"
 

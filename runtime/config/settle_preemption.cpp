@@ -1,5 +1,5 @@
-#include "protocol/amounts.hpp"
-#include "protocol/limits.hpp"
+#include "protocol/model/amounts.hpp"
+#include "protocol/model/limits.hpp"
 #include "runtime/config/settle.hpp"
 
 namespace heddle::config {

@@ -3,9 +3,9 @@
 #include <cmath>
 #include <limits>
 
-#include "protocol/amounts.hpp"
-#include "protocol/container_command.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/amounts.hpp"
+#include "protocol/model/container_command.hpp"
+#include "protocol/model/text.hpp"
 #include "runtime/config/toml_forms.hpp"
 
 namespace heddle::config {

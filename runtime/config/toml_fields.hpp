@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "protocol/config.hpp"
+#include "protocol/model/config.hpp"
 #include "runtime/config/toml_value.hpp"
 
 // Every key of heddle.toml, once, for the reader and the writer alike.

@@ -5,10 +5,10 @@
 #include <limits>
 #include <utility>
 
-#include "protocol/amounts.hpp"
-#include "protocol/limits.hpp"
-#include "protocol/overloaded.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/amounts.hpp"
+#include "protocol/model/limits.hpp"
+#include "protocol/model/overloaded.hpp"
+#include "protocol/model/text.hpp"
 #include "runtime/config/hadoop_values.hpp"
 
 namespace heddle::config {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "protocol/config.hpp"
+#include "protocol/model/config.hpp"
 #include "runtime/config/toml_value.hpp"
 
 // The forms of values in heddle.toml. Each type has a `read`, and a `spell` that undoes it.

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <map>
 
-#include "protocol/host_names.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/host_names.hpp"
+#include "protocol/model/text.hpp"
 #include "runtime/config/defaults.hpp"
 #include "runtime/config/load.hpp"
 #include "runtime/config/racks.hpp"

@@ -6,8 +6,8 @@
 
 #include <toml++/toml.h>
 
-#include "protocol/limits.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/limits.hpp"
+#include "protocol/model/text.hpp"
 
 namespace heddle::config {
 

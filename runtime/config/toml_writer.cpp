@@ -1,6 +1,6 @@
 #include <map>
 
-#include "protocol/text.hpp"
+#include "protocol/model/text.hpp"
 #include "runtime/config/defaults.hpp"
 #include "runtime/config/load.hpp"
 #include "runtime/config/toml_fields.hpp"

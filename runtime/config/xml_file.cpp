@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "heddle/error.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/text.hpp"
 
 namespace heddle::config {
 

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "protocol/text.hpp"
+#include "protocol/model/text.hpp"
 #include "runtime/config/defaults.hpp"
 #include "runtime/config/yarn_keys.hpp"
 #include "runtime/config/yarn_reader.hpp"

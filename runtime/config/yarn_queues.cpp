@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <set>
 
-#include "protocol/amounts.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/amounts.hpp"
+#include "protocol/model/text.hpp"
 #include "runtime/config/defaults.hpp"
 #include "runtime/config/yarn_keys.hpp"
 #include "runtime/config/yarn_reader.hpp"

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "protocol/amounts.hpp"
-#include "protocol/limits.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/amounts.hpp"
+#include "protocol/model/limits.hpp"
+#include "protocol/model/text.hpp"
 #include "runtime/config/defaults.hpp"
 #include "runtime/config/settle.hpp"
 #include "runtime/config/yarn_keys.hpp"

@@ -8,16 +8,16 @@
 #include "devices/plugins/discovery.hpp"
 #include "devices/plugins/tool.hpp"
 #include "devices/simulated_plugin.hpp"
-#include "protocol/amounts.hpp"
-#include "protocol/limits.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/amounts.hpp"
+#include "protocol/model/limits.hpp"
+#include "protocol/model/text.hpp"
+#include "runtime/agent/keeper/bitstream_copier.hpp"
+#include "runtime/agent/keeper/keeper_launcher.hpp"
+#include "runtime/base/net/secret.hpp"
+#include "runtime/base/net/socket.hpp"
+#include "runtime/base/posix/private_file.hpp"
 #include "runtime/daemon/this_machine.hpp"
-#include "runtime/exec/bitstream_copier.hpp"
-#include "runtime/exec/keeper_launcher.hpp"
-#include "runtime/net/private_file.hpp"
-#include "runtime/net/secret.hpp"
-#include "runtime/net/socket.hpp"
-#include "runtime/yarn/node/node_service.hpp"
+#include "runtime/gateways/yarn/node/node_service.hpp"
 
 namespace heddle {
 namespace {
@@ -83,7 +83,7 @@ AgentService::AgentService(AsioLoop& loop, Setup setup)
     : loop_{loop},
       read_credentials_{std::move(setup.credentials)},
       credentials_{read_credentials_()},
-      compass_{loop.io(), setup.state},
+      locator_{loop.io(), setup.state},
       launcher_{make_keeper_launcher(loop.io(), setup.state, keeper_program,
                                      setup.tasks_end_with_it,
                                      std::llround(offered(setup.node).at(kind::memory)))},
@@ -107,10 +107,10 @@ AgentSetup AgentService::agent_setup(Setup setup) {
       .instance = new_instance(),
       .home = setup.tasks_end_with_it ? name : home_of(setup.state),
       .devices =
-          DeviceBay::Setup{take_inventories(plugins_of(node), node.plugin_deadline),
-                           node.plugin_deadline,
-                           // In half the time, so that a slow file never counts against a board.
-                           make_bitstream_copier(setup.state, node.plugin_deadline / 2)},
+          DeviceManager::Setup{
+              take_inventories(plugins_of(node), node.plugin_deadline), node.plugin_deadline,
+              // In half the time, so that a slow file never counts against a board.
+              make_bitstream_copier(setup.state, node.plugin_deadline / 2)},
       .route = {.dial = std::bind_front(&AgentService::dial, this),
                 .token = [this] { return credentials_.token; }},
       .free_port = free_port,
@@ -126,7 +126,7 @@ void AgentService::dial(std::function<void(std::shared_ptr<Link>)> connected,
     credentials_ = read_credentials_();
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the last good copy is the best guess.
   }
-  compass_.dial(credentials_, std::move(connected), std::move(failed));
+  locator_.dial(credentials_, std::move(connected), std::move(failed));
 }
 
 void AgentService::when_idle(std::function<void()> then) {

@@ -4,9 +4,9 @@
 #include <memory>
 
 #include "runtime/agent/agent.hpp"
+#include "runtime/base/loop/asio_loop.hpp"
+#include "runtime/base/net/leader_locator.hpp"
 #include "runtime/daemon/daemon.hpp"
-#include "runtime/loop/asio_loop.hpp"
-#include "runtime/net/compass.hpp"
 
 namespace heddle {
 
@@ -45,7 +45,7 @@ class AgentService {
   AsioLoop& loop_;
   std::function<Credentials()> read_credentials_;
   Credentials credentials_;
-  Compass compass_;
+  LeaderLocator locator_;
   Loop::Timer next_look_;
   std::unique_ptr<Launcher> launcher_;
   std::unique_ptr<ContainerHost> containers_;

@@ -6,13 +6,13 @@
 #include <fmt/core.h>
 #include <sys/resource.h>
 
+#include "runtime/agent/keeper/oom.hpp"
+#include "runtime/base/posix/folder_lock.hpp"
 #include "runtime/client/finder.hpp"
 #include "runtime/daemon/agent_service.hpp"
 #include "runtime/daemon/elected_manager.hpp"
 #include "runtime/daemon/manager_service.hpp"
 #include "runtime/daemon/stderr_log.hpp"
-#include "runtime/exec/oom.hpp"
-#include "runtime/net/folder_lock.hpp"
 
 namespace heddle {
 namespace {

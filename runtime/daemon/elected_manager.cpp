@@ -5,12 +5,12 @@
 #include <boost/asio/post.hpp>
 #include <fmt/format.h>
 
-#include "protocol/assert.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/assert.hpp"
+#include "protocol/model/text.hpp"
+#include "runtime/base/net/socket.hpp"
 #include "runtime/client/finder.hpp"
 #include "runtime/daemon/state_folder.hpp"
-#include "runtime/etcd/etcd_disk.hpp"
-#include "runtime/net/socket.hpp"
+#include "runtime/manager/election/etcd_store.hpp"
 
 namespace heddle {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <atomic>
 
+#include "runtime/base/posix/descriptor.hpp"
 #include "runtime/daemon/manager_service.hpp"
 #include "runtime/daemon/standby.hpp"
-#include "runtime/etcd/campaign.hpp"
-#include "runtime/net/descriptor.hpp"
+#include "runtime/manager/election/campaign.hpp"
 
 namespace heddle {
 

@@ -5,13 +5,13 @@
 #include <boost/asio/post.hpp>
 #include <fmt/core.h>
 
-#include "protocol/text.hpp"
+#include "protocol/model/text.hpp"
+#include "runtime/base/posix/descriptor.hpp"
 #include "runtime/client/finder.hpp"
 #include "runtime/daemon/agent_service.hpp"
 #include "runtime/daemon/daemon.hpp"
 #include "runtime/daemon/manager_service.hpp"
 #include "runtime/daemon/scratch_folder.hpp"
-#include "runtime/net/descriptor.hpp"
 
 namespace heddle {
 namespace {

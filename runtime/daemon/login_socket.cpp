@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "runtime/base/net/socket.hpp"
+#include "runtime/base/net/stream.hpp"
 #include "runtime/daemon/accounts.hpp"
-#include "runtime/net/socket.hpp"
-#include "runtime/net/stream.hpp"
 
 namespace heddle {
 namespace {

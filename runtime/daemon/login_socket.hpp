@@ -1,8 +1,8 @@
 #pragma once
 
-#include "runtime/loop/asio_loop.hpp"
+#include "runtime/base/loop/asio_loop.hpp"
+#include "runtime/base/net/listener.hpp"
 #include "runtime/manager/manager.hpp"
-#include "runtime/net/listener.hpp"
 
 namespace heddle {
 

@@ -3,17 +3,17 @@
 #include <fmt/core.h>
 #include <fmt/format.h>
 
-#include "protocol/text.hpp"
+#include "protocol/model/text.hpp"
+#include "runtime/base/net/address.hpp"
+#include "runtime/base/net/secret.hpp"
+#include "runtime/base/net/shortcut.hpp"
+#include "runtime/base/posix/private_file.hpp"
 #include "runtime/client/finder.hpp"
 #include "runtime/daemon/accounts.hpp"
 #include "runtime/daemon/state_folder.hpp"
 #include "runtime/daemon/this_machine.hpp"
+#include "runtime/manager/store/sqlite_store.hpp"
 #include "runtime/manager/tokens.hpp"
-#include "runtime/net/address.hpp"
-#include "runtime/net/private_file.hpp"
-#include "runtime/net/secret.hpp"
-#include "runtime/net/shortcut.hpp"
-#include "runtime/store/sqlite_disk.hpp"
 
 namespace heddle {
 namespace {

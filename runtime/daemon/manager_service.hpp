@@ -2,22 +2,22 @@
 
 #include <optional>
 
+#include "runtime/base/loop/asio_loop.hpp"
+#include "runtime/base/net/credentials.hpp"
+#include "runtime/base/net/listener.hpp"
 #include "runtime/daemon/daemon.hpp"
 #include "runtime/daemon/login_socket.hpp"
 #include "runtime/daemon/web_gateway.hpp"
 #include "runtime/daemon/yarn_gateway.hpp"
-#include "runtime/etcd/election.hpp"
-#include "runtime/http/site.hpp"
-#include "runtime/loop/asio_loop.hpp"
+#include "runtime/gateways/http/site.hpp"
+#include "runtime/manager/election/election.hpp"
 #include "runtime/manager/manager.hpp"
-#include "runtime/net/credentials.hpp"
-#include "runtime/net/listener.hpp"
 
 namespace heddle {
 
 /// What an elected manager has in place of its folder's store.
 struct Office {
-  std::shared_ptr<Disk> disk;
+  std::shared_ptr<KeyValueStore> disk;
   std::function<bool()> is_held;
 };
 

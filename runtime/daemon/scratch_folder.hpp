@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 
 #include "heddle/error.hpp"
-#include "runtime/net/descriptor.hpp"
+#include "runtime/base/posix/descriptor.hpp"
 
 namespace heddle {
 

@@ -6,7 +6,7 @@ namespace heddle {
 
 Standby::Standby(AsioLoop& loop, const ManagerOptions& options)
     : loop_{loop},
-      herald_{loop},
+      announcer_{loop},
       certificate_{Certificate::load_or_create(options.state)},
       listener_{loop.io(), options.listen, &certificate_, std::bind_front(&Standby::accept, this)} {
   if (is_on(options.web)) web_.emplace(loop, options, http::standby_service(signpost_));
@@ -20,7 +20,7 @@ void Standby::take_note(const etcd::Roster& roster, const std::string& trouble) 
   auto directory = directory_of(roster);
   directory.leads = false;
   directory.trouble = trouble;
-  herald_.announce(std::move(directory));
+  announcer_.announce(std::move(directory));
 
   const bool has_leader =
       roster.leader && trouble.empty() && !(web_ && roster.leader->web == web_->url());
@@ -32,7 +32,7 @@ void Standby::accept(const std::shared_ptr<Link>& link) {
   const auto leave = [this, visitor = ++arrivals_](const auto&...) { drop(visitor); };
   visitors_[arrivals_] = {link, loop_.after(limits::search_time, leave)};
   link->start({.on_frame = leave, .on_closed = leave}, limits::greeting_frame_bytes);
-  herald_.greet(link);
+  announcer_.greet(link);
 }
 
 void Standby::drop(std::uint64_t visitor) { visitors_.extract(visitor).mapped().link->close(); }

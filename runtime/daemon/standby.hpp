@@ -3,9 +3,9 @@
 #include <map>
 
 #include "runtime/daemon/web_gateway.hpp"
-#include "runtime/etcd/election.hpp"
-#include "runtime/http/signpost.hpp"
-#include "runtime/manager/herald.hpp"
+#include "runtime/gateways/http/leader_redirect.hpp"
+#include "runtime/manager/election/election.hpp"
+#include "runtime/manager/leader_announcer.hpp"
 
 namespace heddle {
 
@@ -30,7 +30,7 @@ class Standby {
   };
 
   AsioLoop& loop_;
-  Herald herald_;
+  LeaderAnnouncer announcer_;
   std::map<std::uint64_t, Visitor> visitors_;  ///< By age.
   std::uint64_t arrivals_ = 0;
   http::Signpost signpost_;

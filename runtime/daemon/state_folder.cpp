@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "protocol/limits.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/limits.hpp"
+#include "protocol/model/text.hpp"
+#include "runtime/base/net/certificate.hpp"
+#include "runtime/base/posix/private_file.hpp"
 #include "runtime/client/finder.hpp"
-#include "runtime/net/certificate.hpp"
-#include "runtime/net/private_file.hpp"
 
 namespace heddle {
 namespace {

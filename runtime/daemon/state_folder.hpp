@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
-#include "runtime/net/credentials.hpp"
-#include "runtime/store/records.hpp"
+#include "runtime/base/net/credentials.hpp"
+#include "runtime/manager/store/records.hpp"
 
 // What a manager keeps in its state folder. All of these throw `Error`.
 namespace heddle {

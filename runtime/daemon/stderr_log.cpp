@@ -3,8 +3,8 @@
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
-#include "protocol/text.hpp"
-#include "runtime/forms/json.hpp"
+#include "protocol/model/text.hpp"
+#include "runtime/client/forms/json.hpp"
 
 namespace heddle {
 

@@ -2,8 +2,8 @@
 
 #include <string>
 
+#include "runtime/base/loop/log.hpp"
 #include "runtime/daemon/daemon.hpp"
-#include "runtime/loop/log.hpp"
 
 namespace heddle {
 

@@ -5,15 +5,15 @@
 
 #include <fmt/format.h>
 
-#include "protocol/text.hpp"
+#include "protocol/model/text.hpp"
+#include "runtime/base/posix/folder_lock.hpp"
+#include "runtime/base/posix/private_file.hpp"
 #include "runtime/client/finder.hpp"
 #include "runtime/daemon/state_folder.hpp"
-#include "runtime/etcd/campaign.hpp"
-#include "runtime/etcd/etcd_disk.hpp"
-#include "runtime/net/folder_lock.hpp"
-#include "runtime/net/private_file.hpp"
-#include "runtime/store/archive.hpp"
-#include "runtime/store/sqlite_disk.hpp"
+#include "runtime/manager/election/campaign.hpp"
+#include "runtime/manager/election/etcd_store.hpp"
+#include "runtime/manager/store/archive.hpp"
+#include "runtime/manager/store/sqlite_store.hpp"
 
 namespace heddle {
 namespace {

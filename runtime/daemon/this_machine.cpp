@@ -8,8 +8,8 @@
 #include <sched.h>
 #include <unistd.h>
 
-#include "protocol/limits.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/limits.hpp"
+#include "protocol/model/text.hpp"
 
 namespace heddle {
 namespace {

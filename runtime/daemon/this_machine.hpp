@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <string>
 
-#include "runtime/net/host_name.hpp"
+#include "runtime/base/posix/host_name.hpp"
 
 // What this process can find out about where it runs. `root` stands in for "/".
 namespace heddle {

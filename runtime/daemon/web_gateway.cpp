@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "protocol/text.hpp"
+#include "protocol/model/text.hpp"
 #include "runtime/daemon/this_machine.hpp"
-#include "runtime/yarn/peer.hpp"
+#include "runtime/gateways/yarn/peer.hpp"
 
 namespace heddle {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "runtime/daemon/daemon.hpp"
-#include "runtime/http/server.hpp"
+#include "runtime/gateways/http/server.hpp"
 
 namespace heddle {
 

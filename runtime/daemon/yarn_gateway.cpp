@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include "protocol/text.hpp"
+#include "protocol/model/text.hpp"
 #include "runtime/daemon/accounts.hpp"
-#include "runtime/manager/counter.hpp"
-#include "runtime/yarn/manager/gateway.hpp"
-#include "runtime/yarn/peer.hpp"
+#include "runtime/gateways/yarn/manager/gateway.hpp"
+#include "runtime/gateways/yarn/peer.hpp"
+#include "runtime/manager/context.hpp"
 
 namespace heddle {
 namespace {
@@ -34,7 +34,7 @@ yarn::Policy policy_of(const YarnOptions& options) {
 void check_gateway(const YarnOptions& options) { policy_of(options); }
 
 YarnGateway::YarnGateway(AsioLoop& loop, Manager& manager, const YarnOptions& options)
-    : service_{yarn::make_gateway(manager.counter(), policy_of(options))},
+    : service_{yarn::make_gateway(manager.context(), policy_of(options))},
       server_{loop, options.listen, *service_} {}
 
 }  // namespace heddle

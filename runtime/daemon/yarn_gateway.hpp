@@ -3,8 +3,8 @@
 #include <memory>
 
 #include "runtime/daemon/daemon.hpp"
+#include "runtime/gateways/yarn/server.hpp"
 #include "runtime/manager/manager.hpp"
-#include "runtime/yarn/server.hpp"
 
 namespace heddle {
 

@@ -1,6 +1,6 @@
 #include "runtime/manager/attachments.hpp"
 
-#include "protocol/limits.hpp"
+#include "protocol/model/limits.hpp"
 
 namespace heddle {
 

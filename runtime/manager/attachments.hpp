@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "runtime/manager/tethers.hpp"
+#include "runtime/manager/session_owned.hpp"
 
 namespace heddle {
 
@@ -27,7 +27,7 @@ class Attachments {
   void keep_reminding();
 
   Loop& loop_;
-  Tethers tethers_;
+  SessionOwned tethers_;
   Remind remind_;
   std::map<JobId, std::set<std::string>> nodes_;
   Loop::Timer next_reminder_;

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "protocol/limits.hpp"
-#include "protocol/process_text.hpp"
-#include "protocol/task_context.hpp"
+#include "protocol/model/limits.hpp"
+#include "protocol/model/process_text.hpp"
+#include "protocol/model/task_context.hpp"
 
 namespace heddle {
 namespace {

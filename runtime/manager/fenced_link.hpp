@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/net/link.hpp"
+#include "runtime/base/net/link.hpp"
 
 namespace heddle {
 

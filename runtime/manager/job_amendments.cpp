@@ -4,11 +4,11 @@
 #include <fmt/format.h>
 
 #include "actors/application/job.hpp"
-#include "protocol/amounts.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/amounts.hpp"
+#include "protocol/model/text.hpp"
 #include "runtime/manager/context_checks.hpp"
 #include "runtime/manager/job_desk.hpp"
-#include "runtime/manager/vetting.hpp"
+#include "runtime/manager/validation.hpp"
 
 namespace heddle {
 namespace {
@@ -29,7 +29,7 @@ TaskSet tasks_to_retry(const JobRecord& record, const Retry& which, bool is_gang
     throw Error{
         fmt::format("job {} is a gang, which is retried whole and once it has ended", job.id)};
   }
-  const auto named = vet(which.tasks, job);
+  const auto named = validate(which.tasks, job);
   TaskSet tasks;
   for (std::uint32_t index = 0; index < job.counts.total; ++index) {
     const auto state = record.task(index).state;
@@ -53,8 +53,7 @@ std::shared_ptr<const JobSpec> with_script(std::shared_ptr<const JobSpec> spec,
   return std::make_shared<const JobSpec>(std::move(changed));
 }
 
-void set_time_limit(JobStanding& standing, std::chrono::milliseconds limit,
-                    const Identity& caller) {
+void set_time_limit(JobState& standing, std::chrono::milliseconds limit, const Identity& caller) {
   standing.summary.time_limit = limit;
   standing.retimed = true;
   standing.exempt = caller.role == Role::admin;
@@ -87,7 +86,7 @@ void JobDesk::amend(JobId job, std::function<wire::Body(Job&)> change, const Ans
 }
 
 void JobDesk::cancel(JobId job, std::vector<TaskRange> tasks, const Answer& answer) {
-  const auto chosen = vet(std::move(tasks), native_record_of(job, "lose one alone").summary());
+  const auto chosen = validate(std::move(tasks), native_record_of(job, "lose one alone").summary());
   if (const auto* order = store_.order(job); order != nullptr && order->spec->gang) {
     throw Error{fmt::format("job {} is a gang, whose tasks stop together; leave out --task", job)};
   }

@@ -7,10 +7,10 @@
 
 #include "actors/application/application_actor.hpp"
 #include "actors/application/job_actor.hpp"
-#include "protocol/limits.hpp"
-#include "protocol/text.hpp"
-#include "runtime/manager/vetting.hpp"
-#include "runtime/net/secret.hpp"
+#include "protocol/model/limits.hpp"
+#include "protocol/model/text.hpp"
+#include "runtime/base/net/secret.hpp"
+#include "runtime/manager/validation.hpp"
 
 namespace heddle {
 namespace {
@@ -24,7 +24,7 @@ std::chrono::milliseconds since_1970(const Loop& loop) {
   return std::chrono::floor<std::chrono::milliseconds>(loop.calendar().time_since_epoch());
 }
 
-Submission with_master(Submission submission, const std::optional<MasterStanding>& master) {
+Submission with_master(Submission submission, const std::optional<MasterState>& master) {
   submission.has_containers = master.has_value();
   if (master && !master->unmanaged)
     submission.master = {amounts_of(*submission.job), submission.job->label};
@@ -33,7 +33,7 @@ Submission with_master(Submission submission, const std::optional<MasterStanding
 
 }  // namespace
 
-void JobDesk::spawn(const Submission& submission, const std::optional<MasterStanding>& master,
+void JobDesk::spawn(const Submission& submission, const std::optional<MasterState>& master,
                     std::chrono::milliseconds lease, Admission admission, auto use) {
   auto& live = live_.at(admission.app);
   live.size = admission.size;
@@ -53,7 +53,7 @@ void JobDesk::spawn(const Submission& submission, const std::optional<MasterStan
 }
 
 void JobDesk::submit(const Identity& submitter, JobSpec spec, const Answer& reply,
-                     const std::optional<MasterStanding>& master) {
+                     const std::optional<MasterState>& master) {
   if (spec.key.empty()) spec.key = random_token();
   const Key key{submitter.user, spec.key};
   if (const auto earlier = undecided_.find(key); earlier != undecided_.end()) {
@@ -64,7 +64,7 @@ void JobDesk::submit(const Identity& submitter, JobSpec spec, const Answer& repl
 
   if (closed_) throw Error{*closed_};
   if (const auto fault = store_.fault()) throw Error{not_accepted(*fault)};
-  const auto job = std::make_shared<const JobSpec>(vet(std::move(spec)));
+  const auto job = std::make_shared<const JobSpec>(validate(std::move(spec)));
   for (const auto predecessor : job->after) record_of(predecessor);
   quotas_.check(submitter.user, *job);
 
@@ -83,7 +83,7 @@ void JobDesk::submit(const Identity& submitter, JobSpec spec, const Answer& repl
 }
 
 ApplicationHandle JobDesk::admit(const Submission& submission,
-                                 const std::optional<MasterStanding>& master, Quotas::Ticket ticket,
+                                 const std::optional<MasterState>& master, Quotas::Ticket ticket,
                                  Admission admission) {
   const auto id = admission.app;
   const auto& spec = *submission.job;
@@ -322,7 +322,7 @@ void JobDesk::date(JobUpdate& update, const JobSummary& before) const {
 void JobDesk::meter(const JobSummary& job, std::span<const AttemptRecord> attempts) {
   const auto& usual = live_.at(job.id).size;
   for (const auto& each : attempts) {
-    meter_.count(job, each.container ? each.container->size : usual,
+    usage_.count(job, each.container ? each.container->size : usual,
                  is_final(each.attempt.status.state) ? -1 : +1);
   }
 }
@@ -330,7 +330,7 @@ void JobDesk::meter(const JobSummary& job, std::span<const AttemptRecord> attemp
 void JobDesk::on_finished(const JobSummary& job) {
   log_.info(fmt::format("job {} has ended as {}{}{}", job.id, to_string(job.state),
                         job.message.empty() ? "" : ": ", printable(job.message)));
-  meter_.save(job);
+  usage_.save(job);
   const auto live = live_.extract(job.id);
   for (const auto successor : live.mapped().successors) follow(successor, job);
   if (const auto& disown = live.mapped().disown) disown();

@@ -5,11 +5,11 @@
 
 #include "actors/application/job_series.hpp"
 #include "actors/messages.hpp"
-#include "runtime/loop/log.hpp"
+#include "runtime/base/loop/log.hpp"
 #include "runtime/manager/job_observer.hpp"
-#include "runtime/manager/meter.hpp"
-#include "runtime/manager/node_desk.hpp"
+#include "runtime/manager/node_registry.hpp"
 #include "runtime/manager/quotas.hpp"
+#include "runtime/manager/usage_accounting.hpp"
 #include "runtime/manager/watchers.hpp"
 
 namespace heddle {
@@ -21,13 +21,14 @@ class JobDesk {
   using Reasons = std::map<JobId, std::vector<Reason>>;
   using Answer = std::function<void(wire::Body)>;
 
-  JobDesk(Loop& loop, const Log& log, QueueHandle root, Store& store, NodeDesk& nodes, Meter& meter)
+  JobDesk(Loop& loop, const Log& log, QueueHandle root, Store& store, NodeRegistry& nodes,
+          UsageAccounting& meter)
       : loop_{loop},
         log_{log},
         root_{std::move(root)},
         store_{store},
         nodes_{nodes},
-        meter_{meter},
+        usage_{meter},
         watchers_{loop, store} {}
 
   /// Goes on with the store's unfinished jobs, once the nodes are recalled. Throws `Error` if the
@@ -36,7 +37,7 @@ class JobDesk {
   /// Answers once the job is on disk.
   /// With a `master`, the job is an `Application`.
   void submit(const Identity& submitter, JobSpec spec, const Answer& reply,
-              const std::optional<MasterStanding>& master = {});
+              const std::optional<MasterState>& master = {});
   /// For an application that has not ended.
   void call(JobId job, msg::Call call);
   /// Calls `noted` once the store has been told.
@@ -83,10 +84,10 @@ class JobDesk {
     std::uint32_t backing_off = 0;
   };
 
-  ApplicationHandle admit(const Submission& submission, const std::optional<MasterStanding>& master,
+  ApplicationHandle admit(const Submission& submission, const std::optional<MasterState>& master,
                           Quotas::Ticket ticket, Admission admission);
   /// Calls `use` with the job's own kind of policy, and then gives that an actor.
-  void spawn(const Submission& submission, const std::optional<MasterStanding>& master,
+  void spawn(const Submission& submission, const std::optional<MasterState>& master,
              std::chrono::milliseconds lease, Admission admission, auto use);
   void on_stored(JobId job, const Key& key);
   void on_not_stored(JobId job, const Key& key, const std::string& fault);
@@ -127,8 +128,8 @@ class JobDesk {
   const Log& log_;
   QueueHandle root_;
   Store& store_;
-  NodeDesk& nodes_;
-  Meter& meter_;
+  NodeRegistry& nodes_;
+  UsageAccounting& usage_;
   Quotas quotas_;
   JobSeries series_;
   Watchers watchers_;

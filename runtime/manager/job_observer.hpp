@@ -1,6 +1,6 @@
 #pragma once
 
-#include "protocol/job_update.hpp"
+#include "protocol/model/job_update.hpp"
 
 namespace heddle {
 

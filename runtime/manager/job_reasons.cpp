@@ -5,7 +5,7 @@
 #include <caf/send.hpp>
 #include <fmt/format.h>
 
-#include "protocol/text.hpp"
+#include "protocol/model/text.hpp"
 #include "runtime/manager/job_desk.hpp"
 
 namespace heddle {
@@ -154,7 +154,7 @@ void JobDesk::log_reasons() {
     for (const auto& [id, reasons] : all) {
       const auto live = live_.find(id);
       if (reasons.empty() || live == live_.end()) continue;
-      const auto& [kind, message] = reasons.front();
+      const auto& [kind, message, cause] = reasons.front();
       if (std::exchange(live->second.logged_reason, kind) == kind) continue;
       log_.info(fmt::format("job {} waits: {}", id, printable(message)));
     }

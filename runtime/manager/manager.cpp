@@ -3,17 +3,17 @@
 #include <caf/send.hpp>
 #include <fmt/format.h>
 
-#include "actors/queue/priorities.hpp"
+#include "actors/queue/admit/priorities.hpp"
 #include "actors/queue/queue_actor.hpp"
-#include "protocol/overloaded.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/overloaded.hpp"
+#include "protocol/model/text.hpp"
+#include "runtime/base/net/secret.hpp"
 #include "runtime/manager/actors.hpp"
-#include "runtime/manager/channel_desk.hpp"
-#include "runtime/manager/counter.hpp"
+#include "runtime/manager/channel_router.hpp"
+#include "runtime/manager/context.hpp"
 #include "runtime/manager/fenced_link.hpp"
-#include "runtime/manager/herald.hpp"
+#include "runtime/manager/leader_announcer.hpp"
 #include "runtime/manager/tokens.hpp"
-#include "runtime/net/secret.hpp"
 
 namespace heddle {
 
@@ -32,28 +32,28 @@ class Manager::Desks {
                              {setup.offers_follow_events, setup.heartbeat_period.count() > 0},
                              store.last_job())},
         nodes_{loop, log_, actors_.root, store, {setup.heartbeat_period, setup.node_timeout}},
-        meter_{loop, store, actors_.root, *config_},
-        jobs_{loop, log_, actors_.root, store, nodes_, meter_},
+        usage_{loop, store, actors_.root, *config_},
+        jobs_{loop, log_, actors_.root, store, nodes_, usage_},
         channels_{loop, store, jobs_, nodes_},
-        lobby_{loop,
-               store,
-               std::move(setup.groups_of),
-               {std::bind_front(&Desks::on_message, this),
-                std::bind_front(&NodeDesk::on_closed, &nodes_),
-                std::bind_front(&Desks::log_in, this)}} {}
+        sessions_{loop,
+                  store,
+                  std::move(setup.groups_of),
+                  {std::bind_front(&Desks::on_message, this),
+                   std::bind_front(&NodeRegistry::on_closed, &nodes_),
+                   std::bind_front(&Desks::log_in, this)}} {}
 
   // NOLINTNEXTLINE(bugprone-exception-escape): a session in the lobby is still shared.
   ~Desks() {
     log_ = {};
     // Clients wait for the next manager, unless none can have their jobs.
-    lobby_.empty(store_.is_durable() ? jobs_.why_closed() : "the manager has stopped");
+    sessions_.empty(store_.is_durable() ? jobs_.why_closed() : "the manager has stopped");
     loop_.run_actors();
     caf::anon_send_exit(actors_.root, caf::exit_reason::user_shutdown);
     loop_.run_actors();
   }
 
   const manager::Actors& actors() const { return actors_; }
-  manager::Counter counter() { return {loop_, log_, store_, actors_.root, jobs_, nodes_, config_}; }
+  manager::Context context() { return {loop_, log_, store_, actors_.root, jobs_, nodes_, config_}; }
   void set_yarn_address(std::string address) { yarn_address_ = std::move(address); }
   void set_web_address(std::string url) { web_address_ = std::move(url); }
   void set_public_address(std::string address, std::string fingerprint) {
@@ -64,15 +64,15 @@ class Manager::Desks {
 
   std::shared_ptr<Link> accept(std::shared_ptr<Link> link, Peer peer) {
     if (is_in_office_) link = std::make_shared<FencedLink>(std::move(link), is_in_office_);
-    lobby_.accept(link, std::move(peer));
+    sessions_.accept(link, std::move(peer));
     return link;
   }
 
-  void accept_remote(std::shared_ptr<Link> link) { herald_.greet(accept(std::move(link), {})); }
+  void accept_remote(std::shared_ptr<Link> link) { announcer_.greet(accept(std::move(link), {})); }
 
   void announce(wire::Directory directory) {
     welcome_.managers = directory.managers;
-    herald_.announce(std::move(directory));
+    announcer_.announce(std::move(directory));
   }
 
   void restore() try {
@@ -137,7 +137,7 @@ class Manager::Desks {
     jobs_.watchers().await_end(jobs_.record_of(await.job), reply);
   }
   void serve(const Identity&, wire::ReportUsage& period, const Reply& reply) {
-    reply(wire::UsageReport{meter_.report(period.first_day, period.last_day)});
+    reply(wire::UsageReport{usage_.report(period.first_day, period.last_day)});
   }
 
   void serve(const Identity&, wire::Survey&, const Reply& reply) {
@@ -241,7 +241,7 @@ class Manager::Desks {
     log_.info(fmt::format("{} has revoked token {}", caller.user, order.id));
     confirm(reply);
     // After the answer, since the caller may be one of them.
-    const auto expel = [this, id = order.id](const auto&...) { lobby_.expel_holders_of(id); };
+    const auto expel = [this, id = order.id](const auto&...) { sessions_.expel_holders_of(id); };
     store_.when_committed(expel, expel);
   }
 
@@ -288,7 +288,7 @@ class Manager::Desks {
                               const std::string& refusal, std::vector<std::string> more) {
       if (refusal.empty()) {
         config_ = config;
-        meter_.reconfigure(*config);
+        usage_.reconfigure(*config);
         if (on_reloaded_) on_reloaded_(*config);
       }
       more.insert(more.begin(), warnings.begin(), warnings.end());
@@ -317,17 +317,17 @@ class Manager::Desks {
   std::function<LoadedConfig()> reread_;
   std::function<bool()> is_in_office_;
   std::function<void(const Config&)> on_reloaded_;
-  Herald herald_{loop_};
+  LeaderAnnouncer announcer_{loop_};
   std::shared_ptr<const Config> config_;
   std::string yarn_address_;
   std::string web_address_;
   wire::LoggedIn welcome_;  ///< But for the token.
   manager::Actors actors_;
-  NodeDesk nodes_;
-  Meter meter_;
+  NodeRegistry nodes_;
+  UsageAccounting usage_;
   JobDesk jobs_;
-  ChannelDesk channels_;
-  Lobby lobby_;
+  ChannelRouter channels_;
+  Sessions sessions_;
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
 };
 
@@ -356,7 +356,7 @@ void Manager::reload() { desks_->reload(Reply{{}, 0}); }
 
 void Manager::wind_down(const std::string& why) { desks_->jobs().close(why); }
 
-manager::Counter Manager::counter() { return desks_->counter(); }
+manager::Context Manager::context() { return desks_->context(); }
 
 void Manager::set_yarn_address(std::string address) {
   desks_->set_yarn_address(std::move(address));

@@ -6,24 +6,24 @@
 #include <optional>
 #include <string>
 
-#include "protocol/limits.hpp"
+#include "protocol/model/limits.hpp"
+#include "runtime/base/loop/log.hpp"
 #include "runtime/config/load.hpp"
-#include "runtime/loop/log.hpp"
-#include "runtime/manager/lobby.hpp"
-#include "runtime/store/store.hpp"
+#include "runtime/manager/sessions.hpp"
+#include "runtime/manager/store/store.hpp"
 
 namespace heddle {
 
 namespace manager {
 struct Actors;
-struct Counter;
+struct Context;
 }  // namespace manager
 
 struct ManagerSetup {
   Config config;
   /// Reads the configuration again, off the loop. Throws `Error`.
   std::function<LoadedConfig()> reread;
-  Lobby::GroupsOf groups_of;
+  Sessions::GroupsOf groups_of;
   bool offers_follow_events = true;
   /// Zero: agents send none by themselves.
   std::chrono::milliseconds heartbeat_period = limits::heartbeat_period;
@@ -58,8 +58,8 @@ class Manager {
 
   /// For applications with an outside owner. See runtime/manager/actors.hpp.
   const manager::Actors& actors() const;
-  /// For gateways. See runtime/manager/counter.hpp.
-  manager::Counter counter();
+  /// For gateways. See runtime/manager/context.hpp.
+  manager::Context context();
   /// For `heddle yarn-conf`.
   void set_yarn_address(std::string address);
   /// For `heddle web`.

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "protocol/limits.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/limits.hpp"
+#include "protocol/model/text.hpp"
 
 namespace heddle {
 namespace {

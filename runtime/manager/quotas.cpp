@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include "heddle/error.hpp"
-#include "protocol/limits.hpp"
-#include "protocol/text.hpp"
-#include "runtime/store/order_book.hpp"
+#include "protocol/model/limits.hpp"
+#include "protocol/model/text.hpp"
+#include "runtime/manager/store/spec_store.hpp"
 
 namespace heddle {
 

@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "protocol/text.hpp"
+#include "protocol/model/text.hpp"
 
 namespace heddle {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "heddle/cluster.hpp"
 #include "heddle/error.hpp"
-#include "protocol/config.hpp"
+#include "protocol/model/config.hpp"
 
 // Who may do what. A `deed` reads like "cancel it", and a refusal is `Forbidden`.
 namespace heddle {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "protocol/limits.hpp"
+#include "protocol/model/limits.hpp"
 
 namespace heddle {
 namespace {

@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "protocol/wire.hpp"
-#include "runtime/loop/loop.hpp"
+#include "protocol/wire/wire.hpp"
+#include "runtime/base/loop/loop.hpp"
+#include "runtime/base/net/link.hpp"
 #include "runtime/manager/rights.hpp"
-#include "runtime/net/link.hpp"
 
 namespace heddle {
 

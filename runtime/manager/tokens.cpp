@@ -4,10 +4,10 @@
 
 #include <fmt/core.h>
 
-#include "protocol/limits.hpp"
-#include "protocol/text.hpp"
-#include "runtime/manager/vetting.hpp"
-#include "runtime/net/secret.hpp"
+#include "protocol/model/limits.hpp"
+#include "protocol/model/text.hpp"
+#include "runtime/base/net/secret.hpp"
+#include "runtime/manager/validation.hpp"
 
 namespace heddle {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/store/store.hpp"
+#include "runtime/manager/store/store.hpp"
 
 // Tokens, of which the store has only hashes. All of these throw `Error` to refuse.
 namespace heddle {

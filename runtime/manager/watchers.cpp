@@ -1,6 +1,6 @@
 #include "runtime/manager/watchers.hpp"
 
-#include "protocol/limits.hpp"
+#include "protocol/model/limits.hpp"
 
 namespace heddle {
 namespace {

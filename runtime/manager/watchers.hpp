@@ -4,7 +4,7 @@
 #include <map>
 
 #include "runtime/manager/session.hpp"
-#include "runtime/store/store.hpp"
+#include "runtime/manager/store/store.hpp"
 
 namespace heddle {
 

@@ -13,9 +13,10 @@
 #include "actors/node/node_actor.hpp"
 #include "actors/queue/queue_actor.hpp"
 #include "devices/simulated_plugin.hpp"
-#include "protocol/amounts.hpp"
-#include "protocol/overloaded.hpp"
+#include "protocol/model/amounts.hpp"
+#include "protocol/model/overloaded.hpp"
 #include "runtime/config/load.hpp"
+#include "tests/actors/thread_pool.hpp"
 
 // The actors on CAF's own thread pool, as a service that embeds them would have them.
 namespace heddle {
@@ -100,8 +101,7 @@ class ThreadedCluster {
   static constexpr NodeId nodes = 12;
 
   ThreadedCluster() {
-    config_.set("scheduler.max-threads", 4);
-    config_.set("scheduler.max-throughput", 3);
+    use_thread_pool(config_);
     system_.emplace(config_);
     root_ = spawn_queues(*system_, config_from_toml(queues, "queues").config, {});
     for (NodeId id = 0; id < nodes; ++id) agents_.emplace_back(*system_, root_, id);

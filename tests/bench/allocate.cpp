@@ -6,9 +6,9 @@
 
 #include "actors/node/node_actor.hpp"
 #include "actors/queue/queue_actor.hpp"
-#include "protocol/assert.hpp"
+#include "protocol/model/assert.hpp"
 #include "runtime/manager/actors.hpp"
-#include "runtime/simulation/outside.hpp"
+#include "runtime/sim/replay/outside.hpp"
 
 namespace heddle::bench {
 namespace {

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <sys/resource.h>
 
-#include "protocol/text.hpp"
+#include "protocol/model/text.hpp"
 #include "tests/bench/allocate.hpp"
 #include "tests/bench/scale.hpp"
 #include "tests/bench/swarm.hpp"

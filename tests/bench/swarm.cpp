@@ -7,10 +7,10 @@
 #include <fmt/format.h>
 #include <sys/resource.h>
 
-#include "protocol/amounts.hpp"
-#include "runtime/agent/uplink.hpp"
-#include "runtime/loop/asio_loop.hpp"
-#include "runtime/net/compass.hpp"
+#include "protocol/model/amounts.hpp"
+#include "runtime/agent/manager_connection.hpp"
+#include "runtime/base/loop/asio_loop.hpp"
+#include "runtime/base/net/leader_locator.hpp"
 #include "tests/bench/workload.hpp"
 
 namespace heddle::bench {
@@ -37,7 +37,7 @@ class Swarm {
 
  private:
   struct Node {
-    std::optional<Uplink> uplink;
+    std::optional<ManagerConnection> uplink;
     std::map<AttemptKey, Loop::Timer> running;
     bool has_joined = false;
     bool is_connected = false;
@@ -64,8 +64,8 @@ class Swarm {
       dial_next();
     };
     node.uplink.emplace(
-        loop_, log_, Uplink::Route{dial, [this] { return credentials_.token; }},
-        Uplink::Handlers{
+        loop_, log_, ManagerConnection::Route{dial, [this] { return credentials_.token; }},
+        ManagerConnection::Handlers{
             .introduce = introduce,
             .on_joined = [this, &node](const wire::Joined&) { on_joined(node); },
             .on_message = [this,
@@ -88,7 +88,7 @@ class Swarm {
     const auto caller = callers_.front();
     callers_.pop();
     ++dialling_;
-    compass_.dial(credentials_, then_the_next(caller.connected), then_the_next(caller.failed));
+    locator_.dial(credentials_, then_the_next(caller.connected), then_the_next(caller.failed));
   }
 
   void on_joined(Node& node) {
@@ -113,7 +113,7 @@ class Swarm {
   }
 
   AsioLoop loop_;
-  Compass compass_{loop_.io(), std::nullopt};
+  LeaderLocator locator_{loop_.io(), std::nullopt};
   Log log_;
   Credentials credentials_;
   std::uint32_t wanted_;

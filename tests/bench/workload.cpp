@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "protocol/amounts.hpp"
+#include "protocol/model/amounts.hpp"
 #include "runtime/config/load.hpp"
 
 namespace heddle::bench {

@@ -6,9 +6,9 @@
 #include <string>
 #include <string_view>
 
-#include "protocol/allocation.hpp"
-#include "protocol/config.hpp"
-#include "protocol/wire.hpp"
+#include "protocol/model/allocation.hpp"
+#include "protocol/model/config.hpp"
+#include "protocol/wire/wire.hpp"
 
 namespace heddle::bench {
 

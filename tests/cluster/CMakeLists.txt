@@ -1,6 +1,6 @@
 # For every test that runs the real program.
 add_library(heddle_test_cluster STATIC cluster.cpp etcd.cpp process.cpp sandbox.cpp terminal.cpp
-  ../runtime/exec/privileges.cpp)
+  ../runtime/agent/keeper/privileges.cpp)
 heddle_compile_options(heddle_test_cluster)
 target_link_libraries(heddle_test_cluster
   PUBLIC heddle_test_support heddle_net nlohmann_json::nlohmann_json)

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "tests/cluster/cluster.hpp"
-#include "tests/runtime/exec/privileges.hpp"
+#include "tests/runtime/agent/keeper/privileges.hpp"
 
 namespace heddle::testing {
 namespace {

@@ -3,8 +3,8 @@
 #include <catch2/catch.hpp>
 #include <fmt/format.h>
 
-#include "protocol/text.hpp"
-#include "runtime/net/socket.hpp"
+#include "protocol/model/text.hpp"
+#include "runtime/base/net/socket.hpp"
 
 namespace heddle::testing {
 

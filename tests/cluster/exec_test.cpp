@@ -4,7 +4,7 @@
 
 #include "tests/cluster/cluster.hpp"
 #include "tests/cluster/terminal.hpp"
-#include "tests/runtime/exec/privileges.hpp"
+#include "tests/runtime/agent/keeper/privileges.hpp"
 
 namespace heddle::testing {
 namespace {

@@ -2,7 +2,7 @@
 #include <sched.h>
 
 #include "tests/cluster/cluster.hpp"
-#include "tests/runtime/exec/privileges.hpp"
+#include "tests/runtime/agent/keeper/privileges.hpp"
 
 namespace heddle::testing {
 namespace {

@@ -5,7 +5,7 @@
 #include <sys/resource.h>
 
 #include "tests/cluster/cluster.hpp"
-#include "tests/runtime/exec/privileges.hpp"
+#include "tests/runtime/agent/keeper/privileges.hpp"
 
 namespace heddle::testing {
 namespace {

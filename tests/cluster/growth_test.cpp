@@ -9,8 +9,8 @@
 #include <openssl/ssl.h>
 #include <sys/socket.h>
 
-#include "protocol/limits.hpp"
-#include "runtime/net/credentials.hpp"
+#include "protocol/model/limits.hpp"
+#include "runtime/base/net/credentials.hpp"
 #include "tests/cluster/cluster.hpp"
 
 namespace heddle::testing {

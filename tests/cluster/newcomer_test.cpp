@@ -1,6 +1,6 @@
 // The program as someone meets it who has read nothing, at a real terminal and in real shells.
 
-#include "runtime/net/credentials.hpp"
+#include "runtime/base/net/credentials.hpp"
 #include "tests/cluster/cluster.hpp"
 #include "tests/cluster/terminal.hpp"
 

@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 #include <sched.h>
 
-#include "runtime/net/descriptor.hpp"
+#include "runtime/base/posix/descriptor.hpp"
 #include "tests/cluster/cluster.hpp"
 
 namespace heddle::testing {

@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "protocol/limits.hpp"
+#include "protocol/model/limits.hpp"
 #include "tests/cluster/cluster.hpp"
 
 namespace heddle::testing {

@@ -1,10 +1,10 @@
 // Commands on the manager's machine do without TLS, where the kernel vouches for the manager.
 
-#include "runtime/net/shortcut.hpp"
+#include "runtime/base/net/shortcut.hpp"
 
-#include "runtime/net/socket.hpp"
+#include "runtime/base/net/socket.hpp"
 #include "tests/cluster/cluster.hpp"
-#include "tests/runtime/exec/privileges.hpp"
+#include "tests/runtime/agent/keeper/privileges.hpp"
 
 namespace heddle::testing {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/net/descriptor.hpp"
+#include "runtime/base/posix/descriptor.hpp"
 #include "tests/cluster/sandbox.hpp"
 
 namespace heddle::testing {

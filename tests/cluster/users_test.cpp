@@ -4,9 +4,9 @@
 
 #include <fmt/core.h>
 
-#include "runtime/net/credentials.hpp"
+#include "runtime/base/net/credentials.hpp"
 #include "tests/cluster/cluster.hpp"
-#include "tests/runtime/exec/privileges.hpp"
+#include "tests/runtime/agent/keeper/privileges.hpp"
 
 namespace heddle::testing {
 namespace {

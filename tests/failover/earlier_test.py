@@ -10,7 +10,7 @@ from pathlib import Path
 
 from replicated import Replicated, needs_etcd
 
-FIXTURES = Path(__file__).resolve().parents[1] / "runtime/store/fixtures"
+FIXTURES = Path(__file__).resolve().parents[1] / "runtime/manager/store/fixtures"
 
 
 def make(version):

@@ -15,16 +15,17 @@ endif()
 
 # Of the other libraries, only the decoders: the actors and sockets are slow to compile this way.
 set(decoders
-  cli/invocation.cpp cli/job_file.cpp forms/job_options.cpp forms/json.cpp forms/shards.cpp
-  forms/values.cpp http/body.cpp http/message.cpp http/submission.cpp
-  daemon/this_machine.cpp exec/cgroup_mounts.cpp exec/keeper_protocol.cpp manager/vetting.cpp
-  net/address.cpp net/credentials.cpp net/framing.cpp net/private_file.cpp simulation/trace.cpp
-  yarn/manager/ask_book.cpp yarn/manager/cluster_view.cpp yarn/manager/policy.cpp
-  yarn/manager/submission.cpp)
+  agent/keeper/cgroup_mounts.cpp agent/keeper/keeper_protocol.cpp base/net/address.cpp
+  base/net/credentials.cpp base/net/framing.cpp base/posix/private_file.cpp cli/invocation.cpp
+  cli/job_file.cpp client/forms/job_options.cpp client/forms/json.cpp client/forms/shards.cpp
+  client/forms/values.cpp daemon/this_machine.cpp gateways/http/body.cpp gateways/http/message.cpp
+  gateways/http/submission.cpp gateways/yarn/manager/ask_book.cpp
+  gateways/yarn/manager/cluster_view.cpp gateways/yarn/manager/policy.cpp
+  gateways/yarn/manager/submission.cpp manager/validation.cpp sim/replay/trace.cpp)
 list(TRANSFORM decoders PREPEND ${PROJECT_SOURCE_DIR}/runtime/)
 list(APPEND decoders ${PROJECT_SOURCE_DIR}/actors/application/output_files.cpp)
-set(CAPNPC_IMPORT_DIRS ${PROJECT_SOURCE_DIR}/protocol)
-set(CAPNPC_SRC_PREFIX ${PROJECT_SOURCE_DIR}/runtime/exec)
+set(CAPNPC_IMPORT_DIRS ${PROJECT_SOURCE_DIR}/protocol/wire)
+set(CAPNPC_SRC_PREFIX ${PROJECT_SOURCE_DIR}/runtime/agent/keeper)
 capnp_generate_cpp(schema_source schema_header ${CAPNPC_SRC_PREFIX}/keeper.capnp)
 
 add_executable(heddle-fuzz ${decoders} ${schema_source})

@@ -3,12 +3,12 @@
 
 #include <fmt/core.h>
 
-#include "protocol/limits.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/limits.hpp"
+#include "protocol/model/text.hpp"
 #include "runtime/config/load.hpp"
 #include "runtime/config/names.hpp"
 #include "runtime/config/xml_file.hpp"
-#include "runtime/simulation/trace.hpp"
+#include "runtime/sim/replay/trace.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace heddle::fuzz {

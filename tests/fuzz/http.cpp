@@ -1,8 +1,8 @@
 // What the API reads.
-#include "runtime/http/body.hpp"
-#include "runtime/http/message.hpp"
-#include "runtime/http/submission.hpp"
-#include "runtime/manager/vetting.hpp"
+#include "runtime/gateways/http/body.hpp"
+#include "runtime/gateways/http/message.hpp"
+#include "runtime/gateways/http/submission.hpp"
+#include "runtime/manager/validation.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace heddle::fuzz {
@@ -19,7 +19,7 @@ void read_target(std::string_view input) {
 }
 
 void read_posted_job(std::string_view input) {
-  vet(http::read_submission(http::parse_object(input)).spec);
+  validate(http::read_submission(http::parse_object(input)).spec);
 }
 
 }  // namespace

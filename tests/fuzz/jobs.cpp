@@ -1,9 +1,9 @@
 // What describes a job: flags, job files, --each files and Spark's settings.
 #include "runtime/cli/job_file.hpp"
-#include "runtime/forms/shard_hosts.hpp"
-#include "runtime/manager/vetting.hpp"
-#include "runtime/spark/job_shape.hpp"
-#include "runtime/spark/plan_json.hpp"
+#include "runtime/client/forms/shard_hosts.hpp"
+#include "runtime/config/spark/job_shape.hpp"
+#include "runtime/config/spark/plan_json.hpp"
+#include "runtime/manager/validation.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace heddle::fuzz {
@@ -23,7 +23,7 @@ void apply_and_vet(JobSettings settings) {
   }
   JobDraft draft;
   apply_settings(draft, settings);
-  vet(draft.spec);
+  validate(draft.spec);
 }
 
 void read_flags(std::string_view input) {

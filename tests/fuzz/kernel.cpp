@@ -1,7 +1,7 @@
 // Files of /proc and /sys.
 #include "devices/plugins/amd.hpp"
+#include "runtime/agent/keeper/cgroup_mounts.hpp"
 #include "runtime/daemon/this_machine.hpp"
-#include "runtime/exec/cgroup_mounts.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace heddle::fuzz {

@@ -4,13 +4,13 @@
 
 #include <boost/mp11/algorithm.hpp>
 
-#include "protocol/limits.hpp"
-#include "protocol/wire.hpp"
-#include "runtime/exec/keeper_protocol.hpp"
-#include "runtime/loop/virtual_loop.hpp"
-#include "runtime/manager/vetting.hpp"
-#include "runtime/net/framing.hpp"
-#include "runtime/store/store.hpp"
+#include "protocol/model/limits.hpp"
+#include "protocol/wire/wire.hpp"
+#include "runtime/agent/keeper/keeper_protocol.hpp"
+#include "runtime/base/loop/virtual_loop.hpp"
+#include "runtime/base/net/framing.hpp"
+#include "runtime/manager/store/store.hpp"
+#include "runtime/manager/validation.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace heddle::fuzz {
@@ -59,8 +59,8 @@ void read_wire_message(std::string_view input) {
   const auto message = wire::decode(frame_of(input));
   const auto frame = wire::encode(message);
   expect_round_trip([&] { return wire::encode(wire::decode(frame)) == frame; });
-  if (const auto* submit = std::get_if<wire::Submit>(&message.body)) vet(submit->spec);
-  if (const auto* join = std::get_if<wire::Join>(&message.body)) vet(join->node);
+  if (const auto* submit = std::get_if<wire::Submit>(&message.body)) validate(submit->spec);
+  if (const auto* join = std::get_if<wire::Join>(&message.body)) validate(join->node);
 }
 
 void read_keeper_message(std::string_view input) {
@@ -76,7 +76,7 @@ void read_record(std::string_view input) {
   expect_round_trip([&] { return stored::encode(stored::decode(frame)) == frame; });
 }
 
-class GivenDisk final : public Disk {
+class GivenDisk final : public KeyValueStore {
  public:
   explicit GivenDisk(std::vector<Frame> values) : values_{std::move(values)} {}
 
@@ -183,7 +183,7 @@ std::vector<stored::Record> records() {
           stored::Job{{summary(1, State::succeeded)}, "first", 1},
           stored::Job{{summary(2, State::running)}, "nightly"},
           stored::Attempt{{.attempt = attempt(), .shares = {{"g0", 500}}}, 1},
-          stored::Order{2, job_spec()},
+          stored::StoredSpec{2, job_spec()},
           stored::Node{node_spec(), "home", "repairs"},
           stored::Token{{"t1", "ann", Role::user}, "hash"}};
 }

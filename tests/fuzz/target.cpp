@@ -6,8 +6,8 @@
 
 #include <fmt/format.h>
 
-#include "protocol/limits.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/limits.hpp"
+#include "protocol/model/text.hpp"
 #include "tests/support/files.hpp"
 
 namespace heddle::fuzz {

@@ -3,7 +3,7 @@
 
 #include <catch2/catch.hpp>
 
-#include "protocol/text.hpp"
+#include "protocol/model/text.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace heddle::fuzz {

@@ -1,14 +1,14 @@
 // Single values, as people type them.
-#include "runtime/forms/values.hpp"
+#include "runtime/client/forms/values.hpp"
 
 #include "actors/application/output_files.hpp"
-#include "protocol/amounts.hpp"
-#include "protocol/container_command.hpp"
-#include "protocol/limits.hpp"
-#include "protocol/task_set.hpp"
-#include "protocol/text.hpp"
-#include "runtime/net/address.hpp"
-#include "runtime/net/credentials.hpp"
+#include "protocol/model/amounts.hpp"
+#include "protocol/model/container_command.hpp"
+#include "protocol/model/limits.hpp"
+#include "protocol/model/task_set.hpp"
+#include "protocol/model/text.hpp"
+#include "runtime/base/net/address.hpp"
+#include "runtime/base/net/credentials.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace heddle::fuzz {
@@ -69,10 +69,10 @@ void read_output_pattern(std::string_view input) {
 
 /// The first line is the image, and the others are the template.
 void read_container_command(std::string_view input) {
-  Enclosure enclosure{.image = std::string{take_line(input)}, .mounts = {{"/a", "/b"}}};
-  while (!input.empty()) enclosure.command.emplace_back(take_line(input));
+  ContainerSpec container_spec{.image = std::string{take_line(input)}, .mounts = {{"/a", "/b"}}};
+  while (!input.empty()) container_spec.command.emplace_back(take_line(input));
   const auto words =
-      enclosed_command({.command = {"true"}, .cwd = "/home", .enclosure = enclosure});
+      enclosed_command({.command = {"true"}, .cwd = "/home", .container_spec = container_spec});
   expect(words.back() == "true", "the command comes last");
 }
 

@@ -1,7 +1,7 @@
 // What `heddle simulate` reads.
 #include <algorithm>
 
-#include "runtime/workload/formats/read.hpp"
+#include "runtime/sim/workload/formats/read.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace heddle::fuzz {

@@ -1,13 +1,13 @@
 // What YARN's clients send.
-#include "runtime/manager/vetting.hpp"
-#include "runtime/yarn/container/parcel.hpp"
-#include "runtime/yarn/container/script.hpp"
-#include "runtime/yarn/formats/connection.hpp"
-#include "runtime/yarn/formats/credentials.hpp"
-#include "runtime/yarn/manager/ask_book.hpp"
-#include "runtime/yarn/manager/submission.hpp"
+#include "runtime/gateways/yarn/container/parcel.hpp"
+#include "runtime/gateways/yarn/container/script.hpp"
+#include "runtime/gateways/yarn/formats/connection.hpp"
+#include "runtime/gateways/yarn/formats/credentials.hpp"
+#include "runtime/gateways/yarn/manager/ask_book.hpp"
+#include "runtime/gateways/yarn/manager/submission.hpp"
+#include "runtime/manager/validation.hpp"
 #include "tests/fuzz/target.hpp"
-#include "tests/runtime/yarn/frames.hpp"
+#include "tests/runtime/gateways/yarn/frames.hpp"
 
 namespace heddle::fuzz {
 namespace {
@@ -54,7 +54,7 @@ void read_credentials(std::string_view input) {
 
 void read_application(std::string_view input) {
   const auto context = parse<pb::Submit>(input).context();
-  auto job = vet(read_submission(context, "ann", "key", {.fetch = {"fetch"}}).job);
+  auto job = validate(read_submission(context, "ann", "key", {.fetch = {"fetch"}}).job);
   if (context.unmanaged()) return;
   expect_round_trip([&] {
     return launch_script(unpack_order(job.env).context(), "/logs", {}) ==

@@ -1,4 +1,4 @@
-#include "protocol/amounts.hpp"
+#include "protocol/model/amounts.hpp"
 
 #include <catch2/catch.hpp>
 

@@ -1,4 +1,4 @@
-#include "protocol/container_command.hpp"
+#include "protocol/model/container_command.hpp"
 
 #include <catch2/catch.hpp>
 
@@ -12,7 +12,7 @@ using Words = std::vector<std::string>;
 Launch in_image(Words entries, std::string image = "box") {
   return {.command = {"train", "--fast"},
           .cwd = "/home/ann",
-          .enclosure = Enclosure{std::move(image), std::move(entries)}};
+          .container_spec = ContainerSpec{std::move(image), std::move(entries)}};
 }
 
 TEST_CASE("an entry of a container's command is repeated for each item of its list") {
@@ -20,8 +20,8 @@ TEST_CASE("an entry of a container's command is repeated for each item of its li
                           "--ro={read_only_mount}:{target}", "--gpu={id:nvidia}", "--rocm{if:amd}",
                           "--env={variable}", "-- {image}", "{command}"});
   launch.env = {{"PATH", "/bin"}, {"SEED", "7"}, {"odd*", "1"}};
-  launch.enclosure->device_nodes = {{"/dev/a", "/dev/0"}, {"/dev/b", "/dev/1"}};
-  launch.enclosure->devices = {{"nvidia", {"GPU-1"}}};
+  launch.container_spec->device_nodes = {{"/dev/a", "/dev/0"}, {"/dev/b", "/dev/1"}};
+  launch.container_spec->devices = {{"nvidia", {"GPU-1"}}};
   CHECK(enclosed_command(launch) == Words{"run", "--dir", "/home/ann", "--dev", "/dev/a", "/dev/0",
                                           "--dev", "/dev/b", "/dev/1", "--gpu=GPU-1", "--env=SEED",
                                           "--", "box", "train", "--fast"});
@@ -51,15 +51,15 @@ TEST_CASE("a user's value cannot become an option of the runtime") {
 
 TEST_CASE("what a device needs is passed on, or the task is refused by name") {
   auto launch = in_image(ready_container_command("podman"));
-  launch.enclosure->runtime = "vendor";
-  launch.enclosure->mounts = {{"/opt/lib", "/lib/vendor", true}};
+  launch.container_spec->runtime = "vendor";
+  launch.container_spec->mounts = {{"/opt/lib", "/lib/vendor", true}};
   launch.input = Input::terminal;
   const auto words = enclosed_command(launch);
   for (const std::string word :
        {"--runtime=vendor", "--volume=/opt/lib:/lib/vendor:ro", "--tty=true"})
     CHECK_THAT(words, VectorContains(word));
 
-  launch.enclosure->command = ready_container_command("apptainer");
+  launch.container_spec->command = ready_container_command("apptainer");
   CHECK_THROWS_WITH(enclosed_command(launch), Contains("'vendor'") && Contains("{runtime}"));
 }
 

@@ -1,4 +1,4 @@
-#include "protocol/host_names.hpp"
+#include "protocol/model/host_names.hpp"
 
 #include <catch2/catch.hpp>
 

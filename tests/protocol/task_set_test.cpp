@@ -1,4 +1,4 @@
-#include "protocol/task_set.hpp"
+#include "protocol/model/task_set.hpp"
 
 #include <bitset>
 

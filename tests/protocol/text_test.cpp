@@ -1,4 +1,4 @@
-#include "protocol/text.hpp"
+#include "protocol/model/text.hpp"
 
 #include <catch2/catch.hpp>
 

@@ -1,4 +1,4 @@
-#include "protocol/wire.hpp"
+#include "protocol/wire/wire.hpp"
 
 #include <cstring>
 #include <random>

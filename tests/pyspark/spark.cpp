@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 #include <pwd.h>
 
-#include "runtime/net/socket.hpp"
+#include "runtime/base/net/socket.hpp"
 #include "tests/cluster/etcd.hpp"
 
 namespace heddle::testing {

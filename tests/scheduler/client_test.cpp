@@ -1,4 +1,4 @@
-#include "protocol/limits.hpp"
+#include "protocol/model/limits.hpp"
 #include "tests/scheduler/story.hpp"
 
 namespace heddle::testing {

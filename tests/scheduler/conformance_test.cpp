@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "runtime/config/load.hpp"
-#include "runtime/simulation/replay.hpp"
+#include "runtime/sim/replay/replay.hpp"
 #include "tests/scheduler/story.hpp"
 #include "tests/support/files.hpp"
 

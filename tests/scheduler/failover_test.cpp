@@ -1,9 +1,9 @@
 #include <list>
 
-#include "protocol/wire.hpp"
-#include "runtime/loop/virtual_loop.hpp"
-#include "runtime/net/leader_search.hpp"
-#include "runtime/simulation/cable.hpp"
+#include "protocol/wire/wire.hpp"
+#include "runtime/base/loop/virtual_loop.hpp"
+#include "runtime/base/net/leader_search.hpp"
+#include "runtime/sim/cluster/sim_link.hpp"
 #include "tests/scheduler/story.hpp"
 
 namespace heddle::testing {
@@ -56,7 +56,7 @@ struct Managers {
   }
 
   VirtualLoop loop{0};
-  Cable cable{loop, {}};
+  SimLink cable{loop, {}};
   std::list<Loop::Timer> timers;
   std::map<std::string, wire::Directory> directories;
   std::shared_ptr<Bearings> bearings = std::make_shared<Bearings>();

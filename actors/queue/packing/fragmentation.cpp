@@ -4,7 +4,7 @@
 #include <limits>
 #include <utility>
 
-#include "actors/queue/constraints.hpp"
+#include "actors/queue/state/constraints.hpp"
 
 namespace heddle {
 namespace {

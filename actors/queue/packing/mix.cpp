@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "protocol/attempt.hpp"
+#include "protocol/model/attempt.hpp"
 
 namespace heddle {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "actors/queue/fit.hpp"
+#include "actors/queue/allocate/fit.hpp"
 
 namespace heddle {
 namespace {

@@ -8,7 +8,7 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 
 #include "actors/queue/packing/fragmentation.hpp"
-#include "actors/queue/room.hpp"
+#include "actors/queue/state/room.hpp"
 
 namespace heddle {
 

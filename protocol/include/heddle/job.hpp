@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "heddle/error.hpp"
+
 namespace heddle {
 
 using JobId = std::uint64_t;
@@ -181,6 +183,7 @@ struct Reason {
 
   Kind kind = Kind::no_room;
   std::string message{};
+  Cause cause{};  ///< What the message says, as a code with fields.
 };
 
 struct JobSummary {

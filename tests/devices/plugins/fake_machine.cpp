@@ -6,8 +6,8 @@
 
 #include "devices/plugins/discovery.hpp"
 #include "heddle/error.hpp"
-#include "protocol/limits.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/limits.hpp"
+#include "protocol/model/text.hpp"
 
 namespace heddle::testing {
 

@@ -13,7 +13,7 @@
 #include "devices/plugins/nvidia_smi_report.hpp"
 #include "devices/plugins/xrt_report.hpp"
 #include "heddle/error.hpp"
-#include "protocol/text.hpp"
+#include "protocol/model/text.hpp"
 #include "tests/devices/plugins/fake_machine.hpp"
 
 namespace heddle::testing {

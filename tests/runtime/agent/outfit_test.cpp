@@ -1,8 +1,8 @@
-#include "runtime/agent/outfit.hpp"
-
 #include <filesystem>
 
 #include <catch2/catch.hpp>
+
+#include "runtime/agent/device_environment.hpp"
 
 namespace heddle {
 namespace {
@@ -19,19 +19,19 @@ std::vector<Inventory> boards() {
 }
 
 TEST_CASE("a task is denied every device node but its own") {
-  const Outfitter outfitter{boards(), true};
+  const DeviceEnvironment environment{boards(), true};
   const Launcher::DeviceNode zero{.major = 1, .minor = 5};
   const Launcher::DeviceNode full{.major = 1, .minor = 7};
   const Launcher::DeviceNode unmade{.major = 195, .minor = 1};
 
-  CHECK(outfitter.denied_to({}) == Nodes{zero, full, unmade});
-  CHECK(outfitter.denied_to({.devices = {{"a1"}}}) == Nodes{full, unmade});
-  CHECK(outfitter.denied_to({.devices = {{"a0"}, {"b"}}}).empty());
+  CHECK(environment.denied_to({}) == Nodes{zero, full, unmade});
+  CHECK(environment.denied_to({.devices = {{"a1"}}}) == Nodes{full, unmade});
+  CHECK(environment.denied_to({.devices = {{"a0"}, {"b"}}}).empty());
 }
 
 TEST_CASE("the variables of a task's devices are joined, and replace what it inherited") {
   Launch launch{.env = {{"BOARDS", "all"}, {"OLD", "1"}}, .devices = {{"a0"}, {"b"}}};
-  Outfitter{boards(), false}.outfit(
+  DeviceEnvironment{boards(), false}.outfit(
       launch, {{"a0", {.env = {{"BOARDS", "0"}, {"ORDER", "bus"}}, .unset_env = {"OLD"}}},
                {"b", {.env = {{"BOARDS", "2"}, {"ORDER", "bus"}}}}});
   CHECK(launch.env == Env{{"BOARDS", "0,2"}, {"ORDER", "bus"}});
@@ -40,29 +40,29 @@ TEST_CASE("the variables of a task's devices are joined, and replace what it inh
 TEST_CASE("an index is left out where the task cannot see the devices before it") {
   const bool isolates = GENERATE(false, true);
   Launch launch{.env = {{"BOARDS", "all"}}, .devices = {{"b"}}};
-  Outfitter{boards(), isolates}.outfit(
+  DeviceEnvironment{boards(), isolates}.outfit(
       launch, {{"b", {.env = {{"BOARDS", "2"}}, .unset_env_if_isolated = {"BOARDS"}}}});
   CHECK(launch.env == (isolates ? Env{} : Env{{"BOARDS", "2"}}));
 }
 
 TEST_CASE("a task with no GPU sees none, even of those that no plugin lists") {
   Launch launch{.env = {{"CUDA_VISIBLE_DEVICES", "0"}, {"NVIDIA_VISIBLE_DEVICES", "all"}}};
-  Outfitter{{}, false}.outfit(launch, {});
+  DeviceEnvironment{{}, false}.outfit(launch, {});
   CHECK(launch.env == Env{{"CUDA_VISIBLE_DEVICES", ""},
                           {"NVIDIA_VISIBLE_DEVICES", "void"},
                           {"ROCR_VISIBLE_DEVICES", ""}});
 }
 
 TEST_CASE("a spec that would make something read-only is refused, not half applied") {
-  const Outfitter outfitter{boards(), true};
+  const DeviceEnvironment environment{boards(), true};
   Launch launch{.devices = {{"b"}}};
   const auto writable = std::filesystem::temp_directory_path().string();
   CHECK_THROWS_WITH(
-      outfitter.outfit(launch, {{"b", {.mounts = {{.host_path = writable, .read_only = true}}}}}),
+      environment.outfit(launch, {{"b", {.mounts = {{.host_path = writable, .read_only = true}}}}}),
       Catch::Contains("mount") && Catch::Contains("read-only"));
   CHECK_THROWS_WITH(
-      outfitter.outfit(launch,
-                       {{"b", {.device_nodes = {{.host_path = "/dev/zero", .read_only = true}}}}}),
+      environment.outfit(
+          launch, {{"b", {.device_nodes = {{.host_path = "/dev/zero", .read_only = true}}}}}),
       Catch::Contains("/dev/zero") && Catch::Contains("read-only"));
 }
 

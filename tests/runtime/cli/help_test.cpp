@@ -5,9 +5,9 @@
 
 #include <catch2/catch.hpp>
 
-#include "protocol/text.hpp"
+#include "protocol/model/text.hpp"
 #include "runtime/cli/verb_table.hpp"
-#include "runtime/forms/job_options.hpp"
+#include "runtime/client/forms/job_options.hpp"
 
 namespace heddle::cli {
 namespace {

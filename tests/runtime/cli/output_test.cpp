@@ -10,12 +10,12 @@
 #include <pty.h>
 #include <sys/wait.h>
 
-#include "protocol/text.hpp"
+#include "protocol/model/text.hpp"
+#include "runtime/base/posix/descriptor.hpp"
 #include "runtime/cli/interruption.hpp"
-#include "runtime/cli/narrator.hpp"
 #include "runtime/cli/progress_bar.hpp"
 #include "runtime/cli/relay.hpp"
-#include "runtime/net/descriptor.hpp"
+#include "runtime/cli/status_reporter.hpp"
 
 namespace heddle::cli {
 namespace {
@@ -223,7 +223,7 @@ TEST_CASE("a further Ctrl-C leaves at once") {
 }
 
 TEST_CASE("a wait is explained after 3 s, and again when its kind changes") {
-  Narrator narrator{4};
+  StatusReporter narrator{4};
   JobSummary job{.id = 7, .counts = {.total = 4}};
   CHECK_FALSE(narrator.wants_reasons(job, 2999ms));
   CHECK(narrator.wants_reasons(job, 3s));
@@ -246,7 +246,7 @@ TEST_CASE("a wait is explained after 3 s, and again when its kind changes") {
 }
 
 TEST_CASE("a lone task's failure is told once, and only if its exit code does not tell it") {
-  Narrator narrator{1};
+  StatusReporter narrator{1};
   TaskStatus attempt{.state = State::failed, .node = "a1", .exit_code = 3, .attempts = 1};
   const JobSummary job{.id = 7, .state = State::failed, .counts = {.total = 1, .failed = 1}};
   CHECK(narrator.ending(job) == "job 7 failed");
@@ -260,7 +260,7 @@ TEST_CASE("a lone task's failure is told once, and only if its exit code does no
 }
 
 TEST_CASE("of many failures the first ten are told, and then their count") {
-  Narrator narrator{100};
+  StatusReporter narrator{100};
   std::vector<std::string> told;
   for (std::uint32_t index = 0; index < 50; ++index) {
     const auto words = narrator.attempt_changed(
@@ -275,11 +275,11 @@ TEST_CASE("of many failures the first ten are told, and then their count") {
 
 TEST_CASE("progress is shown for a job that lasts, but not over a lone task") {
   const JobSummary many{.id = 7, .state = State::running, .counts = {8, 2, 3, 0}};
-  Narrator narrator{8};
+  StatusReporter narrator{8};
   CHECK_FALSE(narrator.progress(many, 10ms));
   CHECK(narrator.progress(many, 2500ms) == "job 7 [#######=====........] 3/8 done, 2 running (2s)");
   CHECK_FALSE(narrator.progress(many, 2510ms));
-  CHECK(Narrator{1}.progress({.state = State::running, .counts = {1, 1, 0, 0}}, 5s) == "");
+  CHECK(StatusReporter{1}.progress({.state = State::running, .counts = {1, 1, 0, 0}}, 5s) == "");
 }
 
 TEST_CASE("a bar is full only when every task has ended, and fits a narrow terminal") {

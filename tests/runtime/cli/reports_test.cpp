@@ -5,8 +5,8 @@
 
 #include "runtime/cli/table.hpp"
 #include "runtime/cli/text_reports.hpp"
-#include "runtime/forms/json_reports.hpp"
-#include "runtime/forms/places.hpp"
+#include "runtime/client/forms/json_reports.hpp"
+#include "runtime/client/forms/places.hpp"
 
 namespace heddle::cli {
 namespace {

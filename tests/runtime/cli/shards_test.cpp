@@ -1,7 +1,7 @@
 #include <catch2/catch.hpp>
 
-#include "protocol/limits.hpp"
-#include "runtime/forms/shard_hosts.hpp"
+#include "protocol/model/limits.hpp"
+#include "runtime/client/forms/shard_hosts.hpp"
 #include "tests/support/files.hpp"
 
 namespace heddle {

@@ -1,4 +1,4 @@
-#include "protocol/limits.hpp"
+#include "protocol/model/limits.hpp"
 
 #include <catch2/catch.hpp>
 

@@ -2,7 +2,7 @@
 
 #include <catch2/catch.hpp>
 
-#include "protocol/text.hpp"
+#include "protocol/model/text.hpp"
 #include "runtime/config/toml_fields.hpp"
 #include "runtime/config/yarn_keys.hpp"
 #include "tests/runtime/config/loading.hpp"

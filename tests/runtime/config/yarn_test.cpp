@@ -6,7 +6,7 @@
 #include <catch2/catch.hpp>
 
 #include "heddle/error.hpp"
-#include "protocol/limits.hpp"
+#include "protocol/model/limits.hpp"
 #include "tests/runtime/config/loading.hpp"
 
 namespace heddle::testing {

@@ -2,12 +2,12 @@
 
 #include <catch2/catch.hpp>
 
-#include "protocol/limits.hpp"
-#include "runtime/loop/virtual_loop.hpp"
+#include "protocol/model/limits.hpp"
+#include "runtime/base/loop/virtual_loop.hpp"
 #include "runtime/manager/manager.hpp"
 #include "runtime/manager/quotas.hpp"
 #include "runtime/manager/tokens.hpp"
-#include "runtime/simulation/cable.hpp"
+#include "runtime/sim/cluster/sim_link.hpp"
 
 namespace heddle::testing {
 namespace {
@@ -51,7 +51,7 @@ struct Door {
   }
 
   VirtualLoop loop{{}};
-  Cable cable{loop, {}};
+  SimLink cable{loop, {}};
   Store store{loop, nullptr, 1, {}};
   Manager manager{loop, store, {.config = load_config({}).config}};
   std::deque<Peer> peers;

@@ -1,0 +1,78 @@
+#include "actors/queue/admit/admission.hpp"
+
+#include <fmt/format.h>
+
+#include "protocol/model/text.hpp"
+
+namespace heddle {
+namespace {
+
+std::int64_t most_in_leaf(const Ledger& ledger, const Queue& leaf) {
+  if (leaf.config->maximum_applications) return *leaf.config->maximum_applications;
+  const auto& config = ledger.config();
+  const bool per_queue = config.maximum_applications_per_queue > 0;
+  const auto base =
+      per_queue ? std::min(config.maximum_applications, config.maximum_applications_per_queue)
+                : config.maximum_applications;
+  const bool absolute = std::holds_alternative<Amounts>(leaf.config->partitions.at("").capacity);
+  if (!ledger.follows_yarn() || (per_queue && !absolute)) return base;
+
+  float fraction = 0;
+  for (const auto& share : leaf.shares) fraction = std::max(fraction, share.guaranteed_fraction);
+  return static_cast<std::int64_t>(static_cast<float>(base) * fraction);
+}
+
+std::int64_t most_for_user(const QueueConfig& leaf, std::int64_t in_leaf) {
+  if (leaf.user_limit_factor == -1) return in_leaf;
+  const auto share = static_cast<float>(in_leaf) * (leaf.minimum_user_percent / 100);
+  const auto most = share * leaf.user_limit_factor;
+  return most >= static_cast<float>(in_leaf) ? in_leaf : static_cast<std::int64_t>(most);
+}
+
+}  // namespace
+
+std::optional<std::string> application_limit_reached(const Ledger& ledger, QueueId leaf,
+                                                     const User* user, const std::string& name) {
+  const auto* advice = "wait for one to end, or raise maximum-applications";
+  const auto& queue = ledger.queues()[leaf];
+  if (const auto most = ledger.config().maximum_applications;
+      ledger.queues()[root_queue].applications >= most) {
+    return fmt::format("the cluster is at its limit of {} unfinished jobs; {}", most, advice);
+  }
+  const auto in_leaf = most_in_leaf(ledger, queue);
+  if (in_leaf == 0) {
+    return fmt::format("queue {} takes no jobs; give it some capacity, or maximum-applications",
+                       queue.path());
+  }
+  if (queue.applications >= in_leaf) {
+    return fmt::format("queue {} is at its limit of {} unfinished jobs; {}", queue.path(), in_leaf,
+                       advice);
+  }
+  if (const auto most = most_for_user(*queue.config, in_leaf);
+      (user ? user->applications : 0) >= most) {
+    return fmt::format("user {} is at the limit of {} unfinished jobs in queue {}; {}", quote(name),
+                       most, queue.path(), advice);
+  }
+  return std::nullopt;
+}
+
+MasterLimits master_limits(const Ledger& ledger, QueueId leaf, const Tenant& tenant,
+                           const Resource& seen, std::int64_t active_users) {
+  const auto& calculator = ledger.calculator();
+  const auto& config = *ledger.queues()[leaf].config;
+  const auto& share = ledger.share(leaf, tenant.master_partition);
+  const bool use_seen =
+      tenant.master_partition == unlabelled && calculator.fits(share.guarantee, seen);
+  const auto in_leaf =
+      calculator.scale_up(use_seen ? seen : share.guarantee, share.master_fraction);
+
+  const auto even =
+      std::max(config.minimum_user_percent / 100, fdiv(1, std::max<std::int64_t>(active_users, 1)));
+  const auto entitlement = std::min(even * tenant.user->weight, 1.0F);
+  const auto fraction = config.user_limit_factor == -1
+                            ? share.master_fraction
+                            : share.master_fraction * entitlement * config.user_limit_factor;
+  return {in_leaf, calculator.lesser(calculator.scale_up(share.guarantee, fraction), in_leaf)};
+}
+
+}  // namespace heddle

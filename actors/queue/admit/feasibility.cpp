@@ -1,0 +1,230 @@
+#include "actors/queue/admit/feasibility.hpp"
+
+#include <map>
+#include <ranges>
+
+#include <fmt/format.h>
+
+#include "actors/queue/allocate/fit.hpp"
+#include "actors/queue/allocate/headroom.hpp"
+#include "protocol/model/text.hpp"
+
+namespace heddle {
+namespace {
+
+using Nodes = std::vector<const NodeBook*>;
+
+std::vector<std::string> sorted_names(const Places& places) {
+  std::vector<std::string> names;
+  for (const auto& place : places) {
+    const bool is_implied =
+        place.name.starts_with('/') && places.contains(Place{place.name.substr(1)});
+    if (!is_implied) names.push_back(printable(place.name));
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+/// The node or rack that was probably meant by one of `names` that is neither.
+std::optional<std::string> place_like(const Ledger& ledger, const std::vector<std::string>& names) {
+  std::vector<std::string> known;
+  for (const auto& node : ledger.nodes()) {
+    if (!node.counted) continue;
+    const auto& rack = node.site->rack.name;
+    known.insert(known.end(),
+                 {node.site->host.name, rack.substr(rack.starts_with('/') ? 1 : 0), rack});
+  }
+  // `why` asks again and again, so a long list is not searched to its end.
+  for (const auto& name : names | std::views::take(4)) {
+    if (std::ranges::count(known, name) > 0) continue;
+    if (auto meant = nearest(name, known)) return meant;
+  }
+  return std::nullopt;
+}
+
+std::string explain_exclusion(const Ledger& ledger, const Nodes& nodes,
+                              const Constraints& constraints) {
+  if (std::ranges::any_of(nodes, [&](auto* node) { return constraints.allows(*node->site); })) {
+    return "needs no GPU, and all its nodes are kept for work that does (--allow-gpu-nodes opts "
+           "in)";
+  }
+  if (constraints.required.empty()) return "avoids every node that there is";
+  for (const auto& name : constraints.require.all()) {
+    if (const auto doubt = ledger.hosts().ambiguity(name, constraints.require))
+      return fmt::format("requires {}, but {}", printable(name), *doubt);
+  }
+  const auto names = sorted_names(constraints.required);
+  const auto meant = place_like(ledger, names);
+  return fmt::format("requires {}, but no such node is open to it{}", enumerate(names, "or"),
+                     meant ? fmt::format(" (did you mean {}?)", quote(*meant)) : "");
+}
+
+std::optional<std::string> explain_model(const Nodes& nodes, const DeviceWishes& wishes) {
+  std::set<std::string> models;
+  for (const auto* node : nodes) {
+    for (const auto& slot : node->devices.slots()) {
+      if (slot.lane != lane::gpu) continue;
+      if (wishes.accepts_gpu(slot.model)) return std::nullopt;
+      models.insert(quote(slot.report.model));
+    }
+  }
+  if (models.empty()) return std::nullopt;
+  return fmt::format("needs a GPU of the model {}, but the cluster has only {}",
+                     quote(wishes.gpu_model),
+                     enumerate(std::vector(models.begin(), models.end()), "and"));
+}
+
+/// Leaves only the nodes with the GPU model that is asked for. Returns words for that, if any went.
+std::string narrow_to_model(const Ledger& ledger, Nodes& nodes, const Need& need) {
+  const auto& wishes = need.constraints.devices;
+  if (need.size[lane::gpu] == 0 || wishes.gpu_model.empty()) return "";
+  const auto lacks_it = [&](const NodeBook* node) {
+    return capacity_for(ledger, *node, wishes)[lane::gpu] == 0;
+  };
+  if (std::ranges::all_of(nodes, lacks_it) || std::erase_if(nodes, lacks_it) == 0) return "";
+  return fmt::format(" with the GPU model {}", quote(wishes.gpu_model));
+}
+
+std::string explain_size(const Ledger& ledger, Nodes nodes, const Need& need) {
+  const auto& kinds = ledger.kinds();
+  std::string open = std::ssize(nodes) < ledger.node_count() ? " that is open to it" : "";
+  open.insert(0, narrow_to_model(ledger, nodes, need));
+  for (Lane lane = kinds.size(); lane-- > 0;) {
+    const auto capacity = [&](const NodeBook* node) {
+      return capacity_for(ledger, *node, need.constraints.devices);
+    };
+    const auto* largest =
+        std::ranges::max(nodes, {}, [&](auto* node) { return capacity(node)[lane]; });
+    if (lacking(ledger, need.size, capacity(largest))[lane] == 0) continue;
+    const auto needed = kinds.describe(lane, need.size[lane]);
+    if (capacity(largest)[lane] == 0)
+      return fmt::format("needs {}, but no node{} has any", needed, open);
+    return fmt::format("needs {} on one node, but the largest{}, {}, has {}", needed, open,
+                       largest->name(), kinds.describe(lane, capacity(largest)[lane]));
+  }
+  return fmt::format("needs {}, but no one node{} has all of that", kinds.describe(need.size),
+                     open);
+}
+
+std::optional<std::string> explain_maximum(const Ledger& ledger, QueueId leaf, const Need& need,
+                                           PartitionId partition) {
+  const Headroom headroom{ledger, partition, partition != need.partition};
+  const auto& total = ledger.partitions()[partition].total();
+  std::optional<std::string> why;
+  ledger.queues().climb(leaf, [&](QueueId id) {
+    const auto ceiling = headroom.ceiling(id);
+    for (Lane lane = 0; lane < ledger.calculator().lanes; ++lane) {
+      if (need.size[lane] <= ceiling[lane] || ceiling[lane] >= total[lane]) continue;
+      why = fmt::format("needs {}, but the maximum of queue {} is {}",
+                        ledger.kinds().describe(lane, need.size[lane]), ledger.queues()[id].path(),
+                        ledger.kinds().describe(lane, ceiling[lane]));
+    }
+  });
+  return why;
+}
+
+}  // namespace
+
+bool serves(const Ledger& ledger, const NodeBook& node, const Need& need) {
+  return node.counted &&
+         (node.partition == need.partition ||
+          (need.partition == unlabelled && !ledger.partitions()[node.partition].exclusive));
+}
+
+bool could_hold(const Ledger& ledger, const NodeBook& node, const Need& need) {
+  return serves(ledger, node, need) && !excluded(ledger, node, need.size, need.constraints) &&
+         fits_in(ledger, need.size, capacity_for(ledger, node, need.constraints.devices));
+}
+
+std::set<PartitionId> open_partitions(const Ledger& ledger, const Need& need) {
+  std::set<PartitionId> partitions;
+  std::map<PartitionId, std::int64_t> capacities;
+  for (const auto& node : ledger.nodes()) {
+    if (!node.takes_offers() || partitions.contains(node.partition)) continue;
+    if (!could_hold(ledger, node, need)) continue;
+    auto& capacity = capacities[node.partition];
+    capacity += Room::healthy(ledger, node).capacity(need.size, need.constraints.devices);
+    if (capacity >= need.count) partitions.insert(node.partition);
+  }
+  return partitions;
+}
+
+std::optional<std::string> why_never_fits(const Ledger& ledger, const Need& need) {
+  Nodes nodes;
+  for (const auto& node : ledger.nodes()) {
+    if (could_hold(ledger, node, need)) return std::nullopt;
+    if (serves(ledger, node, need)) nodes.push_back(&node);
+  }
+  if (nodes.empty()) {
+    if (need.partition == unlabelled) return "names no --label, but every node has one";
+    return fmt::format("needs the label {}, but no node has it",
+                       quote(ledger.partitions()[need.partition].label));
+  }
+
+  Nodes allowed;
+  std::ranges::copy_if(nodes, std::back_inserter(allowed), [&](const NodeBook* node) {
+    return !excluded(ledger, *node, need.size, need.constraints);
+  });
+  if (allowed.empty()) return explain_exclusion(ledger, nodes, need.constraints);
+  if (need.size[lane::gpu] > 0) {
+    if (auto why = explain_model(allowed, need.constraints.devices)) return why;
+  }
+  return explain_size(ledger, std::move(allowed), need);
+}
+
+std::optional<std::string> why_above_maximum(const Ledger& ledger, QueueId leaf, const Need& need) {
+  std::map<PartitionId, std::string> refusals;
+  for (const auto& node : ledger.nodes()) {
+    if (refusals.contains(node.partition) || !could_hold(ledger, node, need)) continue;
+    auto why = explain_maximum(ledger, leaf, need, node.partition);
+    if (!why) return std::nullopt;
+    refusals.emplace(node.partition, std::move(*why));
+  }
+  if (refusals.empty()) return std::nullopt;
+  return refusals.begin()->second;
+}
+
+std::optional<Resource> user_cap(const Ledger& ledger, QueueId leaf, PartitionId partition,
+                                 const std::string& user) {
+  const auto& config = *ledger.queues()[leaf].config;
+  const auto& guarantee = ledger.share(leaf, partition).guarantee;
+  if (config.user_limit_factor == -1 || guarantee.is_zero()) return std::nullopt;
+  const auto weight = config.user_weights.find(user);
+  const auto& calculator = ledger.partitions()[partition].calculator;
+  const auto base = calculator.greater(guarantee, calculator.minimum);
+  return scale(calculator.up(scale(base, config.user_limit_factor)),
+               weight == config.user_weights.end() ? 1 : weight->second);
+}
+
+std::optional<std::string> why_gang_never_fits(const Ledger& ledger, QueueId leaf, const Need& need,
+                                               const std::string& user) {
+  std::map<PartitionId, std::int64_t> capacities;
+  for (const auto& node : ledger.nodes()) {
+    if (!could_hold(ledger, node, need)) continue;
+    capacities[node.partition] +=
+        Room::whole(ledger, node).capacity(need.size, need.constraints.devices);
+  }
+
+  const Need whole{need.size * need.count, need.partition, need.constraints};
+  const auto obstacle = [&](PartitionId id, std::int64_t capacity) -> std::optional<std::string> {
+    if (capacity < need.count) {
+      return fmt::format("has {} tasks of {} each, but the nodes that are open to it hold only {}",
+                         need.count, ledger.kinds().describe(need.size), capacity);
+    }
+    if (auto why = explain_maximum(ledger, leaf, whole, id)) return why;
+    const auto cap = user_cap(ledger, leaf, id, user);
+    if (!cap || !ledger.calculator().less(*cap, whole.size - need.size)) return std::nullopt;
+    return fmt::format("needs {}, but the user limit factor of queue {} allows one user {}",
+                       ledger.kinds().describe(whole.size), ledger.queues()[leaf].path(),
+                       ledger.kinds().describe(min_each(*cap, whole.size)));
+  };
+  std::optional<std::string> first;
+  for (const auto& [partition, capacity] : capacities) {
+    auto why = obstacle(partition, capacity);
+    if (!why) return std::nullopt;
+    if (!first) first = std::move(why);
+  }
+  return first;
+}
+
+}  // namespace heddle

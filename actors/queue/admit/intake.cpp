@@ -1,0 +1,232 @@
+#include "actors/queue/admit/intake.hpp"
+
+#include <cmath>
+#include <unordered_set>
+
+#include <fmt/format.h>
+
+#include "actors/queue/admit/feasibility.hpp"
+#include "actors/queue/admit/priorities.hpp"
+#include "actors/queue/admit/requests.hpp"
+#include "actors/queue/admit/routing.hpp"
+#include "actors/queue/admit/time_limits.hpp"
+#include "heddle/error.hpp"
+#include "protocol/model/amounts.hpp"
+#include "protocol/model/text.hpp"
+
+namespace heddle {
+namespace {
+
+/// Down to thousandths, so that three times 0.3333 fit one GPU.
+double whole_shares(double gpus) {
+  constexpr double rounding_error = 1e-9;
+  if (gpus <= 0 || gpus >= 1) return gpus;
+  return std::max(std::floor(gpus * whole_device + rounding_error), 1.0) / whole_device;
+}
+
+Amounts task_amounts(const JobSpec& job, const QueueConfig& queue) {
+  auto amounts = job.resources;
+  const auto gpus = amounts[kind::gpu] = whole_shares(amounts[kind::gpu] + job.gpus);
+  if (!job.bitstream.empty() && amount_of(amounts, kind::fpga) == 0) amounts[kind::fpga] = 1;
+
+  const bool per_gpu = gpus > 0;
+  amounts[kind::cpus] =
+      job.cpus.value_or(per_gpu && queue.cpus_per_gpu ? *queue.cpus_per_gpu * gpus : 1);
+  const auto by_default =
+      per_gpu && queue.memory_mb_per_gpu
+          ? static_cast<double>(*queue.memory_mb_per_gpu) * gpus
+          : static_cast<double>(queue.memory_mb_per_cpu.value_or(0)) * amounts[kind::cpus];
+  amounts[kind::memory] =
+      job.memory_mb ? static_cast<double>(*job.memory_mb) : std::ceil(by_default);
+  return amounts;
+}
+
+Constraints constraints_of(const Ledger& ledger, const JobSpec& job) {
+  Constraints constraints{
+      .allow_gpu_nodes = job.allow_gpu_nodes,
+      .devices = DeviceWishes{.gpu_model = to_lower(job.gpu_model),
+                              .spacing = job.spread_gpus ? Spacing::spread : Spacing::packed,
+                              .bitstream = job.bitstream},
+      .avoid = HostNames::of(job.avoid),
+      .require = HostNames::of(job.require)};
+  constraints.match(ledger.hosts());
+  return constraints;
+}
+
+void refuse_ambiguous(const Ledger& ledger, const HostNames& names) {
+  for (const auto& name : names.all()) {
+    if (const auto doubt = ledger.hosts().ambiguity(name, names))
+      throw Error{fmt::format("{}; write the name as 'heddle nodes' lists it", *doubt)};
+  }
+}
+
+std::uint32_t most_running(const Ledger& ledger, const JobSpec& job, const Amounts& asked) {
+  const auto& kinds = ledger.kinds();
+  const auto cap = kinds.bound(job.max, Resource::unlimited);
+  // What is booked, but the CPUs as asked, since YARN's default calculator books just one.
+  const auto each = max_each(normalise(ledger, kinds.book(asked)), kinds.book(asked));
+  std::int64_t most = limits::tasks_per_job;
+  for (const auto& [name, amount] : job.max) {
+    const auto lane = kinds.find(name);
+    if (!lane) throw Error{fmt::format("--max names {}, which no node offers", quote(name))};
+    if (each[*lane] > cap[*lane]) {
+      throw Error{
+          fmt::format("a task needs {}, but the whole job may hold {}; raise --max, or Spark's "
+                      "spark.cores.max or spark.mesos.gpus.max",
+                      kinds.describe(*lane, each[*lane]), format_amount(name, amount))};
+    }
+    if (each[*lane] > 0) most = std::min(most, cap[*lane] / each[*lane]);
+  }
+  return static_cast<std::uint32_t>(most);
+}
+
+void locate_hosts(const Ledger& ledger, const JobSpec& job, Intake& intake) {
+  std::unordered_set<std::string_view> distinct{job.prefer.begin(), job.prefer.end()};
+  for (const auto& shard : job.each) distinct.insert(shard.hosts.begin(), shard.hosts.end());
+  HostNames hosts;
+  for (const auto host : distinct) hosts.add(std::string{host});
+  if (!intake.applicant.restored) refuse_ambiguous(ledger, hosts);
+  intake.names_hosts = !hosts.empty();
+
+  std::set<NodeId> nodes;
+  for (const auto& host : hosts.all()) {
+    for (const auto& node : ledger.hosts().candidates(host)) nodes.insert(ledger.id_of(node));
+  }
+  for (const auto id : nodes) intake.admission.sites.push_back(*ledger.node(id).site);
+}
+
+void check_gang(const Ledger& ledger, const JobSpec& job, const Intake& intake) {
+  if (intake.admission.most_running < tasks_of(job)) {
+    throw Error{fmt::format("a gang's {} tasks run at once, but its --max allows {}", tasks_of(job),
+                            intake.admission.most_running)};
+  }
+  if (waits_for_nodes(ledger, job)) return;
+  const auto& applicant = intake.applicant;
+  const Need need{applicant.size, applicant.partition, applicant.constraints, tasks_of(job)};
+  if (const auto why = why_gang_never_fits(ledger, intake.leaf, need, applicant.user)) {
+    throw Error{
+        fmt::format("the gang {}; change the request, or queue it with --wait-for-nodes", *why)};
+  }
+}
+
+void check_size(const Ledger& ledger, const JobSpec& job, const Resource& asked,
+                const Intake& intake) {
+  const auto& applicant = intake.applicant;
+  if (!waits_for_nodes(ledger, job)) {
+    const Need need{max_each(applicant.size, asked), applicant.partition, applicant.constraints};
+    auto why = why_never_fits(ledger, need);
+    if (!why) why = why_above_maximum(ledger, intake.leaf, need);
+    if (why) {
+      throw Error{
+          fmt::format("a task {}; change the request, or queue it with --wait-for-nodes", *why)};
+    }
+  }
+  check_allocation(ledger, intake.leaf, asked);
+}
+
+void check_maximum_per_user(const Ledger& ledger, const JobSpec& job, const Intake& intake) {
+  const auto& queue = ledger.queues()[intake.leaf];
+  const auto at_once = intake.applicant.size * (job.gang ? tasks_of(job) : 1);
+  for (Lane lane = 0; lane < ledger.kinds().size(); ++lane) {
+    if (at_once[lane] <= queue.maximum_per_user[lane]) continue;
+    throw Error{fmt::format("{} needs {}, but the maximum_per_user of queue {} is {}; ask for less",
+                            job.gang ? "the gang" : "a task",
+                            ledger.kinds().describe(lane, at_once[lane]), queue.path(),
+                            ledger.kinds().describe(lane, queue.maximum_per_user[lane]))};
+  }
+}
+
+void choose_container_command(const Ledger& ledger, Intake& intake) {
+  intake.admission.container_command = ledger.config().container_command;
+  if (!ledger.config().container_command.empty() || intake.applicant.restored) return;
+  throw Error{
+      "the cluster has no container runtime for --image; an admin names one as container_command "
+      "in the manager's heddle.toml"};
+}
+
+void size_tasks(const Ledger& ledger, const JobSpec& job, Intake& intake) {
+  const auto& queue = *ledger.queues()[intake.leaf].config;
+  const auto amounts = task_amounts(job, queue);
+  const auto asked = ledger.kinds().book(amounts);
+  const auto& label = job.label.empty() ? queue.default_label : job.label;
+  auto& applicant = intake.applicant;
+  applicant.native = true;
+  applicant.gang = job.gang;
+  // A time limit runs from when the boards are programmed, however long that takes.
+  if (!job.bitstream.empty()) applicant.timing.lifetime.reset();
+  applicant.constraints = constraints_of(ledger, job);
+  if (!applicant.restored) {
+    refuse_ambiguous(ledger, applicant.constraints.require);
+    refuse_ambiguous(ledger, applicant.constraints.avoid);
+  }
+  applicant.partition = applicant.restored ? ledger.find_partition(label).value_or(unlabelled)
+                                           : partition_for(ledger, intake.leaf, label);
+  // Rounding up must not take a task that fits the largest node past it, unless that node is
+  // below the minimum, and so is never offered.
+  const bool fits_a_node = shortfall(asked, ledger.largest_node()).is_zero();
+  applicant.size = normalise(ledger, asked);
+  if (fits_a_node) {
+    applicant.size =
+        min_each(applicant.size, max_each(ledger.largest_node(), ledger.calculator().minimum));
+  }
+
+  if (!applicant.restored) check_size(ledger, job, asked, intake);
+
+  intake.admission.cpus = amounts.at(kind::cpus);
+  intake.admission.memory_limit_mb = std::llround(amounts.at(kind::memory));
+  intake.admission.size = ledger.kinds().amounts(max_each(applicant.size, asked));
+  intake.admission.most_running = most_running(ledger, job, amounts);
+  if (job.gang && !applicant.restored) check_gang(ledger, job, intake);
+  if (!applicant.restored) check_maximum_per_user(ledger, job, intake);
+  if (!job.image.empty()) choose_container_command(ledger, intake);
+  locate_hosts(ledger, job, intake);
+}
+
+void size_master(const Ledger& ledger, const Master& master, Intake& intake) {
+  intake.applicant.has_master = true;
+  if (intake.applicant.restored) {
+    intake.applicant.size = normalise(ledger, ledger.kinds().book(master.size));
+    intake.applicant.partition = ledger.find_partition(master.label).value_or(unlabelled);
+    return;
+  }
+  Ask ask{.size = master.size, .counts = {{std::string{anywhere}, 1}}};
+  if (!master.label.empty()) ask.label = master.label;
+  const auto request = validate_ask(ledger, intake.leaf, std::move(ask));
+  intake.applicant.size = request.size;
+  intake.applicant.partition = request.partition;
+}
+
+}  // namespace
+
+Intake take_in(const Ledger& ledger, const Submission& submission, AppId app) {
+  const auto leaf = route(ledger, submission);
+  const auto& queue = *ledger.queues()[leaf].config;
+  const auto priority = priority_for(ledger.config(), queue, submission);
+  const auto timing = timing_for(ledger, leaf, submission);
+  Intake intake{.leaf = leaf,
+                .applicant = {.app = app,
+                              .user = submission.user,
+                              .priority = priority,
+                              .timing = timing,
+                              .restored = !is_judged(submission)},
+                .admission = {.app = app,
+                              .queue = queue.path,
+                              .priority = priority,
+                              .most_running = limits::tasks_per_job,
+                              .kill_grace = ledger.config().kill_grace,
+                              .grace = ledger.config().preemption.grace,
+                              .time_limit = timing.limit}};
+  intake.applicant.asks_for_master = submission.has_containers;
+  // A container's time runs from when its master starts it.
+  if (submission.has_containers) intake.applicant.timing.lifetime.reset();
+  if (submission.job && !submission.has_containers) {
+    size_tasks(ledger, *submission.job, intake);
+  } else if (submission.master) {
+    size_master(ledger, *submission.master, intake);
+  } else {
+    intake.applicant.size = ledger.calculator().minimum;
+  }
+  return intake;
+}
+
+}  // namespace heddle

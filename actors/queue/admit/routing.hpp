@@ -1,0 +1,11 @@
+#pragma once
+
+#include "actors/queue/state/ledger.hpp"
+
+namespace heddle {
+
+/// The leaf that a submission goes to, by the mappings or by name.
+/// Throws `Error` if there is none, it is stopped, or its ACLs keep the user out.
+QueueId route(const Ledger& ledger, const Submission& submission);
+
+}  // namespace heddle

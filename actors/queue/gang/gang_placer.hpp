@@ -1,0 +1,74 @@
+#pragma once
+
+#include <optional>
+
+#include "actors/queue/gang/racks.hpp"
+#include "actors/queue/state/scheduler_app.hpp"
+
+namespace heddle {
+
+class Leaf;
+
+/// One demand, looking at all the nodes of one partition at once. It changes nothing.
+class Seeker {
+ public:
+  enum class Limit : std::uint8_t { none, queue, user };
+
+  /// Where a gang could be first, and when.
+  struct Forecast {
+    Plan hold;
+    TimePoint ready;
+    bool certain = true;  ///< By time limits alone.
+  };
+
+  Seeker(const Leaf& leaf, const Tenant& tenant, const Demand& demand, PartitionId partition,
+         TimePoint now);
+
+  const Charge& charge() const { return charge_; }
+  /// Nothing, if the node is no place for it however long it waits.
+  std::optional<Locality> level_on(const NodeBook& node) const;
+  Berths usable_nodes() const;
+  /// What it may have of the node now, with its own pledge and with backfill.
+  Room room_on(const NodeBook& node) const;
+  /// The usable nodes where any of its tasks fit now.
+  Berths free_berths() const;
+
+  /// What keeps a gang from starting, other than room on nodes.
+  Limit limit() const;
+  /// Whether its user's other jobs would use up the limit that a gang needs.
+  bool crowds_its_user() const;
+  /// How many more tasks the queue's maximum_per_user allows, up to `most`.
+  std::int64_t within_user_maximum(std::int64_t most) const;
+  /// How many more tasks its user may be promised, up to `most`.
+  std::int64_t user_allowance(std::int64_t most) const;
+
+  /// All of a gang, in as few racks as possible. Limits are not checked.
+  std::optional<Plan> start_gang() const;
+  /// One task, on a node where it fits.
+  Plan start_on(NodeId id) const;
+  /// Nothing, if the gang would not fit even on idle nodes.
+  std::optional<Forecast> forecast() const;
+
+ private:
+  Plan plan(Plan::Kind kind) const;
+  Berth berth(NodeId id, std::int64_t members) const;
+  Berths pack(const Berths& berths) const;
+  const DeviceWishes& wishes() const { return tenant_.constraints.devices; }
+  Resource whole() const { return demand_.size * tenant_.at_once(demand_); }
+  const Resource& used_by_user() const;
+  std::optional<Resource> user_limit() const;
+  /// In all partitions, and less its own reservations.
+  Resource held_by_user() const;
+  Resource promised_to_user() const;
+  std::int64_t count_within_maximum(const Resource& held, std::int64_t most) const;
+
+  const Leaf& leaf_;
+  const Ledger& ledger_;
+  const Tenant& tenant_;
+  const Demand& demand_;
+  const Pledge* pledge_;
+  Charge charge_;
+  TimePoint now_;
+};
+
+}  // namespace heddle

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <vector>
+
+#include "actors/queue/state/room.hpp"
+
+// When the room that a node keeps will have come free, and who may use it until then.
+namespace heddle {
+
+/// When running tasks end: by their time limits alone, or with a guess for those that have none.
+class Outlook {
+ public:
+  static Outlook certain(const Ledger& ledger) { return {ledger, false, {}}; }
+  static Outlook likely(const Ledger& ledger, TimePoint now) { return {ledger, true, now}; }
+
+  TimePoint end_of(const Hold& hold) const;
+  /// The node's tasks, the first to end first.
+  std::vector<const Hold*> departures(const NodeBook& node) const;
+
+  /// When a task would fit on the node, if nothing else came first.
+  TimePoint room_for(const NodeBook& node, const Resource& size, const DeviceWishes& wishes) const;
+  TimePoint room_for_reservation(const NodeBook& node) const;
+  /// When the node's part of the gang's hold is free.
+  TimePoint room_for_hold(const NodeBook& node) const;
+
+ private:
+  Outlook(const Ledger& ledger, bool guesses, TimePoint now)
+      : ledger_{ledger}, guesses_{guesses}, now_{now} {}
+
+  TimePoint first_moment(const NodeBook& node, Room room, auto suffices) const;
+
+  const Ledger& ledger_;
+  bool guesses_;
+  TimePoint now_;
+};
+
+/// Whether others have a right to the node's room before a gang, and nobody knows for how long.
+bool overtakes_holds(const NodeBook& node);
+
+/// The longest that a task can take, if it has a time limit.
+using Lifetime = std::optional<std::chrono::milliseconds>;
+
+/// Backfill: the kept room that a task may use, since it ends before that is needed.
+Access access_for(const Ledger& ledger, const NodeBook& node, Lifetime lifetime, TimePoint now);
+
+}  // namespace heddle

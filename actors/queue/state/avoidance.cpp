@@ -1,0 +1,42 @@
+#include "actors/queue/state/avoidance.hpp"
+
+#include <utility>
+
+namespace heddle {
+namespace {
+
+bool has_two_nodes(const Ledger& ledger, const Need& need) {
+  int found = 0;
+  for (const auto& node : ledger.nodes()) {
+    if (node.takes_offers() && could_hold(ledger, node, need) && ++found == 2) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+void Avoidance::replace(std::vector<std::string> hosts) {
+  hosts_ = std::move(hosts);
+  edition_.reset();
+}
+
+void Avoidance::lift(Constraints& constraints) {
+  for (const auto& host : std::exchange(added_, {})) constraints.avoided.erase(host);
+  edition_.reset();
+}
+
+bool Avoidance::apply(const Ledger& ledger, const Need& need, Constraints& constraints) {
+  if (edition_ == ledger.edition()) return false;
+  const bool changes = !hosts_.empty() || !added_.empty();
+  lift(constraints);
+  for (const auto& host : hosts_) {
+    if (constraints.avoided.emplace(host).second) added_.emplace_back(host);
+  }
+  const bool has_nowhere_else = !added_.empty() && open_partitions(ledger, need).empty();
+  if (has_nowhere_else) lift(constraints);
+  edition_ = ledger.edition();
+  last_resort_ = has_nowhere_else || !has_two_nodes(ledger, need);
+  return changes;
+}
+
+}  // namespace heddle

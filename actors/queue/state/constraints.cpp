@@ -1,0 +1,32 @@
+#include "actors/queue/state/constraints.hpp"
+
+namespace heddle {
+namespace {
+
+/// Listings show racks without their slash, so a name that is no node's may be a rack's.
+void add_as_written(Places& places, const std::string& name) {
+  places.emplace(name);
+  if (!name.starts_with('/')) places.emplace("/" + name);
+}
+
+}  // namespace
+
+void Constraints::match(const HostNames& nodes) {
+  avoided.clear();
+  for (const auto& name : avoid.all()) {
+    // A name may have become ambiguous since it was accepted, and the node it meant is among these.
+    const auto meant = nodes.candidates(name);
+    if (meant.empty()) add_as_written(avoided, name);
+    for (const auto& node : meant) avoided.emplace(node);
+  }
+  required.clear();
+  for (const auto& name : require.all()) {
+    if (const auto node = nodes.find(name, require)) {
+      required.emplace(*node);
+    } else {
+      add_as_written(required, name);
+    }
+  }
+}
+
+}  // namespace heddle

@@ -1,0 +1,332 @@
+#include "actors/queue/state/ledger.hpp"
+
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "actors/queue/allocate/queue_order.hpp"
+#include "actors/queue/state/capacities.hpp"
+#include "heddle/error.hpp"
+#include "protocol/model/assert.hpp"
+#include "protocol/model/text.hpp"
+
+namespace heddle {
+namespace {
+
+constexpr std::size_t sizes_remembered = 8;
+constexpr std::size_t holds_prefetched = 8;
+
+void prefetch(auto objects) {
+  constexpr std::size_t cache_line = 64;
+  const auto bytes = std::as_bytes(objects);
+  for (std::size_t at = 0; at < bytes.size(); at += cache_line) __builtin_prefetch(&bytes[at]);
+}
+
+}  // namespace
+
+Ledger::Ledger(std::shared_ptr<const Config> config) : kinds_{*config}, racks_{*config} {
+  calculator_.dominant = config->dominant;
+  calculator_.minimum = kinds_.bound(config->minimum_allocation, 0);
+  reconfigure(std::move(config));
+  partitions_[unlabelled].known = true;
+  refresh();
+}
+
+std::optional<PartitionId> Ledger::find_partition(std::string_view label) const {
+  const auto found = std::ranges::find(partitions_, label, &Partition::label);
+  if (found == partitions_.end()) return std::nullopt;
+  return found - partitions_.begin();
+}
+
+std::optional<NodeId> Ledger::find_node(const Place& host) const {
+  const auto found = node_ids_.find(host.name);
+  return found == node_ids_.end() ? std::nullopt : std::optional{found->second};
+}
+
+void Ledger::reconfigure(std::shared_ptr<const Config> config) {
+  queues_.reshape(config->root);
+  const auto before = std::exchange(config_, std::move(config));
+  if (before) racks_ = RackTable{*config_};
+  add_configured_partitions();
+  for (auto& partition : partitions_) {
+    const bool shared = config_->shared_labels.contains(partition.label);
+    if (shared || (before && before->shared_labels.contains(partition.label))) {
+      partition.exclusive = !shared;
+    }
+  }
+  stale_ = true;
+}
+
+void Ledger::add_configured_partitions() {
+  for (const auto id : queues_.top_down()) queues_[id].shares.resize(partitions_.size());
+  for (const auto id : queues_.top_down()) {
+    for (const auto& [label, claim] : queues_[id].config->partitions) {
+      if (partitions_.size() <= limits::labels) add_partition(label);
+    }
+  }
+}
+
+PartitionId Ledger::add_partition(std::string_view label) {
+  if (const auto id = find_partition(label)) return *id;
+  if (partitions_.size() > limits::labels) {
+    throw Error{fmt::format("a cluster has at most {} labels, and {} would be one more",
+                            limits::labels, quote(label))};
+  }
+  partitions_.push_back(
+      {.label = std::string{label}, .exclusive = !config_->shared_labels.contains(label)});
+  for (const auto id : queues_.top_down()) queues_[id].shares.resize(partitions_.size());
+  stale_ = true;
+  return partitions_.size() - 1;
+}
+
+void Ledger::declare_label(std::string_view label, bool exclusive) {
+  auto& partition = partitions_[add_partition(label)];
+  partition.known = true;
+  partition.exclusive = exclusive;
+}
+
+void Ledger::join(NodeId id, const wire::NodeSpec& spec) {
+  auto kinds = kinds_;
+  for (const auto& [kind, amount] : spec.resources) kinds.add(kind);
+  for (const auto& device : spec.devices) kinds.add(device.type);
+  const auto plain = kinds.book(spec.resources);
+  const auto partition = add_partition(spec.label);
+
+  kinds_ = std::move(kinds);
+  partitions_[partition].known = true;
+  if (id >= nodes_.size()) nodes_.resize(id + 1);
+  auto& node = nodes_[id];
+  resize(node, {});
+  if (!std::exchange(node.counted, true)) ++node_count_;
+  if (hosts_.add(spec.name)) ++hosts_edition_;
+  node.site = std::make_shared<Site>(Site{Place{spec.name}, Place{rack_of(spec.name, spec.rack)},
+                                          spec.address.empty() ? spec.name : spec.address});
+  node.names_its_rack = !spec.rack.empty();
+  node.partition = partition;
+  node.plain = plain;
+  node.enforces = spec.enforces;
+  node.devices.replace(spec.devices, kinds_);
+  resize(node, plain + node.devices.healthy(kinds_));
+  node_ids_[spec.name] = id;
+}
+
+void Ledger::update_device(NodeId id, const wire::DeviceReport& report) {
+  auto& node = nodes_[id];
+  node.devices.update(report);
+  ++room_edition_;
+  const auto total = node.plain + node.devices.healthy(kinds_);
+  if (node.counted && total != node.total) resize(node, total);
+}
+
+void Ledger::leave(NodeId id, bool forget) {
+  auto& node = nodes_[id];
+  HEDDLE_ASSERT(node.holds.empty() && !node.reservation && node.earmarks.empty());
+  resize(node, {});
+  if (std::exchange(node.counted, false)) --node_count_;
+  if (forget) {
+    node_ids_.erase(node.name());
+    rack_ambiguities_.erase(node.name());
+    hosts_.remove(node.name());
+    ++hosts_edition_;
+    node = {};
+  }
+}
+
+void Ledger::resize(NodeBook& node, const Resource& total) {
+  const auto change = total - node.total;
+  node.total = total;
+  node.free += change;
+  calculator_.total += change;
+  partitions_[node.partition].calculator.total += change;
+  stale_ = true;
+}
+
+void Ledger::refresh() {
+  largest_node_ = {};
+  for (const auto& node : nodes_) largest_node_ = max_each(largest_node_, node.total);
+  calculator_.lanes = calculator_.dominant ? kinds_.size() : 1;
+  for (const auto id : queues_.top_down()) {
+    queues_[id].maximum_allocation =
+        kinds_.bound(queues_[id].config->maximum_allocation, Resource::unlimited);
+    queues_[id].maximum_per_user =
+        kinds_.bound(queues_[id].config->maximum_per_user, Resource::unlimited);
+  }
+
+  for (PartitionId id = 0; id < partitions_.size(); ++id) {
+    auto& partition = partitions_[id];
+    const auto total = partition.total();
+    partition.calculator = calculator_;
+    partition.calculator.total = total;
+    divide_capacity(queues_, id, partition, *config_, kinds_, calculator_);
+    for (const auto queue : queues_.top_down()) sort_children(queues_, queue, id, partition);
+  }
+  stale_ = false;
+  ++edition_;
+  ++room_edition_;
+}
+
+void Ledger::anticipate(std::string_view label, const Amounts& kinds) {
+  // The last few are left for what nodes really have, however many names users mistype.
+  constexpr std::size_t spare = 4;
+  for (const auto& [kind, amount] : kinds) {
+    if (amount > 0 && !kinds_.find(kind) && kinds_.size() + spare < lane::end) {
+      kinds_.add(kind);
+      stale_ = true;
+    }
+  }
+  if (partitions_.size() < limits::labels / 2) add_partition(label);
+  if (stale_) refresh();
+}
+
+void Ledger::recall(const JobSpec& job) {
+  const auto before = kinds_.size();
+  for (const auto& [kind, amount] : job.resources) {
+    if (amount > 0) kinds_.add(kind);
+  }
+  for (const auto& [kind, amount] : job.max) kinds_.add(kind);
+  add_partition(job.label);
+  if (stale_ || kinds_.size() > before) refresh();
+}
+
+void Ledger::set_condition(NodeId id, NodeCondition condition) {
+  nodes_[id].condition = std::move(condition);
+  ++edition_;
+  ++room_edition_;
+}
+
+std::string Ledger::rack_of(const std::string& node, const std::string& own_rack) {
+  const auto [rack, ambiguity] =
+      own_rack.empty() ? racks_.look_up(node, hosts_) : RackTable::Entry{.rack = own_rack};
+  rack_ambiguities_.erase(node);
+  if (!ambiguity.empty()) rack_ambiguities_[node] = ambiguity;
+  if (rack.empty()) return "/default-rack";
+  return rack.starts_with('/') ? rack : "/" + rack;
+}
+
+std::string Ledger::rack_ambiguity(const NodeBook& node) const {
+  const auto found = rack_ambiguities_.find(node.name());
+  return found == rack_ambiguities_.end() ? "" : found->second;
+}
+
+bool Ledger::look_up_rack(NodeId id) {
+  auto& node = nodes_[id];
+  if (!node.site || node.names_its_rack) return false;
+  const Place rack{rack_of(node.name(), "")};
+  if (rack == node.site->rack) return false;
+  node.site = std::make_shared<Site>(Site{node.site->host, rack, node.site->address});
+  return true;
+}
+
+void Ledger::count_application(QueueId leaf, int change) {
+  queues_.climb(leaf, [&](QueueId queue) { queues_[queue].applications += change; });
+}
+
+void Ledger::add_pending(QueueId leaf, PartitionId id, std::int64_t containers,
+                         const Resource& amount) {
+  queues_.climb(leaf, [&](QueueId queue) {
+    auto& share = queues_[queue].shares[id];
+    share.waiting += containers;
+    share.pending += amount;
+    HEDDLE_ASSERT(share.waiting >= 0);
+  });
+}
+
+const Hold& Ledger::grant(Placement placement, const Charge& charge, const Tenure& tenure) {
+  auto& node = nodes_[placement.node];
+  node.free -= charge.size;
+  node.devices.book(placement.devices);
+  add_used(charge, charge.size);
+  return node.holds.emplace_back(Hold{++last_serial_, charge.app, charge.leaf, charge.partition,
+                                      charge.number, share_size(charge.size), std::nullopt,
+                                      std::move(placement.devices), tenure});
+}
+
+std::shared_ptr<const Resource> Ledger::share_size(const Resource& size) {
+  for (const auto& recent : recent_sizes_) {
+    if (*recent == size) return recent;
+  }
+  if (recent_sizes_.size() == sizes_remembered) recent_sizes_.pop_back();
+  return recent_sizes_.emplace_front(std::make_shared<const Resource>(size));
+}
+
+void Ledger::prefetch_book(NodeId id) const {
+  if (id < nodes_.size()) prefetch(std::span{&nodes_[id], 1});
+}
+
+void Ledger::prefetch_holds(NodeId id) const {
+  if (id >= nodes_.size()) return;
+  const std::span holds{nodes_[id].holds};
+  prefetch(holds.last(std::min(holds.size(), holds_prefetched)));
+  __builtin_prefetch(nodes_[id].site.get());
+}
+
+std::optional<Charge> Ledger::release(GrantId id, std::optional<TimePoint> ended) {
+  if (id.node >= nodes_.size()) return std::nullopt;
+  auto& node = nodes_[id.node];
+  const auto hold = std::ranges::find(node.holds, id.serial, &Hold::serial);
+  if (hold == node.holds.end()) return std::nullopt;
+
+  if (hold->mark) {
+    mark(id, std::nullopt);
+  } else if (ended) {
+    const auto ran = *ended - hold->tenure.started;
+    usual_run_ = usual_run_.count() == 0 ? ran : usual_run_ + (ran - usual_run_) / 8;
+  }
+  ++room_edition_;
+  const auto charge = hold->charge();
+  node.free += charge.size;
+  node.devices.give_back(hold->devices);
+  add_used(charge, Resource{} - charge.size);
+  if (&*hold != &node.holds.back()) *hold = std::move(node.holds.back());
+  node.holds.pop_back();
+  return charge;
+}
+
+void Ledger::retime(AppId app, std::optional<std::chrono::milliseconds> lifetime, TimePoint now) {
+  for (auto& node : nodes_) {
+    for (auto& hold : node.holds) {
+      if (hold.app != app) continue;
+      hold.tenure.ends_by =
+          lifetime ? std::max(hold.tenure.started + *lifetime, now + config_->kill_grace) : never;
+    }
+  }
+}
+
+void Ledger::reserve(NodeId id, const Reservation& reservation, const DeviceWishes& wishes) {
+  HEDDLE_ASSERT(!nodes_[id].reservation);
+  nodes_[id].reservation = reservation;
+  nodes_[id].reservation->since = last_serial_;
+  nodes_[id].devices.set_aside(reservation.size[lane::gpu] * whole_device / kinds_.unit(lane::gpu),
+                               wishes);
+  add_reserved(reservation, reservation.size);
+}
+
+Reservation Ledger::unreserve(NodeId id) {
+  const auto reservation = std::exchange(nodes_[id].reservation, std::nullopt).value();
+  nodes_[id].devices.set_aside(0, {});
+  ++room_edition_;
+  add_reserved(reservation, Resource{} - reservation.size);
+  return reservation;
+}
+
+void Ledger::add_used(const Charge& charge, const Resource& amount) {
+  queues_.climb(charge.leaf, [&](QueueId queue) {
+    queues_[queue].shares[charge.partition].used += amount;
+    // A refresh sorts everything anyway.
+    if (queue != root_queue && !stale_) {
+      reposition(queues_, queue, charge.partition, partitions_[charge.partition]);
+    }
+  });
+}
+
+void Ledger::add_reserved(const Charge& charge, const Resource& amount) {
+  add_used(charge, amount);
+  add_to(&Share::reserved, charge, amount);
+}
+
+void Ledger::add_to(Resource Share::* account, const Charge& charge, const Resource& amount) {
+  queues_.climb(charge.leaf,
+                [&](QueueId queue) { queues_[queue].shares[charge.partition].*account += amount; });
+}
+
+}  // namespace heddle

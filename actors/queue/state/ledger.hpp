@@ -1,0 +1,163 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include <boost/unordered/unordered_flat_map.hpp>
+
+#include "actors/queue/state/nomination.hpp"
+#include "actors/queue/state/queue_tree.hpp"
+#include "actors/queue/state/rack_table.hpp"
+#include "actors/queue/state/scheduler_node.hpp"
+
+namespace heddle {
+
+inline constexpr std::string_view labels_are_off =
+    "labels are off (labels_enabled, or yarn.node-labels.enabled in YARN's files)";
+
+/// Every node's free resources and every queue's use and limits. Only the root writes it.
+class Ledger {
+ public:
+  explicit Ledger(std::shared_ptr<const Config> config);
+
+  const Config& config() const { return *config_; }
+  bool follows_yarn() const { return config_->rules == Rules::yarn; }
+  const Kinds& kinds() const { return kinds_; }
+  /// Its total is the whole cluster's.
+  const Calculator& calculator() const { return calculator_; }
+
+  const QueueTree& queues() const { return queues_; }
+  const Share& share(QueueId queue, PartitionId id) const { return queues_[queue].shares[id]; }
+  std::span<const Partition> partitions() const { return partitions_; }
+  std::optional<PartitionId> find_partition(std::string_view label) const;
+
+  std::span<const NodeBook> nodes() const { return nodes_; }
+  const NodeBook& node(NodeId id) const { return nodes_[id]; }
+  std::optional<NodeId> find_node(const Place& host) const;
+  /// The names of all listed nodes.
+  const HostNames& hosts() const { return hosts_; }
+  /// Grows whenever those change.
+  std::uint64_t hosts_edition() const { return hosts_edition_; }
+  /// `host` is one of them.
+  NodeId id_of(const std::string& host) const { return node_ids_.at(host); }
+  /// Why the configuration gives the node no rack although it could mean the node. Mostly empty.
+  std::string rack_ambiguity(const NodeBook& node) const;
+  std::int64_t node_count() const { return node_count_; }
+  /// Of each kind, the most that any one node has.
+  const Resource& largest_node() const { return largest_node_; }
+
+  /// Grows whenever nodes come, go, change size, open or close.
+  std::uint64_t edition() const { return edition_; }
+  /// Most of the cost of a grant or a release is in waiting for its node's book to be read from
+  /// memory. Whoever knows which nodes come next can have that done ahead: first the book, and
+  /// some steps later what it points to.
+  void prefetch_book(NodeId id) const;
+  void prefetch_holds(NodeId id) const;
+
+  /// That of the latest grant.
+  std::uint64_t last_serial() const { return last_serial_; }
+  /// Grows whenever there may be more room than before.
+  std::uint64_t room_edition() const { return room_edition_; }
+  /// How long tasks have run of late.
+  TimePoint::duration usual_run() const { return usual_run_; }
+
+  const Terms& terms(AppId app) const { return terms_.at(app); }
+  /// Null if it has been released.
+  const Hold* find(GrantId id) const;
+  /// The tasks that have a `Mark`: their nodes, by serial.
+  const std::map<std::uint64_t, NodeId>& marked() const { return marked_; }
+  const std::map<AppId, Pledge>& pledges() const { return pledges_; }
+  const Pledge* pledge(AppId app) const;
+  /// That of the one gang which holds room, if any does.
+  const Pledge* gang_hold() const { return holder_ == 0 ? nullptr : pledge(holder_); }
+
+  // These leave the queues' limits stale. Those that can refuse throw `Error` and change nothing.
+  void reconfigure(std::shared_ptr<const Config> config);
+  void declare_label(std::string_view label, bool exclusive);
+  void join(NodeId id, const wire::NodeSpec& spec);
+  void update_device(NodeId id, const wire::DeviceReport& report);
+  /// Takes an empty node out of the totals, and with `forget` off the list.
+  void leave(NodeId id, bool forget);
+
+  bool is_stale() const { return stale_; }
+  void refresh();
+  /// Makes room in the books for a label and for kinds that a job expects some node to bring.
+  void anticipate(std::string_view label, const Amounts& kinds);
+  /// The same for a job that was in an earlier manager's books, whatever it takes.
+  void recall(const JobSpec& job);
+
+  void set_condition(NodeId id, NodeCondition condition);
+  void advise(NodeId id, wire::DeviceAdvice advice) {
+    nodes_[id].devices.advise(std::move(advice));
+  }
+  /// Puts a node whose agent names no rack where the configuration does. Returns whether it moved.
+  bool look_up_rack(NodeId id);
+  void note_claim(QueueId leaf, PartitionId id, const Claim& claim) {
+    if (auto& noted = queues_[leaf].shares[id].claim; noted.app != 0 || claim.app != 0)
+      noted = claim;
+  }
+  void count_application(QueueId leaf, int change);
+  void add_pending(QueueId leaf, PartitionId id, std::int64_t containers, const Resource& amount);
+
+  void enter(AppId app, Terms terms) { terms_[app] = std::move(terms); }
+  void strike(AppId app) { terms_.erase(app); }
+  void set_priority(AppId app, int priority) { terms_.at(app).priority = priority; }
+  /// Moves the ends of the application's tasks.
+  void retime(AppId app, std::optional<std::chrono::milliseconds> lifetime, TimePoint now);
+
+  const Hold& grant(Placement placement, const Charge& charge, const Tenure& tenure);
+  /// Nothing, if it has been released before. `ended` is given if the task has run its course.
+  std::optional<Charge> release(GrantId id, std::optional<TimePoint> ended = {});
+  void reserve(NodeId id, const Reservation& reservation, const DeviceWishes& wishes);
+  Reservation unreserve(NodeId id);
+  void lend_reservation(NodeId id) { nodes_[id].reservation.value().lent = true; }
+
+  /// Adds to the application's pledge, which must be of that kind if it has one.
+  void earmark(Pledge::Kind kind, const Charge& charge, Placement placement);
+  /// Takes one task off its pledge: one on that node, with those devices if there is such a one.
+  void unearmark(AppId app, const Placement& placement);
+  void drop_pledge(AppId app);
+  /// For its times. Its room changes only through the calls above.
+  Pledge& edit_gang_hold() { return pledges_.at(holder_); }
+  void mark(GrantId id, std::optional<Mark> mark);
+
+ private:
+  PartitionId add_partition(std::string_view label);
+  void add_configured_partitions();
+  void add_to(Resource Share::* account, const Charge& charge, const Resource& amount);
+  void add_used(const Charge& charge, const Resource& amount);
+  void add_reserved(const Charge& charge, const Resource& amount);
+  void resize(NodeBook& node, const Resource& total);
+  std::shared_ptr<const Resource> share_size(const Resource& size);
+  std::string rack_of(const std::string& node, const std::string& own_rack);
+
+  std::shared_ptr<const Config> config_;
+  Kinds kinds_;
+  Calculator calculator_;
+  QueueTree queues_;
+  std::vector<Partition> partitions_;
+  std::vector<NodeBook> nodes_;
+  std::map<std::string, NodeId, std::less<>> node_ids_;
+  std::int64_t node_count_ = 0;
+  Resource largest_node_;
+  std::uint64_t last_serial_ = 0;
+  std::deque<std::shared_ptr<const Resource>> recent_sizes_;
+  std::uint64_t edition_ = 0;
+  std::uint64_t room_edition_ = 1;
+  TimePoint::duration usual_run_{0};
+  boost::unordered_flat_map<AppId, Terms> terms_;
+  std::map<std::uint64_t, NodeId> marked_;
+  std::map<AppId, Pledge> pledges_;
+  AppId holder_ = 0;
+  bool stale_ = true;
+  HostNames hosts_;
+  std::uint64_t hosts_edition_ = 0;
+  RackTable racks_;
+  std::map<std::string, std::string> rack_ambiguities_;  ///< By node.
+};
+
+}  // namespace heddle

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <ranges>
+#include <string>
+
+#include "actors/queue/exchange.hpp"
+#include "actors/queue/state/by_partition.hpp"
+#include "actors/queue/state/ledger.hpp"
+
+namespace heddle {
+
+/// All that a user's limit depends on. Most offers change none of it, so answers are kept.
+struct Circumstances {
+  std::uint64_t of_users = 0;
+  std::uint64_t of_ledger = 0;
+  PartitionId partition = unlabelled;
+  bool borrowing = false;
+
+  bool operator==(const Circumstances&) const = default;
+};
+
+struct User {
+  struct Usage {
+    Resource used;  ///< Reservations included.
+    float ratio = 0;
+  };
+
+  std::string name;
+  float weight = 1;
+  std::int64_t applications = 0;
+  std::int64_t active_applications = 0;
+  std::int64_t asking_applications = 0;
+  ByPartition<Usage> usage;
+  ByPartition<Resource> masters;
+  Band band;
+  std::optional<TimePoint> unserved_since;  ///< It has asked, and held nothing.
+  bool overdue = false;                     ///< For longer than the queue's patience.
+  mutable Circumstances judged_in;
+  mutable bool over_limit = false;
+
+  /// In all partitions, reservations included.
+  Resource used() const;
+};
+
+/// One leaf's users, and how much of it each may take while others are asking.
+class Users {
+ public:
+  Users(const Ledger& ledger, QueueId leaf) : ledger_{ledger}, leaf_{leaf} {}
+
+  const User* find(const std::string& name) const;
+  /// Counts an application in, or out. A user lasts as long as it has one.
+  User& enter(const std::string& name);
+  void leave(User& user);
+  auto all() { return std::views::values(users_); }
+
+  void add_used(User& user, PartitionId partition, const Resource& amount);
+  void count_asking(User& user, int change);
+  std::int64_t active() const { return std::ssize(active_); }
+  void refresh();
+
+  /// The limit of a user of weight 1, before rounding down; nothing if users have none here.
+  const std::optional<Resource>& base_limit(PartitionId partition, bool borrowing) const;
+  /// Whether the user has more there than its limit.
+  bool is_over_limit(const User& user, PartitionId partition, bool borrowing) const;
+  Resource limit(const Resource& base, const User& user) const;
+  /// By how much `more` would take the user past the queue's maximum_per_user.
+  Resource above_maximum(const User& user, const Resource& more) const;
+
+ private:
+  struct Totals {
+    /// The users' ratios as a running sum. It drifts, and YARN's decisions follow the drift.
+    float usage_ratio = 0;
+    Resource used_by_active;
+  };
+
+  const QueueConfig& config() const { return *ledger_.queues()[leaf_].config; }
+  float weight_of(const std::string& name) const;
+  std::optional<Resource> work_out_base_limit(PartitionId partition, bool borrowing) const;
+  void sum_weights();
+
+  const Ledger& ledger_;
+  QueueId leaf_;
+  std::map<std::string, User> users_;
+  std::vector<const User*> active_;
+  float active_weight_ = 0;
+  std::uint64_t arrivals_ = 0;
+  ByPartition<Totals> totals_;
+  std::uint64_t edition_ = 1;
+  mutable Circumstances base_limit_in_;
+  mutable std::optional<Resource> base_limit_;
+};
+
+}  // namespace heddle

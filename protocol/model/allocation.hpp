@@ -1,0 +1,189 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "heddle/job.hpp"
+#include "protocol/model/attempt.hpp"
+#include "protocol/model/resource.hpp"
+
+// What applications and the queues say to each other.
+namespace heddle {
+
+using TimePoint = std::chrono::steady_clock::time_point;
+
+/// A native job's application has the job's id.
+using AppId = JobId;
+/// Small, dense and reused: an index into the ledger.
+using NodeId = std::uint32_t;
+
+/// The name that stands for every host in an ask.
+inline constexpr std::string_view anywhere = "*";
+
+/// A host or a rack, with its hash, since every offer looks up both. Racks begin with "/".
+struct Place {
+  Place() = default;
+  explicit Place(std::string text) : name{std::move(text)}, hash{std::hash<std::string>{}(name)} {}
+
+  std::string name;
+  std::size_t hash = 0;
+
+  bool operator==(const Place& other) const { return hash == other.hash && name == other.name; }
+  friend std::size_t hash_value(const Place& place) { return place.hash; }
+};
+
+struct Site {
+  Place host;
+  Place rack;
+  std::string address;  ///< At which other nodes reach it.
+};
+
+struct Master {
+  Amounts size;
+  std::string label;
+};
+
+struct GrantId {
+  NodeId node = 0;
+  std::uint64_t serial = 0;  ///< The order in which the root made its grants.
+  bool operator==(const GrantId&) const = default;
+};
+
+/// A job that an earlier manager admitted. It keeps its id and its grants, and is not judged again.
+struct Restored {
+  struct Holding {
+    std::uint32_t task = 0;
+    NodeId node = 0;
+    std::vector<DeviceShare> devices;
+    // Of a container.
+    Amounts size;
+    int priority = 0;
+
+    std::chrono::milliseconds age{0};  ///< How long it has run.
+  };
+
+  AppId app = 0;
+  std::vector<Holding> holdings;
+  bool is_retry = false;  ///< It had ended, and is judged as a new job is.
+};
+
+struct Submission {
+  std::string queue;
+  std::string user;
+  std::vector<std::string> groups;  ///< The primary one first.
+  std::optional<int> priority;
+  std::optional<Master> master;
+  std::shared_ptr<const JobSpec> job;  ///< Null for an outside owner's application.
+  std::optional<Restored> restored;
+  /// The job asks for containers as an outside owner does, its master first, and nodes run them.
+  bool has_containers = false;
+  std::optional<std::chrono::milliseconds> time_limit;  ///< In place of the job's own.
+  bool exempt = false;                                  ///< From its queue's maximum time.
+  bool privileged = false;                              ///< It comes from an admin.
+};
+
+/// Whether it has to pass the checks on a new job.
+inline bool is_judged(const Submission& submission) {
+  return !submission.restored || submission.restored->is_retry;
+}
+
+/// That at which a job with containers asks for its master.
+inline constexpr int master_priority = 0;
+
+struct Admission {
+  AppId app = 0;
+  std::string queue;
+  int priority = 0;
+
+  // Of a native job.
+  double cpus = 0;  ///< For each task, with the queue's defaults applied.
+  std::uint32_t most_running = 0;
+  std::vector<Site> sites;  ///< Of the hosts that it names and the cluster has.
+  std::chrono::milliseconds kill_grace{0};
+  std::chrono::milliseconds grace{0};       ///< The cluster's, before a preemption.
+  std::map<std::uint32_t, GrantId> grants;  ///< Of a restored job, by task.
+  Amounts size;                             ///< What is booked for each task.
+  std::chrono::milliseconds time_limit{0};
+  std::vector<std::string> container_command;
+  std::int64_t memory_limit_mb = 0;  ///< The job's own, or its queue's default. Zero is none.
+};
+
+/// An outside owner's request, as in YARN: each count replaces the one before.
+struct Ask {
+  struct Count {
+    std::string place;  ///< A host, a rack or `anywhere`.
+    std::int32_t count = 0;
+    bool relax_locality = true;
+  };
+
+  int priority = 0;
+  Amounts size;
+  std::vector<Count> counts;
+  std::optional<std::string> label;
+};
+
+/// A native job's request. It adds and subtracts, so that it may cross a grant on the way.
+struct Adjustment {
+  std::int64_t tasks = 0;
+  std::vector<std::pair<Place, std::int64_t>> places;
+  /// The hosts to stay off for as long as any other could run a task, if they have changed.
+  std::optional<std::vector<std::string>> avoided;
+
+  bool empty() const { return tasks == 0 && places.empty() && !avoided; }
+};
+
+struct Grant {
+  GrantId id;
+  std::uint32_t number = 0;  ///< Within its application, from 1.
+  int priority = 0;
+  Locality level = Locality::any;  ///< Of the request that was matched.
+  std::shared_ptr<const Site> site;
+  Resource size;
+  std::vector<DeviceShare> devices;
+  bool last_resort = false;  ///< No other node could run the task, but for those that it avoids.
+  bool failing = false;      ///< The node keeps failing the jobs of this one's user.
+};
+
+struct Activated {};
+struct Reserved {
+  std::uint32_t number = 0;
+  int priority = 0;
+};
+struct Unreserved {
+  std::uint32_t number = 0;
+};
+/// The grant has gone: with its node, or to a preemption.
+struct Revoked {
+  GrantId id;
+  std::uint32_t number = 0;
+};
+/// The grant is to be preempted when `grace` has passed.
+struct Warned {
+  GrantId id;
+  std::uint32_t number = 0;
+  std::chrono::milliseconds grace{0};
+  bool certain = true;  ///< Most of YARN's warnings come to nothing, so they are no cause to stop.
+  std::string reason;
+};
+/// After a warning: its room is no longer needed.
+struct Spared {
+  GrantId id;
+};
+/// A native job is to kill the task, and then release the grant.
+struct Evicted {
+  GrantId id;
+  std::string reason;
+};
+
+/// What the root tells an application. A `Site` is a node that has just joined.
+using Event =
+    std::variant<Grant, Activated, Reserved, Unreserved, Revoked, Warned, Spared, Evicted, Site>;
+
+}  // namespace heddle

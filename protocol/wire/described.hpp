@@ -1,0 +1,96 @@
+#pragma once
+
+#include <boost/describe/class.hpp>
+#include <boost/describe/enum.hpp>
+
+#include "heddle/cluster.hpp"
+#include "heddle/job.hpp"
+#include "protocol/model/attempt.hpp"
+#include "protocol/wire/wire.hpp"
+
+// The members of the shared vocabulary, listed here so that public headers need no Boost.
+namespace heddle {
+
+BOOST_DESCRIBE_ENUM(State, pending, running, succeeded, failed, cancelled, timed_out, out_of_memory,
+                    preempted, lost)
+BOOST_DESCRIBE_ENUM(Locality, node, rack, any)
+BOOST_DESCRIBE_ENUM(NodeState, ready, draining, lost)
+BOOST_DESCRIBE_ENUM(DeviceState, discovered, free, preparing, in_use, scrubbing, unhealthy)
+BOOST_DESCRIBE_ENUM(Reason::Kind, no_nodes, never_fits, no_room, queue_maximum, user_limit,
+                    application_limit, locality_wait, reserved, behind_others, dependency, store,
+                    gang, held, time_limit, lost_node, failing_node, backoff, other)
+BOOST_DESCRIBE_ENUM(Role, user, admin, agent)
+
+BOOST_DESCRIBE_STRUCT(TaskRange, (), (first, last))
+BOOST_DESCRIBE_STRUCT(Window, (), (rows, columns))
+BOOST_DESCRIBE_STRUCT(Consumption, (), (cpu_time, peak_memory_mb))
+BOOST_DESCRIBE_STRUCT(Retry, (), (failed, cancelled, tasks, time_limit))
+BOOST_DESCRIBE_STRUCT(Revision, (), (priority, time_limit))
+BOOST_DESCRIBE_STRUCT(ScriptCopy, (), (argument, path, text))
+BOOST_DESCRIBE_STRUCT(JobSpec, (),
+                      (name, queue, priority, command, tasks, each, cpus, memory_mb, gpus,
+                       resources, prefer, require, avoid, label, time_limit, retries, after, env,
+                       cwd, gpu_model, spread_gpus, allow_gpu_nodes, bitstream, max, wait_for_nodes,
+                       fence, key, gang, signal, grace, hold, port, output, image, input, window,
+                       preemptible, script, umask, soft_limits))
+BOOST_DESCRIBE_STRUCT(TaskStatus, (),
+                      (index, state, node, locality, devices, exit_code, attempts, message,
+                       preemptions, preempted_by, consumption, address, output_files))
+BOOST_DESCRIBE_STRUCT(TaskCounts, (), (total, running, succeeded, failed))
+BOOST_DESCRIBE_STRUCT(Cause, (), (code, fields))
+BOOST_DESCRIBE_STRUCT(Reason, (), (kind, message, cause))
+BOOST_DESCRIBE_STRUCT(JobSummary, (),
+                      (id, name, user, queue, priority, state, counts, exit_code, message, waiting,
+                       application, time_limit, held_by, submitted_at, started_at, ended_at,
+                       script))
+BOOST_DESCRIBE_STRUCT(JobStatus, (), (job, tasks))
+
+BOOST_DESCRIBE_STRUCT(NodeStatus, (),
+                      (name, rack, label, state, reason, total, used, tasks, enforces, address,
+                       unhealthy, fault))
+BOOST_DESCRIBE_STRUCT(QueueStatus, (),
+                      (path, leaf, stopped, guaranteed_percent, maximum_percent, guaranteed,
+                       maximum, used, reserved, pending, missed_opportunities))
+BOOST_DESCRIBE_STRUCT(DeviceStatus, (),
+                      (node, id, type, model, state, simulated, allocated, reason, memory_mb,
+                       pci_bus_id, numa_node, bitstream))
+BOOST_DESCRIBE_STRUCT(Usage, (), (user, queue, hours))
+BOOST_DESCRIBE_STRUCT(TokenStatus, (), (id, user, role))
+BOOST_DESCRIBE_STRUCT(NewToken, (), (status, secret))
+
+BOOST_DESCRIBE_STRUCT(AttemptKey, (), (epoch, job, task, number))
+BOOST_DESCRIBE_STRUCT(DeviceShare, (), (id, thousandths))
+BOOST_DESCRIBE_STRUCT(BindMount, (), (source, target, read_only))
+BOOST_DESCRIBE_STRUCT(ContainerSpec, (), (image, command, runtime, device_nodes, mounts, devices))
+BOOST_DESCRIBE_STRUCT(Launch, (),
+                      (key, command, env, cwd, time_limit, kill_grace, devices, bitstream, cpus,
+                       memory_limit_mb, user, lease, warning, warn_after, container, input, window,
+                       wants_port, port, output_files, container_spec, script, umask, soft_limits,
+                       attached))
+BOOST_DESCRIBE_STRUCT(Notice, (), (key, signal, grace, reason))
+BOOST_DESCRIBE_STRUCT(Eviction, (), (key, reason))
+BOOST_DESCRIBE_STRUCT(OutputOffsets, (), (out, err))
+BOOST_DESCRIBE_STRUCT(Outcome, (), (state, exit_code, message, output, consumption, cause, advice))
+BOOST_DESCRIBE_STRUCT(Retime, (), (key, time_limit, warning, warn_after))
+BOOST_DESCRIBE_STRUCT(TaskStats, (), (key, port, consumption, guests))
+
+namespace channel {
+BOOST_DESCRIBE_STRUCT(Open, (), (command, input, window, terminal_type))
+BOOST_DESCRIBE_STRUCT(Feed, (), (at, bytes, ends, window))
+BOOST_DESCRIBE_STRUCT(Listen, (), (from))
+BOOST_DESCRIBE_STRUCT(Signal, (), (number))
+BOOST_DESCRIBE_STRUCT(Close, (), ())
+BOOST_DESCRIBE_STRUCT(Call, (), (key, guest, request))
+BOOST_DESCRIBE_STRUCT(Answer, (), (done, taken, deaf, out, err, end))
+}  // namespace channel
+
+// The store keeps these too.
+namespace wire {
+BOOST_DESCRIBE_STRUCT(Attempt, (), (key, status, output))
+BOOST_DESCRIBE_STRUCT(DeviceReport, (),
+                      (id, type, model, simulated, state, reason, memory_mb, pci_bus_id, numa_node,
+                       links, bitstream))
+BOOST_DESCRIBE_STRUCT(NodeSpec, (), (name, rack, label, resources, devices, enforces, address))
+}  // namespace wire
+
+}  // namespace heddle

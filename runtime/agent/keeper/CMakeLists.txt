@@ -1,0 +1,4 @@
+set(CAPNPC_IMPORT_DIRS ${PROJECT_SOURCE_DIR}/protocol/wire)
+heddle_library(exec
+  SCHEMA keeper.capnp
+  USES heddle_devices heddle_net)

@@ -1,0 +1,94 @@
+#include "runtime/agent/keeper/account.hpp"
+
+#include <array>
+#include <chrono>
+
+#include <fmt/core.h>
+#include <grp.h>
+#include <linux/capability.h>
+#include <linux/keyctl.h>
+#include <pwd.h>
+#include <shadow.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+#include "heddle/error.hpp"
+#include "protocol/model/limits.hpp"
+#include "protocol/model/text.hpp"
+#include "runtime/base/posix/descriptor.hpp"
+
+namespace heddle::keeper {
+namespace {
+
+std::vector<gid_t> groups_of(const passwd& entry) {
+  std::vector<gid_t> groups(64);
+  for (;;) {
+    int count = static_cast<int>(groups.size());
+    const bool fitted = ::getgrouplist(entry.pw_name, entry.pw_gid, groups.data(), &count) >= 0;
+    groups.resize(count);
+    if (fitted) return groups;
+  }
+}
+
+/// As PAM judges it. A locked password is no sign, since accounts that use only keys have one.
+void refuse_if_expired(const std::string& user) {
+  using namespace std::chrono;
+  std::vector<char> buffer(4 * limits::kib);
+  spwd entry{};
+  spwd* found = nullptr;
+  ::getspnam_r(user.c_str(), &entry, buffer.data(), buffer.size(), &found);
+  const auto today = floor<days>(system_clock::now()).time_since_epoch().count();
+  if (found == nullptr || entry.sp_expire < 0 || today < entry.sp_expire) return;
+  throw Error{fmt::format("the account of {} has expired on the node; ask an admin to renew it",
+                          quote(user))};
+}
+
+/// Whoever inherits a session keyring may use its keys. A sandbox may forbid keyrings altogether.
+bool leave_keyring() {
+  return ::syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, nullptr) >= 0 || errno == ENOSYS ||
+         errno == EPERM;
+}
+
+/// A change of user spares the inheritable set, and under some secure bits the others too.
+bool drop_capabilities() {
+  __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
+  const std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> none{};
+  return ::syscall(SYS_capset, &header, none.data()) == 0;
+}
+
+}  // namespace
+
+bool acts_as_itself_for(const std::string& user) {
+  return user.empty() || user == "root" || ::geteuid() != 0;
+}
+
+std::optional<Account> find_account(const std::string& user) {
+  if (acts_as_itself_for(user)) return std::nullopt;
+  std::vector<char> buffer(64 * limits::kib);
+  passwd entry{};
+  passwd* found = nullptr;
+  // The C library would cut the name short at a NUL, and find someone else.
+  const int fault = user.find('\0') == std::string::npos
+                        ? ::getpwnam_r(user.c_str(), &entry, buffer.data(), buffer.size(), &found)
+                        : 0;
+  if (found != nullptr) {
+    refuse_if_expired(user);
+    return Account{entry.pw_uid, entry.pw_gid, groups_of(entry)};
+  }
+  if (user == std::to_string(::geteuid())) return std::nullopt;  // As in many a container.
+  if (fault == 0 || fault == ENOENT) {
+    throw Error{fmt::format("the node has no user {}; make that account there", quote(user))};
+  }
+  throw Error{fmt::format("the node cannot look up the user {} ({}); check its name service",
+                          quote(user), system_message(fault))};
+}
+
+bool become(const Account& account) noexcept {
+  // Until an exec, this process's memory is a copy of root's, which the user must not trace.
+  return leave_keyring() && ::setgroups(account.groups.size(), account.groups.data()) == 0 &&
+         ::setresgid(account.group, account.group, account.group) == 0 &&
+         ::setresuid(account.user, account.user, account.user) == 0 &&
+         ::prctl(PR_SET_DUMPABLE, 0) == 0 && (account.user == 0 || drop_capabilities());
+}
+
+}  // namespace heddle::keeper

@@ -1,0 +1,152 @@
+#include "runtime/agent/keeper/command.hpp"
+
+#include <array>
+#include <filesystem>
+#include <fstream>
+#include <ranges>
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include "protocol/model/process_text.hpp"
+#include "protocol/model/task_context.hpp"
+#include "protocol/model/text.hpp"
+#include "runtime/agent/keeper/environment.hpp"
+#include "runtime/agent/keeper/script_guard.hpp"
+#include "runtime/base/posix/descriptor.hpp"
+
+namespace heddle::keeper {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view default_path = "/usr/local/bin:/usr/bin:/bin";
+
+/// As a shell would, but by the task's PATH. A file that is not executable is the last resort.
+std::string find_program(const std::string& name, const Launch& launch) {
+  if (name.find('/') != std::string::npos) return name;
+  const auto variable = launch.env.find("PATH");
+  const std::string_view path = variable == launch.env.end() ? default_path : variable->second;
+
+  std::string last_resort;
+  for (const auto folder : std::views::split(path, ':')) {
+    const auto file = fs::path{folder.begin(), folder.end()} / name;
+    std::error_code absent;
+    if (!fs::is_regular_file(file, absent)) continue;
+    if (::access(file.c_str(), X_OK) == 0) return file;
+    if (last_resort.empty()) last_resort = file;
+  }
+  if (!last_resort.empty()) return last_resort;
+  const bool is_a_line = name.find(' ') != std::string::npos;
+  throw BadCommand{exit_code::not_found,
+                   fmt::format("the command {} was not found in the task's PATH; {}", quote(name),
+                               is_a_line ? "give each word as an argument, or use sh -c"
+                                         : "install it on the node, or give its path")};
+}
+
+/// Why a file that exists was "not found", or is of no known format.
+std::string fault_in_first_line(const std::string& program, int fault) {
+  std::array<char, 256> buffer{};
+  std::ifstream{program}.get(buffer.data(), buffer.size());
+  const std::string_view line{buffer.data()};
+  if (line.starts_with("\xEF\xBB\xBF")) return "begins with a byte-order mark; save it without one";
+  if (fault == ENOEXEC) return "is not a program for this node; a script must begin with #!";
+  if (!line.starts_with("#!")) return "needs a loader that the node lacks; build it for the node";
+  if (line.ends_with('\r')) return "has Windows line ends; convert it with dos2unix";
+  return fmt::format("needs the interpreter {}; install it on the node",
+                     quote(trim(line.substr(2))));
+}
+
+std::vector<char*> for_exec(const std::vector<std::string>& texts) {
+  std::vector<char*> pointers;
+  for (const auto& text : texts) {
+    refuse_nul(text);
+    pointers.push_back(const_cast<char*>(text.c_str()));
+  }
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+}  // namespace
+
+Command::Visit::Visit(const std::string& folder) {
+  refuse_nul(folder);
+  if (folder.empty() || ::chdir(folder.c_str()) == 0) return;
+  const auto cause = system_message();
+  throw Error{fmt::format("the node cannot enter the folder '{}' ({}); choose another with --cwd",
+                          printable(folder), cause)};
+}
+
+Command::Visit::~Visit() { std::ignore = ::chdir("/"); }
+
+Command::Command(const Launch& launch)
+    : visit_{launch.cwd},
+      umask_{launch.umask},
+      limits_{limits_to_change(launch)},
+      variables_{environment_of(launch)},
+      arguments_{for_exec(launch.command)},
+      environment_{for_exec(variables_)} {
+  if (launch.command.empty()) throw Error{"the task has no command"};
+  try {
+    stand_in_ = stand_in_for_script(launch);
+    if (stand_in_ && launch.script) arguments_.at(launch.script->argument) = stand_in_->data();
+    program_ = find_program(arguments_.front(), launch);
+  } catch (const BadCommand& fault) {
+    fault_ = fault;
+  }
+}
+
+// The node's hard limits stay, and cap what the submitter had.
+std::vector<Command::Limit> Command::limits_to_change(const Launch& launch) {
+  std::vector<Limit> limits;
+  for (const auto& [name, value] : launch.soft_limits) {
+    const auto* const kind = std::ranges::find(limit_kinds, name, &LimitKind::name);
+    rlimit own{};
+    if (kind == limit_kinds.end() || ::getrlimit(kind->resource, &own) != 0) continue;
+    const auto soft = value < 0 ? own.rlim_max : std::min<rlim_t>(value, own.rlim_max);
+    if (soft != own.rlim_cur) limits.push_back({kind->resource, {soft, own.rlim_max}});
+  }
+  return limits;
+}
+
+void Command::adopt_umask() const noexcept {
+  if (umask_) ::umask(*umask_);
+}
+
+void Command::exec() const noexcept {
+  if (fault_) return;
+  adopt_umask();
+  for (const auto& [resource, value] : limits_) ::setrlimit(resource, &value);
+  ::execve(program_.c_str(), arguments_.data(), environment_.data());
+}
+
+BadCommand Command::explain(int fault) const {
+  if (fault_) return *fault_;
+  const bool missing = fault == ENOENT || fault == ENOTDIR;
+  const auto cause = [&]() -> std::string {
+    std::error_code absent;
+    if (missing && !fs::exists(program_, absent))
+      return "was not found on the node; check its path";
+    if (missing || fault == ENOEXEC) return fault_in_first_line(program_, fault);
+    if (fs::is_directory(program_, absent)) return "is a folder; name a program";
+    if (absent == std::errc::permission_denied) {
+      return "is in a folder that the task's user may not enter; move it, or allow that";
+    }
+    if (fault == EACCES) return "is not executable; allow that with chmod +x";
+    if (fault == E2BIG) return "has more arguments and variables than the node allows; use a file";
+    return fmt::format("cannot be run ({})", system_message(fault));
+  }();
+  return {missing ? exit_code::not_found : exit_code::not_executable,
+          fmt::format("the command '{}' {}", printable(program_), cause)};
+}
+
+// Not by way of stderr, since the outcome already tells `run` and `show`.
+void note_in_output(const Launch& launch, const BadCommand& fault) {
+  if (launch.output_files.empty()) return;
+  const auto path = fs::path{launch.cwd} / launch.output_files.back();
+  const Descriptor file{::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY)};
+  if (file) write_all(file.get(), fmt::format("heddle: {}\n", fault.what()));
+}
+
+}  // namespace heddle::keeper

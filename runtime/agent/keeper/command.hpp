@@ -1,0 +1,69 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <sys/resource.h>
+
+#include "heddle/error.hpp"
+#include "protocol/model/attempt.hpp"
+
+namespace heddle::keeper {
+
+/// The command was not found, or cannot be run.
+class BadCommand : public Error {
+ public:
+  BadCommand(int exit_code, const std::string& message) : Error{message}, exit_code_{exit_code} {}
+  int exit_code() const { return exit_code_; }
+
+ private:
+  int exit_code_;
+};
+
+/// A task's command, ready to run. While it lasts, this process is in the task's folder.
+class Command {
+ public:
+  /// Enters the folder, and finds the program and the script. Throws `Error`. A bad command makes
+  /// `exec` fail instead, so that the task's output files can be made first.
+  explicit Command(const Launch& launch);
+
+  /// Gives this process the submitter's umask, for files that are made ahead of `exec`.
+  void adopt_umask() const noexcept;
+  /// With the submitter's umask and soft limits. Returns only if it fails, with `errno` set.
+  /// The caller may be the child of a vfork.
+  void exec() const noexcept;
+  /// Puts that `errno` into words.
+  BadCommand explain(int fault) const;
+
+ private:
+  /// Leaves the folder afterwards, so that it can be unmounted.
+  struct Visit {
+    explicit Visit(const std::string& folder);
+    Visit(const Visit&) = delete;
+    Visit& operator=(const Visit&) = delete;
+    ~Visit();
+  };
+
+  struct Limit {
+    decltype(RLIMIT_AS) resource;
+    rlimit value;
+  };
+
+  static std::vector<Limit> limits_to_change(const Launch& launch);
+
+  Visit visit_;
+  std::optional<mode_t> umask_;
+  std::vector<Limit> limits_;
+  std::optional<std::string> stand_in_;  ///< For the script's word.
+  std::optional<BadCommand> fault_;
+  std::vector<std::string> variables_;
+  std::vector<char*> arguments_;
+  std::vector<char*> environment_;
+  std::string program_;
+};
+
+/// Adds why the command did not run to the file that --output has for its errors, if there is one.
+void note_in_output(const Launch& launch, const BadCommand& fault);
+
+}  // namespace heddle::keeper

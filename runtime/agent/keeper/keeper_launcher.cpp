@@ -1,0 +1,323 @@
+#include "runtime/agent/keeper/keeper_launcher.hpp"
+
+#include <array>
+#include <map>
+
+#include <boost/asio/steady_timer.hpp>
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <spawn.h>
+#include <sys/file.h>
+#include <sys/wait.h>
+
+#include "heddle/error.hpp"
+#include "protocol/model/limits.hpp"
+#include "protocol/model/overloaded.hpp"
+#include "protocol/model/text.hpp"
+#include "runtime/agent/keeper/keeper_protocol.hpp"
+#include "runtime/agent/keeper/logs.hpp"
+#include "runtime/agent/keeper/system.hpp"
+#include "runtime/base/net/socket.hpp"
+#include "runtime/base/net/stream.hpp"
+
+namespace heddle {
+namespace {
+
+namespace asio = boost::asio;
+namespace fs = std::filesystem;
+
+/// A keeper may be on its way out just as it is reached.
+constexpr int most_tries = 5;
+
+Descriptor lock_folder(const fs::path& state) {
+  std::error_code told_below;
+  fs::create_directories(state, told_below);
+  Descriptor lock{::open((state / "launcher.lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600)};
+  if (lock && ::flock(lock.get(), LOCK_EX | LOCK_NB) == 0) return lock;
+  const auto cause = errno == EWOULDBLOCK ? "another agent uses it" : system_message();
+  throw Error{fmt::format("cannot keep tasks in {} ({}); choose another state folder",
+                          printable(state.string()), cause)};
+}
+
+/// None if no keeper listens there.
+Descriptor connect_to_keeper(const fs::path& state) {
+  const auto endpoint = resolve(Address{.path = state / keeper::socket_name}).front();
+  auto socket = open_socket(endpoint);
+  if (::connect(socket.get(), endpoint.get(), endpoint.size) != 0) return {};
+  return socket;
+}
+
+/// In a session of its own, out of the reach of the terminal's Ctrl-C.
+pid_t spawn_keeper(const fs::path& program, const fs::path& state, const Descriptor& socket) {
+  posix_spawnattr_t attributes;
+  ::posix_spawnattr_init(&attributes);
+  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+  posix_spawn_file_actions_t files;
+  ::posix_spawn_file_actions_init(&files);
+  ::posix_spawn_file_actions_adddup2(&files, socket.get(), STDIN_FILENO);
+  const auto log = state / keeper::log_name;
+  ::posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, log.c_str(),
+                                     O_WRONLY | O_CREAT | O_APPEND, 0600);
+  ::posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
+
+  const std::array<const char*, 4> arguments{"heddle", "keeper", state.c_str()};
+  pid_t pid = 0;
+  const int fault = ::posix_spawnp(&pid, program.c_str(), &files, &attributes,
+                                   const_cast<char**>(arguments.data()), environ);
+  ::posix_spawn_file_actions_destroy(&files);
+  ::posix_spawnattr_destroy(&attributes);
+  if (fault == 0) return pid;
+  throw Error{fmt::format("cannot run {} as the keeper of tasks ({}); check the installation",
+                          printable(program.string()), system_message(fault))};
+}
+
+class KeeperLauncher final : public Launcher {
+ public:
+  KeeperLauncher(asio::io_context& io, const fs::path& state, fs::path program,
+                 bool ends_with_agent, std::int64_t memory_mb)
+      : io_{io},
+        state_{fs::absolute(state)},
+        program_{std::move(program)},
+        hello_{.ends_with_agent = ends_with_agent, .memory_mb = memory_mb},
+        logs_{state_},
+        patience_{io} {}
+  KeeperLauncher(const KeeperLauncher&) = delete;
+  KeeperLauncher& operator=(const KeeperLauncher&) = delete;
+  ~KeeperLauncher() override { hang_up(); }
+
+  void open(Handlers handlers) override {
+    handlers_ = std::move(handlers);
+    lock_ = lock_folder(state_);
+    connect();
+  }
+
+  void start(const Launch& launch, const std::vector<DeviceNode>& denied) override {
+    const auto [attempt, is_new] = attempts_.try_emplace(launch.key);
+    if (!is_new) return;
+    attempt->second.unsent = encode(keeper::Start{launch, denied});
+    if (welcomed_) link_->send(std::exchange(attempt->second.unsent, {}));
+  }
+
+  void stop(const AttemptKey& key) override {
+    const auto attempt = attempts_.find(key);
+    if (attempt == attempts_.end() || attempt->second.eviction) return;
+    attempt->second.stopped = true;
+    if (welcomed_) send_orders(key, attempt->second);
+  }
+
+  void notify(const Notice& notice) override {
+    const auto attempt = attempts_.find(notice.key);
+    if (attempt == attempts_.end() || attempt->second.stopped || attempt->second.eviction) return;
+    attempt->second.unsent_notice = notice;
+    if (welcomed_) send_orders(notice.key, attempt->second);
+  }
+
+  void evict(const Eviction& eviction) override {
+    const auto attempt = attempts_.find(eviction.key);
+    if (attempt == attempts_.end()) return;
+    attempt->second.eviction = eviction;
+    if (welcomed_) send_orders(eviction.key, attempt->second);
+  }
+
+  void retime(const Retime& retime) override {
+    const auto attempt = attempts_.find(retime.key);
+    if (attempt == attempts_.end()) return;
+    attempt->second.retime = retime;
+    if (welcomed_) send_orders(retime.key, attempt->second);
+  }
+
+  void call(std::uint64_t ticket, channel::Call call) override {
+    if (welcomed_) link_->send(encode(keeper::Call{ticket, std::move(call)}));
+  }
+
+  void renew_leases(std::chrono::steady_clock::time_point sent) override {
+    if (renewed_ && sent <= *renewed_) return;
+    renewed_ = sent;
+    if (welcomed_) send_renewal();
+  }
+
+  void forget(const AttemptKey& key) override {
+    const auto attempt = attempts_.find(key);
+    if (attempt == attempts_.end() || !attempt->second.ended) return;
+    attempts_.erase(attempt);
+    if (welcomed_) link_->send(encode(keeper::Forget{key}));
+  }
+
+  Output read_output(const AttemptKey& key, OutputOffsets from) override {
+    return logs_.read(key, from);
+  }
+
+  void note_read(const AttemptKey& key, OutputOffsets to) override { logs_.note_read(key, to); }
+  void renew_attachment(const AttemptKey& job) override { logs_.renew_attachment(job); }
+
+  std::string trouble() override {
+    if (!logs_.disk_space().is_full()) return {};
+    return fmt::format(
+        "the disk of {} is full, so tasks' output could not be stored; free some of it",
+        state_.string());
+  }
+
+ private:
+  /// Enough to bring the next keeper, or the same one on a new link, up to date.
+  struct Attempt {
+    Frame unsent;
+    std::optional<Notice> unsent_notice;
+    bool stopped = false;  ///< Before any eviction.
+    std::optional<Eviction> eviction;
+    std::optional<Retime> retime;
+    bool ended = false;
+  };
+
+  void connect() {
+    auto socket = connect_to_keeper(state_);
+    if (!socket) {
+      auto ends = keeper::make_socket_pair();
+      starter_ = spawn_keeper(program_, state_, ends.theirs);
+      socket = std::move(ends.ours);
+    }
+    link_ = make_link(NetStream{io_, std::move(socket)});
+    link_->start({.on_frame = [this](const Frame& frame) { on_frame(frame); },
+                  .on_closed = [this](const std::string&) { on_closed(); }},
+                 limits::frame_bytes);
+    link_->send(encode(hello_));
+    patience_.expires_after(keeper::succession_time + limits::handshake_time);
+    patience_.async_wait([silence = no_answer()](boost::system::error_code cancelled) {
+      if (!cancelled) throw Error{silence};
+    });
+  }
+
+  /// All but a notice can be repeated. That would signal again.
+  void send_orders(const AttemptKey& key, Attempt& attempt) {
+    if (auto notice = std::exchange(attempt.unsent_notice, {}))
+      link_->send(keeper::encode(*notice));
+    if (attempt.retime) link_->send(keeper::encode(*attempt.retime));
+    if (attempt.stopped) link_->send(encode(keeper::Stop{key}));
+    if (!attempt.eviction) return;
+    link_->send(keeper::encode(*attempt.eviction));
+    link_->send(encode(keeper::Stop{key}));  // For an earlier keeper, which knows no evictions.
+  }
+
+  void send_renewal() {
+    if (!renewed_) return;
+    const std::chrono::nanoseconds sent = renewed_->time_since_epoch();
+    link_->send(encode(keeper::Renew{sent.count()}));
+  }
+
+  std::string no_answer() const {
+    return fmt::format("the keeper of tasks does not answer; see {}",
+                       printable((state_ / keeper::log_name).string()));
+  }
+
+  void hang_up() {
+    welcomed_ = false;
+    if (link_) link_->close();
+    reap_starter();
+  }
+
+  void reap_starter() {
+    if (starter_ != 0) TEMP_FAILURE_RETRY(::waitpid(starter_, nullptr, 0));
+    starter_ = 0;
+  }
+
+  [[noreturn]] void give_up(const std::string& why) {
+    hang_up();
+    patience_.cancel();
+    throw Error{why};
+  }
+
+  void on_closed() {
+    hang_up();
+    if (++tries_ == most_tries) give_up(no_answer());
+    connect();
+  }
+
+  void on_frame(const Frame& frame) {
+    auto message = keeper::decode(frame);
+    if (!message) return;
+    std::visit(Overloaded{[&](keeper::Welcome& welcome) { on_welcome(std::move(welcome)); },
+                          [&](keeper::Ended& ended) { on_ended(ended.key, ended.outcome); },
+                          [&](TaskStats& stats) {
+                            if (handlers_.on_stats) handlers_.on_stats(stats);
+                          },
+                          [&](keeper::Answer& said) {
+                            handlers_.on_answer(said.ticket, std::move(said.answer));
+                          },
+                          [&](keeper::Refusal& refusal) { give_up(refusal.message); },
+                          [&](auto&) { give_up(no_answer()); }},
+               *message);
+  }
+
+  void on_welcome(keeper::Welcome welcome) {
+    patience_.cancel();
+    reap_starter();
+    tries_ = 0;
+    welcomed_ = true;
+    const bool is_first = !std::exchange(opened_, true);
+    if (is_first) {
+      for (const auto& held : welcome.held) attempts_[held.key].ended = held.outcome.has_value();
+    }
+    send_renewal();  // Before any start.
+    const auto missed = reconcile(welcome.held);
+
+    // A handler may destroy the launcher.
+    const std::weak_ptr alive = alive_;
+    if (is_first) handlers_.on_open(std::move(welcome));
+    for (const auto& [key, outcome] : missed) {
+      if (!alive.expired()) on_ended(key, outcome);
+    }
+  }
+
+  /// Tells the keeper what it has missed, and returns the ends that the agent has.
+  std::map<AttemptKey, Outcome> reconcile(const std::vector<Held>& keepers) {
+    std::map<AttemptKey, Outcome> missed;
+    for (auto& [key, attempt] : attempts_) {
+      if (!attempt.unsent.empty()) {
+        link_->send(std::exchange(attempt.unsent, {}));
+      } else if (!attempt.ended) {
+        missed[key].message = "the node's keeper process died";
+      }
+      send_orders(key, attempt);
+    }
+    for (const auto& held : keepers) missed.erase(held.key);
+    for (auto& [key, lost] : missed) lost.output = logs_.finish(key);
+    for (const auto& held : keepers) {
+      if (!attempts_.contains(held.key)) link_->send(encode(keeper::Forget{held.key}));
+      if (held.outcome) missed[held.key] = *held.outcome;
+    }
+    return missed;
+  }
+
+  void on_ended(const AttemptKey& key, const Outcome& outcome) {
+    const auto attempt = attempts_.find(key);
+    if (attempt == attempts_.end() || std::exchange(attempt->second.ended, true)) return;
+    handlers_.on_ended(key, outcome);
+  }
+
+  asio::io_context& io_;
+  fs::path state_;
+  fs::path program_;
+  keeper::Hello hello_;
+  keeper::Logs logs_;
+  Handlers handlers_;
+  Descriptor lock_;
+  std::shared_ptr<bool> alive_ = std::make_shared<bool>();
+
+  std::shared_ptr<Link> link_;
+  pid_t starter_ = 0;  ///< The keeper's parent, which exits as soon as it has forked.
+  asio::steady_timer patience_;
+  int tries_ = 0;
+  bool welcomed_ = false;
+  bool opened_ = false;
+  std::optional<std::chrono::steady_clock::time_point> renewed_;
+  std::map<AttemptKey, Attempt> attempts_;
+};
+
+}  // namespace
+
+std::unique_ptr<Launcher> make_keeper_launcher(asio::io_context& io, const fs::path& state,
+                                               const fs::path& keeper_program, bool ends_with_agent,
+                                               std::int64_t memory_mb) {
+  return std::make_unique<KeeperLauncher>(io, state, keeper_program, ends_with_agent, memory_mb);
+}
+
+}  // namespace heddle

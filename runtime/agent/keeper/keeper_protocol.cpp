@@ -1,0 +1,46 @@
+#include "runtime/agent/keeper/keeper_protocol.hpp"
+
+#include <keeper.capnp.h>
+
+#include "protocol/wire/codec.hpp"
+#include "protocol/wire/described.hpp"
+
+namespace heddle {
+
+BOOST_DESCRIBE_STRUCT(Launcher::Held, (), (key, devices, outcome))
+BOOST_DESCRIBE_STRUCT(Launcher::Opened, (), (held, enforces, why_not))
+BOOST_DESCRIBE_STRUCT(Launcher::DeviceNode, (), (block, major, minor))
+
+namespace keeper {
+
+struct Envelope {
+  Message body;
+};
+
+BOOST_DESCRIBE_STRUCT(Envelope, (), (body))
+BOOST_DESCRIBE_STRUCT(Hello, (), (version, ends_with_agent, memory_mb))
+BOOST_DESCRIBE_STRUCT(Refusal, (), (message))
+BOOST_DESCRIBE_STRUCT(Start, (), (launch, denied))
+BOOST_DESCRIBE_STRUCT(Stop, (), (key))
+BOOST_DESCRIBE_STRUCT(Ended, (), (key, outcome))
+BOOST_DESCRIBE_STRUCT(Forget, (), (key))
+BOOST_DESCRIBE_STRUCT(Renew, (), (sent_ns))
+BOOST_DESCRIBE_STRUCT(Call, (), (ticket, call))
+BOOST_DESCRIBE_STRUCT(Answer, (), (ticket, answer))
+
+Frame encode(Message message) {
+  return codec::encode<schema::keeper::Message>(Envelope{std::move(message)});
+}
+
+std::optional<Message> decode(const Frame& frame) {
+  std::optional<Message> message;
+  codec::parse_frame(frame, capnp::Schema::from<schema::keeper::Message>(),
+                     [&](capnp::DynamicStruct::Reader root) {
+                       const auto body = root.get("body").as<capnp::DynamicStruct>();
+                       if (body.which() != nullptr) codec::read_union(body, message.emplace());
+                     });
+  return message;
+}
+
+}  // namespace keeper
+}  // namespace heddle

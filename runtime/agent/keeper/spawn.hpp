@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+
+#include <sys/types.h>
+
+#include "protocol/model/attempt.hpp"
+#include "runtime/agent/keeper/command.hpp"
+#include "runtime/agent/keeper/task_cgroup.hpp"
+#include "runtime/base/posix/descriptor.hpp"
+
+namespace heddle::keeper {
+
+/// A task's first process, which may still be on its way to the command.
+struct Leader {
+  pid_t pid = 0;
+  Descriptor complaints;
+  Descriptor scribe;  ///< For `fault_of_scribe`, if the task has --output.
+
+  /// Once it has exited: why it never got as far as the command, if so.
+  std::string complaint() const;
+};
+
+/// A new process's standard streams. With no `in`, it reads nothing.
+struct Streams {
+  Descriptor in;
+  Descriptor out;
+  Descriptor err;
+};
+
+/// Starts a task's first process, in its cgroup and as the leader of a new session. The caller has
+/// one thread and no signal handler, and its descriptors beyond the standard three close on exec.
+/// Throws `BadCommand`, or another `Error` if the node is at fault.
+Leader spawn(const Launch& launch, const Streams& streams, const TaskCgroup& cgroup);
+
+/// The same, but it never keeps the caller waiting, who has the task itself to watch.
+Leader spawn_guest(const Launch& launch, const Streams& streams, const TaskCgroup& cgroup);
+
+}  // namespace heddle::keeper

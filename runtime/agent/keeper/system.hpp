@@ -1,0 +1,57 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <functional>
+#include <initializer_list>
+#include <string>
+#include <vector>
+
+#include <sys/types.h>
+
+#include "runtime/base/posix/descriptor.hpp"
+
+// The system calls that several parts of the keeper make in the same way.
+namespace heddle::keeper {
+
+/// All of a file of /proc or /sys. Empty if it is unreadable, as when its process has just gone.
+std::string read_kernel_file(const std::filesystem::path& file);
+
+/// From such a file of "NAME NUMBER" lines. Zero if it has no such line.
+std::int64_t counter_in(const std::filesystem::path& file, std::string_view name);
+
+/// What is in a folder. Empty if it is unreadable.
+std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folder);
+
+/// Asks until the answer is yes, or `patience` is over. For what the kernel gives no event for.
+bool eventually(std::chrono::milliseconds patience, const std::function<bool()>& holds);
+
+struct SocketPair {
+  Descriptor ours;  ///< Does not block.
+  Descriptor theirs;
+};
+
+/// Throws `Error`.
+SocketPair make_socket_pair();
+
+struct Pipe {
+  Descriptor out;  ///< To read from.
+  Descriptor in;
+};
+
+/// Throws `Error`.
+Pipe make_pipe();
+
+/// Spares the standard three. It is safe in the child of a process with threads.
+void close_all_but(std::initializer_list<int> kept) noexcept;
+
+/// Throws the `Error` for a fork that has just failed.
+[[noreturn]] void out_of_processes();
+
+/// Runs `work` in a copy of this single-threaded process, which has its own process group, `name`
+/// in `top`, all signals blocked, and no descriptors but the standard three and `kept`.
+/// Throws `Error`.
+pid_t fork_worker(const char* name, std::initializer_list<int> kept,
+                  const std::function<void()>& work);
+
+}  // namespace heddle::keeper

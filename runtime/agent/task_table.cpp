@@ -1,0 +1,194 @@
+#include "runtime/agent/task_table.hpp"
+
+#include <ranges>
+
+#include <fmt/format.h>
+
+#include "protocol/model/limits.hpp"
+#include "protocol/model/text.hpp"
+#include "runtime/agent/keeper/notice_state.hpp"
+
+namespace heddle {
+
+void TaskTable::adopt(const Launcher::Held& held) {
+  tasks_[held.key] = {.launch = {.key = held.key, .devices = held.devices},
+                      .phase = held.outcome ? Phase::ended : Phase::running,
+                      .outcome = held.outcome.value_or(Outcome{})};
+}
+
+void TaskTable::launch(Launch launch) {
+  const auto [entry, is_new] = tasks_.try_emplace(launch.key);
+  if (!is_new) return;
+  auto& run = entry->second;
+  run.launch = std::move(launch);
+  if (run.launch.wants_port && run.launch.port == 0) {
+    run.launch.devices.clear();  // None has been acquired.
+    return conclude(
+        run,
+        {.state = State::failed, .message = "its node has no free port", .cause = EndCause::node});
+  }
+
+  const auto& shares = run.launch.devices;
+  for (const auto& share : shares) {
+    if (devices_.has(share.id)) continue;
+    return conclude(run, {.message = fmt::format("its node no longer has device {}", share.id)});
+  }
+  for (const auto& [id, thousandths] : shares) {
+    devices_.acquire(id, {run.launch.key, thousandths, run.launch.bitstream, run.launch.user});
+  }
+  if (shares.empty()) start(run);
+}
+
+void TaskTable::refuse(const AttemptKey& key, const std::string& why) {
+  const auto [entry, is_new] = tasks_.try_emplace(key, Run{.launch = {.key = key}});
+  if (is_new) conclude(entry->second, {.message = why, .cause = EndCause::node});
+}
+
+void TaskTable::start(Run& run) {
+  try {
+    environment_.outfit(run.launch, std::exchange(run.specs, {}));
+  } catch (const Error& error) {
+    return conclude(run, {.state = State::failed, .message = error.what()});
+  }
+  run.phase = Phase::running;
+  launcher_.start(run.launch, environment_.denied_to(run.launch));
+}
+
+// The node's actor waits for an end to every attempt that it stops, even one that is long over.
+void TaskTable::stop(const AttemptKey& key) {
+  auto* const run = find(key);
+  if (run == nullptr) {
+    report_({key, {.message = "its node had no record of it"}});
+  } else if (run->phase == Phase::acquiring) {
+    conclude(*run, {.state = State::cancelled, .exit_code = exit_code::cancelled});
+  } else if (run->phase == Phase::running) {
+    launcher_.stop(key);
+  } else if (run->phase == Phase::ended) {
+    report_({key, run->outcome});
+  }
+}
+
+// One that still waits for its devices has no work to save.
+void TaskTable::notify(const Notice& notice) {
+  auto* const run = find(notice.key);
+  if (run == nullptr) return;
+  if (run->phase == Phase::acquiring) return conclude(*run, evicted(notice.reason));
+  if (run->phase == Phase::running) launcher_.notify(notice);
+}
+
+void TaskTable::evict(const Eviction& eviction) {
+  auto* const run = find(eviction.key);
+  if (run == nullptr) return;
+  if (run->phase == Phase::acquiring) return conclude(*run, evicted(eviction.reason));
+  if (run->phase == Phase::running) launcher_.evict(eviction);
+}
+
+void TaskTable::retime(const Retime& retime) {
+  auto* const run = find(retime.key);
+  if (run == nullptr) return;
+  retime.apply_to(run->launch);
+  if (run->phase == Phase::running) launcher_.retime(retime);
+}
+
+void TaskTable::acknowledge(const AttemptKey& key) {
+  const auto* const run = find(key);
+  if (run == nullptr || run->phase != Phase::ended) return;
+  launcher_.forget(key);
+  tasks_.erase(key);
+}
+
+void TaskTable::on_acquired(const std::string& device, device::Acquired acquired) {
+  auto* const run = find(acquired.key);
+  if (run == nullptr || run->phase != Phase::acquiring) return;
+  run->specs[device] = std::move(acquired.spec);
+  if (run->specs.size() == run->launch.devices.size()) start(*run);
+}
+
+void TaskTable::on_denied(const std::string& device, const device::Denied& denied) {
+  auto* const run = find(denied.key);
+  if (run == nullptr) return;
+  auto why = fmt::format("device {}: {}", device, denied.why);
+  if (run->phase == Phase::acquiring) {
+    return conclude(*run, {.state = denied.task_at_fault ? State::failed : State::lost,
+                           .message = std::move(why)});
+  }
+  if (!denied.task_at_fault) run->device_fault = std::move(why);
+  if (run->phase == Phase::running) launcher_.stop(denied.key);
+}
+
+void TaskTable::on_exit(const AttemptKey& key, const Outcome& outcome) {
+  auto* const run = find(key);
+  if (run == nullptr || run->phase != Phase::running) return;
+  auto explained = outcome;
+  if (run->launch.container && outcome.exit_code == exit_code::heddle_error &&
+      outcome.message.empty())
+    explained.message = last_complaint(key, outcome.output);
+  conclude(*run, std::move(explained));
+}
+
+// A container's files are fetched by its own process, which can only print why that failed.
+std::string TaskTable::last_complaint(const AttemptKey& key, OutputOffsets end) const {
+  constexpr std::string_view mark = "heddle: ";
+  end.err -= std::min<std::uint64_t>(end.err, 2 * limits::kib);
+  const auto tail = launcher_.read_output(key, end).err;
+  const auto at = tail.rfind(mark);
+  return at == std::string::npos ? "" : printable(trim(tail.substr(at + mark.size())));
+}
+
+void TaskTable::conclude(Run& run, Outcome outcome) {
+  const bool failed = run.phase == Phase::running && outcome.state == State::failed;
+  run.phase = Phase::releasing;
+  run.outcome = std::move(outcome);
+  for (const auto& share : run.launch.devices) {
+    if (!devices_.has(share.id)) continue;
+    run.unreleased.insert(share.id);
+    devices_.release(share.id, {run.launch.key, failed});
+  }
+  end_if_released(run);
+}
+
+void TaskTable::on_released(const std::string& device, const AttemptKey& key) {
+  auto* const run = find(key);
+  if (run != nullptr && run->unreleased.erase(device) > 0) end_if_released(*run);
+}
+
+void TaskTable::end_if_released(Run& run) {
+  if (!run.unreleased.empty()) return;
+  // A broken device costs its task no retry.
+  if (run.device_fault && run.outcome.state != State::succeeded) {
+    run.outcome = {.message = *run.device_fault,
+                   .output = run.outcome.output,
+                   .consumption = run.outcome.consumption,
+                   .cause = EndCause::device};
+  }
+  run.phase = Phase::ended;
+  report_({run.launch.key, run.outcome});
+}
+
+std::vector<AttemptKey> TaskTable::keys() const {
+  const auto keys = std::views::keys(tasks_);
+  return {keys.begin(), keys.end()};
+}
+
+bool TaskTable::is_running(const AttemptKey& key) const {
+  const auto found = tasks_.find(key);
+  return found != tasks_.end() && found->second.phase != Phase::ended;
+}
+
+bool TaskTable::has_processes(const AttemptKey& key) const {
+  const auto found = tasks_.find(key);
+  return found != tasks_.end() && found->second.phase == Phase::running;
+}
+
+void TaskTable::repeat_outcomes() const {
+  for (const auto& [key, run] : tasks_) {
+    if (run.phase == Phase::ended) report_({key, run.outcome});
+  }
+}
+
+TaskTable::Run* TaskTable::find(const AttemptKey& key) {
+  const auto found = tasks_.find(key);
+  return found == tasks_.end() ? nullptr : &found->second;
+}
+
+}  // namespace heddle

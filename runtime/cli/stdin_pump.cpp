@@ -1,0 +1,125 @@
+#include "runtime/cli/stdin_pump.hpp"
+
+#include <array>
+#include <atomic>
+
+#include <poll.h>
+#include <sys/eventfd.h>
+
+namespace heddle::cli {
+namespace {
+
+constexpr std::chrono::milliseconds calling_period{1500};
+constexpr std::chrono::milliseconds pause_in_background{200};
+
+std::atomic<int> alarm_of_resizing{-1};
+
+void on_resize(int) {
+  const int saved = errno;
+  ::eventfd_write(alarm_of_resizing, 1);
+  errno = saved;
+}
+
+/// So that reading the terminal from the background fails, and does not stop the whole process.
+void block_terminal_input_signal() {
+  sigset_t blocked;
+  ::sigemptyset(&blocked);
+  ::sigaddset(&blocked, SIGTTIN);
+  ::pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
+}
+
+}  // namespace
+
+StdinPump::StdinPump(std::filesystem::path cluster, JobId job, std::uint64_t guest, Input input,
+                     std::function<void(const Error&)> on_failure)
+    : is_terminal_{input == Input::terminal},
+      aim_{.job = job},
+      guest_{guest},
+      fed_{aim_},
+      alarm_{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)} {
+  alarm_of_resizing = alarm_.get();
+  struct sigaction action{};
+  action.sa_handler = on_resize;
+  action.sa_flags = SA_RESTART;
+  ::sigaction(SIGWINCH, &action, &on_resize_before_);
+
+  thread_ = std::jthread{[this, cluster = std::move(cluster),
+                          on_failure = std::move(on_failure)](const std::stop_token& stop) {
+    block_terminal_input_signal();
+    try {
+      ChannelEnd end{cluster, stop, [this](auto&&...) { pass_keys(false); }};
+      run(end, stop);
+    } catch (const Error& fault) {
+      if (!stop.stop_requested()) on_failure(fault);
+    }
+  }};
+}
+
+StdinPump::~StdinPump() {
+  ::sigaction(SIGWINCH, &on_resize_before_, nullptr);
+  thread_.request_stop();
+  wake();
+}
+
+void StdinPump::aim_at(std::uint32_t task, std::uint32_t attempt) {
+  const std::scoped_lock lock{mutex_};
+  aim_.task = task;
+  aim_.number = attempt;
+  wants_keys_ = is_terminal_;
+  if (wants_keys_ && !raw_mode_) raw_mode_.emplace();
+  wake();
+}
+
+void StdinPump::let_go_of_keys() {
+  const std::scoped_lock lock{mutex_};
+  wants_keys_ = false;
+  raw_mode_.reset();
+}
+
+void StdinPump::pass_keys(bool passing) {
+  const std::scoped_lock lock{mutex_};
+  if (!passing) {
+    raw_mode_.reset();
+  } else if (wants_keys_ && !raw_mode_) {
+    raw_mode_.emplace();
+  }
+}
+
+void StdinPump::wake() const { ::eventfd_write(alarm_.get(), 1); }
+
+void StdinPump::run(ChannelEnd& end, const std::stop_token& stop) {
+  for (gather(); !stop.stop_requested(); gather()) {
+    follow_aim();
+    next_.window = own_window();
+    const auto answer = end.call({fed_, guest_, next_});
+    if (!answer.end) pass_keys(answer.done);
+    if (answer.end || answer.deaf) is_heard_ = false;
+    if (answer.done || !is_heard_) next_.at += std::exchange(next_.bytes, {}).size();
+  }
+}
+
+void StdinPump::follow_aim() {
+  const std::scoped_lock lock{mutex_};
+  if (std::exchange(fed_, aim_) == aim_) return;
+  source_.rewind();
+  next_ = {};
+  is_heard_ = true;
+}
+
+void StdinPump::gather() {
+  if (is_heard_ && !next_.bytes.empty()) return;
+  const bool reads = is_heard_ && !next_.ends;
+  std::array events{pollfd{alarm_.get(), POLLIN}, pollfd{reads ? STDIN_FILENO : -1, POLLIN}};
+  const bool at_hand = reads && source_.has_more_at_hand();
+  ::poll(events.data(), events.size(), at_hand ? 0 : calling_period.count());
+  eventfd_t wakes = 0;
+  ::eventfd_read(alarm_.get(), &wakes);
+  if (!at_hand && events[1].revents == 0) return;
+
+  auto bytes = source_.read();
+  next_.ends = !bytes;
+  next_.bytes = std::move(bytes).value_or("");
+  if (next_.bytes.empty() && !next_.ends) ::poll(events.data(), 1, pause_in_background.count());
+}
+
+}  // namespace heddle::cli

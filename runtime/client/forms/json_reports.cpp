@@ -1,0 +1,188 @@
+#include "runtime/client/forms/json_reports.hpp"
+
+#include <algorithm>
+
+#include "runtime/client/forms/json.hpp"
+
+namespace heddle {
+namespace {
+
+using namespace json;
+
+Json or_null(const std::optional<int>& value) { return value ? Json(*value) : Json(); }
+Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json time_or_null(std::chrono::milliseconds span) {
+  return span.count() > 0 ? seconds(span) : Json();
+}
+
+Json encode(const Reason& reason) {
+  return {{"kind", to_string(reason.kind)}, {"message", reason.message}};
+}
+
+Json encode(const JobSummary& job) {
+  return {{"job", job.id},
+          {"name", job.name},
+          {"user", job.user},
+          {"queue", job.queue},
+          {"state", to_string(job.state)},
+          {"priority", job.priority},
+          {"counts",
+           {{"total", job.counts.total},
+            {"pending", job.counts.pending()},
+            {"running", job.counts.running},
+            {"succeeded", job.counts.succeeded},
+            {"failed", job.counts.failed}}},
+          {"exit_code", or_null(job.exit_code)},
+          {"message", job.message},
+          {"application", job.application},
+          {"time_limit_seconds", time_or_null(job.time_limit)},
+          {"held_by", or_null(job.held_by)},
+          {"submitted_at", time_or_null(job.submitted_at)},
+          {"started_at", time_or_null(job.started_at)},
+          {"ended_at", time_or_null(job.ended_at)},
+          {"waiting", job.waiting ? encode(*job.waiting) : Json()}};
+}
+
+Json encode(const TaskStatus& task) {
+  const bool placed = !task.node.empty();
+  const bool measured = task.consumption.peak_memory_mb > 0;
+  return {{"index", task.index},
+          {"state", to_string(task.state)},
+          {"node", placed ? Json(task.node) : Json()},
+          {"locality", placed ? Json(to_string(task.locality)) : Json()},
+          {"devices", task.devices},
+          {"exit_code", or_null(task.exit_code)},
+          {"attempts", task.attempts},
+          {"message", task.message},
+          {"preemptions", task.preemptions},
+          {"preempted_by", task.preempted_by},
+          {"cpu_seconds", measured ? seconds(task.consumption.cpu_time) : Json()},
+          {"peak_memory_mb", measured ? Json(task.consumption.peak_memory_mb) : Json()},
+          {"address", or_null(task.address)},
+          {"output_files", task.output_files}};
+}
+
+Json encode(const NodeStatus& node) {
+  return {{"name", node.name},
+          {"rack", node.rack},
+          {"state", to_string(node.state)},
+          {"total", all_amounts(node.total)},
+          {"used", all_amounts(node.used)},
+          {"label", node.label},
+          {"tasks", node.tasks},
+          {"enforces", node.enforces},
+          {"address", node.address},
+          {"unhealthy", node.unhealthy},
+          {"reason", node.reason}};
+}
+
+Json encode(const TokenStatus& token) {
+  return {{"id", token.id}, {"user", token.user}, {"role", to_string(token.role)}};
+}
+
+Json encode(const Usage& usage) {
+  return {{"user", or_null(usage.user)},
+          {"queue", or_null(usage.queue)},
+          {"hours", all_amounts(usage.hours)}};
+}
+
+Json encode_shares(const QueueStatus& queue, Json (*amounts)(const Amounts&)) {
+  return {{"path", queue.path},
+          {"leaf", queue.leaf},
+          {"stopped", queue.stopped},
+          {"guaranteed_percent", number(queue.guaranteed_percent)},
+          {"maximum_percent", number(queue.maximum_percent)},
+          {"guaranteed", amounts(queue.guaranteed)},
+          {"maximum", amounts(queue.maximum)}};
+}
+
+Json encode(const QueueStatus& queue) {
+  auto object = encode_shares(queue, all_amounts);
+  object["used"] = all_amounts(queue.used);
+  object["reserved"] = all_amounts(queue.reserved);
+  object["pending"] = all_amounts(queue.pending);
+  object["missed_opportunities"] = queue.missed_opportunities;
+  return object;
+}
+
+Json encode(const DeviceStatus& device) {
+  return {{"node", device.node},
+          {"id", device.id},
+          {"type", device.type},
+          {"model", device.model},
+          {"state", to_string(device.state)},
+          {"simulated", device.simulated},
+          {"allocated", number(device.allocated)},
+          {"memory_mb", device.memory_mb},
+          {"pci_bus_id", device.pci_bus_id},
+          {"numa_node", device.numa_node < 0 ? Json() : Json(device.numa_node)},
+          {"bitstream", device.bitstream},
+          {"reason", device.reason}};
+}
+
+// Item by item: as one tree, a million tasks would take many times the memory of their text.
+template <class Item>
+std::string dump_all(std::span<const Item> items) {
+  std::string text = "[";
+  for (const auto& item : items) {
+    if (&item != items.data()) text += ',';
+    text += dump(encode(item));
+  }
+  return std::move(text) + ']';
+}
+
+}  // namespace
+
+std::string as_json(const JobStatus& status) {
+  auto open_object = dump(encode(status.job));
+  open_object.pop_back();
+  return open_object + R"(,"tasks":)" + dump_all(std::span{status.tasks}) + "}\n";
+}
+
+std::string as_json(std::span<const TaskStatus> tasks) { return dump_all(tasks) + '\n'; }
+
+std::string as_json(const JobSummary& job) { return line(encode(job)); }
+
+std::string as_json(std::span<const NodeStatus> nodes, std::span<const DeviceStatus> devices) {
+  auto list = Json::array();
+  for (const auto& node : nodes) {
+    auto& own = list.emplace_back(encode(node))["devices"] = Json::array();
+    for (const auto& device : std::ranges::equal_range(devices, node.name, {}, &DeviceStatus::node))
+      own.push_back(encode(device));
+  }
+  return line(list);
+}
+
+std::string as_json(std::span<const Reason> reasons) {
+  return R"({"reasons":)" + dump_all(reasons) + "}\n";
+}
+
+std::string as_json(std::span<const JobSummary> jobs) { return dump_all(jobs) + '\n'; }
+std::string as_json(std::span<const NodeStatus> nodes) { return dump_all(nodes) + '\n'; }
+std::string as_json(std::span<const QueueStatus> queues) { return dump_all(queues) + '\n'; }
+std::string as_json(std::span<const DeviceStatus> devices) { return dump_all(devices) + '\n'; }
+std::string as_json(std::span<const TokenStatus> tokens) { return dump_all(tokens) + '\n'; }
+
+std::string as_json(std::span<const Usage> usage) { return dump_all(usage) + '\n'; }
+
+std::string retried_as_json(JobId job, std::uint32_t tasks) {
+  return line({{"job", job}, {"tasks", tasks}});
+}
+
+std::string submitted_as_json(JobId job) { return line({{"job", job}}); }
+
+std::string warnings_as_json(std::span<const std::string> warnings) {
+  return line({{"warnings", warnings}});
+}
+
+std::string preview_as_json(std::span<const QueueStatus> queues,
+                            std::span<const std::string> warnings, bool sized) {
+  auto list = Json::array();
+  for (const auto& queue : queues) {
+    list.push_back(encode_shares(queue, sized ? all_amounts : known_amounts));
+  }
+  return line({{"queues", std::move(list)}, {"warnings", warnings}});
+}
+
+}  // namespace heddle

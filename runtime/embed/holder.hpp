@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include <caf/actor.hpp>
+
+#include "runtime/embed/subscription.hpp"
+
+namespace heddle::embedded {
+
+/// One of the service's actors: what it has asked for, and the way to tell it.
+class Holder {
+ public:
+  Holder(Broker& broker, caf::actor actor) : broker_{broker}, actor_{std::move(actor)} {}
+
+  void serve(const Ask& ask);
+  void serve(const Cancel& cancel);
+  void serve(const Subscribe& terms);
+  void serve(const Accept& accept);
+  void serve(const Decline& decline);
+  void serve(const Why& why);
+  void serve(const Survey& survey);
+  /// Gives up all that it has.
+  void dismiss();
+
+ private:
+  /// Those that were accepted as offers are beyond the reach of their tag.
+  using Key = std::pair<std::optional<Tag>, Broker::AskId>;
+
+  /// Sends a message, and may outlive the holder.
+  auto teller() const;
+  /// Or else that of a subscription which waits.
+  std::optional<Broker::AskId> latest_ask(Tag tag) const;
+  void subscribe(const Subscribe& terms, double gpus);
+
+  Broker& broker_;
+  caf::actor actor_;
+  std::set<Key> asks_;
+  std::multimap<Tag, Subscription> subscriptions_;
+};
+
+}  // namespace heddle::embedded

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <set>
+
+#include "runtime/embed/broker.hpp"
+
+namespace heddle::embedded {
+
+/// Keeps a holder supplied with offers of one size. Each is the grant of an ask for one, and the
+/// next ask goes to the back of its queue, so a holder that declines holds up nobody.
+class Subscription {
+ public:
+  struct Listener {
+    std::function<void(Offer)> on_offer;
+    std::function<void(Rescinded)> on_rescinded;
+    std::function<void(const std::string& refusal)> on_refused;
+  };
+
+  /// With `gpus` in each offer, whatever the terms say.
+  Subscription(Broker& broker, const Subscribe& terms, double gpus, Listener listener);
+
+  /// If the offer stands, hands over its ask and its grant.
+  std::optional<std::pair<Broker::AskId, Grant>> accept(GrantId offer);
+  void decline(GrantId offer, std::chrono::milliseconds refuse_for);
+  /// The ask for its next offer, if that is waiting.
+  std::optional<Broker::AskId> waiting() const { return waiting_; }
+  /// Rescinds its offers, and makes no more.
+  void end();
+
+ private:
+  struct Unanswered {
+    Broker::AskId ask = 0;
+    Grant grant;
+  };
+
+  void keep_asking();
+  void ask_afresh();
+  void on_grant(Grant grant);
+  void rescind(GrantId offer);
+
+  Broker& broker_;
+  Inbox inbox_;
+  Subscribe terms_;
+  Ask ask_;
+  Listener listener_;
+  std::optional<Broker::AskId> waiting_;
+  std::map<GrantId, Unanswered> offers_;
+  std::multiset<std::string> refused_nodes_;
+  bool has_offered_ = false;
+  bool has_ended_ = false;
+};
+
+}  // namespace heddle::embedded

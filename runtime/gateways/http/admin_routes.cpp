@@ -1,0 +1,84 @@
+#include <array>
+
+#include <fmt/format.h>
+
+#include "protocol/model/host_names.hpp"
+#include "protocol/model/text.hpp"
+#include "runtime/client/forms/enumerator.hpp"
+#include "runtime/client/forms/json_reports.hpp"
+#include "runtime/gateways/http/routes.hpp"
+
+namespace heddle::http {
+namespace {
+
+const std::string& node_in(const Backstage& backstage, const Exchange& exchange) {
+  const auto& name = exchange.operand(0);
+  const auto& nodes = backstage.store.nodes();
+  if (nodes.contains(name) || !HostNames::of(std::views::keys(nodes)).candidates(name).empty())
+    return name;
+  throw Refusal{status::not_found,
+                fmt::format("there is no node {}; /api/v1/nodes lists them", quote(name))};
+}
+
+void drain(const Backstage& backstage, Exchange& exchange) {
+  const auto& node = node_in(backstage, exchange);
+  auto reason = member(exchange.object({"reason"}), "reason", as_it_is).value_or("");
+  exchange.order(wire::Drain{node, std::move(reason)});
+}
+
+template <class Order>
+void order_for_node(const Backstage& backstage, Exchange& exchange) {
+  exchange.object({});
+  exchange.order(Order{node_in(backstage, exchange)});
+}
+
+void reload(const Backstage&, Exchange& exchange) {
+  exchange.object({});
+  exchange.ask<wire::Reloaded>(wire::Reload{}, [](Exchange& self, const wire::Reloaded& done) {
+    self.answer({.body = warnings_as_json(done.warnings)});
+  });
+}
+
+void list_tokens(const Backstage&, Exchange& exchange) {
+  exchange.ask<wire::TokenList>(
+      wire::ListTokens{}, [](Exchange& self, const wire::TokenList& list) {
+        self.answer_part_of(list.tokens, [](auto page) { return as_json(page); });
+      });
+}
+
+Role parse_role(const std::string& name) {
+  if (const auto role = enumerator_named<Role>(name)) return *role;
+  throw Error{fmt::format("{} is none of user, admin and agent", quote(name))};
+}
+
+void create_token(const Backstage&, Exchange& exchange) {
+  const auto body = exchange.object({"user", "role"});
+  const auto role = member(body, "role", parse_role).value_or(Role::user);
+  const auto user = member(body, "user", as_it_is);
+  if (user.has_value() == (role == Role::agent))
+    throw Error{"a token needs a user, unless it is for agents"};
+  exchange.ask<NewToken>(
+      wire::CreateToken{user.value_or(""), role}, [](Exchange& self, const NewToken& token) {
+        self.answer_json({{"id", token.status.id}, {"token", token.secret}}, status::created);
+      });
+}
+
+void revoke_token(const Backstage&, Exchange& exchange) {
+  exchange.order(wire::RevokeToken{exchange.operand(0)});
+}
+
+constexpr auto admin_table = std::to_array<Route>({
+    {"POST", "nodes/*/drain", "", drain},
+    {"POST", "nodes/*/resume", "", order_for_node<wire::Resume>},
+    {"POST", "nodes/*/forget", "", order_for_node<wire::Forget>},
+    {"POST", "reload", "", reload},
+    {"GET", "tokens", "offset limit", list_tokens},
+    {"POST", "tokens", "", create_token},
+    {"DELETE", "tokens/*", "", revoke_token},
+});
+
+}  // namespace
+
+std::span<const Route> admin_routes() { return admin_table; }
+
+}  // namespace heddle::http

@@ -1,0 +1,164 @@
+#include <algorithm>
+#include <array>
+
+#include "protocol/model/text.hpp"
+#include "runtime/client/forms/json_reports.hpp"
+#include "runtime/client/forms/usage.hpp"
+#include "runtime/client/forms/values.hpp"
+#include "runtime/gateways/http/routes.hpp"
+
+namespace heddle::http {
+namespace {
+
+using Cluster = wire::ClusterStatus;
+
+template <void (*Serve)(const Backstage&, Exchange&, const Cluster&)>
+void surveying(const Backstage& backstage, Exchange& exchange) {
+  backstage.surveyor.survey(exchange.later(std::bind_front(Serve, std::cref(backstage))));
+}
+
+constexpr auto as_in_the_command_line = [](auto items) { return as_json(items); };
+
+Json encode(const StatusCache::Sample& sample) {
+  return {{"time", json::seconds(std::chrono::floor<std::chrono::milliseconds>(
+                       sample.time.time_since_epoch()))},
+          {"total", json::all_amounts(sample.total)},
+          {"used", json::all_amounts(sample.used)},
+          {"pending", json::all_amounts(sample.pending)}};
+}
+
+Json count_by_state(const auto& items, auto state_of) {
+  std::map<std::decay_t<decltype(std::invoke(state_of, *items.begin()))>, std::size_t> counts;
+  for (const auto& item : items) ++counts[std::invoke(state_of, item)];
+  auto object = Json::object();
+  for (const auto& [state, count] : counts) object[std::string{to_string(state)}] = count;
+  return object;
+}
+
+void show_cluster(const Backstage& backstage, Exchange& exchange, const Cluster& cluster) {
+  const auto fault = backstage.store.fault();
+  auto figures = encode(backstage.surveyor.sample_of(cluster));
+  figures.update(
+      {{"version", HEDDLE_VERSION},
+       {"user", exchange.caller().user},
+       {"role", to_string(exchange.caller().role)},
+       {"nodes", count_by_state(cluster.nodes, &NodeStatus::state)},
+       {"devices", count_by_state(cluster.devices, &DeviceStatus::state)},
+       {"jobs", count_by_state(backstage.store.jobs(),
+                               [](const auto& job) { return job.second.summary().state; })},
+       {"managers", backstage.managers},
+       {"store_fault", fault ? Json(*fault) : Json()}});
+  exchange.answer_json(figures);
+}
+
+void history(const Backstage& backstage, Exchange& exchange, const Cluster& cluster) {
+  auto samples = Json::array();
+  for (const auto& sample : backstage.surveyor.history()) samples.push_back(encode(sample));
+  samples.push_back(encode(backstage.surveyor.sample_of(cluster)));
+  exchange.answer_json(samples);
+}
+
+void queues(const Backstage&, Exchange& exchange, const Cluster& cluster) {
+  const auto search = search_in(exchange);
+  std::vector<QueueStatus> chosen;
+  std::ranges::copy_if(cluster.queues, std::back_inserter(chosen),
+                       [&](const QueueStatus& queue) { return mentions(queue.path, search); });
+  exchange.answer_part_of(chosen, as_in_the_command_line);
+}
+
+void devices(const Backstage&, Exchange& exchange, const Cluster& cluster) {
+  exchange.answer_part_of(cluster.devices, as_in_the_command_line);
+}
+
+std::set<std::string_view> troubled_nodes(const Cluster& cluster) {
+  std::set<std::string_view> names;
+  for (const auto& node : cluster.nodes) {
+    if (node.state != NodeState::ready || !node.fault.empty()) names.insert(node.name);
+  }
+  for (const auto& device : cluster.devices) {
+    if (device.state == DeviceState::unhealthy) names.insert(device.node);
+  }
+  return names;
+}
+
+void nodes(const Backstage&, Exchange& exchange, const Cluster& cluster) {
+  const auto rack = exchange.text("rack");
+  const auto search = search_in(exchange);
+  const auto troubled =
+      exchange.flag("troubled") ? std::optional{troubled_nodes(cluster)} : std::nullopt;
+  std::vector<const NodeStatus*> chosen;
+  for (const auto& node : cluster.nodes) {
+    if ((rack && node.rack != *rack) || (troubled && !troubled->contains(node.name))) continue;
+    if (mentions(node.name, search) || mentions(node.rack, search) || mentions(node.label, search))
+      chosen.push_back(&node);
+  }
+  std::ranges::stable_sort(chosen, {}, &NodeStatus::rack);
+  exchange.answer_part_of(chosen, [&](auto page) {
+    std::vector<NodeStatus> shown;
+    for (const auto* node : page) shown.push_back(*node);
+    return as_json(shown, cluster.devices);
+  });
+}
+
+struct Rack {
+  std::size_t nodes = 0;
+  std::size_t troubled = 0;
+  Amounts total;
+  Amounts used;
+};
+
+void racks(const Backstage&, Exchange& exchange, const Cluster& cluster) {
+  const auto troubled = troubled_nodes(cluster);
+  std::map<std::string, Rack> by_name;
+  for (const auto& node : cluster.nodes) {
+    auto& rack = by_name[node.rack];
+    ++rack.nodes;
+    rack.troubled += troubled.count(node.name);
+    for (const auto& [kind, amount] : node.total) rack.total[kind] += amount;
+    for (const auto& [kind, amount] : node.used) rack.used[kind] += amount;
+  }
+  exchange.answer_part_of(std::vector(by_name.begin(), by_name.end()), [](auto page) {
+    auto list = Json::array();
+    for (const auto& [name, rack] : page) {
+      list.push_back({{"rack", name},
+                      {"nodes", rack.nodes},
+                      {"troubled", rack.troubled},
+                      {"total", json::all_amounts(rack.total)},
+                      {"used", json::all_amounts(rack.used)}});
+    }
+    return json::line(list);
+  });
+}
+
+void usage(const Backstage& backstage, Exchange& exchange) {
+  using std::chrono::sys_days;
+  const auto day = [&](const char* name, sys_days otherwise) {
+    const auto text = exchange.text(name);
+    const auto today = std::chrono::floor<std::chrono::days>(backstage.loop.calendar());
+    return (text ? parse_day(*text, today) : otherwise).time_since_epoch().count();
+  };
+  const auto by = exchange.text("by");
+  exchange.ask<wire::UsageReport>(
+      wire::ReportUsage{day("since", sys_days::min()), day("until", sys_days::max())},
+      [dropped = by ? column_dropped_by(*by) : nullptr](Exchange& self,
+                                                        const wire::UsageReport& report) {
+        self.answer_part_of(dropped ? without(report.usage, dropped) : report.usage,
+                            as_in_the_command_line);
+      });
+}
+
+constexpr auto cluster_table = std::to_array<Route>({
+    {"GET", "cluster", "", surveying<show_cluster>},
+    {"GET", "history", "", surveying<history>},
+    {"GET", "queues", "search offset limit", surveying<queues>},
+    {"GET", "racks", "offset limit", surveying<racks>},
+    {"GET", "nodes", "rack search troubled offset limit", surveying<nodes>},
+    {"GET", "devices", "offset limit", surveying<devices>},
+    {"GET", "usage", "since until by offset limit", usage},
+});
+
+}  // namespace
+
+std::span<const Route> cluster_routes() { return cluster_table; }
+
+}  // namespace heddle::http

@@ -1,0 +1,153 @@
+#include "runtime/gateways/http/metrics.hpp"
+
+#include <boost/describe/enumerators.hpp>
+#include <boost/mp11/algorithm.hpp>
+#include <prometheus/gauge.h>
+#include <prometheus/text_serializer.h>
+
+#include "protocol/model/amounts.hpp"
+#include "protocol/model/limits.hpp"
+#include "protocol/model/text.hpp"
+#include "protocol/wire/described.hpp"
+
+namespace heddle::http {
+namespace {
+
+using prometheus::Registry;
+
+/// Each costs some fifty series, so of more queues only those that are used get them.
+constexpr std::size_t queues_worth_expecting = 200;
+
+auto& gauges(Registry& registry, const std::string& name, const char* help) {
+  return prometheus::BuildGauge().Name("heddle_" + name).Help(help).Register(registry);
+}
+
+/// A series for every state, also for those that nothing is in.
+template <class State>
+void gauge_states(auto& family, prometheus::Labels labels, std::map<State, double> counts) {
+  boost::mp11::mp_for_each<boost::describe::describe_enumerators<State>>([&](auto state) {
+    labels["state"] = state.name;
+    family.Add(labels).Set(counts[state.value]);
+  });
+}
+
+void gauge_queues(Registry& registry, const wire::ClusterStatus& cluster) {
+  const auto gauge = [&](const char* name, const char* help, Amounts QueueStatus::* amounts) {
+    auto& family = gauges(registry, name, help);
+    for (const auto& queue : cluster.queues) {
+      for (const auto& [kind, amount] : queue.*amounts) {
+        const bool is_memory = kind == kind::memory;
+        family.Add({{"queue", queue.path}, {"resource", is_memory ? "memory_bytes" : kind}})
+            .Set(is_memory ? amount * limits::mib : amount);
+      }
+    }
+  };
+  gauge("queue_guaranteed", "What a queue can always get.", &QueueStatus::guaranteed);
+  gauge("queue_maximum", "The most that a queue may hold. Root's is the whole cluster.",
+        &QueueStatus::maximum);
+  gauge("queue_used", "What a queue holds, reservations included.", &QueueStatus::used);
+  gauge("queue_reserved", "What is kept for a queue's tasks that have yet to start.",
+        &QueueStatus::reserved);
+  gauge("queue_pending", "What a queue's tasks ask for and lack.", &QueueStatus::pending);
+
+  auto& missed = prometheus::BuildCounter()
+                     .Name("heddle_missed_opportunities_total")
+                     .Help("Offers that jobs passed up for the sake of locality.")
+                     .Register(registry);
+  for (const auto& queue : cluster.queues) {
+    if (queue.leaf)
+      missed.Add({{"queue", queue.path}})
+          .Increment(static_cast<double>(queue.missed_opportunities));
+  }
+}
+
+struct Backlog {
+  double pending_jobs = 0;
+  double running_jobs = 0;
+  double pending_tasks = 0;
+  double running_tasks = 0;
+  std::chrono::duration<double> longest_wait{0};
+};
+
+void gauge_jobs(Registry& registry, const wire::ClusterStatus& cluster, const Store& store,
+                std::chrono::system_clock::time_point now) {
+  std::map<std::string, Backlog> by_queue;
+  for (const auto& queue : cluster.queues) {
+    if (queue.leaf) by_queue.try_emplace(queue.path);
+  }
+  for (const auto& [id, record] : store.jobs()) {
+    const auto& job = record.summary();
+    if (is_final(job.state)) continue;
+    auto& backlog = by_queue[job.queue];
+    ++(job.state == State::running ? backlog.running_jobs : backlog.pending_jobs);
+    backlog.pending_tasks += job.counts.pending();
+    backlog.running_tasks += job.counts.running;
+    if (job.started_at.count() == 0 && job.submitted_at.count() > 0 && job.held_by.empty())
+      backlog.longest_wait = std::max<std::chrono::duration<double>>(
+          backlog.longest_wait, now.time_since_epoch() - job.submitted_at);
+  }
+
+  auto& jobs = gauges(registry, "jobs", "Jobs that have not ended.");
+  auto& tasks = gauges(registry, "tasks", "Tasks that have not ended.");
+  auto& waits = gauges(registry, "longest_wait_seconds",
+                       "The age of the oldest job that has not started and is not held.");
+  for (const auto& [queue, backlog] : by_queue) {
+    jobs.Add({{"queue", queue}, {"state", "pending"}}).Set(backlog.pending_jobs);
+    jobs.Add({{"queue", queue}, {"state", "running"}}).Set(backlog.running_jobs);
+    tasks.Add({{"queue", queue}, {"state", "pending"}}).Set(backlog.pending_tasks);
+    tasks.Add({{"queue", queue}, {"state", "running"}}).Set(backlog.running_tasks);
+    waits.Add({{"queue", queue}}).Set(backlog.longest_wait.count());
+  }
+}
+
+void gauge_nodes(Registry& registry, const wire::ClusterStatus& cluster) {
+  std::map<NodeState, double> counts;
+  for (const auto& node : cluster.nodes) ++counts[node.state];
+  gauge_states(gauges(registry, "nodes", "Nodes by state."), {}, counts);
+  auto& unhealthy = gauges(registry, "node_unhealthy", "1 for each node that has drained itself.");
+  auto& avoided = gauges(registry, "node_avoided", "1 for each node that some jobs stay off.");
+  for (const auto& node : cluster.nodes) {
+    if (node.fault.empty()) continue;
+    (node.unhealthy ? unhealthy : avoided)
+        .Add({{"node", node.name}, {"reason", node.fault}})
+        .Set(1);
+  }
+}
+
+void gauge_devices(Registry& registry, const wire::ClusterStatus& cluster) {
+  auto& unhealthy =
+      gauges(registry, "device_unhealthy", "1 for each device that is out of service.");
+  std::map<std::string, std::map<DeviceState, double>> by_type;
+  for (const auto& device : cluster.devices) {
+    ++by_type[device.type][device.state];
+    if (device.state != DeviceState::unhealthy) continue;
+    unhealthy.Add({{"node", device.node}, {"device", printable(device.id)}, {"type", device.type}})
+        .Set(1);
+  }
+  auto& devices = gauges(registry, "devices", "Devices by type and state.");
+  for (const auto& [type, counts] : by_type) gauge_states(devices, {{"type", type}}, counts);
+}
+
+}  // namespace
+
+std::string metrics_of(const wire::ClusterStatus& cluster, const Store& store, JobMeters& meters,
+                       std::chrono::system_clock::time_point now) {
+  Registry registry;
+  gauges(registry, "build_info", "1, with the manager's version.")
+      .Add({{"version", HEDDLE_VERSION}})
+      .Set(1);
+  gauges(registry, "store_writable", "0 while the store cannot be written.")
+      .Add({})
+      .Set(store.fault() ? 0 : 1);
+  gauge_queues(registry, cluster);
+  gauge_jobs(registry, cluster, store, now);
+  gauge_nodes(registry, cluster);
+  gauge_devices(registry, cluster);
+  for (const auto& queue : cluster.queues) {
+    if (queue.leaf && cluster.queues.size() <= queues_worth_expecting) meters.expect(queue.path);
+  }
+  const prometheus::TextSerializer text;
+  return text.Serialize(registry.Collect()) + text.Serialize(meters.collect());
+}
+
+}  // namespace heddle::http

@@ -1,0 +1,186 @@
+#include "runtime/gateways/http/site.hpp"
+
+#include <fmt/format.h>
+
+#include "protocol/model/text.hpp"
+#include "runtime/gateways/http/caller.hpp"
+#include "runtime/gateways/http/files.hpp"
+#include "runtime/gateways/http/leader_redirect.hpp"
+#include "runtime/gateways/http/metrics.hpp"
+#include "runtime/gateways/http/routes.hpp"
+#include "runtime/manager/context.hpp"
+#include "runtime/manager/tokens.hpp"
+
+namespace heddle::http {
+namespace {
+
+using Segments = std::span<const std::string>;
+
+/// The segments that stand for the pattern's stars, if the path fits it.
+std::optional<std::vector<std::string>> match(std::string_view pattern, Segments path) {
+  const auto wanted = split_list(pattern, '/');
+  if (wanted.size() != path.size()) return std::nullopt;
+  std::vector<std::string> operands;
+  for (std::size_t at = 0; at < path.size(); ++at) {
+    if (wanted[at] == "*") {
+      operands.push_back(path[at]);
+    } else if (wanted[at] != path[at]) {
+      return std::nullopt;
+    }
+  }
+  return operands;
+}
+
+Response only(const std::vector<std::string>& methods) {
+  auto response = response_to(
+      Refusal{status::method_not_allowed, "this takes only " + enumerate(methods, "or")});
+  response.headers["Allow"] = fmt::to_string(fmt::join(methods, ", "));
+  return response;
+}
+
+Refusal unknown_token() {
+  return {status::unauthorized, "the manager does not know this token, or it has been revoked"};
+}
+
+Refusal nothing_at(Segments path) {
+  return {status::not_found,
+          fmt::format("there is nothing at {}; /openapi.json lists the API's routes",
+                      quote(fmt::format("/{}", fmt::join(path, "/"))))};
+}
+
+}  // namespace
+
+/// Sends each request to what serves it.
+class Site::Porter {
+ public:
+  Porter(AsioLoop& loop, Manager& manager)
+      : loop_{loop}, manager_{manager}, counter_{manager.context()} {
+    counter_.jobs.set_observer(&meters_);
+  }
+  Porter(const Porter&) = delete;
+  Porter& operator=(const Porter&) = delete;
+  ~Porter() { counter_.jobs.set_observer(nullptr); }
+
+  /// A connection keeps its caller, as a client keeps its link, while its token stays the same.
+  Server::Handler greet() {
+    return [this, caller = std::shared_ptr<Caller>{}](Request request,
+                                                      const Respond& respond) mutable {
+      const auto& path = request.path;
+      if (path.size() < 2 || path[0] != "api" || path[1] != "v1")
+        return serve_anyone(request, respond);
+      const auto holder = holder_of(request);
+      if (!caller || !caller->speaks_for(request.token))
+        caller = std::make_shared<Caller>(loop_, manager_, request.token);
+      // The manager also hangs up on a token that is revoked.
+      const auto or_else_sign_in = [this, respond, token = request.token](Response response) {
+        const bool is_revoked =
+            response.status == status::unavailable && find_token(counter_.store, token) == nullptr;
+        respond(is_revoked ? response_to(unknown_token()) : std::move(response));
+      };
+      serve_api(std::move(request), holder, caller, or_else_sign_in);
+    };
+  }
+
+  void set_managers(std::vector<std::string> urls) { backstage_.managers = std::move(urls); }
+
+  TokenStatus holder_of(const Request& request) const {
+    if (request.token.empty()) {
+      throw Refusal{
+          status::unauthorized,
+          "no token was shown; send that of a credential file as 'Authorization: Bearer TOKEN'"};
+    }
+    const auto* const holder = find_token(counter_.store, request.token);
+    if (holder == nullptr) throw unknown_token();
+    if (holder->role == Role::agent)
+      throw Refusal{status::forbidden,
+                    "this token is for agents only; use a user's, or admin.cluster's"};
+    return *holder;
+  }
+
+ private:
+  void serve_anyone(const Request& request, const Respond& respond) {
+    if (request.path.size() > 1) throw nothing_at(request.path);
+    if (request.method != "GET") return respond(only({"GET"}));
+    const auto name = request.path.empty() ? "index.html" : request.path.front();
+    if (name == "healthz") return respond(health());
+    if (name == "leader") return respond(leadership(true));
+    if (name == "metrics") {
+      return surveyor_.survey([this, respond](const wire::ClusterStatus& cluster) {
+        respond({.type = metrics_text,
+                 .body = leadership_metric(true) +
+                         metrics_of(cluster, counter_.store, meters_, loop_.calendar())});
+      });
+    }
+    auto file = file_named(name);
+    if (!file) throw nothing_at(request.path);
+    // It will look for the leader among managers that may have yet to join.
+    if (!backstage_.managers.empty())
+      file->headers["Content-Security-Policy"] =
+          fmt::format("{}; connect-src http: https:", content_policy);
+    respond(std::move(*file));
+  }
+
+  Response health() const {
+    if (!counter_.store.fault()) return {.type = plain_text, .body = "ok\n"};
+    return {status::unavailable, plain_text, "the store cannot be written\n"};
+  }
+
+  void serve_api(Request request, const TokenStatus& holder, const std::weak_ptr<Caller>& caller,
+                 const Respond& respond) {
+    const auto path = Segments{request.path}.subspan(2);
+    if (request.method == "GET" && match("openapi.json", path))
+      return respond(*file_named(path.front()));
+
+    std::vector<std::string> methods;
+    for (const auto routes : {job_routes(), task_routes(), cluster_routes(), admin_routes()}) {
+      for (const auto& route : routes) {
+        auto operands = match(route.path, path);
+        if (!operands) continue;
+        if (methods.emplace_back(route.method) != request.method) continue;
+
+        for (const auto& [name, value] : request.query)
+          check_known("parameter", name, split_list(route.parameters, ' '));
+        const auto ask = asking(caller, request.method != "GET");
+        const auto exchange = std::make_shared<Exchange>(std::move(request), std::move(*operands),
+                                                         holder, ask, respond);
+        return exchange->later(std::bind_front(route.serve, std::cref(backstage_)))();
+      }
+    }
+    if (methods.empty()) throw nothing_at(request.path);
+    respond(only(methods));
+  }
+
+  Exchange::Ask asking(const std::weak_ptr<Caller>& caller, bool changes_things) {
+    return [this, caller, changes_things](wire::Body question, Caller::Answer then) {
+      const auto still = caller.lock();
+      if (!still) return;
+      still->call(std::move(question),
+                  [this, changes_things, then = std::move(then)](wire::Body answer) {
+                    if (changes_things) surveyor_.forget();
+                    then(std::move(answer));
+                  });
+    };
+  }
+
+  AsioLoop& loop_;
+  Manager& manager_;
+  manager::Context counter_;
+  StatusCache surveyor_{counter_};
+  JobMeters meters_{loop_};
+  Backstage backstage_{
+      loop_, counter_.store, surveyor_, std::bind_front(&JobDesk::record_of, &counter_.jobs),
+      [this](const auto& jobs, auto then) { counter_.jobs.list(jobs, std::move(then)); }};
+};
+
+Site::Site(AsioLoop& loop, Manager& manager) : porter_{std::make_unique<Porter>(loop, manager)} {}
+
+Site::~Site() = default;
+
+void Site::set_managers(std::vector<std::string> urls) { porter_->set_managers(std::move(urls)); }
+
+Server::Service Site::service() {
+  return {std::bind_front(&Porter::greet, porter_.get()),
+          std::bind_front(&Porter::holder_of, porter_.get())};
+}
+
+}  // namespace heddle::http

@@ -1,0 +1,60 @@
+#include "runtime/manager/channel_router.hpp"
+
+#include "runtime/manager/validation.hpp"
+
+namespace heddle {
+
+void ChannelRouter::restore() {
+  for (const auto& [id, job] : store_.jobs()) {
+    if (needs_its_client(id)) tethers_.expect({id, 0}, abandonment_of(id));
+  }
+}
+
+void ChannelRouter::tie(JobId job, const Reply& client) {
+  if (needs_its_client(job)) tethers_.hold({job, 0}, client, abandonment_of(job));
+}
+
+bool ChannelRouter::needs_its_client(JobId job) const {
+  const auto* order = store_.order(job);
+  return order != nullptr && order->spec->input != Input::nothing;
+}
+
+Loop::Task ChannelRouter::abandonment_of(JobId job) {
+  return [this, job] {
+    if (needs_its_client(job)) jobs_.cancel(job, "the heddle run that it read from has gone");
+  };
+}
+
+Loop::Task ChannelRouter::abandonment_of(const AttemptKey& key, std::uint64_t guest) {
+  return [this, key, guest] {
+    const auto* node = node_of(key);
+    if (node && nodes_.find(*node))
+      nodes_.pass_on(*node, {key, guest, channel::Close{}}, Reply{{}, 0});
+  };
+}
+
+void ChannelRouter::expect_clients_of_guests(const TaskStats& stats) {
+  for (const auto guest : stats.guests)
+    tethers_.expect({stats.key.job, guest}, abandonment_of(stats.key, guest));
+}
+
+const std::string* ChannelRouter::node_of(const AttemptKey& key) const {
+  if (!store_.is_running(key)) return nullptr;
+  return &store_.jobs().at(key.job).latest_attempt(key.task)->attempt.status.node;
+}
+
+void ChannelRouter::serve(const Identity& caller, channel::Call call, const Reply& reply) {
+  const auto& job = jobs_.record_of(call.key.job).summary();
+  require_account(caller, job, call.guest == 0 ? "write to it" : "run a command in it");
+  check_request(call);
+  call.key.epoch = store_.epoch();
+  if (call.guest == 0) tie(job.id, reply);
+
+  const auto* node = node_of(call.key);
+  if (node == nullptr) return reply(channel::refusal(channel::task_has_ended));
+  if (call.guest != 0)
+    tethers_.hold({job.id, call.guest}, reply, abandonment_of(call.key, call.guest));
+  nodes_.pass_on(*node, std::move(call), reply);
+}
+
+}  // namespace heddle

@@ -1,0 +1,119 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "actors/messages.hpp"
+#include "runtime/base/loop/log.hpp"
+#include "runtime/manager/attachments.hpp"
+#include "runtime/manager/output_relay.hpp"
+#include "runtime/manager/store/store.hpp"
+
+namespace heddle {
+
+/// Pairs agents' connections with node actors, which outlive them.
+class NodeRegistry {
+ public:
+  struct Timing {
+    std::chrono::milliseconds heartbeat_period{0};  ///< Zero: agents send none by themselves.
+    std::optional<std::chrono::milliseconds> timeout;
+  };
+
+  struct Address {
+    NodeId id = 0;
+    NodeHandle actor;
+  };
+
+  /// The YARN gateway's part in nodes' affairs.
+  struct Gateway {
+    std::function<wire::YarnTerms(const wire::NodeSpec& node)> terms_for;
+    std::function<void(const std::string& node, wire::StartContainer, msg::Answer)> start_container;
+  };
+
+  NodeRegistry(Loop& loop, const Log& log, QueueHandle root, Store& store, Timing timing)
+      : loop_{loop}, log_{log}, root_{std::move(root)}, store_{store}, timing_{timing} {}
+
+  /// Lists the nodes in the store, whose timeouts start afresh. Throws `Error` if it cannot.
+  void recall();
+  std::optional<Address> find(const std::string& name) const;
+  /// Whether its agent is away or silent.
+  bool is_lost(const std::string& name) const;
+  /// That of a new job's attempts under --fence.
+  std::chrono::milliseconds lease() const {
+    return timing_.timeout.value_or(std::chrono::milliseconds{0});
+  }
+
+  void set_gateway(Gateway gateway) { gateway_ = std::move(gateway); }
+  void on_stats(std::function<void(const TaskStats&)> listener) { on_stats_ = std::move(listener); }
+  /// Where the node starts containers, or 0 if it has not said.
+  std::uint16_t container_port(const std::string& name) const;
+
+  // From agents.
+  void on_message(Session& agent, wire::Envelope message);
+  void on_closed(Session& agent, const std::string& why);
+
+  // From clients. They throw `Error` for an unknown node.
+  void drain(const std::string& host, bool draining, std::string reason);
+  void forget(const std::string& host, msg::Answer answer);
+  void read_output(wire::ReadOutput read, Reply reply);
+  /// Has nodes drop none of the job's output that this client has yet to read.
+  void attach(JobId job, const Reply& client);
+  void pass_on(const std::string& name, channel::Call call, Reply reply);
+
+  /// Lets the node drop an outcome that is now in the store.
+  void acknowledge(const std::string& name, const AttemptKey& key);
+
+ private:
+  /// An agent that wants to be this node.
+  struct Claim {
+    std::shared_ptr<Session> agent;
+    wire::Join join;
+    Reply reply;
+  };
+
+  struct Node : Address {
+    OutputRelay output;
+    std::shared_ptr<Session> agent;
+    std::uint64_t instance = 0;
+    Loop::Clock::time_point last_heard;
+    bool listed = false;  ///< The root has accepted it, now or before.
+    bool leaving = false;
+    std::uint16_t container_port = 0;
+    std::optional<Claim> rival;  ///< Waits to see whether the agent before it is still alive.
+    Loop::Timer rival_deadline;
+    std::set<AttemptKey> unsent;  ///< Launches that wait for their record to reach the disk.
+  };
+
+  Node& enter(const std::string& name);
+  void on_claim(Claim claim);
+  void admit(Node& node, Claim claim);
+  void on_verdict(const std::weak_ptr<Session>& agent, const Reply& reply, stored::Node record,
+                  const std::string& refusal);
+  void start_container(Session& agent, const std::string& name, wire::StartContainer start) const;
+  void on_heartbeat(Node& node, const wire::Heartbeat& heartbeat);
+  static void on_sign_of_life(Node& node, std::uint64_t call);
+  void deliver(const std::weak_ptr<Session>& agent, wire::Body body);
+  void remove(const std::string& name, msg::Answer answer);
+  void remind(const std::string& name, JobId attached);
+  /// Null once that connection has closed.
+  Node* served_by(const std::weak_ptr<Session>& agent);
+  Node& named(const std::string& name);
+  std::string node_meant_by(const std::string& host) const;
+
+  Loop& loop_;
+  const Log& log_;
+  QueueHandle root_;
+  Store& store_;
+  Timing timing_;
+  Gateway gateway_;
+  std::function<void(const TaskStats&)> on_stats_;
+  std::map<std::string, Node> nodes_;
+  std::map<const Session*, std::map<std::string, Node>::iterator> by_agent_;
+  std::vector<NodeId> vacant_ids_;
+  Attachments attachments_{loop_, std::bind_front(&NodeRegistry::remind, this)};
+};
+
+}  // namespace heddle

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "runtime/manager/store/records.hpp"
+
+namespace heddle {
+
+/// All that is known of one job. A task that has not been tried costs nothing.
+class JobRecord {
+ public:
+  explicit JobRecord(stored::Job job) : job_{std::move(job)} {}
+
+  const JobSummary& summary() const { return job_.standing.summary; }
+  const stored::Job& job() const { return job_; }
+  stored::Job& job() { return job_; }
+  std::size_t attempt_count() const { return attempts_.size(); }
+
+  /// Notes that an attempt has begun or ended.
+  const stored::Attempt& apply(AttemptRecord record);
+  /// Notes that a task which had ended for good is to run again. It must have had an attempt.
+  const stored::Attempt& requeue(std::uint32_t task);
+  /// For an attempt that runs. Returns it, if the change is worth storing.
+  const stored::Attempt* note(const TaskStats& stats, const std::string& host);
+  /// Takes the attempts that the disk has, by task and then number. Throws `Error` if they
+  /// cannot be this job's.
+  void load(std::vector<stored::Attempt> attempts);
+  /// Its standing, and each task's latest attempt in the order of the tasks.
+  JobUpdate history() const;
+
+  /// One page of tasks, from this index. An outline is as `Client::outline` describes.
+  JobStatus status(std::uint32_t first_task, bool outline) const;
+  TaskStatus task(std::uint32_t index) const;
+  State state_of(std::uint32_t task) const;
+  /// Null if the task has had none.
+  const AttemptRecord* latest_attempt(std::uint32_t task) const;
+  const AttemptRecord* attempt(std::uint32_t task, std::uint32_t number) const;
+  bool is_running(const AttemptKey& key) const;
+  /// Those on which its tasks run.
+  std::set<std::string> nodes() const;
+
+  /// One page of the attempts that began or ended after `cursor`, as they are now.
+  wire::Progress progress(std::uint64_t cursor) const;
+  std::uint64_t changes_after(std::uint64_t cursor) const {
+    return changes_.size() - std::min<std::uint64_t>(cursor, changes_.size());
+  }
+
+ private:
+  stored::Job job_;
+  std::vector<stored::Attempt> attempts_;
+  std::unordered_map<std::uint32_t, std::size_t> latest_;  ///< Each task's, in `attempts_`.
+  std::vector<std::size_t> changes_;                       ///< In order, as places in `attempts_`.
+};
+
+}  // namespace heddle

@@ -1,0 +1,232 @@
+#include "runtime/manager/store/store.hpp"
+
+#include <fmt/core.h>
+
+#include "protocol/model/limits.hpp"
+#include "protocol/model/overloaded.hpp"
+
+namespace heddle {
+namespace {
+
+/// In all that can change without an attempt's beginning or end.
+bool is_alike(const JobState& a, const JobState& b) {
+  const auto essence = [](const JobState& job) {
+    const auto& summary = job.summary;
+    return std::tie(summary.state, summary.priority, summary.time_limit, summary.held_by,
+                    summary.counts.total, summary.counts.succeeded, summary.counts.failed,
+                    job.cancelled, job.master, job.withdrawn, job.retimed, job.exempt);
+  };
+  return essence(a) == essence(b);
+}
+
+bool may_be_retried(const JobState& job, const JobSpec& spec) {
+  return job.summary.state != State::succeeded && !job.master && spec.input == Input::nothing;
+}
+
+}  // namespace
+
+Store::Store(Loop& loop, std::shared_ptr<KeyValueStore> disk, std::uint64_t epoch, Log log) {
+  if (disk) {
+    load(*disk);
+    journal_.emplace(loop, std::move(disk), std::move(log));
+  }
+  if (cluster_.epoch != 0) return;
+  cluster_.epoch = epoch;
+  write(cluster_);
+}
+
+void Store::load(KeyValueStore& disk) {
+  std::map<JobId, std::vector<stored::Attempt>> attempts;
+  std::vector<JobId> ordered;
+  const Overloaded take{
+      [&](stored::Cluster cluster) { cluster_ = std::move(cluster); },
+      [&](stored::Charter charter) { charter_ = std::move(charter); },
+      [&](stored::Settings settings) { settings_ = std::move(settings); },
+      [&](stored::Job job) { remember(std::move(job)); },
+      [&](stored::StoredSpec order) {
+        ordered.push_back(order.job);
+        orders_.add(order.job,
+                    {std::make_shared<const JobSpec>(std::move(order.spec)), order.lease});
+      },
+      [&](stored::Attempt attempt) {
+        attempts[attempt.record.attempt.key.job].push_back(std::move(attempt));
+      },
+      [&](const stored::Node& node) { nodes_[node.spec.name] = node; },
+      [&](const stored::Token& token) { tokens_[token.hash] = token; },
+      [&](const stored::Usage& usage) { usage_[stored::key_of(usage)] = usage; }};
+  disk.read([&](const Frame& frame) { std::visit(take, stored::decode(frame)); });
+
+  for (auto& [id, job] : jobs_) {
+    job.load(std::move(attempts[id]));
+    if (is_final(job.summary().state)) {
+      finished_[job.job().finished] = id;
+      finished_attempts_ += job.attempt_count();
+      orders_.shelve(id);
+    } else if (orders_.find(id) == nullptr) {
+      throw Error{fmt::format("it does not say what job {} is to run", id)};
+    }
+  }
+  for (const auto id : ordered) {
+    if (!jobs_.contains(id)) throw Error{fmt::format("it lacks job {}", id)};
+  }
+}
+
+void Store::when_committed(Loop::Task then, Journal::Refused refused) {
+  if (!journal_) return then();
+  journal_->when_committed(std::move(then), std::move(refused));
+}
+
+void Store::commit_now() {
+  if (journal_) journal_->commit_now();
+}
+
+std::optional<JobId> Store::job_with_key(const std::string& user, const std::string& key) const {
+  const auto found = by_key_.find({user, key});
+  return found == by_key_.end() ? std::nullopt : std::optional{found->second};
+}
+
+const std::string& Store::secret(std::string offered) {
+  if (cluster_.secret.empty()) {
+    cluster_.secret = std::move(offered);
+    write(cluster_);
+  }
+  return cluster_.secret;
+}
+
+const JobRecord* Store::application(const std::string& name) const {
+  const auto found = applications_.find(name);
+  return found == applications_.end() ? nullptr : &jobs_.at(found->second);
+}
+
+bool Store::is_running(const AttemptKey& key) const {
+  const auto job = jobs_.find(key.job);
+  return job != jobs_.end() && job->second.is_running(key);
+}
+
+void Store::add_job(SpecStore::Entry order, JobState standing) {
+  const auto id = cluster_.last_job = standing.summary.id;
+  stored::Job job{std::move(standing), order.spec->key};
+  write(cluster_);
+  write(job);
+  write(stored::StoredSpec{id, *order.spec, order.lease});
+  orders_.add(id, std::move(order));
+  remember(std::move(job));
+}
+
+void Store::replace_order(JobId job, std::shared_ptr<const JobSpec> spec) {
+  write(stored::StoredSpec{job, *spec, orders_.find(job)->lease});
+  orders_.replace(job, std::move(spec));
+}
+
+void Store::remember(stored::Job job) {
+  const auto id = job.standing.summary.id;
+  if (!job.key.empty()) by_key_[{job.standing.summary.user, job.key}] = id;
+  if (job.standing.master) applications_[job.standing.summary.application] = id;
+  jobs_.emplace(id, std::move(job));
+}
+
+void Store::record(JobUpdate update) {
+  auto& job = jobs_.at(update.standing.summary.id);
+  auto& standing = job.job().standing;
+  if (update.attempts.empty() && is_alike(update.standing, standing)) return;
+  const bool was_final = is_final(standing.summary.state);
+  standing = std::move(update.standing);
+  for (const auto task : update.requeued) write(job.requeue(task));
+  if (was_final && !is_final(standing.summary.state)) recall(job);
+  for (auto& attempt : update.attempts) write(job.apply(std::move(attempt)));
+  if (!was_final && is_final(standing.summary.state)) retire(job);
+  write(job.job());
+}
+
+bool Store::note(const TaskStats& stats, const std::string& node) {
+  const auto known = nodes_.find(node);
+  if (known == nodes_.end() || !is_running(stats.key)) return false;
+  auto& job = jobs_.at(stats.key.job);
+  if (job.latest_attempt(stats.key.task)->attempt.status.node != node) return false;
+  const auto& address = known->second.spec.address;
+  if (const auto* attempt = job.note(stats, address.empty() ? node : address)) write(*attempt);
+  return true;
+}
+
+void Store::recall(JobRecord& job) {
+  finished_.erase(std::exchange(job.job().finished, 0));
+  finished_attempts_ -= job.attempt_count();
+  orders_.unshelve(job.summary().id);
+}
+
+void Store::drop_order(JobId job) {
+  if (orders_.erase(job)) erase(stored::StoredSpec{job});
+}
+
+void Store::retire(JobRecord& job) {
+  // An order holds the submitter's environment, and so perhaps secrets.
+  const auto id = job.summary().id;
+  if (may_be_retried(job.job().standing, *orders_.find(id)->spec)) {
+    orders_.shelve(id);
+  } else {
+    drop_order(id);
+  }
+  for (auto old = orders_.surplus(); old && !pinned_.contains(*old); old = orders_.surplus())
+    drop_order(*old);
+
+  job.job().finished = finished_.empty() ? 1 : finished_.rbegin()->first + 1;
+  finished_[job.job().finished] = job.summary().id;
+  if (job.job().standing.master) job.job().finished_ms = stored::calendar_ms();
+  finished_attempts_ += job.attempt_count();
+  while (finished_.size() > limits::finished_jobs ||
+         (finished_.size() > 1 && finished_attempts_ > limits::finished_attempts)) {
+    if (pinned_.contains(finished_.begin()->second)) break;
+    erase_job(finished_.begin()->second);
+  }
+}
+
+void Store::erase_job(JobId job) {
+  const auto entry = jobs_.extract(job);
+  const auto& record = entry.mapped();
+  by_key_.erase({record.summary().user, record.job().key});
+  applications_.erase(record.summary().application);
+  orders_.erase(job);
+  if (finished_.erase(record.job().finished) > 0) finished_attempts_ -= record.attempt_count();
+  if (journal_) journal_->erase(stored::keys_of_job(job));
+}
+
+void Store::put_node(stored::Node node) {
+  write(node);
+  const auto name = node.spec.name;
+  nodes_[name] = std::move(node);
+}
+
+void Store::erase_node(const std::string& name) {
+  if (auto entry = nodes_.extract(name)) erase(std::move(entry.mapped()));
+}
+
+void Store::put_token(const stored::Token& token) {
+  write(token);
+  tokens_[token.hash] = token;
+}
+
+void Store::erase_token(const std::string& hash) {
+  if (auto entry = tokens_.extract(hash)) erase(std::move(entry.mapped()));
+}
+
+void Store::put_usage(const stored::Usage& usage) {
+  write(usage);
+  usage_[stored::key_of(usage)] = usage;
+  while (usage_.begin()->second.day <= usage.day - limits::usage_history.count()) {
+    erase(std::move(usage_.extract(usage_.begin()).mapped()));
+  }
+}
+
+void Store::write(stored::Record record) {
+  if (!journal_) return;
+  auto key = stored::key_of(record);
+  journal_->put(std::move(key), stored::encode(std::move(record)));
+}
+
+void Store::erase(const stored::Record& record) {
+  if (!journal_) return;
+  const auto key = stored::key_of(record);
+  journal_->erase({key, key});
+}
+
+}  // namespace heddle

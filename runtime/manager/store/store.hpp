@@ -1,0 +1,99 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "runtime/manager/store/job_record.hpp"
+#include "runtime/manager/store/journal.hpp"
+#include "runtime/manager/store/spec_store.hpp"
+
+namespace heddle {
+
+/// What the manager remembers. Reads come from memory and see a change at once; nothing may leave
+/// the manager on the strength of a change until `when_committed`.
+class Store {
+ public:
+  /// Reads all that the disk has, and throws `Error` if that is damaged. With no disk, the store
+  /// ends with its process. `epoch` is for a store that is new.
+  Store(Loop& loop, std::shared_ptr<KeyValueStore> disk, std::uint64_t epoch, Log log);
+
+  bool is_durable() const { return journal_.has_value(); }
+  /// Tells this store's job 7 from another's.
+  std::uint64_t epoch() const { return cluster_.epoch; }
+  JobId last_job() const { return cluster_.last_job; }
+  /// The first that was ever offered.
+  const std::string& secret(std::string offered);
+
+  // Empty, but where several managers share the store.
+  const stored::Charter& charter() const { return charter_; }
+  const stored::Settings& settings() const { return settings_; }
+  void put_charter(const stored::Charter& charter) { write(charter_ = charter); }
+  void put_settings(const stored::Settings& settings) { write(settings_ = settings); }
+
+  // See `Journal`.
+  void when_committed(Loop::Task then, Journal::Refused refused = {});
+  void commit_now();
+  std::optional<std::string> fault() const { return journal_ ? journal_->fault() : std::nullopt; }
+
+  const std::map<JobId, JobRecord>& jobs() const { return jobs_; }
+  std::optional<JobId> job_with_key(const std::string& user, const std::string& key) const;
+  /// Null if none has that name of YARN's.
+  const JobRecord* application(const std::string& name) const;
+  bool is_running(const AttemptKey& key) const;
+  /// What the job is to run. Null if it has ended and cannot be retried.
+  const SpecStore::Entry* order(JobId job) const { return orders_.find(job); }
+  void add_job(SpecStore::Entry order, JobState standing);
+  /// For a job that has an order.
+  void replace_order(JobId job, std::shared_ptr<const JobSpec> spec);
+  /// While a finished job is pinned, neither it nor its order is forgotten. False if it was so.
+  bool pin(JobId job) { return pinned_.insert(job).second; }
+  void unpin(JobId job) { pinned_.erase(job); }
+  /// False, and passed over, unless the attempt runs on that node.
+  bool note(const TaskStats& stats, const std::string& node);
+  /// Forgets the jobs that finished longest ago, once they are past `limits`.
+  void record(JobUpdate update);
+  void erase_job(JobId job);
+
+  const std::map<std::string, stored::Node>& nodes() const { return nodes_; }
+  void put_node(stored::Node node);
+  void erase_node(const std::string& name);
+
+  /// By hash.
+  const std::map<std::string, stored::Token>& tokens() const { return tokens_; }
+  void put_token(const stored::Token& token);
+  void erase_token(const std::string& hash);
+
+  /// By key, and so by day.
+  const std::map<std::string, stored::Usage>& usage() const { return usage_; }
+  /// Forgets the days that are past `limits` by then.
+  void put_usage(const stored::Usage& usage);
+
+ private:
+  void load(KeyValueStore& disk);
+  void remember(stored::Job job);
+  void retire(JobRecord& job);
+  void recall(JobRecord& job);
+  void drop_order(JobId job);
+  void write(stored::Record record);
+  void erase(const stored::Record& record);
+
+  std::optional<Journal> journal_;
+  stored::Cluster cluster_;
+  stored::Charter charter_;
+  stored::Settings settings_;
+  std::map<JobId, JobRecord> jobs_;
+  std::map<std::pair<std::string, std::string>, JobId> by_key_;  ///< Each user has its own keys.
+  std::map<std::string, JobId> applications_;
+  SpecStore orders_;
+  std::set<JobId> pinned_;
+  std::map<std::uint64_t, JobId> finished_;
+  std::size_t finished_attempts_ = 0;
+  std::map<std::string, stored::Node> nodes_;
+  std::map<std::string, stored::Token> tokens_;
+  std::map<std::string, stored::Usage> usage_;
+};
+
+}  // namespace heddle

@@ -1,0 +1,142 @@
+#include "runtime/manager/usage_accounting.hpp"
+
+#include <cmath>
+#include <numbers>
+
+#include <caf/send.hpp>
+
+namespace heddle {
+namespace {
+
+using namespace std::chrono;
+
+constexpr minutes saving_period{1};  // The most that a crash can lose.
+constexpr seconds telling_period{1};
+
+std::int64_t day_of(system_clock::time_point time) {
+  return floor<days>(time.time_since_epoch()).count();
+}
+
+}  // namespace
+
+UsageAccounting::UsageAccounting(Loop& loop, Store& store, QueueHandle root, const Config& config)
+    : loop_{loop}, store_{store}, root_{std::move(root)} {
+  for (const auto& [key, usage] : store.usage()) {
+    const auto age = loop.calendar().time_since_epoch() - milliseconds{usage.as_of_ms};
+    books_[usage.queue].accounts[usage.user] = {usage, loop.now() - std::max(age, decltype(age){})};
+  }
+  reconfigure(config);
+}
+
+void UsageAccounting::reconfigure(const Config& config) {
+  learn(config.root);
+  tell_leaves();
+}
+
+void UsageAccounting::learn(const QueueConfig& queue) {
+  for (const auto& child : queue.children) learn(child);
+  if (!queue.is_leaf()) return;
+  auto& book = books_[queue.path];
+  book.half_life = queue.usage_half_life;
+  book.decides_order = queue.application_order == ApplicationOrder::least_used;
+  book.active = true;
+}
+
+UsageAccounting::Account& UsageAccounting::account_of(const JobSummary& job, Book& book) {
+  if (const auto found = book.accounts.find(job.user); found != book.accounts.end())
+    return found->second;
+  return book.accounts[job.user] = {stored::Usage{job.queue, job.user, day_of(loop_.calendar())},
+                                    loop_.now()};
+}
+
+void UsageAccounting::count(const JobSummary& job, const Amounts& size, int change) {
+  auto& book = books_[job.queue];
+  auto& account = account_of(job, book);
+  accrue(account, book);
+  for (const auto& [kind, amount] : size) {
+    if (amount > 0) account.held[kind] += change * amount;
+  }
+  account.attempts += change;
+  if (account.attempts == 0) account.held.clear();  // Of rounding errors.
+  book.active = true;
+  keep_going(book);
+}
+
+void UsageAccounting::accrue(Account& account, const Book& book) {
+  auto& usage = account.latest;
+  const Seconds span = loop_.now() - std::exchange(account.accrued, loop_.now());
+  const auto lifetime = book.half_life / std::numbers::ln2;
+  const auto faded = -std::expm1(-span / lifetime);
+  for (auto& [kind, amount] : usage.recent) amount *= 1 - faded;
+
+  const auto now = loop_.calendar();
+  usage.as_of_ms = floor<milliseconds>(now.time_since_epoch()).count();
+  for (const auto& [kind, amount] : account.held) {
+    usage.seconds[kind] += amount * span.count();
+    usage.recent[kind] += amount * lifetime.count() * faded;
+    account.unsaved = true;
+  }
+  if (day_of(now) <= usage.day) return;
+  save(account);
+  usage.day = day_of(now);
+  usage.seconds.clear();
+}
+
+void UsageAccounting::save(Account& account) {
+  if (std::exchange(account.unsaved, false)) store_.put_usage(account.latest);
+}
+
+void UsageAccounting::save(const JobSummary& job) {
+  auto& accounts = books_[job.queue].accounts;
+  if (const auto found = accounts.find(job.user); found != accounts.end()) save(found->second);
+}
+
+void UsageAccounting::save_all() {
+  for (auto& [queue, book] : books_) {
+    for (auto& [user, account] : book.accounts) {
+      if (account.attempts > 0) {
+        accrue(account, book);
+        keep_going(book);
+      }
+      save(account);
+    }
+  }
+}
+
+// While nothing is held, all usage decays alike, and the order stands.
+void UsageAccounting::tell_leaves() {
+  for (auto& [queue, book] : books_) {
+    if (!book.decides_order || !std::exchange(book.active, false)) continue;
+    msg::UsageChanged news{queue};
+    for (auto& [user, account] : book.accounts) {
+      accrue(account, book);
+      news.usage.by_user[user] = account.latest.recent;
+      if (account.attempts > 0) book.active = true;
+    }
+    caf::anon_send(root_, std::move(news));
+    if (book.active) keep_going(book);
+  }
+}
+
+void UsageAccounting::keep_going(const Book& book) {
+  if (!next_saving_.is_pending()) next_saving_ = loop_.after(saving_period, [this] { save_all(); });
+  if (book.decides_order && !next_telling_.is_pending()) {
+    next_telling_ = loop_.after(telling_period, [this] { tell_leaves(); });
+  }
+}
+
+std::vector<Usage> UsageAccounting::report(std::int64_t first_day, std::int64_t last_day) {
+  save_all();
+  std::map<std::pair<std::string, std::string>, Amounts> sums;
+  for (const auto& [key, usage] : store_.usage()) {
+    if (usage.day < first_day || usage.day > last_day) continue;
+    auto& sum = sums[{usage.user, usage.queue}];
+    for (const auto& [kind, amount] : usage.seconds) sum[kind] += Seconds{amount} / hours{1};
+  }
+  std::vector<Usage> report;
+  report.reserve(sums.size());
+  for (auto& [key, sum] : sums) report.push_back({key.first, key.second, std::move(sum)});
+  return report;
+}
+
+}  // namespace heddle

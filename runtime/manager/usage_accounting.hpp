@@ -1,0 +1,58 @@
+#pragma once
+
+#include "actors/messages.hpp"
+#include "runtime/manager/store/store.hpp"
+
+namespace heddle {
+
+/// Counts what each user's tasks hold in each queue: by the day for `heddle usage`, and decayed
+/// for the queues that are ordered by it. Time in which no manager runs is charged to nobody.
+class UsageAccounting {
+ public:
+  /// Goes on from what the store has.
+  UsageAccounting(Loop& loop, Store& store, QueueHandle root, const Config& config);
+
+  void reconfigure(const Config& config);
+  /// An attempt of this size has begun (+1) or ended (-1).
+  void count(const JobSummary& job, const Amounts& size, int change);
+  /// Stores what the job's user has had so far.
+  void save(const JobSummary& job);
+
+  /// Over these days and those between.
+  std::vector<Usage> report(std::int64_t first_day, std::int64_t last_day);
+
+ private:
+  using Seconds = std::chrono::duration<double>;
+
+  struct Account {
+    stored::Usage latest;
+    Loop::Clock::time_point accrued;
+    Amounts held;
+    std::int64_t attempts = 0;
+    bool unsaved = false;
+  };
+
+  struct Book {
+    std::map<std::string, Account> accounts;  ///< By user.
+    Seconds half_life = QueueConfig{}.usage_half_life;
+    bool decides_order = false;
+    bool active = true;  ///< Something has been held since its leaf last heard.
+  };
+
+  Account& account_of(const JobSummary& job, Book& book);
+  void learn(const QueueConfig& queue);
+  void accrue(Account& account, const Book& book);
+  void save(Account& account);
+  void save_all();
+  void tell_leaves();
+  void keep_going(const Book& book);
+
+  Loop& loop_;
+  Store& store_;
+  QueueHandle root_;
+  std::map<std::string, Book> books_;  ///< By queue.
+  Loop::Timer next_saving_;
+  Loop::Timer next_telling_;
+};
+
+}  // namespace heddle

@@ -1,0 +1,106 @@
+#include "runtime/sim/cluster/invariants.hpp"
+
+#include <fmt/core.h>
+
+#include "actors/queue/state/ledger.hpp"
+#include "runtime/sim/cluster/simulation.hpp"
+#include "runtime/sim/replay/outside.hpp"
+
+namespace heddle {
+namespace {
+
+class Auditor {
+ public:
+  void check_ledger(const Ledger& ledger) {
+    for (const auto& node : ledger.nodes()) {
+      if (node.site) check_node(ledger, node);
+    }
+    check_pledges(ledger);
+    for (const auto id : ledger.queues().top_down()) {
+      for (PartitionId partition = 0; partition < ledger.partitions().size(); ++partition) {
+        const auto& share = ledger.share(id, partition);
+        const auto& path = ledger.queues()[id].path();
+        expect(share.used == used_[{id, partition}], path, "its use is not the sum of its grants");
+        expect(share.promised == promised_[{id, partition}], path, "its promises do not add up");
+        expect(share.leaving == leaving_[{id, partition}], path, "its victims do not add up");
+        expect(share.waiting >= 0 && max_each(share.pending, {}) == share.pending, path,
+               "less than nothing is pending");
+        expect(ledger.queues()[id].applications > 0 || (share.used + share.pending).is_zero(), path,
+               "it has no application, and yet something is used or pending");
+      }
+    }
+  }
+
+  std::vector<std::string> take_findings() { return std::move(findings_); }
+
+ private:
+  using Sums = std::map<std::pair<QueueId, PartitionId>, Resource>;
+
+  void check_node(const Ledger& ledger, const NodeBook& node) {
+    Resource held;
+    std::map<std::string, std::uint32_t> booked;
+    for (const auto& hold : node.holds) {
+      held += hold.size();
+      for (const auto& [id, thousandths] : hold.devices) booked[id] += thousandths;
+      charge(ledger, hold.charge(), used_);
+      if (hold.mark) charge(ledger, hold.charge(), leaving_);
+    }
+    if (node.reservation) charge(ledger, *node.reservation, used_);
+    for (const auto& earmark : node.earmarks) ++earmarks_[earmark.app];
+    expect(node.earmarks.empty() || node.takes_offers(), node.name(), "it is closed, yet pledged");
+
+    expect(node.free == node.total - held, node.name(), "what is free and what is held disagree");
+    for (const auto& slot : node.devices.slots()) {
+      const auto& id = slot.report.id;
+      expect(slot.booked == booked[id], node.name(),
+             "its grants do not add up to the use of " + id);
+      expect(slot.booked <= whole_device, node.name(), "more than all is booked of " + id);
+    }
+  }
+
+  void check_pledges(const Ledger& ledger) {
+    int holds = 0;
+    for (const auto& [app, pledge] : ledger.pledges()) {
+      for (std::size_t task = 0; task < pledge.nodes.size(); ++task) {
+        charge(ledger, pledge.charge, used_);
+        if (pledge.is_promise()) charge(ledger, pledge.charge, promised_);
+      }
+      expect(earmarks_[app] == pledge.nodes.size(), fmt::format("job {}", app),
+             "its pledge and the nodes' earmarks disagree");
+      if (!pledge.is_promise()) ++holds;
+    }
+    expect(earmarks_.size() == ledger.pledges().size(), "the ledger", "an earmark has no pledge");
+    expect(holds <= 1, "the ledger", "two gangs hold room");
+  }
+
+  static void charge(const Ledger& ledger, const Charge& charge, Sums& sums) {
+    ledger.queues().climb(charge.leaf,
+                          [&](QueueId id) { sums[{id, charge.partition}] += charge.size; });
+  }
+
+  void expect(bool holds, std::string_view subject, std::string_view otherwise) {
+    if (!holds) findings_.push_back(fmt::format("{}: {}", subject, otherwise));
+  }
+
+  Sums used_;
+  Sums promised_;
+  Sums leaving_;
+  std::map<AppId, std::size_t> earmarks_;
+  std::vector<std::string> findings_;
+};
+
+}  // namespace
+
+std::vector<std::string> broken_invariants(Simulation& simulation) {
+  Auditor auditor;
+  simulation.loop().settle();
+  if (simulation.has_manager()) {
+    audit(simulation.loop(), simulation.manager().actors(),
+          std::bind_front(&Auditor::check_ledger, &auditor), {});
+  }
+  auto findings = auditor.take_findings();
+  std::ranges::copy(simulation.witness().findings(), std::back_inserter(findings));
+  return findings;
+}
+
+}  // namespace heddle

@@ -1,0 +1,196 @@
+#include "runtime/sim/cluster/simulation.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/format.h>
+
+#include "protocol/model/text.hpp"
+#include "runtime/client/connection.hpp"
+#include "runtime/manager/tokens.hpp"
+#include "runtime/sim/cluster/simulated_transport.hpp"
+
+namespace heddle {
+namespace {
+
+constexpr const char* agent_token = "agents";
+
+LoadedConfig load(const TestCluster::Configuration& config) {
+  const std::array given{!config.toml.empty(), !config.files.empty(), !config.yarn.empty()};
+  if (std::ranges::count(given, true) > 1) {
+    throw Error{"give a configuration as only one of toml, files and yarn", Error::Kind::usage};
+  }
+  if (!config.toml.empty()) return config_from_toml(config.toml, "heddle.toml");
+  if (!config.yarn.empty()) return config_from_yarn_settings(config.yarn);
+  return load_config(config.files);
+}
+
+Log log_to(const std::function<void(const std::string&)>& reader) {
+  if (!reader) return {};
+  return Log{[reader](Log::Level, const std::string& line) { reader(line); }};
+}
+
+}  // namespace
+
+Simulation::Simulation(const TestCluster::Options& options)
+    : options_{options},
+      loop_{options.seed},
+      tokens_{{agent_token, {.role = Role::agent}}},
+      to_clients_{loop_, [this](const Frame& frame) {
+                    const auto message = wire::decode(frame);
+                    if (const auto* forget = std::get_if<wire::Forget>(&message.body))
+                      checker_.on_forget(forget->node);
+                  }} {
+  if (options.record_messages) {
+    loop_.observe([this](std::string message) { messages_.push_back(std::move(message)); });
+  }
+  start_manager({});
+}
+
+void Simulation::start_manager(const std::optional<TestCluster::Options>& options) {
+  crash_manager();
+  if (options) options_ = *options;
+  const auto timeout =
+      options_.heartbeat_period.count() > 0 ? std::optional{options_.node_timeout} : std::nullopt;
+  const auto seat = std::make_shared<SimTerm>();
+  ManagerSetup setup{.config = load(options_.config).config,
+                     .reread = [this] { return load(options_.config); },
+                     .groups_of = [this](const std::string& user) { return groups_[user]; },
+                     .offers_follow_events = options_.offers_follow_events,
+                     .heartbeat_period = options_.heartbeat_period,
+                     .node_timeout = timeout,
+                     .log = log_to(options_.on_log)};
+  if (options_.elections) setup.is_in_office = [seat] { return seat->is_held(); };
+  running_ = std::make_unique<Running>(loop_, seat, disk_, setup);
+  if (options_.elections) running_->manager.announce({.epoch = ++epoch_});
+  checker_.on_manager(timeout);
+  for (const auto& [token, holder] : tokens_) enrol(token);
+  loop_.settle();
+}
+
+void Simulation::crash_manager() {
+  checker_.on_manager(std::nullopt);
+  if (running_) disk_->cut_short();
+  running_.reset();
+  loop_.settle();
+}
+
+// Its actors and timers run on meanwhile, which is worse than any real pause.
+void Simulation::pause_manager(Loop::Clock::duration span) {
+  if (!options_.elections)
+    throw Error{"only an elected manager can be paused; set elections", Error::Kind::usage};
+  running().seat->pause();
+  checker_.on_manager(std::nullopt);
+  paused_ = std::move(running_);
+  next_for_paused_ = loop_.after(span, [this] {
+    next_for_paused_ = loop_.after(std::chrono::seconds{1}, [this] { paused_.reset(); });
+    paused_->seat->wake();
+  });
+  loop_.settle();
+}
+
+void Simulation::dial(SimLink& cable, const std::shared_ptr<Bearings>& bearings,
+                      const Connected& connected, const Failed& failed) {
+  if (!options_.elections) return dial_one(cable, running_.get(), connected, failed);
+  const auto dialer_for = [this, &cable](const std::string& address) -> Dialer {
+    return [this, &cable, &manager = address == "paused" ? paused_ : running_](
+               const Connected& made, const Failed& fault) {
+      dial_one(cable, manager.get(), made, fault);
+    };
+  };
+  const auto later = [this](std::chrono::milliseconds delay, Loop::Task task) {
+    after(delay, std::move(task));
+  };
+  search_for_leader({dialer_for, later}, {"paused", "running"}, bearings, connected, failed);
+}
+
+void Simulation::dial_one(SimLink& cable, Running* manager, const Connected& connected,
+                          const Failed& failed) const {
+  if (cable.is_cut()) return failed(Error{"No route to host", Error::Kind::unreachable});
+  if (manager == nullptr) return failed(Error{"the manager is down", Error::Kind::unreachable});
+  auto [near, far] = cable.connect();
+  if (options_.elections) {
+    manager->manager.accept_remote(manager->seat->guard(std::move(far)));
+  } else {
+    manager->manager.accept(std::move(far));
+  }
+  connected(std::move(near));
+}
+
+Simulation::Running& Simulation::running() const {
+  if (!running_) throw Error{"the manager is down", Error::Kind::unreachable};
+  return *running_;
+}
+
+void Simulation::enrol(const std::string& token) {
+  const auto& holder = tokens_.at(token);
+  auto& store = running().store;
+  if (find_token(store, token) == nullptr) enrol_token(store, token, holder.user, holder.role);
+}
+
+void Simulation::add_machine(const Machine::Setup& setup) {
+  const auto& name = setup.node.name;
+  const Machine::Door door{std::bind_front(&Simulation::dial, this), agent_token};
+  if (machines_.contains(name)) {
+    throw Error{fmt::format("there is already a node {}", quote(name))};
+  }
+  machines_.try_emplace(name, loop_, setup, door, checker_);
+  try {
+    restart(name);
+  } catch (const Error&) {
+    machines_.erase(name);
+    throw;
+  }
+}
+
+void Simulation::restart(const std::string& name) {
+  auto& restarted = machine(name);
+  restarted.start_agent(++agents_started_);
+  loop_.settle();
+  if (restarted.refusal()) throw Error{*restarted.refusal()};
+}
+
+void Simulation::remove_machine(const std::string& name) {
+  machine(name).crash();
+  loop_.settle();
+  client("admin").forget(name);
+  machines_.erase(name);
+}
+
+std::vector<std::string> Simulation::reload(TestCluster::Configuration config) {
+  std::swap(options_.config, config);
+  try {
+    return client("admin").reload();
+  } catch (const Error&) {
+    options_.config = std::move(config);  // For the next manager.
+    throw;
+  }
+}
+
+Machine& Simulation::machine(const std::string& name) {
+  const auto found = machines_.find(name);
+  if (found == machines_.end()) throw Error{fmt::format("there is no node {}", quote(name))};
+  return found->second;
+}
+
+Client Simulation::client(const std::string& user, const std::vector<std::string>& groups,
+                          Role role) {
+  const auto token = fmt::format("{} {}", to_string(role), user);
+  tokens_[token] = {.user = user, .role = role};
+  groups_[user] = groups;
+  enrol(token);
+  Client client{std::make_unique<Connection>(make_simulated_line(shared_from_this(), token))};
+  loop_.settle();
+  return client;
+}
+
+void Simulation::dial_as_client(const Connected& connected, const Failed& failed) {
+  dial(to_clients_, clients_bearings_, connected, failed);
+}
+
+void Simulation::after(Loop::Clock::duration delay, Loop::Task task) {
+  std::erase_if(appointments_, [](const Loop::Timer& timer) { return !timer.is_pending(); });
+  appointments_.push_back(loop_.after(delay, std::move(task)));
+}
+
+}  // namespace heddle

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <list>
+#include <map>
+#include <memory>
+
+#include "runtime/base/loop/virtual_loop.hpp"
+#include "runtime/manager/manager.hpp"
+#include "runtime/sim/cluster/machine.hpp"
+#include "runtime/sim/cluster/sim_term.hpp"
+#include "runtime/sim/cluster/simulated_store.hpp"
+
+namespace heddle {
+
+/// The inside of a `TestCluster`: a manager and its machines, on one virtual loop.
+/// Its clients keep it alive, so it is made with `std::make_shared`.
+class Simulation : public std::enable_shared_from_this<Simulation> {
+ public:
+  using Machines = std::map<std::string, Machine>;
+  using Connected = std::function<void(std::shared_ptr<Link>)>;
+  using Failed = std::function<void(const Error&)>;
+
+  explicit Simulation(const TestCluster::Options& options);
+
+  VirtualLoop& loop() { return loop_; }
+  // These throw `Error` while the manager is down.
+  const Manager& manager() const { return running().manager; }
+  const Store& store() const { return running().store; }
+
+  bool has_manager() const { return running_ != nullptr; }
+  SimulatedStore& disk() { return *disk_; }
+  const SafetyChecker& witness() const { return checker_; }
+  Machines& machines() { return machines_; }
+  const std::vector<std::string>& messages() const { return messages_; }
+
+  // These settle the loop, and throw `Error` if the manager refuses.
+  /// In place of any that is running. `options` are for it and for later ones.
+  void start_manager(const std::optional<TestCluster::Options>& options);
+  void crash_manager();
+  void pause_manager(Loop::Clock::duration span);
+  void add_machine(const Machine::Setup& setup);
+  void restart(const std::string& name);
+  /// Crashes the machine, and has the manager forget it.
+  void remove_machine(const std::string& name);
+  std::vector<std::string> reload(TestCluster::Configuration config);
+
+  /// Throws `Error` if there is none of this name.
+  Machine& machine(const std::string& name);
+  Client client(const std::string& user, const std::vector<std::string>& groups = {},
+                Role role = Role::admin);
+  /// As a `Dialer` does, though it may call back at once.
+  void dial_as_client(const Connected& connected, const Failed& failed);
+  void after(Loop::Clock::duration delay, Loop::Task task);
+
+ private:
+  struct Running {
+    Running(Loop& loop, std::shared_ptr<SimTerm> term, std::shared_ptr<KeyValueStore> disk,
+            const ManagerSetup& setup)
+        : seat{std::move(term)},
+          store{loop, seat->guard(std::move(disk)), 1, setup.log},
+          manager{loop, store, setup} {}
+    Running(const Running&) = delete;
+    Running& operator=(const Running&) = delete;
+    ~Running() { seat->wake(); }
+
+    std::shared_ptr<SimTerm> seat;
+    Store store;
+    Manager manager;
+  };
+
+  Running& running() const;
+  void dial(SimLink& cable, const std::shared_ptr<Bearings>& bearings, const Connected& connected,
+            const Failed& failed);
+  /// To the manager, or to the one before it. Null if that is not there.
+  void dial_one(SimLink& cable, Running* manager, const Connected& connected,
+                const Failed& failed) const;
+  void enrol(const std::string& token);
+
+  std::vector<std::string> messages_;
+  TestCluster::Options options_;
+  VirtualLoop loop_;
+  SafetyChecker checker_{loop_};
+  std::shared_ptr<SimulatedStore> disk_ = std::make_shared<SimulatedStore>(loop_);
+  /// Those that it made for its clients and agents, which no failing disk should lock out.
+  std::map<std::string, TokenStatus> tokens_;
+  std::map<std::string, std::vector<std::string>> groups_;
+  SimLink to_clients_;
+  std::list<Loop::Timer> appointments_;
+  std::unique_ptr<Running> running_;
+  std::unique_ptr<Running> paused_;
+  Loop::Timer next_for_paused_;
+  std::int64_t epoch_ = 0;
+  std::shared_ptr<Bearings> clients_bearings_ = std::make_shared<Bearings>();
+  Machines machines_;
+  std::uint64_t agents_started_ = 0;
+};
+
+}  // namespace heddle
