@@ -33,7 +33,7 @@ class Standby {
   LeaderAnnouncer announcer_;
   std::map<std::uint64_t, Visitor> visitors_;  ///< By age.
   std::uint64_t arrivals_ = 0;
-  http::Signpost signpost_;
+  http::LeaderRedirect signpost_;
   Certificate certificate_;
   Listener listener_;
   std::optional<WebGateway> web_;

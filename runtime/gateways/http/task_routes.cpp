@@ -15,7 +15,7 @@
 namespace heddle::http {
 namespace {
 
-void list(const Backstage& backstage, Exchange& exchange) {
+void list_tasks(const Backstage& backstage, Exchange& exchange) {
   const auto& job = job_in(backstage, exchange);
   const auto states = states_in(exchange);
   std::vector<std::uint32_t> chosen;
@@ -228,7 +228,7 @@ void end_command(const Backstage& backstage, Exchange& exchange) {
 }
 
 constexpr auto task_table = std::to_array<Route>({
-    {"GET", "jobs/*/tasks", "state offset limit", list},
+    {"GET", "jobs/*/tasks", "state offset limit", list_tasks},
     {"GET", "jobs/*/tasks/*/logs", "stream file attempt from wait", read_logs},
     {"GET", "jobs/*/tasks/*/logs/files", "", list_files},
     {"POST", "jobs/*/tasks/*/commands", "", start_command},

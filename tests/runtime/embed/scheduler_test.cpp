@@ -7,6 +7,8 @@
 #include <caf/all.hpp>
 #include <catch2/catch.hpp>
 
+#include "tests/actors/thread_pool.hpp"
+
 // The embedded scheduler on CAF's thread pool, as a service has it.
 namespace heddle::embedded {
 namespace {
@@ -79,7 +81,7 @@ class Tenant {
 class Service {
  public:
   explicit Service(const std::string& toml = {}) {
-    config_.set("scheduler.max-threads", 4);
+    use_thread_pool(config_);
     system_.emplace(config_);
     scheduler_.emplace(*system_, Scheduler::Options{.toml = toml});
   }
