@@ -7,9 +7,9 @@
 
 #include "actors/interfaces.hpp"
 #include "actors/node/node_health.hpp"
-#include "actors/queue/exchange.hpp"
-#include "actors/queue/state/scheduler_node.hpp"
+#include "actors/queue/types.hpp"
 #include "protocol/model/allocation.hpp"
+#include "protocol/model/config.hpp"
 #include "protocol/wire/wire.hpp"
 
 // The manager's actors: what each accepts, and the messages themselves. A function in a message

@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "actors/queue/state/scheduler_node.hpp"
+#include "actors/queue/types.hpp"
 
 namespace heddle {
 

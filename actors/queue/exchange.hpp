@@ -132,11 +132,6 @@ struct Revised {
   std::optional<Timing> timing;
 };
 
-/// What a leaf's users have held, in unit-seconds that decay.
-struct RecentUsage {
-  std::map<std::string, Amounts> by_user;
-};
-
 /// A submission that has passed the root's checks.
 struct Applicant {
   AppId app = 0;
@@ -165,13 +160,6 @@ struct Freed {
 struct Pending {
   std::int64_t containers = 0;
   Resource amount;
-};
-
-enum class Detail : std::uint8_t { chief_reason, all };
-
-struct Explained {
-  AppId app = 0;
-  std::vector<Reason> reasons;
 };
 
 /// How a leaf stands after a change.

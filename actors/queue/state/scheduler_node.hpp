@@ -2,14 +2,12 @@
 
 #include <memory>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
 #include "actors/queue/state/node_devices.hpp"
 #include "actors/queue/state/queue_tree.hpp"
-#include "heddle/cluster.hpp"
-#include "protocol/model/allocation.hpp"
+#include "actors/queue/types.hpp"
 
 namespace heddle {
 
@@ -21,9 +19,6 @@ struct Charge {
   std::uint32_t number = 0;
   Resource size;
 };
-
-/// Also stands for a moment that is not known.
-inline constexpr TimePoint never = TimePoint::max();
 
 /// On a task that is being preempted.
 struct Mark {
@@ -68,18 +63,6 @@ struct Earmark {
   bool promised = false;  ///< By a preemption. Otherwise it is held for a gang.
   Resource size;
   std::vector<DeviceShare> devices;
-};
-
-/// How a node's actor judges it.
-struct NodeCondition {
-  NodeState state = NodeState::ready;
-  std::string reason;
-  bool open = false;      ///< To offers. A node that is ready may still be stopping stale attempts.
-  bool expected = false;  ///< Its agent has gone only just now, and may be restarting.
-  bool unhealthy = false;               ///< It is draining by itself.
-  std::string fault;                    ///< As in `NodeStatus`.
-  std::set<std::string> failing_users;  ///< Those whose jobs it keeps failing.
-  bool operator==(const NodeCondition&) const = default;
 };
 
 struct NodeBook {
