@@ -14,7 +14,7 @@
 namespace heddle {
 
 /// A node, offered to one leaf.
-struct Visit {
+struct NodeOffer {
   enum class Purpose : std::uint8_t {
     own,          ///< To requests for the node's partition.
     borrowing,    ///< To unlabelled requests, although the node has a label.
@@ -55,19 +55,19 @@ struct Proposal {
 };
 
 struct Pass {
-  Claim claim;
+  BlockedHeadroom blocked;
 };
 
 /// What a leaf does with several nodes at once, or with room that is not free yet.
 struct Plan {
   enum class Kind : std::uint8_t {
-    start,     ///< Grants, which use up the application's pledge.
-    pledge,    ///< Earmarks. A hold replaces the one before, and promises add up.
-    withdraw,  ///< Earmarks that are no longer wanted.
+    start,     ///< Grants, which use up the application's nomination.
+    nominate,  ///< Nominated slots. A hold replaces the one before, and promises add up.
+    withdraw,  ///< Nominated slots that are no longer wanted.
   };
 
   Kind kind = Kind::start;
-  Pledge::Kind pledge = Pledge::Kind::hold;
+  Nomination::Kind nomination = Nomination::Kind::hold;
   Charge charge;  ///< Of each task. The grants' numbers count up from its.
   int priority = 0;
   PartitionId asked_in = unlabelled;
@@ -81,15 +81,15 @@ struct Plan {
 /// An application's place in its leaf. Smaller goes first, and ids are in order of submission.
 using Rank = std::pair<double, AppId>;
 /// Under `least_used`, the place of all of one user's applications. Otherwise they share one.
-using Band = std::pair<double, std::uint64_t>;
-using Position = std::pair<Band, Rank>;
+using UserRank = std::pair<double, std::uint64_t>;
+using Position = std::pair<UserRank, Rank>;
 
 /// Has a leaf look over the whole cluster for the applications that offers alone do not serve.
 struct Review {
   TimePoint now;
-  AppId only = 0;  ///< If it is just that room has come free for this one's pledge.
-  // How far it has come: first through the leaf's pledges, then through its lineup.
-  AppId from_pledge = 0;
+  AppId only = 0;  ///< If it is just that room has come free for this one's nomination.
+  // How far it has come: first through the leaf's nominations, then through its lineup.
+  AppId from_nomination = 0;
   std::optional<Position> from_rank;
   Resource about_to_start;   ///< In the leaf, by ordinary offers.
   std::size_t examined = 0;  ///< Nodes, tasks and applications: what the review has cost so far.
@@ -102,10 +102,10 @@ struct Reviewed {
 };
 
 /// What a leaf tells a round of YARN's preemption. Amounts are by partition.
-struct Appetite {
+struct PendingDemand {
   std::vector<Resource> demand;  ///< What is pending, as far as users' limits allow it.
   std::vector<Resource> net;     ///< The same, less what is reserved for it.
-  std::vector<AppId> lineup;
+  std::vector<AppId> app_order;
 };
 
 /// An `Ask` that has been validated and normalised.
@@ -133,7 +133,7 @@ struct Revised {
 };
 
 /// A submission that has passed the root's checks.
-struct Applicant {
+struct NewApp {
   AppId app = 0;
   std::string user;
   int priority = 0;
@@ -168,7 +168,7 @@ struct LeafReport {
   std::vector<Pending> pending;  ///< By partition.
   std::vector<AppId> activated;
   std::vector<NodeId> unreserved;
-  Appetite appetite;
+  PendingDemand appetite;
 };
 
 }  // namespace heddle

@@ -17,7 +17,7 @@ constexpr int first_priority = 0;
 
 }  // namespace
 
-void Leaf::change(Tenant& tenant, Demand& demand, auto edit) {
+void Leaf::change(SchedulerApp& app, Demand& demand, auto edit) {
   const auto count_pending = [&](int sign) {
     pending_[demand.partition].containers += sign * demand.wanted();
     pending_[demand.partition].amount += demand.size * (sign * demand.wanted());
@@ -29,89 +29,93 @@ void Leaf::change(Tenant& tenant, Demand& demand, auto edit) {
 
   if (!demand.outstanding()) {
     demand.counters.first_declined.reset();
-    if (!tenant.outstanding()) set_asking(tenant, false);
-  } else if (!was_outstanding && tenant.user->active_applications > 0) {
-    set_asking(tenant, true);
+    if (!app.outstanding()) set_asking(app, false);
+  } else if (!was_outstanding && app.user->active_applications > 0) {
+    set_asking(app, true);
   }
-  line_up(tenant);
+  reorder(app);
 }
 
-Leaf::Answer Leaf::offer(const Visit& visit) {
+Leaf::Answer Leaf::offer(const NodeOffer& offer) {
   update_avoidance();
-  if (visit.purpose == Visit::Purpose::reservation) return offer_reserved(visit);
+  if (offer.purpose == NodeOffer::Purpose::reservation) return offer_reserved(offer);
 
-  const Judge judge{ledger_, id_, users_, visit};
-  if (judge.is_open() && !lineup_.all().empty()) remember_limit(visit.limit);
-  Claims claims{ledger_, id_, judge};
-  std::size_t vain_steps = 0;
+  const Allocator allocator{ledger_, id_, users_, offer};
+  if (allocator.is_open() && !app_order_.all().empty()) remember_limit(offer.limit);
+  BlockedApps blocked{ledger_, id_, allocator};
+  std::size_t wasted_steps = 0;
 
   // A leaf at its limit stops at the first application, wanting or not, that cannot trade.
-  const auto& line = judge.is_open() ? lineup_.wanting() : lineup_.all();
-  for (auto next = line.begin(); next != RankedLine::end() && !claims.close_leaf();
-       step(next, vain_steps, judge, claims)) {
-    auto& tenant = **next;
-    if (tenant.barred || claims.hold_back(tenant)) {
-      ++vain_steps;
+  const auto& line = allocator.is_open() ? app_order_.wanting() : app_order_.all();
+  for (auto next = line.begin(); next != RankedApps::end() && !blocked.close_leaf();
+       step(next, wasted_steps, allocator, blocked)) {
+    auto& app = **next;
+    if (app.barred || blocked.hold_back(app)) {
+      ++wasted_steps;
       continue;
     }
-    if (tenant.gang) {
-      if (auto plan = offer_to_gang(*this, tenant, judge)) return commit(std::move(*plan));
-      claim_for_gang(*this, tenant, judge, claims);
+    if (app.gang) {
+      if (auto plan = offer_to_gang(*this, app, allocator)) return commit(std::move(*plan));
+      block_for_gang(*this, app, allocator, blocked);
       continue;
     }
-    const auto verdict = judge.consider(tenant);
-    if (verdict.kind == Verdict::Kind::queue_full) break;
-    heed(verdict, tenant, judge);
-    if (verdict.proposes()) return commit(tenant, verdict, judge, visit.node);
-    if (verdict.kind == Verdict::Kind::user_limit) ++vain_steps;
-    claims.note(tenant, verdict);
+    const auto decision = allocator.consider(app);
+    if (decision.kind == Decision::Kind::queue_full) break;
+    apply_effects(decision, app, allocator);
+    if (decision.proposes()) return commit(app, decision, allocator, offer.node);
+    if (decision.kind == Decision::Kind::user_limit) ++wasted_steps;
+    blocked.note(app, decision);
   }
-  return Pass{claims.sum()};
+  return Pass{blocked.sum()};
 }
 
-void Leaf::step(RankedLine::Iterator& next, std::size_t& vain_steps, const Judge& judge,
-                const Claims& claims) {
+void Leaf::step(RankedApps::Iterator& next, std::size_t& wasted_steps, const Allocator& allocator,
+                const BlockedApps& blocked) {
   ++next;
-  if (!lineup_.is_worth_a_leap(vain_steps) || !judge.is_open() || next == RankedLine::end()) return;
-  vain_steps = 0;
-  next = lineup_.leap(next.position(), [&](const Cohorts::Traits& traits, const Tenant& member) {
-    return claims.hold_back(member) || (traits.is_plain && judge.has_full_user(member));
-  });
+  if (!app_order_.is_worth_skipping(wasted_steps) || !allocator.is_open() ||
+      next == RankedApps::end())
+    return;
+  wasted_steps = 0;
+  next = app_order_.skip(
+      next.position(), [&](const SchedulingClasses::Traits& traits, const SchedulerApp& member) {
+        return blocked.hold_back(member) || (traits.is_plain && allocator.has_full_user(member));
+      });
 }
 
-void Leaf::heed(const Verdict& verdict, Tenant& tenant, const Judge& judge) {
-  if (!judge.is_open()) remember_limit(judge.visit().limit);
-  for (const auto& [at, counters] : verdict.effects) tenant.demands[at].counters = counters;
-  if (verdict.kind == Verdict::Kind::locality_wait && judge.visit().counts) ++missed_opportunities_;
+void Leaf::apply_effects(const Decision& decision, SchedulerApp& app, const Allocator& allocator) {
+  if (!allocator.is_open()) remember_limit(allocator.offer().limit);
+  for (const auto& [at, counters] : decision.effects) app.demands[at].counters = counters;
+  if (decision.kind == Decision::Kind::locality_wait && allocator.offer().counts)
+    ++missed_opportunities_;
 }
 
-Proposal Leaf::commit(Tenant& tenant, const Verdict& verdict, const Judge& judge, NodeId node) {
-  auto& demand = tenant.demand(verdict.demand->priority);
-  const bool reserves = verdict.kind == Verdict::Kind::reserve;
+Proposal Leaf::commit(SchedulerApp& app, const Decision& decision, const Allocator& allocator,
+                      NodeId node) {
+  auto& demand = app.demand(decision.demand->priority);
+  const bool reserves = decision.kind == Decision::Kind::reserve;
   Proposal proposal{.kind = reserves ? Proposal::Kind::reserve : Proposal::Kind::grant,
-                    .refused = !judge.commits(tenant, verdict),
-                    .level = verdict.level,
-                    .access = verdict.access,
-                    .app = tenant.id,
+                    .refused = !allocator.commits(app, decision),
+                    .level = decision.level,
+                    .access = decision.access,
+                    .app = app.id,
                     .priority = demand.priority,
                     .asked_in = demand.partition,
                     .size = demand.size};
   if (proposal.refused) return proposal;
 
-  if (demand.places.empty()) proposal.movable_within = &tenant.constraints;
-  proposal.last_resort = is_last_resort(tenant);
-  if (verdict.traded) proposal.traded = verdict.traded->node;
+  if (demand.places.empty()) proposal.movable_within = &app.constraints;
+  proposal.last_resort = is_last_resort(app);
+  if (decision.traded) proposal.traded = decision.traded->node;
   if (reserves) {
-    add_reservation(tenant, demand, make_reservation(ledger_, node, demand.size, verdict.traded));
+    add_reservation(app, demand, make_reservation(ledger_, node, demand.size, decision.traded));
   }
   if (proposal.traded) {
     const auto& traded = *ledger_.node(*proposal.traded).reservation;
-    free({tenant.id, traded.partition, proposal.traded, traded.size});
+    free({app.id, traded.partition, proposal.traded, traded.size});
   }
-  proposal.number = ++tenant.last_number;
-  charge(*tenant.user, ledger_.node(node).partition, demand.size);
-  if (!reserves)
-    proposal.spare = withdraw_granted(tenant, demand, ledger_.node(node), verdict.level);
+  proposal.number = ++app.last_number;
+  charge(*app.user, ledger_.node(node).partition, demand.size);
+  if (!reserves) proposal.spare = withdraw_granted(app, demand, ledger_.node(node), decision.level);
   return proposal;
 }
 
@@ -124,252 +128,251 @@ Reviewed Leaf::review(Review review) {
 
 Plan Leaf::commit(Plan plan) {
   if (plan.kind != Plan::Kind::start) return plan;
-  auto& tenant = tenants_.at(plan.charge.app);
-  auto& demand = tenant.demand(plan.priority);
-  plan.charge.number = tenant.last_number + 1;
-  plan.last_resort = is_last_resort(tenant);
+  auto& app = apps_.at(plan.charge.app);
+  auto& demand = app.demand(plan.priority);
+  plan.charge.number = app.last_number + 1;
+  plan.last_resort = is_last_resort(app);
   for (const auto& placement : plan.placements) {
-    ++tenant.last_number;
-    charge(*tenant.user, plan.charge.partition, demand.size);
-    plan.spare = withdraw_granted(tenant, demand, ledger_.node(placement.node), plan.level);
+    ++app.last_number;
+    charge(*app.user, plan.charge.partition, demand.size);
+    plan.spare = withdraw_granted(app, demand, ledger_.node(placement.node), plan.level);
   }
   return plan;
 }
 
-Leaf::Answer Leaf::offer_reserved(const Visit& visit) {
-  const auto& node = ledger_.node(visit.node);
+Leaf::Answer Leaf::offer_reserved(const NodeOffer& offer) {
+  const auto& node = ledger_.node(offer.node);
   const auto& reservation = *node.reservation;
-  auto& tenant = tenants_.at(reservation.app);
-  auto& demand = tenant.demand(reservation.priority);
+  auto& app = apps_.at(reservation.app);
+  auto& demand = app.demand(reservation.priority);
   Proposal proposal{.kind = Proposal::Kind::drop,
-                    .app = tenant.id,
+                    .app = app.id,
                     .priority = demand.priority,
                     .number = reservation.number,
                     .asked_in = demand.partition,
                     .size = reservation.size};
   if (has_too_many_reservations(ledger_, demand) || demand.size != reservation.size ||
-      !is_still_allowed(ledger_, reservation, demand) || tenant.barred ||
+      !is_still_allowed(ledger_, reservation, demand) || app.barred ||
       !shortfall(demand.size,
-                 ledger_.queues()[id_].maximum_per_user - tenant.user->used() + demand.size)
+                 ledger_.queues()[id_].maximum_per_user - app.user->used() + demand.size)
            .is_zero()) {
-    free({tenant.id, reservation.partition, visit.node, reservation.size});
+    free({app.id, reservation.partition, offer.node, reservation.size});
     return proposal;
   }
-  if (!tenant.constraints.allows(*node.site)) return Pass{};
+  if (!app.constraints.allows(*node.site)) return Pass{};
 
-  if (visit.counts) ++demand.counters.missed;
-  const Delay delay{ledger_.config().locality, ledger_.node_count(), visit.now};
+  if (offer.counts) ++demand.counters.missed;
+  const Delay delay{ledger_.config().locality, ledger_.node_count(), offer.now};
   const auto level = delay.level(demand, demand.counters, *node.site, true);
   if (!level) return Pass{};
   proposal.access = {.reserved = true, .held = true};
-  if (!Room::open(ledger_, node, proposal.access).fits(demand.size, tenant.constraints.devices)) {
-    if (visit.counts) ++demand.renewals;
+  if (!Room::open(ledger_, node, proposal.access).fits(demand.size, app.constraints.devices)) {
+    if (offer.counts) ++demand.renewals;
     return Pass{};
   }
 
   proposal.kind = Proposal::Kind::fulfil;
   proposal.level = *level;
-  proposal.last_resort = is_last_resort(tenant);
-  remove_reservation(tenant, visit.node, reservation.partition);
-  proposal.spare = withdraw_granted(tenant, demand, node, *level);
+  proposal.last_resort = is_last_resort(app);
+  remove_reservation(app, offer.node, reservation.partition);
+  proposal.spare = withdraw_granted(app, demand, node, *level);
   return proposal;
 }
 
-std::optional<NodeId> Leaf::withdraw_granted(Tenant& tenant, Demand& demand, const NodeBook& node,
-                                             Locality level) {
-  tenant.waits_for_master = false;
-  tenant.running_memory += demand.size[lane::memory];
+std::optional<NodeId> Leaf::withdraw_granted(SchedulerApp& app, Demand& demand,
+                                             const SchedulerNode& node, Locality level) {
+  app.waits_for_master = false;
+  app.running_memory += demand.size[lane::memory];
   // A native job withdraws all the places of the task that it binds.
-  if (!tenant.native) demand.withdraw_places(*node.site, level);
+  if (!app.native) demand.withdraw_places(*node.site, level);
   if (demand.wanted() > 1 && ranks_stand_still()) {
     --demand.anywhere.count;
     --pending_[demand.partition].containers;
     pending_[demand.partition].amount -= demand.size;
   } else {
-    change(tenant, demand, [&] { --demand.anywhere.count; });
+    change(app, demand, [&] { --demand.anywhere.count; });
   }
   if (!has_too_many_reservations(ledger_, demand)) return std::nullopt;
   return demand.reservations.back().node;
 }
 
-void Leaf::add_reservation(Tenant& tenant, Demand& demand, const Demand::Reserved& reserved) {
+void Leaf::add_reservation(SchedulerApp& app, Demand& demand, const Demand::Reserved& reserved) {
   demand.reservations.push_back(reserved);
   demand.renewals = 0;
-  tenant.reserved[ledger_.node(reserved.node).partition] += reserved.size;
-  line_up(tenant);
+  app.reserved[ledger_.node(reserved.node).partition] += reserved.size;
+  reorder(app);
 }
 
-void Leaf::remove_reservation(Tenant& tenant, NodeId node, PartitionId partition) {
-  for (auto& demand : tenant.demands) {
+void Leaf::remove_reservation(SchedulerApp& app, NodeId node, PartitionId partition) {
+  for (auto& demand : app.demands) {
     const auto found = std::ranges::find(demand.reservations, node, &Demand::Reserved::node);
     if (found == demand.reservations.end()) continue;
-    tenant.reserved[partition] -= found->size;
+    app.reserved[partition] -= found->size;
     demand.reservations.erase(found);
     demand.renewals = 0;
   }
 }
 
 void Leaf::free(const Freed& freed) {
-  auto& tenant = tenants_.at(freed.app);
-  charge(*tenant.user, freed.partition, Resource{} - freed.size);
+  auto& app = apps_.at(freed.app);
+  charge(*app.user, freed.partition, Resource{} - freed.size);
   if (freed.reserved_on) {
-    remove_reservation(tenant, *freed.reserved_on, freed.partition);
+    remove_reservation(app, *freed.reserved_on, freed.partition);
   } else {
-    tenant.running_memory -= freed.size[lane::memory];
-    if (!ranks_stand_still()) line_up(tenant);
+    app.running_memory -= freed.size[lane::memory];
+    if (!ranks_stand_still()) reorder(app);
   }
 }
 
-void Leaf::admit(Applicant applicant) {
-  const auto* known = users_.find(applicant.user);
-  if (auto refusal = application_limit_reached(ledger_, id_, known, applicant.user);
-      refusal && !applicant.restored) {
+void Leaf::admit(NewApp new_app) {
+  const auto* known = users_.find(new_app.user);
+  if (auto refusal = application_limit_reached(ledger_, id_, known, new_app.user);
+      refusal && !new_app.restored) {
     throw Error{*refusal};
   }
-  auto& tenant = tenants_[applicant.app];
-  tenant.id = applicant.app;
-  tenant.user = &users_.enter(applicant.user);
-  rank(*tenant.user);
-  tenant.priority = applicant.priority;
-  tenant.native = applicant.native;
-  tenant.gang = applicant.gang;
-  tenant.timing = applicant.timing;
-  tenant.waits_for_master = applicant.has_master && applicant.held.empty();
-  tenant.constraints = std::move(applicant.constraints);
-  for (const auto& [partition, size] : applicant.held) {
-    charge(*tenant.user, partition, size);
-    tenant.running_memory += size[lane::memory];
+  auto& app = apps_[new_app.app];
+  app.id = new_app.app;
+  app.user = &users_.enter(new_app.user);
+  rank(*app.user);
+  app.priority = new_app.priority;
+  app.native = new_app.native;
+  app.gang = new_app.gang;
+  app.timing = new_app.timing;
+  app.waits_for_master = new_app.has_master && new_app.held.empty();
+  app.constraints = std::move(new_app.constraints);
+  for (const auto& [partition, size] : new_app.held) {
+    charge(*app.user, partition, size);
+    app.running_memory += size[lane::memory];
   }
 
-  if (applicant.native) {
-    tenant.demands.push_back({.partition = applicant.partition, .size = applicant.size});
-    activate(tenant);
+  if (new_app.native) {
+    app.demands.push_back({.partition = new_app.partition, .size = new_app.size});
+    activate(app);
     return;
   }
-  tenant.master = applicant.size;
-  tenant.master_partition = applicant.partition;
-  if (!applicant.held.empty()) return activate(tenant);
-  inactive_.emplace(-std::int64_t{tenant.priority}, tenant.id);
+  app.master = new_app.size;
+  app.master_partition = new_app.partition;
+  if (!new_app.held.empty()) return activate(app);
+  inactive_.emplace(-std::int64_t{app.priority}, app.id);
   if (ledger_.node_count() > 0) activate_waiting();
-  if (applicant.has_master && !applicant.asks_for_master) {
+  if (new_app.has_master && !new_app.asks_for_master) {
     const Request master{
-        first_priority, applicant.size, applicant.partition, {{std::string{anywhere}, 1}}};
-    ask(tenant.id, {&master, 1});
+        first_priority, new_app.size, new_app.partition, {{std::string{anywhere}, 1}}};
+    ask(app.id, {&master, 1});
   }
 }
 
-void Leaf::ask(AppId app, std::span<const Request> requests) {
-  auto& tenant = tenants_.at(app);
+void Leaf::ask(AppId id, std::span<const Request> requests) {
+  auto& app = apps_.at(id);
   std::vector<int> cancelled;
   for (const auto& request : requests) {
-    auto& demand = tenant.demand(request.priority);
-    change(tenant, demand, [&] { demand.replace(request); });
+    auto& demand = app.demand(request.priority);
+    change(app, demand, [&] { demand.replace(request); });
     if (std::ranges::find(request.counts, anywhere, &Ask::Count::place) != request.counts.end()) {
       cancelled.push_back(request.priority);
     }
   }
   for (const auto priority : cancelled) {
-    if (auto& demand = tenant.demand(priority); !demand.outstanding()) demand.forget_places();
+    if (auto& demand = app.demand(priority); !demand.outstanding()) demand.forget_places();
   }
 }
 
-void Leaf::adjust(AppId app, const Adjustment& adjustment) {
-  auto& tenant = tenants_.at(app);
-  auto& demand = tenant.demand(first_priority);
-  change(tenant, demand, [&] { demand.adjust(adjustment); });
+void Leaf::adjust(AppId id, const Adjustment& adjustment) {
+  auto& app = apps_.at(id);
+  auto& demand = app.demand(first_priority);
+  change(app, demand, [&] { demand.adjust(adjustment); });
   while (adjustment.tasks < 0 && std::ssize(demand.reservations) > demand.wanted())
-    give_up_reservation(tenant, demand.reservations.back().node);
+    give_up_reservation(app, demand.reservations.back().node);
   if (!adjustment.avoided) return;
 
-  tenant.avoidance.replace(*adjustment.avoided);
-  update_avoidance(tenant);
-  if (tenant.avoidance.is_empty()) {
-    avoiding_.erase(app);
+  app.avoidance.replace(*adjustment.avoided);
+  update_avoidance(app);
+  if (app.avoidance.is_empty()) {
+    avoiding_.erase(id);
   } else {
-    avoiding_.insert(app);
+    avoiding_.insert(id);
   }
-  give_up_disallowed_reservations(tenant);
+  give_up_disallowed_reservations(app);
 }
 
-void Leaf::give_up_reservation(Tenant& tenant, NodeId node) {
-  free({tenant.id, ledger_.node(node).reservation->partition, node, tenant.demands.front().size});
+void Leaf::give_up_reservation(SchedulerApp& app, NodeId node) {
+  free({app.id, ledger_.node(node).reservation->partition, node, app.demands.front().size});
   report_.unreserved.push_back(node);
 }
 
-void Leaf::give_up_disallowed_reservations(Tenant& tenant) {
-  for (const auto& reserved : std::vector{tenant.demands.front().reservations}) {
-    if (!tenant.constraints.allows(*ledger_.node(reserved.node).site))
-      give_up_reservation(tenant, reserved.node);
+void Leaf::give_up_disallowed_reservations(SchedulerApp& app) {
+  for (const auto& reserved : std::vector{app.demands.front().reservations}) {
+    if (!app.constraints.allows(*ledger_.node(reserved.node).site))
+      give_up_reservation(app, reserved.node);
   }
 }
 
-void Leaf::match_places(Tenant& tenant) {
-  tenant.avoidance.lift(tenant.constraints);
-  tenant.constraints.match(ledger_.hosts());
-  if (!tenant.native) return;
-  if (!tenant.avoidance.is_empty()) update_avoidance(tenant);
-  give_up_disallowed_reservations(tenant);
+void Leaf::match_places(SchedulerApp& app) {
+  app.avoidance.lift(app.constraints);
+  app.constraints.match(ledger_.hosts());
+  if (!app.native) return;
+  if (!app.avoidance.is_empty()) update_avoidance(app);
+  give_up_disallowed_reservations(app);
 }
 
 void Leaf::update_avoidance() {
   if (avoiding_.empty() ||
-      std::exchange(avoidance_edition_, ledger_.edition()) == ledger_.edition())
+      std::exchange(avoidance_version_, ledger_.version()) == ledger_.version())
     return;
-  for (const auto app : avoiding_) update_avoidance(tenants_.at(app));
+  for (const auto app : avoiding_) update_avoidance(apps_.at(app));
 }
 
-void Leaf::update_avoidance(Tenant& tenant) {
-  if (tenant.avoidance.apply(ledger_, need_of(tenant, tenant.demands.front()),
-                             tenant.constraints)) {
-    tenant.prospects = {};
-    tenant.last_look = {};
+void Leaf::update_avoidance(SchedulerApp& app) {
+  if (app.avoidance.apply(ledger_, need_of(app, app.demands.front()), app.constraints)) {
+    app.feasible = {};
+    app.last_look = {};
   }
 }
 
-bool Leaf::is_last_resort(Tenant& tenant) {
-  if (!tenant.native) return false;
-  update_avoidance(tenant);
-  return tenant.avoidance.is_last_resort();
+bool Leaf::is_last_resort(SchedulerApp& app) {
+  if (!app.native) return false;
+  update_avoidance(app);
+  return app.avoidance.is_last_resort();
 }
 
 void Leaf::revise(const Revised& revised) {
-  auto& tenant = tenants_.at(revised.app);
-  tenant.priority = revised.priority;
-  tenant.timing = revised.timing.value_or(tenant.timing);
-  line_up(tenant);
+  auto& app = apps_.at(revised.app);
+  app.priority = revised.priority;
+  app.timing = revised.timing.value_or(app.timing);
+  reorder(app);
 }
 
 void Leaf::learn(RecentUsage usage, TimePoint now) {
-  standings_.learn(std::move(usage));
+  fair_share_.learn(std::move(usage));
   for (auto& user : users_.all()) {
-    standings_.observe(user, now);
+    fair_share_.observe(user, now);
     rank(user);
   }
 }
 
-void Leaf::blacklist(AppId app, std::span<const std::string> add,
+void Leaf::blacklist(AppId id, std::span<const std::string> add,
                      std::span<const std::string> remove) {
-  auto& tenant = tenants_.at(app);
-  for (const auto& name : add) tenant.constraints.avoid.add(name);
-  for (const auto& name : remove) tenant.constraints.avoid.remove(name);
-  match_places(tenant);
+  auto& app = apps_.at(id);
+  for (const auto& name : add) app.constraints.avoid.add(name);
+  for (const auto& name : remove) app.constraints.avoid.remove(name);
+  match_places(app);
 }
 
-void Leaf::finish(AppId app) {
-  auto& tenant = tenants_.at(app);
-  if (std::exchange(tenant.active, false)) {
-    lineup_.remove(tenant);
-    --tenant.user->active_applications;
-    masters_[tenant.master_partition] -= tenant.master;
-    tenant.user->masters[tenant.master_partition] -= tenant.master;
+void Leaf::finish(AppId id) {
+  auto& app = apps_.at(id);
+  if (std::exchange(app.active, false)) {
+    app_order_.remove(app);
+    --app.user->active_applications;
+    masters_[app.master_partition] -= app.master;
+    app.user->masters[app.master_partition] -= app.master;
   }
-  inactive_.erase({-std::int64_t{tenant.priority}, app});
+  inactive_.erase({-std::int64_t{app.priority}, id});
   // In YARN, the application still counts as asking while its successors are activated.
   activate_waiting();
-  for (auto& demand : tenant.demands) change(tenant, demand, [&] { demand.anywhere.count = 0; });
-  users_.leave(*tenant.user);
-  avoiding_.erase(app);
-  tenants_.erase(app);
+  for (auto& demand : app.demands) change(app, demand, [&] { demand.anywhere.count = 0; });
+  users_.leave(*app.user);
+  avoiding_.erase(id);
+  apps_.erase(id);
 }
 
 void Leaf::refresh() {
@@ -377,10 +380,10 @@ void Leaf::refresh() {
   users_.refresh();
   for (auto& user : users_.all()) rank(user);
   const bool hosts_changed =
-      std::exchange(hosts_edition_, ledger_.hosts_edition()) != ledger_.hosts_edition();
-  for (auto& [id, tenant] : tenants_) {
-    if (hosts_changed && tenant.constraints.names_places()) match_places(tenant);
-    line_up(tenant);
+      std::exchange(hosts_version_, ledger_.hosts_version()) != ledger_.hosts_version();
+  for (auto& [id, app] : apps_) {
+    if (hosts_changed && app.constraints.names_places()) match_places(app);
+    reorder(app);
   }
   activate_waiting();
 }
@@ -396,10 +399,10 @@ bool Leaf::ranks_stand_still() const {
   return order == ApplicationOrder::fifo || order == ApplicationOrder::least_used;
 }
 
-void Leaf::line_up(Tenant& tenant) {
+void Leaf::reorder(SchedulerApp& app) {
   const auto& config = *ledger_.queues()[id_].config;
-  tenant.barred = tenant.native && is_above_maximum_time(config, tenant.timing);
-  if (tenant.active) lineup_.place(tenant, config.application_order);
+  app.barred = app.native && is_above_maximum_time(config, app.timing);
+  if (app.active) app_order_.place(app, config.application_order);
 }
 
 void Leaf::charge(User& user, PartitionId partition, const Resource& amount) {
@@ -410,38 +413,38 @@ void Leaf::charge(User& user, PartitionId partition, const Resource& amount) {
 }
 
 void Leaf::rank(User& user) {
-  if (standings_.decide_order()) lineup_.set_standing(user, standings_.of(user));
+  if (fair_share_.decides_order()) app_order_.set_usage(user, fair_share_.of(user));
 }
 
-void Leaf::set_asking(Tenant& tenant, bool asking) {
-  if (std::exchange(tenant.asking, asking) != asking) {
-    users_.count_asking(*tenant.user, asking ? 1 : -1);
+void Leaf::set_asking(SchedulerApp& app, bool asking) {
+  if (std::exchange(app.asking, asking) != asking) {
+    users_.count_asking(*app.user, asking ? 1 : -1);
   }
 }
 
-MasterLimits Leaf::master_limits_for(const Tenant& tenant) const {
-  return master_limits(ledger_, id_, tenant, seen_, users_.active());
+MasterLimits Leaf::master_limits_for(const SchedulerApp& app) const {
+  return master_limits(ledger_, id_, app, seen_, users_.active());
 }
 
-void Leaf::activate(Tenant& tenant) {
-  tenant.active = true;
-  ++tenant.user->active_applications;
-  masters_[tenant.master_partition] += tenant.master;
-  tenant.user->masters[tenant.master_partition] += tenant.master;
-  line_up(tenant);
-  report_.activated.push_back(tenant.id);
+void Leaf::activate(SchedulerApp& app) {
+  app.active = true;
+  ++app.user->active_applications;
+  masters_[app.master_partition] += app.master;
+  app.user->masters[app.master_partition] += app.master;
+  reorder(app);
+  report_.activated.push_back(app.id);
 }
 
 void Leaf::activate_waiting() {
   const auto& calculator = ledger_.calculator();
   for (auto entry = inactive_.begin(); entry != inactive_.end();) {
-    auto& tenant = tenants_.at(entry->second);
-    const auto limits = master_limits_for(tenant);
-    const auto& in_leaf = masters_[tenant.master_partition];
-    const auto& of_user = tenant.user->masters[tenant.master_partition];
-    if (in_leaf.is_zero() || (calculator.fits(in_leaf + tenant.master, limits.leaf) &&
-                              calculator.fits(of_user + tenant.master, limits.user))) {
-      activate(tenant);
+    auto& app = apps_.at(entry->second);
+    const auto limits = master_limits_for(app);
+    const auto& in_leaf = masters_[app.master_partition];
+    const auto& of_user = app.user->masters[app.master_partition];
+    if (in_leaf.is_zero() || (calculator.fits(in_leaf + app.master, limits.leaf) &&
+                              calculator.fits(of_user + app.master, limits.user))) {
+      activate(app);
       entry = inactive_.erase(entry);
     } else {
       ++entry;

@@ -19,14 +19,14 @@ class Leaf {
   using Answer = std::variant<Proposal, Pass, Plan>;
 
   Leaf(const Ledger& ledger, QueueId id)
-      : ledger_{ledger}, id_{id}, users_{ledger, id}, standings_{ledger, id} {}
+      : ledger_{ledger}, id_{id}, users_{ledger, id}, fair_share_{ledger, id} {}
 
-  Answer offer(const Visit& visit);
+  Answer offer(const NodeOffer& offer);
   Reviewed review(Review review);
   void free(const Freed& freed);
 
   /// Throws `Error` if the leaf or the user has too many applications.
-  void admit(Applicant applicant);
+  void admit(NewApp new_app);
   void ask(AppId app, std::span<const Request> requests);
   void adjust(AppId app, const Adjustment& adjustment);
   void revise(const Revised& revised);
@@ -41,56 +41,57 @@ class Leaf {
   const Ledger& ledger() const { return ledger_; }
   QueueId id() const { return id_; }
   const Users& users() const { return users_; }
-  const Standings& standings() const { return standings_; }
-  const Lineup& lineup() const { return lineup_; }
-  const std::map<AppId, Tenant>& tenants() const { return tenants_; }
+  const FairShare& fair_share() const { return fair_share_; }
+  const AppOrder& app_order() const { return app_order_; }
+  const std::map<AppId, SchedulerApp>& apps() const { return apps_; }
   const Resource& masters(PartitionId partition) const { return masters_[partition]; }
   std::uint64_t missed_opportunities() const { return missed_opportunities_; }
-  MasterLimits master_limits_for(const Tenant& tenant) const;
+  MasterLimits master_limits_for(const SchedulerApp& app) const;
 
  private:
-  Answer offer_reserved(const Visit& visit);
+  Answer offer_reserved(const NodeOffer& offer);
   /// To the next application, or past all that a limit has stopped.
-  void step(RankedLine::Iterator& next, std::size_t& vain_steps, const Judge& judge,
-            const Claims& claims);
-  void heed(const Verdict& verdict, Tenant& tenant, const Judge& judge);
-  Proposal commit(Tenant& tenant, const Verdict& verdict, const Judge& judge, NodeId node);
+  void step(RankedApps::Iterator& next, std::size_t& wasted_steps, const Allocator& allocator,
+            const BlockedApps& blocked);
+  void apply_effects(const Decision& decision, SchedulerApp& app, const Allocator& allocator);
+  Proposal commit(SchedulerApp& app, const Decision& decision, const Allocator& allocator,
+                  NodeId node);
   Plan commit(Plan plan);
   /// Returns where it now has a reservation too many.
-  std::optional<NodeId> withdraw_granted(Tenant& tenant, Demand& demand, const NodeBook& node,
-                                         Locality level);
-  void add_reservation(Tenant& tenant, Demand& demand, const Demand::Reserved& reserved);
-  static void remove_reservation(Tenant& tenant, NodeId node, PartitionId partition);
+  std::optional<NodeId> withdraw_granted(SchedulerApp& app, Demand& demand,
+                                         const SchedulerNode& node, Locality level);
+  void add_reservation(SchedulerApp& app, Demand& demand, const Demand::Reserved& reserved);
+  static void remove_reservation(SchedulerApp& app, NodeId node, PartitionId partition);
 
-  /// Keeps the pending amounts, the active users and the lineup in step with `edit`.
-  void change(Tenant& tenant, Demand& demand, auto edit);
+  /// Keeps the pending amounts, the active users and the order of applications in step with `edit`.
+  void change(SchedulerApp& app, Demand& demand, auto edit);
   /// Whether an application's rank is the same whatever it holds.
   bool ranks_stand_still() const;
-  void line_up(Tenant& tenant);
+  void reorder(SchedulerApp& app);
   void charge(User& user, PartitionId partition, const Resource& amount);
   void rank(User& user);
-  void set_asking(Tenant& tenant, bool asking);
-  void activate(Tenant& tenant);
+  void set_asking(SchedulerApp& app, bool asking);
+  void activate(SchedulerApp& app);
   void activate_waiting();
   void remember_limit(const Resource& limit);
   /// Matches the names in its constraints to the nodes that there are now.
-  void match_places(Tenant& tenant);
-  void give_up_reservation(Tenant& tenant, NodeId node);
-  void give_up_disallowed_reservations(Tenant& tenant);
+  void match_places(SchedulerApp& app);
+  void give_up_reservation(SchedulerApp& app, NodeId node);
+  void give_up_disallowed_reservations(SchedulerApp& app);
   void update_avoidance();
-  void update_avoidance(Tenant& tenant);
-  bool is_last_resort(Tenant& tenant);
+  void update_avoidance(SchedulerApp& app);
+  bool is_last_resort(SchedulerApp& app);
 
   const Ledger& ledger_;
   QueueId id_;
   Users users_;
-  Standings standings_;
-  std::map<AppId, Tenant> tenants_;
-  Lineup lineup_;
+  FairShare fair_share_;
+  std::map<AppId, SchedulerApp> apps_;
+  AppOrder app_order_;
   std::set<std::pair<std::int64_t, AppId>> inactive_;  ///< By negated priority, then age.
   std::set<AppId> avoiding_;  ///< Those that would rather stay off some nodes.
-  std::uint64_t avoidance_edition_ = 0;
-  std::uint64_t hosts_edition_ = 0;
+  std::uint64_t avoidance_version_ = 0;
+  std::uint64_t hosts_version_ = 0;
   ByPartition<Pending> pending_;
   ByPartition<Resource> masters_;
   Resource seen_;  ///< The last limit that it was handed, by which YARN judges masters.

@@ -61,7 +61,7 @@ Admission Queues::admit(const Submission& submission, TimePoint now) {
   const auto app = intake.admission.app;
   auto& home = leaf(intake.leaf);
   try {
-    home.admit(std::move(intake.applicant));
+    home.admit(std::move(intake.new_app));
   } catch (const Error&) {
     root_.close(app);
     throw;
@@ -97,8 +97,8 @@ void Queues::blacklist(AppId app, std::span<const std::string> add,
 
 void Queues::release(std::span<const GrantId> grants, TimePoint now) {
   for (std::size_t at = 0; at < grants.size(); ++at) {
-    if (at + 4 < grants.size()) ledger().prefetch_book(grants[at + 4].node);
-    if (at + 2 < grants.size()) ledger().prefetch_holds(grants[at + 2].node);
+    if (at + 4 < grants.size()) ledger().prefetch_node(grants[at + 4].node);
+    if (at + 2 < grants.size()) ledger().prefetch_allocations(grants[at + 2].node);
     if (const auto id = root_.release(grants[at], now)) root_.pass_on_freed(*leaves_[*id]);
   }
 }
@@ -128,7 +128,7 @@ void Queues::learn(const std::string& queue, RecentUsage usage, TimePoint now) {
 // Turns
 
 std::optional<AppId> Queues::begin_turn(NodeId node, bool counts, TimePoint now) {
-  if (!root_.vigil().keeps(node)) return play(turn_.begin(node, counts, now));
+  if (!root_.recovery().keeps(node)) return play(turn_.begin(node, counts, now));
   root_.offers().on_turn_over(node, false, false);
   return std::nullopt;
 }
@@ -137,18 +137,18 @@ std::optional<AppId> Queues::resume_turn() { return play(turn_.after(unbound_));
 
 std::optional<AppId> Queues::play(std::optional<Turn::Step> step) {
   while (step) {
-    const auto answer = leaf(step->leaf).offer(step->visit);
+    const auto answer = leaf(step->leaf).offer(step->offer);
     if (const auto* pass = std::get_if<Pass>(&answer)) {
       root_.note(*step, *pass);
       step = turn_.after(*pass);
     } else if (const auto* proposal = std::get_if<Proposal>(&answer)) {
-      if (root_.commit(step->visit, *proposal)) {
+      if (root_.commit(step->offer, *proposal)) {
         unbound_ = *proposal;
         return proposal->app;
       }
       step = turn_.after(*proposal);
     } else {
-      root_.commit(std::get<Plan>(answer), step->visit.now);
+      root_.commit(std::get<Plan>(answer), step->offer.now);
       step = turn_.after_plan();
     }
   }

@@ -13,12 +13,12 @@
 namespace heddle {
 namespace {
 
-Terms terms_of(const Applicant& applicant, const JobSpec* job) {
-  Terms terms{applicant.user, applicant.priority, applicant.gang};
-  if (job == nullptr) return terms;
-  terms.grace = job->grace;
-  terms.preemptible = job->preemptible || job->signal != 0 || job->grace;
-  return terms;
+AppInfo terms_of(const NewApp& new_app, const JobSpec* job) {
+  AppInfo info{new_app.user, new_app.priority, new_app.gang};
+  if (job == nullptr) return info;
+  info.grace = job->grace;
+  info.preemptible = job->preemptible || job->signal != 0 || job->grace;
+  return info;
 }
 
 }  // namespace
@@ -30,7 +30,7 @@ std::optional<QueueId> Root::leaf_of(AppId app) const {
 
 std::span<const AppId> Root::affordable_to_explain(std::span<const AppId> apps) const {
   std::size_t cost_of_one = 1;
-  for (const auto& node : ledger_.nodes()) cost_of_one += 1 + node.holds.size() / 8;
+  for (const auto& node : ledger_.nodes()) cost_of_one += 1 + node.allocations.size() / 8;
   return apps.first(std::min(apps.size(), 1 + limits::nodes_examined / cost_of_one));
 }
 
@@ -90,16 +90,16 @@ void Root::leave(NodeId id, bool forget) {
   if (!is_listed(id)) return;
   watch_for(id, false);
   unsettle(id);
-  for (const auto& holds = ledger_.node(id).holds; !holds.empty();)
-    revoke({id, holds.front().serial});
+  for (const auto& allocations = ledger_.node(id).allocations; !allocations.empty();)
+    revoke({id, allocations.front().serial});
   const auto host = ledger_.node(id).name();
   ledger_.leave(id, forget);
   if (forget) look_up_namesakes(host);
 }
 
 void Root::revoke(GrantId id) {
-  const auto& hold = *ledger_.find(id);
-  tell(hold.app, accounts_.at(hold.app), Revoked{id, hold.number});
+  const auto& allocation = *ledger_.find(id);
+  tell(allocation.app, accounts_.at(allocation.app), Revoked{id, allocation.number});
   release(id);
 }
 
@@ -138,18 +138,17 @@ Intake Root::open(const Submission& submission, TimePoint now) {
     ledger_.anticipate(submission.job->label, submission.job->resources);
   }
   auto intake = take_in(ledger_, submission, restored ? restored->app : last_app_ + 1);
-  const auto& applicant = intake.applicant;
-  accounts_[applicant.app] = {
-      .leaf = intake.leaf,
-      .names_hosts = intake.names_hosts,
-      .native = submission.job != nullptr,
-      .has_containers = submission.has_containers,
-      .waits_for_master = applicant.has_master && !submission.has_containers,
-      .lifetime = applicant.timing.lifetime,
-      .wishes = applicant.constraints.devices};
-  ledger_.enter(applicant.app, terms_of(applicant, submission.job.get()));
-  if (applicant.native)
-    packer_.note(applicant.size, applicant.constraints.devices, tasks_of(*submission.job));
+  const auto& new_app = intake.new_app;
+  accounts_[new_app.app] = {.leaf = intake.leaf,
+                            .names_hosts = intake.names_hosts,
+                            .native = submission.job != nullptr,
+                            .has_containers = submission.has_containers,
+                            .waits_for_master = new_app.has_master && !submission.has_containers,
+                            .lifetime = new_app.timing.lifetime,
+                            .wishes = new_app.constraints.devices};
+  ledger_.enter(new_app.app, terms_of(new_app, submission.job.get()));
+  if (new_app.native)
+    packer_.note(new_app.size, new_app.constraints.devices, tasks_of(*submission.job));
   if (restored) rebook(*restored, intake, now);
   return intake;
 }
@@ -157,19 +156,19 @@ Intake Root::open(const Submission& submission, TimePoint now) {
 // They run already, so they need not fit. Nobody knows how much of their time they have used.
 void Root::rebook(const Restored& restored, Intake& intake, TimePoint now) {
   auto& account = accounts_.at(restored.app);
-  if (intake.applicant.gang && restored.holdings.empty()) vigil_.keep_all(ledger_);
+  if (intake.new_app.gang && restored.holdings.empty()) vigil_.keep_all(ledger_);
   for (const auto& [task, node, devices, amounts, priority, age] : restored.holdings) {
     const auto size =
         account.has_containers
             ? min_each(normalise(ledger_, ledger_.kinds().book(amounts)), ledger_.node(node).total)
-            : intake.applicant.size;
+            : intake.new_app.size;
     const Charge charge{restored.app, intake.leaf, ledger_.node(node).partition, task, size};
     // Its age is by the calendar, which may have been set since.
     const auto started = now - std::clamp<std::chrono::milliseconds>(age, {}, limits::time_limit);
-    const auto& hold =
+    const auto& allocation =
         ledger_.grant({node, devices}, charge, {priority, account.is_master(priority), started});
-    intake.admission.grants[task] = {node, hold.serial};
-    intake.applicant.held.emplace_back(charge.partition, size);
+    intake.admission.grants[task] = {node, allocation.serial};
+    intake.new_app.held.emplace_back(charge.partition, size);
     ++account.holdings;
   }
 }
@@ -184,12 +183,12 @@ void Root::confirm(AppId app) {
 
 void Root::close(AppId app) {
   auto& account = accounts_.at(app);
-  drop_pledge(app);
+  drop_nomination(app);
   for (NodeId id = 0; account.holdings > 0; ++id) {
     const auto& node = ledger_.node(id);
     if (node.reservation && node.reservation->app == app) evict_reservation(id);
-    for (auto at = node.holds.size(); at-- > 0;) {
-      if (node.holds[at].app == app) release({id, node.holds[at].serial});
+    for (auto at = node.allocations.size(); at-- > 0;) {
+      if (node.allocations[at].app == app) release({id, node.allocations[at].serial});
     }
   }
   if (account.confirmed) ledger_.count_application(account.leaf, -1);
@@ -220,9 +219,9 @@ std::optional<QueueId> Root::release(GrantId id, std::optional<TimePoint> ended)
   return charge->leaf;
 }
 
-bool Root::commit(const Visit& visit, const Proposal& proposal) {
+bool Root::commit(const NodeOffer& offer, const Proposal& proposal) {
   if (proposal.refused) return false;
-  const auto node = visit.node;
+  const auto node = offer.node;
   auto& account = accounts_.at(proposal.app);
   if (proposal.traded) {
     tell(proposal.app, account, Unreserved{unreserve(*proposal.traded).number});
@@ -230,7 +229,7 @@ bool Root::commit(const Visit& visit, const Proposal& proposal) {
   }
 
   if (proposal.spare) offers_.on_change(*proposal.spare);
-  ledger_.note_claim(account.leaf, ledger_.node(node).partition, {});
+  ledger_.note_blocked(account.leaf, ledger_.node(node).partition, {});
 
   const Charge charge{proposal.app, account.leaf, ledger_.node(node).partition, proposal.number,
                       proposal.size};
@@ -244,7 +243,7 @@ bool Root::commit(const Visit& visit, const Proposal& proposal) {
         ledger_.lend_reservation(node);
       grant(std::move(placement), charge,
             {proposal.priority, proposal.asked_in, proposal.level, proposal.last_resort},
-            visit.now);
+            offer.now);
       if (gang_hold_stale_) time_gang_hold();
       return account.names_hosts;
     }
@@ -262,7 +261,7 @@ bool Root::commit(const Visit& visit, const Proposal& proposal) {
 
 Placement Root::place(NodeId offered, const Proposal& proposal, const Account& account) {
   const auto& node = ledger_.node(offered);
-  if (node.devices.slots().empty()) return {offered};
+  if (node.devices.all().empty()) return {offered};
   // Only a native job says beforehand what it wants.
   if (!account.native || account.has_containers) packer_.note(proposal.size, account.wishes, 1);
 
@@ -280,40 +279,41 @@ Placement Root::place(NodeId offered, const Proposal& proposal, const Account& a
 void Root::grant(Placement placement, const Charge& charge, const Basis& basis, TimePoint now) {
   auto& account = accounts_.at(charge.app);
   const auto node = placement.node;
-  const auto& hold = ledger_.grant(std::move(placement), charge,
-                                   {.priority = basis.priority,
-                                    .master = std::exchange(account.waits_for_master, false) ||
-                                              account.is_master(basis.priority),
-                                    .started = now,
-                                    .ends_by = account.lifetime ? now + *account.lifetime : never});
+  const auto& allocation =
+      ledger_.grant(std::move(placement), charge,
+                    {.priority = basis.priority,
+                     .master = std::exchange(account.waits_for_master, false) ||
+                               account.is_master(basis.priority),
+                     .started = now,
+                     .ends_by = account.lifetime ? now + *account.lifetime : never});
   ledger_.add_pending(account.leaf, basis.asked_in, -1, Resource{} - charge.size);
   ++account.holdings;
   const auto& failing_users = ledger_.node(node).condition.failing_users;
   tell(charge.app, account,
-       Grant{.id = {node, hold.serial},
+       Grant{.id = {node, allocation.serial},
              .number = charge.number,
              .priority = basis.priority,
              .level = basis.level,
              .site = ledger_.node(node).site,
              .size = charge.size,
-             .devices = hold.devices,
+             .devices = allocation.devices,
              .last_resort = basis.last_resort,
              .failing =
-                 !failing_users.empty() && failing_users.contains(ledger_.terms(charge.app).user)});
-  if (ledger_.pledges().empty()) return;
-  if (ledger_.pledge(charge.app) != nullptr) reviews_.on_demand();
-  if (!ledger_.node(node).earmarks.empty()) gang_hold_stale_ = true;
+                 !failing_users.empty() && failing_users.contains(ledger_.info(charge.app).user)});
+  if (ledger_.nominations().empty()) return;
+  if (ledger_.nomination(charge.app) != nullptr) reviews_.on_demand();
+  if (!ledger_.node(node).nominated.empty()) gang_hold_stale_ = true;
 }
 
 void Root::note(const Turn::Step& step, const Pass& pass) {
-  if (step.visit.purpose == Visit::Purpose::reservation) return;
-  const auto partition = ledger_.node(step.visit.node).partition;
-  // The visit for the label's own work came just before, and its claim stands.
-  if (step.visit.purpose == Visit::Purpose::borrowing && pass.claim.app == 0 &&
+  if (step.offer.purpose == NodeOffer::Purpose::reservation) return;
+  const auto partition = ledger_.node(step.offer.node).partition;
+  // The offer for the label's own work came just before, and its claim stands.
+  if (step.offer.purpose == NodeOffer::Purpose::borrowing && pass.blocked.app == 0 &&
       ledger_.share(step.leaf, partition).waiting > 0) {
     return;
   }
-  ledger_.note_claim(step.leaf, partition, pass.claim);
+  ledger_.note_blocked(step.leaf, partition, pass.blocked);
 }
 
 void Root::apply(const LeafReport& report) {
@@ -325,7 +325,7 @@ void Root::apply(const LeafReport& report) {
       offers_.on_demand();
       reviews_.on_demand();
     }
-    if (containers < share.waiting) ledger_.note_claim(report.leaf, id, {});
+    if (containers < share.waiting) ledger_.note_blocked(report.leaf, id, {});
     ledger_.add_pending(report.leaf, id, containers - share.waiting, amount - share.pending);
   }
   for (const auto app : report.activated) {
@@ -341,7 +341,7 @@ void Root::apply(const LeafReport& report) {
 Reservation Root::unreserve(NodeId node) {
   const auto reservation = ledger_.unreserve(node);
   --accounts_.at(reservation.app).holdings;
-  if (!ledger_.node(node).earmarks.empty()) {
+  if (!ledger_.node(node).nominated.empty()) {
     reviews_.on_room(node);
     time_gang_hold();
   }

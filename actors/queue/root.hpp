@@ -38,7 +38,7 @@ class Root {
   const Ledger& ledger() const { return ledger_; }
   Offers& offers() { return offers_; }
   Reviews& reviews() { return reviews_; }
-  const Vigil& vigil() const { return vigil_; }
+  const RecoveryGrace& recovery() const { return vigil_; }
   std::optional<QueueId> leaf_of(AppId app) const;
   bool has_containers(AppId app) const { return accounts_.at(app).has_containers; }
   /// As many of the first `apps` as can be explained without holding up offers for long.
@@ -69,7 +69,7 @@ class Root {
   std::optional<QueueId> release(GrantId id, std::optional<TimePoint> ended = {});
 
   /// Returns whether the application must bind this grant before the next offer.
-  bool commit(const Visit& visit, const Proposal& proposal);
+  bool commit(const NodeOffer& offer, const Proposal& proposal);
   void commit(const Plan& plan, TimePoint now);
   /// Works out when the gang's hold will be ready. That takes a look at all its nodes, so it is
   /// done once after many tasks have ended together.
@@ -131,9 +131,9 @@ class Root {
   void note_freed(const Charge& charge, std::optional<NodeId> reserved_on);
 
   void start(const Plan& plan, TimePoint now);
-  void pledge(const Plan& plan, TimePoint now);
-  void drop_pledge(AppId app);
-  /// Ends the reservation and every pledge that counts on the node as it was.
+  void nomination(const Plan& plan, TimePoint now);
+  void drop_nomination(AppId app);
+  /// Ends the reservation and every nomination that counts on the node as it was.
   void unsettle(NodeId node);
   void watch_for(NodeId node, bool expected);
   void on_room(NodeId node);
@@ -143,7 +143,7 @@ class Root {
   Offers offers_;
   Reviews reviews_;
   Notices notices_;
-  Vigil vigil_;
+  RecoveryGrace vigil_;
   Packer packer_{ledger_};
   boost::unordered_flat_map<AppId, Account> accounts_;
   std::set<AppId> naming_hosts_;

@@ -1,4 +1,4 @@
-// The part of `Root` that carries out plans: gangs, pledges and preemptions.
+// The part of `Root` that carries out plans: gangs, nominations and preemptions.
 
 #include "actors/queue/preempt/promises.hpp"
 #include "actors/queue/root.hpp"
@@ -16,11 +16,11 @@ void Root::commit(const Plan& plan, TimePoint now) {
     case Plan::Kind::start:
       start(plan, now);
       break;
-    case Plan::Kind::pledge:
-      pledge(plan, now);
+    case Plan::Kind::nominate:
+      nomination(plan, now);
       break;
     case Plan::Kind::withdraw:
-      for (const auto& placement : plan.placements) ledger_.unearmark(plan.charge.app, placement);
+      for (const auto& placement : plan.placements) ledger_.remove_slot(plan.charge.app, placement);
       break;
   }
   time_gang_hold();
@@ -30,15 +30,15 @@ void Root::commit(const Plan& plan, TimePoint now) {
 
 void Root::start(const Plan& plan, TimePoint now) {
   auto charge = plan.charge;
-  if (ledger_.terms(charge.app).gang) {
-    ledger_.drop_pledge(charge.app);
+  if (ledger_.info(charge.app).gang) {
+    ledger_.drop_nomination(charge.app);
   } else {
-    const auto& nodes = ledger_.pledge(charge.app)->nodes;
+    const auto& nodes = ledger_.nomination(charge.app)->nodes;
     const auto& placement = plan.placements.front();
     const bool as_promised = std::ranges::find(nodes, placement.node) != nodes.end();
-    ledger_.unearmark(charge.app, as_promised ? placement : Placement{nodes.back()});
+    ledger_.remove_slot(charge.app, as_promised ? placement : Placement{nodes.back()});
   }
-  ledger_.note_claim(charge.leaf, charge.partition, {});
+  ledger_.note_blocked(charge.leaf, charge.partition, {});
   for (const auto& placement : plan.placements) {
     if (ledger_.node(placement.node).reservation) ledger_.lend_reservation(placement.node);
     grant(placement, charge, {plan.priority, plan.asked_in, plan.level, plan.last_resort}, now);
@@ -50,21 +50,21 @@ void Root::start(const Plan& plan, TimePoint now) {
   if (!ledger_.marked().empty()) reviews_.on_demand();
 }
 
-void Root::pledge(const Plan& plan, TimePoint now) {
+void Root::nomination(const Plan& plan, TimePoint now) {
   const auto app = plan.charge.app;
   auto since = ledger_.last_serial();
   std::chrono::milliseconds patience = first_patience;
-  if (const auto* before = ledger_.pledge(app); before != nullptr && !before->is_promise()) {
+  if (const auto* before = ledger_.nomination(app); before != nullptr && !before->is_promise()) {
     since = before->since;
     patience = 2 * before->patience;
-    ledger_.drop_pledge(app);
+    ledger_.drop_nomination(app);
   }
   for (const auto& placement : plan.placements) {
-    ledger_.earmark(plan.pledge, plan.charge, placement);
+    ledger_.add_slot(plan.nomination, plan.charge, placement);
     reviews_.on_room(placement.node);
   }
   for (const auto victim : plan.victims) ledger_.mark(victim, Mark{app});
-  if (plan.pledge != Pledge::Kind::hold) return;
+  if (plan.nomination != Nomination::Kind::hold) return;
 
   auto& hold = ledger_.edit_gang_hold();
   hold.since = since;
@@ -73,19 +73,19 @@ void Root::pledge(const Plan& plan, TimePoint now) {
   reviews_.on_demand();
 }
 
-void Root::drop_pledge(AppId app) {
-  if (ledger_.pledge(app) == nullptr) return;
+void Root::drop_nomination(AppId app) {
+  if (ledger_.nomination(app) == nullptr) return;
   reviews_.on_demand();
-  for (const auto node : ledger_.pledge(app)->nodes) reviews_.on_room(node);
-  ledger_.drop_pledge(app);
+  for (const auto node : ledger_.nomination(app)->nodes) reviews_.on_room(node);
+  ledger_.drop_nomination(app);
   time_gang_hold();
   offers_.on_demand();
 }
 
 void Root::unsettle(NodeId node) {
   evict_reservation(node);
-  for (const auto& earmarks = ledger_.node(node).earmarks; !earmarks.empty();)
-    drop_pledge(earmarks.back().app);
+  for (const auto& nominated = ledger_.node(node).nominated; !nominated.empty();)
+    drop_nomination(nominated.back().app);
 }
 
 void Root::watch_for(NodeId node, bool expected) {
@@ -101,7 +101,7 @@ void Root::watch_for(NodeId node, bool expected) {
 }
 
 void Root::on_room(NodeId node) {
-  if (ledger_.pledges().empty()) return;
+  if (ledger_.nominations().empty()) return;
   reviews_.on_room(node);
   // Other nodes only become ready sooner, which changes nothing while this one is not.
   if (const auto* hold = ledger_.gang_hold(); hold != nullptr && hold->readies_last == node)
@@ -113,10 +113,10 @@ void Root::time_gang_hold() {
   if (ledger_.gang_hold() == nullptr) return;
   auto& hold = ledger_.edit_gang_hold();
   const bool was_known = std::exchange(hold.ready, TimePoint::min()) != never;
-  const auto outlook = Outlook::certain(ledger_);
+  const auto estimate = EndTimeEstimate::certain(ledger_);
   for (auto node = hold.nodes.begin(); node != hold.nodes.end() && hold.ready != never; ++node) {
     if (node != hold.nodes.begin() && *node == node[-1]) continue;
-    if (const auto ready = outlook.room_for_hold(ledger_.node(*node)); ready > hold.ready) {
+    if (const auto ready = estimate.room_for_hold(ledger_.node(*node)); ready > hold.ready) {
       hold.ready = ready;
       hold.readies_last = *node;
     }
@@ -147,7 +147,7 @@ bool Root::has_use_for_round() const {
 void Root::hold_round(std::span<const LeafReport> reports, TimePoint now) {
   const auto selection = select_victims(ledger_, reports);
   for (const auto node : selection.reservations) evict_reservation(node);
-  if (selection.gang_hold) drop_pledge(ledger_.gang_hold()->charge.app);
+  if (selection.gang_hold) drop_nomination(ledger_.gang_hold()->charge.app);
   announce(notices_.follow_round(ledger_, selection.tasks, selection.reason, now));
 }
 

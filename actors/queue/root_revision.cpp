@@ -10,10 +10,10 @@ namespace heddle {
 namespace {
 
 /// Zero if no other application is waiting for the node's room.
-AppId who_awaits(const NodeBook& node, AppId other_than) {
+AppId who_awaits(const SchedulerNode& node, AppId other_than) {
   if (node.reservation && node.reservation->app != other_than) return node.reservation->app;
-  for (const auto& earmark : node.earmarks) {
-    if (earmark.app != other_than) return earmark.app;
+  for (const auto& slot : node.nominated) {
+    if (slot.app != other_than) return slot.app;
   }
   return 0;
 }
@@ -22,7 +22,8 @@ AppId who_awaits(const NodeBook& node, AppId other_than) {
 void refuse_to_delay_others(const Ledger& ledger, AppId app) {
   for (const auto& node : ledger.nodes()) {
     const auto waiting = who_awaits(node, app);
-    if (waiting == 0 || std::ranges::find(node.holds, app, &Hold::app) == node.holds.end())
+    if (waiting == 0 ||
+        std::ranges::find(node.allocations, app, &Allocation::app) == node.allocations.end())
       continue;
     throw Error{
         fmt::format("job {} is waiting for {}, and counts on this job's limit there; an admin can "
@@ -35,7 +36,7 @@ void refuse_to_delay_others(const Ledger& ledger, AppId app) {
 
 Revised Root::revise(AppId app, const Revision& revision, bool privileged, TimePoint now) {
   auto& account = accounts_.at(app);
-  Revised revised{app, revision.priority.value_or(ledger_.terms(app).priority)};
+  Revised revised{app, revision.priority.value_or(ledger_.info(app).priority)};
   if (revision.time_limit) {
     auto& timing =
         revised.timing.emplace(timing_for(ledger_, account.leaf, *revision.time_limit, privileged));

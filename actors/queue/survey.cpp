@@ -31,7 +31,7 @@ QueueStatus status_of(const Queue& queue, const Kinds& kinds) {
           .pending = sum(&Share::pending)};
 }
 
-NodeStatus status_of(const NodeBook& node, const Ledger& ledger) {
+NodeStatus status_of(const SchedulerNode& node, const Ledger& ledger) {
   return {
       .name = node.name(),
       .rack = node.site->rack.name.substr(1),
@@ -40,22 +40,22 @@ NodeStatus status_of(const NodeBook& node, const Ledger& ledger) {
       .reason = node.condition.reason.empty() ? ledger.rack_ambiguity(node) : node.condition.reason,
       .total = ledger.kinds().amounts(node.total),
       .used = ledger.kinds().amounts(node.total - node.free),
-      .tasks = static_cast<std::uint32_t>(node.holds.size()),
+      .tasks = static_cast<std::uint32_t>(node.allocations.size()),
       .enforces = node.enforces,
       .address = node.site->address,
       .unhealthy = node.condition.unhealthy,
       .fault = node.condition.fault};
 }
 
-DeviceStatus status_of(const DeviceBook::Slot& slot, const NodeBook& node) {
-  const auto& report = slot.report;
+DeviceStatus status_of(const NodeDevices::Entry& device, const SchedulerNode& node) {
+  const auto& report = device.report;
   return {.node = node.name(),
           .id = report.id,
           .type = report.type,
           .model = report.model,
           .state = report.state,
           .simulated = report.simulated,
-          .allocated = static_cast<double>(slot.booked) / whole_device,
+          .allocated = static_cast<double>(device.booked) / whole_device,
           .reason = report.reason,
           .memory_mb = report.memory_mb,
           .pci_bus_id = report.pci_bus_id,
@@ -98,7 +98,7 @@ wire::ClusterStatus survey_nodes(const Ledger& ledger) {
     if (!node.site) continue;
     status.nodes.push_back(status_of(node, ledger));
     if (!node.counted) continue;
-    for (const auto& slot : node.devices.slots()) status.devices.push_back(status_of(slot, node));
+    for (const auto& device : node.devices.all()) status.devices.push_back(status_of(device, node));
   }
   std::ranges::sort(status.nodes, {}, &NodeStatus::name);
   std::ranges::stable_sort(status.devices, {}, &DeviceStatus::node);

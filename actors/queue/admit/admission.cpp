@@ -56,19 +56,19 @@ std::optional<std::string> application_limit_reached(const Ledger& ledger, Queue
   return std::nullopt;
 }
 
-MasterLimits master_limits(const Ledger& ledger, QueueId leaf, const Tenant& tenant,
+MasterLimits master_limits(const Ledger& ledger, QueueId leaf, const SchedulerApp& app,
                            const Resource& seen, std::int64_t active_users) {
   const auto& calculator = ledger.calculator();
   const auto& config = *ledger.queues()[leaf].config;
-  const auto& share = ledger.share(leaf, tenant.master_partition);
+  const auto& share = ledger.share(leaf, app.master_partition);
   const bool use_seen =
-      tenant.master_partition == unlabelled && calculator.fits(share.guarantee, seen);
+      app.master_partition == unlabelled && calculator.fits(share.guarantee, seen);
   const auto in_leaf =
       calculator.scale_up(use_seen ? seen : share.guarantee, share.master_fraction);
 
   const auto even =
       std::max(config.minimum_user_percent / 100, fdiv(1, std::max<std::int64_t>(active_users, 1)));
-  const auto entitlement = std::min(even * tenant.user->weight, 1.0F);
+  const auto entitlement = std::min(even * app.user->weight, 1.0F);
   const auto fraction = config.user_limit_factor == -1
                             ? share.master_fraction
                             : share.master_fraction * entitlement * config.user_limit_factor;

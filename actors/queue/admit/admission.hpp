@@ -19,7 +19,7 @@ struct MasterLimits {
 };
 
 /// `seen` is the limit that the leaf last had in an offer or a refresh.
-MasterLimits master_limits(const Ledger& ledger, QueueId leaf, const Tenant& tenant,
+MasterLimits master_limits(const Ledger& ledger, QueueId leaf, const SchedulerApp& app,
                            const Resource& seen, std::int64_t active_users);
 
 }  // namespace heddle

@@ -12,7 +12,7 @@
 namespace heddle {
 namespace {
 
-using Nodes = std::vector<const NodeBook*>;
+using Nodes = std::vector<const SchedulerNode*>;
 
 std::vector<std::string> sorted_names(const Places& places) {
   std::vector<std::string> names;
@@ -62,10 +62,10 @@ std::string explain_exclusion(const Ledger& ledger, const Nodes& nodes,
 std::optional<std::string> explain_model(const Nodes& nodes, const DeviceWishes& wishes) {
   std::set<std::string> models;
   for (const auto* node : nodes) {
-    for (const auto& slot : node->devices.slots()) {
-      if (slot.lane != lane::gpu) continue;
-      if (wishes.accepts_gpu(slot.model)) return std::nullopt;
-      models.insert(quote(slot.report.model));
+    for (const auto& device : node->devices.all()) {
+      if (device.lane != lane::gpu) continue;
+      if (wishes.accepts_gpu(device.model)) return std::nullopt;
+      models.insert(quote(device.report.model));
     }
   }
   if (models.empty()) return std::nullopt;
@@ -78,7 +78,7 @@ std::optional<std::string> explain_model(const Nodes& nodes, const DeviceWishes&
 std::string narrow_to_model(const Ledger& ledger, Nodes& nodes, const Need& need) {
   const auto& wishes = need.constraints.devices;
   if (need.size[lane::gpu] == 0 || wishes.gpu_model.empty()) return "";
-  const auto lacks_it = [&](const NodeBook* node) {
+  const auto lacks_it = [&](const SchedulerNode* node) {
     return capacity_for(ledger, *node, wishes)[lane::gpu] == 0;
   };
   if (std::ranges::all_of(nodes, lacks_it) || std::erase_if(nodes, lacks_it) == 0) return "";
@@ -90,7 +90,7 @@ std::string explain_size(const Ledger& ledger, Nodes nodes, const Need& need) {
   std::string open = std::ssize(nodes) < ledger.node_count() ? " that is open to it" : "";
   open.insert(0, narrow_to_model(ledger, nodes, need));
   for (Lane lane = kinds.size(); lane-- > 0;) {
-    const auto capacity = [&](const NodeBook* node) {
+    const auto capacity = [&](const SchedulerNode* node) {
       return capacity_for(ledger, *node, need.constraints.devices);
     };
     const auto* largest =
@@ -125,13 +125,13 @@ std::optional<std::string> explain_maximum(const Ledger& ledger, QueueId leaf, c
 
 }  // namespace
 
-bool serves(const Ledger& ledger, const NodeBook& node, const Need& need) {
+bool serves(const Ledger& ledger, const SchedulerNode& node, const Need& need) {
   return node.counted &&
          (node.partition == need.partition ||
           (need.partition == unlabelled && !ledger.partitions()[node.partition].exclusive));
 }
 
-bool could_hold(const Ledger& ledger, const NodeBook& node, const Need& need) {
+bool could_hold(const Ledger& ledger, const SchedulerNode& node, const Need& need) {
   return serves(ledger, node, need) && !excluded(ledger, node, need.size, need.constraints) &&
          fits_in(ledger, need.size, capacity_for(ledger, node, need.constraints.devices));
 }
@@ -162,7 +162,7 @@ std::optional<std::string> why_never_fits(const Ledger& ledger, const Need& need
   }
 
   Nodes allowed;
-  std::ranges::copy_if(nodes, std::back_inserter(allowed), [&](const NodeBook* node) {
+  std::ranges::copy_if(nodes, std::back_inserter(allowed), [&](const SchedulerNode* node) {
     return !excluded(ledger, *node, need.size, need.constraints);
   });
   if (allowed.empty()) return explain_exclusion(ledger, nodes, need.constraints);

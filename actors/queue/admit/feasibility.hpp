@@ -17,9 +17,9 @@ struct Need {
 };
 
 /// Whether the node is in the need's partition, or lends itself to it.
-bool serves(const Ledger& ledger, const NodeBook& node, const Need& need);
+bool serves(const Ledger& ledger, const SchedulerNode& node, const Need& need);
 /// Whether the node could hold it if it were empty and all its devices were healthy.
-bool could_hold(const Ledger& ledger, const NodeBook& node, const Need& need);
+bool could_hold(const Ledger& ledger, const SchedulerNode& node, const Need& need);
 /// The partitions that have enough such nodes which take offers, with healthy devices.
 std::set<PartitionId> open_partitions(const Ledger& ledger, const Need& need);
 

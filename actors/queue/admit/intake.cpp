@@ -85,7 +85,7 @@ void locate_hosts(const Ledger& ledger, const JobSpec& job, Intake& intake) {
   for (const auto& shard : job.each) distinct.insert(shard.hosts.begin(), shard.hosts.end());
   HostNames hosts;
   for (const auto host : distinct) hosts.add(std::string{host});
-  if (!intake.applicant.restored) refuse_ambiguous(ledger, hosts);
+  if (!intake.new_app.restored) refuse_ambiguous(ledger, hosts);
   intake.names_hosts = !hosts.empty();
 
   std::set<NodeId> nodes;
@@ -101,9 +101,9 @@ void check_gang(const Ledger& ledger, const JobSpec& job, const Intake& intake) 
                             intake.admission.most_running)};
   }
   if (waits_for_nodes(ledger, job)) return;
-  const auto& applicant = intake.applicant;
-  const Need need{applicant.size, applicant.partition, applicant.constraints, tasks_of(job)};
-  if (const auto why = why_gang_never_fits(ledger, intake.leaf, need, applicant.user)) {
+  const auto& new_app = intake.new_app;
+  const Need need{new_app.size, new_app.partition, new_app.constraints, tasks_of(job)};
+  if (const auto why = why_gang_never_fits(ledger, intake.leaf, need, new_app.user)) {
     throw Error{
         fmt::format("the gang {}; change the request, or queue it with --wait-for-nodes", *why)};
   }
@@ -111,9 +111,9 @@ void check_gang(const Ledger& ledger, const JobSpec& job, const Intake& intake) 
 
 void check_size(const Ledger& ledger, const JobSpec& job, const Resource& asked,
                 const Intake& intake) {
-  const auto& applicant = intake.applicant;
+  const auto& new_app = intake.new_app;
   if (!waits_for_nodes(ledger, job)) {
-    const Need need{max_each(applicant.size, asked), applicant.partition, applicant.constraints};
+    const Need need{max_each(new_app.size, asked), new_app.partition, new_app.constraints};
     auto why = why_never_fits(ledger, need);
     if (!why) why = why_above_maximum(ledger, intake.leaf, need);
     if (why) {
@@ -126,7 +126,7 @@ void check_size(const Ledger& ledger, const JobSpec& job, const Resource& asked,
 
 void check_maximum_per_user(const Ledger& ledger, const JobSpec& job, const Intake& intake) {
   const auto& queue = ledger.queues()[intake.leaf];
-  const auto at_once = intake.applicant.size * (job.gang ? tasks_of(job) : 1);
+  const auto at_once = intake.new_app.size * (job.gang ? tasks_of(job) : 1);
   for (Lane lane = 0; lane < ledger.kinds().size(); ++lane) {
     if (at_once[lane] <= queue.maximum_per_user[lane]) continue;
     throw Error{fmt::format("{} needs {}, but the maximum_per_user of queue {} is {}; ask for less",
@@ -138,7 +138,7 @@ void check_maximum_per_user(const Ledger& ledger, const JobSpec& job, const Inta
 
 void choose_container_command(const Ledger& ledger, Intake& intake) {
   intake.admission.container_command = ledger.config().container_command;
-  if (!ledger.config().container_command.empty() || intake.applicant.restored) return;
+  if (!ledger.config().container_command.empty() || intake.new_app.restored) return;
   throw Error{
       "the cluster has no container runtime for --image; an admin names one as container_command "
       "in the manager's heddle.toml"};
@@ -149,51 +149,51 @@ void size_tasks(const Ledger& ledger, const JobSpec& job, Intake& intake) {
   const auto amounts = task_amounts(job, queue);
   const auto asked = ledger.kinds().book(amounts);
   const auto& label = job.label.empty() ? queue.default_label : job.label;
-  auto& applicant = intake.applicant;
-  applicant.native = true;
-  applicant.gang = job.gang;
+  auto& new_app = intake.new_app;
+  new_app.native = true;
+  new_app.gang = job.gang;
   // A time limit runs from when the boards are programmed, however long that takes.
-  if (!job.bitstream.empty()) applicant.timing.lifetime.reset();
-  applicant.constraints = constraints_of(ledger, job);
-  if (!applicant.restored) {
-    refuse_ambiguous(ledger, applicant.constraints.require);
-    refuse_ambiguous(ledger, applicant.constraints.avoid);
+  if (!job.bitstream.empty()) new_app.timing.lifetime.reset();
+  new_app.constraints = constraints_of(ledger, job);
+  if (!new_app.restored) {
+    refuse_ambiguous(ledger, new_app.constraints.require);
+    refuse_ambiguous(ledger, new_app.constraints.avoid);
   }
-  applicant.partition = applicant.restored ? ledger.find_partition(label).value_or(unlabelled)
-                                           : partition_for(ledger, intake.leaf, label);
+  new_app.partition = new_app.restored ? ledger.find_partition(label).value_or(unlabelled)
+                                       : partition_for(ledger, intake.leaf, label);
   // Rounding up must not take a task that fits the largest node past it, unless that node is
   // below the minimum, and so is never offered.
   const bool fits_a_node = shortfall(asked, ledger.largest_node()).is_zero();
-  applicant.size = normalise(ledger, asked);
+  new_app.size = normalise(ledger, asked);
   if (fits_a_node) {
-    applicant.size =
-        min_each(applicant.size, max_each(ledger.largest_node(), ledger.calculator().minimum));
+    new_app.size =
+        min_each(new_app.size, max_each(ledger.largest_node(), ledger.calculator().minimum));
   }
 
-  if (!applicant.restored) check_size(ledger, job, asked, intake);
+  if (!new_app.restored) check_size(ledger, job, asked, intake);
 
   intake.admission.cpus = amounts.at(kind::cpus);
   intake.admission.memory_limit_mb = std::llround(amounts.at(kind::memory));
-  intake.admission.size = ledger.kinds().amounts(max_each(applicant.size, asked));
+  intake.admission.size = ledger.kinds().amounts(max_each(new_app.size, asked));
   intake.admission.most_running = most_running(ledger, job, amounts);
-  if (job.gang && !applicant.restored) check_gang(ledger, job, intake);
-  if (!applicant.restored) check_maximum_per_user(ledger, job, intake);
+  if (job.gang && !new_app.restored) check_gang(ledger, job, intake);
+  if (!new_app.restored) check_maximum_per_user(ledger, job, intake);
   if (!job.image.empty()) choose_container_command(ledger, intake);
   locate_hosts(ledger, job, intake);
 }
 
 void size_master(const Ledger& ledger, const Master& master, Intake& intake) {
-  intake.applicant.has_master = true;
-  if (intake.applicant.restored) {
-    intake.applicant.size = normalise(ledger, ledger.kinds().book(master.size));
-    intake.applicant.partition = ledger.find_partition(master.label).value_or(unlabelled);
+  intake.new_app.has_master = true;
+  if (intake.new_app.restored) {
+    intake.new_app.size = normalise(ledger, ledger.kinds().book(master.size));
+    intake.new_app.partition = ledger.find_partition(master.label).value_or(unlabelled);
     return;
   }
   Ask ask{.size = master.size, .counts = {{std::string{anywhere}, 1}}};
   if (!master.label.empty()) ask.label = master.label;
   const auto request = validate_ask(ledger, intake.leaf, std::move(ask));
-  intake.applicant.size = request.size;
-  intake.applicant.partition = request.partition;
+  intake.new_app.size = request.size;
+  intake.new_app.partition = request.partition;
 }
 
 }  // namespace
@@ -204,11 +204,11 @@ Intake take_in(const Ledger& ledger, const Submission& submission, AppId app) {
   const auto priority = priority_for(ledger.config(), queue, submission);
   const auto timing = timing_for(ledger, leaf, submission);
   Intake intake{.leaf = leaf,
-                .applicant = {.app = app,
-                              .user = submission.user,
-                              .priority = priority,
-                              .timing = timing,
-                              .restored = !is_judged(submission)},
+                .new_app = {.app = app,
+                            .user = submission.user,
+                            .priority = priority,
+                            .timing = timing,
+                            .restored = !is_judged(submission)},
                 .admission = {.app = app,
                               .queue = queue.path,
                               .priority = priority,
@@ -216,15 +216,15 @@ Intake take_in(const Ledger& ledger, const Submission& submission, AppId app) {
                               .kill_grace = ledger.config().kill_grace,
                               .grace = ledger.config().preemption.grace,
                               .time_limit = timing.limit}};
-  intake.applicant.asks_for_master = submission.has_containers;
+  intake.new_app.asks_for_master = submission.has_containers;
   // A container's time runs from when its master starts it.
-  if (submission.has_containers) intake.applicant.timing.lifetime.reset();
+  if (submission.has_containers) intake.new_app.timing.lifetime.reset();
   if (submission.job && !submission.has_containers) {
     size_tasks(ledger, *submission.job, intake);
   } else if (submission.master) {
     size_master(ledger, *submission.master, intake);
   } else {
-    intake.applicant.size = ledger.calculator().minimum;
+    intake.new_app.size = ledger.calculator().minimum;
   }
   return intake;
 }

@@ -8,7 +8,7 @@ namespace heddle {
 /// A submission that the root accepts, if the leaf does too.
 struct Intake {
   QueueId leaf = 0;
-  Applicant applicant;
+  NewApp new_app;
   Admission admission;
   bool names_hosts = false;
 };

@@ -6,142 +6,142 @@
 
 namespace heddle {
 
-using Kind = Verdict::Kind;
+using Kind = Decision::Kind;
 
 constexpr Resource no_excess{};
 
-Judge::Judge(const Ledger& ledger, QueueId leaf, const Users& users, const Visit& visit)
+Allocator::Allocator(const Ledger& ledger, QueueId leaf, const Users& users, const NodeOffer& offer)
     : ledger_{ledger},
       leaf_{leaf},
       users_{users},
-      visit_{visit},
-      node_{ledger.node(visit.node)},
-      borrowing_{visit.purpose == Visit::Purpose::borrowing},
+      offer_{offer},
+      node_{ledger.node(offer.node)},
+      borrowing_{offer.purpose == NodeOffer::Purpose::borrowing},
       looking_{ledger.config().reservations_keep_looking},
       has_user_maximum_{!ledger.queues()[leaf].config->maximum_per_user.empty()},
       headroom_{ledger, node_.partition, borrowing_},
-      gate_{headroom_.gate(leaf, visit.limit)},
+      gate_{headroom_.gate(leaf, offer.limit)},
       open_{headroom_.passes(gate_, {})},
-      delay_{ledger.config().locality, ledger.node_count(), visit.now} {}
+      delay_{ledger.config().locality, ledger.node_count(), offer.now} {}
 
-Verdict Judge::consider(const Tenant& tenant) const {
-  Verdict verdict;
-  if (!open_ && !headroom_.passes(gate_, tenant.reserved[unlabelled])) {
-    verdict.kind = Kind::queue_full;
-  } else if (!users_.is_over_limit(*tenant.user, node_.partition, borrowing_)) {
-    consider_demands(tenant, no_excess, verdict);
-  } else if (const auto excess = user_excess(tenant)) {
-    consider_demands(tenant, *excess, verdict);
+Decision Allocator::consider(const SchedulerApp& app) const {
+  Decision decision;
+  if (!open_ && !headroom_.passes(gate_, app.reserved[unlabelled])) {
+    decision.kind = Kind::queue_full;
+  } else if (!users_.is_over_limit(*app.user, node_.partition, borrowing_)) {
+    consider_demands(app, no_excess, decision);
+  } else if (const auto excess = user_excess(app)) {
+    consider_demands(app, *excess, decision);
   } else {
-    verdict.kind = Kind::user_limit;
+    decision.kind = Kind::user_limit;
   }
-  return verdict;
+  return decision;
 }
 
-bool Judge::has_full_user(const Tenant& tenant) const {
-  return users_.is_over_limit(*tenant.user, node_.partition, borrowing_) && !user_excess(tenant);
+bool Allocator::has_full_user(const SchedulerApp& app) const {
+  return users_.is_over_limit(*app.user, node_.partition, borrowing_) && !user_excess(app);
 }
 
-void Judge::consider_demands(const Tenant& tenant, const Resource& excess, Verdict& verdict) const {
-  for (const auto& demand : tenant.demands) {
-    if (demand.outstanding() && !consider_within_maximum(tenant, demand, excess, verdict)) break;
+void Allocator::consider_demands(const SchedulerApp& app, const Resource& excess,
+                                 Decision& decision) const {
+  for (const auto& demand : app.demands) {
+    if (demand.outstanding() && !consider_within_maximum(app, demand, excess, decision)) break;
   }
 }
 
-bool Judge::consider_within_maximum(const Tenant& tenant, const Demand& demand,
-                                    const Resource& excess, Verdict& verdict) const {
-  if (borrowing_ && tenant.waits_for_master) return false;
+bool Allocator::consider_within_maximum(const SchedulerApp& app, const Demand& demand,
+                                        const Resource& excess, Decision& decision) const {
+  if (borrowing_ && app.waits_for_master) return false;
   if (demand.partition != (borrowing_ ? unlabelled : node_.partition)) return true;
 
-  verdict.demand = &demand;
-  if (!has_user_maximum_) return consider(tenant, demand, excess, verdict);
-  const auto above = users_.above_maximum(*tenant.user, demand.size);
+  decision.demand = &demand;
+  if (!has_user_maximum_) return consider(app, demand, excess, decision);
+  const auto above = users_.above_maximum(*app.user, demand.size);
   // One of its own reservations may make way.
-  if (shortfall(above, looking_ ? tenant.reserved[node_.partition] : Resource{}).is_zero()) {
-    return consider(tenant, demand, max_each(excess, above), verdict);
+  if (shortfall(above, looking_ ? app.reserved[node_.partition] : Resource{}).is_zero()) {
+    return consider(app, demand, max_each(excess, above), decision);
   }
-  verdict.kind = Kind::user_maximum;
+  decision.kind = Kind::user_maximum;
   return false;
 }
 
-std::optional<Resource> Judge::user_limit(const User& user) const {
+std::optional<Resource> Allocator::user_limit(const User& user) const {
   const auto& base = users_.base_limit(node_.partition, borrowing_);
   return base ? std::optional{users_.limit(*base, user)} : std::nullopt;
 }
 
-std::optional<Resource> Judge::user_excess(const Tenant& tenant) const {
-  const User& user = *tenant.user;
+std::optional<Resource> Allocator::user_excess(const SchedulerApp& app) const {
+  const User& user = *app.user;
 
   if (!looking_) return std::nullopt;
 
   // YARN looks at the unlabelled partition here, whatever the node's label.
   const auto partition = ledger_.follows_yarn() ? unlabelled : node_.partition;
-  const auto running = user.usage[partition].used - tenant.reserved[partition];
+  const auto running = user.usage[partition].used - app.reserved[partition];
   const auto limit = user_limit(user).value();
   if (ledger_.calculator().less(limit, running)) return std::nullopt;
   return user.usage[node_.partition].used - limit;
 }
 
-bool Judge::consider(const Tenant& tenant, const Demand& demand, const Resource& excess,
-                     Verdict& verdict) const {
+bool Allocator::consider(const SchedulerApp& app, const Demand& demand, const Resource& excess,
+                         Decision& decision) const {
   if (!looking_ && !wants_more(ledger_, leaf_, demand)) {
-    verdict.kind = Kind::has_reservations;
+    decision.kind = Kind::has_reservations;
     return true;
   }
   if (!headroom_.fits(demand.size, gate_.headroom) &&
-      !(looking_ &&
-        headroom_.fits(demand.size, gate_.headroom + tenant.reserved[node_.partition]))) {
-    verdict.kind = Kind::no_headroom;
+      !(looking_ && headroom_.fits(demand.size, gate_.headroom + app.reserved[node_.partition]))) {
+    decision.kind = Kind::no_headroom;
     return false;
   }
 
   auto& counters =
-      verdict.effects.emplace_back(&demand - tenant.demands.data(), demand.counters).second;
-  if (demand.partition == unlabelled && visit_.counts) ++counters.borrowing_offers;
+      decision.effects.emplace_back(&demand - app.demands.data(), demand.counters).second;
+  if (demand.partition == unlabelled && offer_.counts) ++counters.borrowing_offers;
   if (borrowing_ && counters.borrowing_offers < ledger_.node_count()) {
-    verdict.kind = Kind::borrowing_wait;
+    decision.kind = Kind::borrowing_wait;
     return false;
   }
-  if (excluded(ledger_, node_, demand.size, tenant.constraints)) {
-    verdict.kind = Kind::excluded;
+  if (excluded(ledger_, node_, demand.size, app.constraints)) {
+    decision.kind = Kind::excluded;
     return false;
   }
-  return weigh_node(tenant, demand, excess, counters, verdict);
+  return weigh_node(app, demand, excess, counters, decision);
 }
 
-bool Judge::weigh_node(const Tenant& tenant, const Demand& demand, const Resource& excess,
-                       Demand::Counters& counters, Verdict& verdict) const {
-  if (visit_.counts) ++counters.missed;
+bool Allocator::weigh_node(const SchedulerApp& app, const Demand& demand, const Resource& excess,
+                           Demand::Counters& counters, Decision& decision) const {
+  if (offer_.counts) ++counters.missed;
   if (const auto level = delay_.level(demand, counters, *node_.site)) {
-    verdict.level = *level;
-    try_node(tenant, demand, excess, verdict);
+    decision.level = *level;
+    try_node(app, demand, excess, decision);
   } else {
-    verdict.kind = Kind::locality_wait;
-    if (!counters.first_declined) counters.first_declined = visit_.now;
+    decision.kind = Kind::locality_wait;
+    if (!counters.first_declined) counters.first_declined = offer_.now;
   }
 
-  if (verdict.proposes() &&
-      loaded_board_is_free_elsewhere(ledger_, node_, demand.size, tenant.constraints)) {
-    verdict.kind = Kind::locality_wait;
+  if (decision.proposes() &&
+      loaded_board_is_free_elsewhere(ledger_, node_, demand.size, app.constraints)) {
+    decision.kind = Kind::locality_wait;
     return false;
   }
-  if (verdict.proposes()) {
-    counters = delay_.after_proposal(counters, verdict.level);
+  if (decision.proposes()) {
+    counters = delay_.after_proposal(counters, decision.level);
     if (node_.partition == unlabelled) counters.borrowing_offers = 0;
     return false;
   }
   if (!Delay::is_strict(demand, *node_.site)) return false;
   counters.missed = demand.counters.missed;
-  if (verdict.kind == Kind::locality_wait) verdict.kind = Kind::excluded;
+  if (decision.kind == Kind::locality_wait) decision.kind = Kind::excluded;
   return true;
 }
 
-void Judge::try_node(const Tenant& tenant, const Demand& demand, const Resource& excess,
-                     Verdict& verdict) const {
+void Allocator::try_node(const SchedulerApp& app, const Demand& demand, const Resource& excess,
+                         Decision& decision) const {
   const auto& calculator = ledger_.calculator();
-  const auto& wishes = tenant.constraints.devices;
+  const auto& wishes = app.constraints.devices;
   const auto& size = demand.size;
-  verdict.kind = Kind::no_room;
+  decision.kind = Kind::no_room;
   if (!fits_in(ledger_, size, node_.total)) return;
 
   const auto need = ledger_.follows_yarn() ? calculator.greater(size - gate_.headroom, excess)
@@ -149,52 +149,52 @@ void Judge::try_node(const Tenant& tenant, const Demand& demand, const Resource&
   const bool is_short = looking_ && calculator.any_positive(need);
   const bool wants = wants_more(ledger_, leaf_, demand);
 
-  if (has_room_for(tenant, size, verdict.access)) {
+  if (has_room_for(app, size, decision.access)) {
     const bool must_trade = is_short || (looking_ && !wants);
-    if (must_trade) verdict.traded = reservation_to_trade(ledger_, demand, is_short ? need : size);
-    verdict.kind = must_trade && !verdict.traded ? Kind::has_reservations : Kind::grant;
+    if (must_trade) decision.traded = reservation_to_trade(ledger_, demand, is_short ? need : size);
+    decision.kind = must_trade && !decision.traded ? Kind::has_reservations : Kind::grant;
   } else if (worth_reserving(ledger_, node_, size, wishes)) {
     if (wants && !is_short) {
-      verdict.kind = Kind::reserve;
+      decision.kind = Kind::reserve;
     } else if (outruns_reservation(ledger_, node_, demand, wishes)) {
-      hedge(tenant, demand, is_short, verdict);
+      reserve_spare(app, demand, is_short, decision);
     }
   }
 }
 
-bool Judge::has_room_for(const Tenant& tenant, const Resource& size, Access& access) const {
-  const auto& wishes = tenant.constraints.devices;
+bool Allocator::has_room_for(const SchedulerApp& app, const Resource& size, Access& access) const {
+  const auto& wishes = app.constraints.devices;
   if (Room::open(ledger_, node_).fits(size, wishes)) return true;
-  if (!tenant.timing.lifetime || !fits_in(ledger_, size, node_.free)) return false;
-  access = access_for(ledger_, node_, tenant.timing.lifetime, visit_.now);
+  if (!app.timing.lifetime || !fits_in(ledger_, size, node_.free)) return false;
+  access = access_for(ledger_, node_, app.timing.lifetime, offer_.now);
   return Room::open(ledger_, node_, access).fits(size, wishes);
 }
 
-void Judge::hedge(const Tenant& tenant, const Demand& demand, bool is_short,
-                  Verdict& verdict) const {
+void Allocator::reserve_spare(const SchedulerApp& app, const Demand& demand, bool is_short,
+                              Decision& decision) const {
   const auto& newest = demand.reservations.back();
   const bool has_spare = std::ssize(demand.reservations) > demand.wanted();
-  const bool within_limits = !is_short && commits(tenant, verdict);
-  if (has_spare || !within_limits) verdict.traded = &newest;
+  const bool within_limits = !is_short && commits(app, decision);
+  if (has_spare || !within_limits) decision.traded = &newest;
   const bool makes_headroom = ledger_.node(newest.node).partition == node_.partition;
-  if (within_limits || (makes_headroom && commits(tenant, verdict))) {
-    verdict.kind = Kind::reserve;
+  if (within_limits || (makes_headroom && commits(app, decision))) {
+    decision.kind = Kind::reserve;
   } else {
-    verdict.traded = nullptr;
+    decision.traded = nullptr;
   }
 }
 
-bool Judge::commits(const Tenant& tenant, const Verdict& verdict) const {
-  const auto traded = verdict.traded ? verdict.traded->size : Resource{};
-  const User& user = *tenant.user;
+bool Allocator::commits(const SchedulerApp& app, const Decision& decision) const {
+  const auto traded = decision.traded ? decision.traded->size : Resource{};
+  const User& user = *app.user;
   if (users_.is_over_limit(user, node_.partition, borrowing_) &&
       ledger_.calculator().less(user_limit(user).value(),
                                 user.usage[node_.partition].used - traded)) {
     return false;
   }
-  if (has_user_maximum_ && !users_.above_maximum(user, verdict.demand->size - traded).is_zero())
+  if (has_user_maximum_ && !users_.above_maximum(user, decision.demand->size - traded).is_zero())
     return false;
-  return headroom_.admits(leaf_, verdict.demand->size, traded);
+  return headroom_.admits(leaf_, decision.demand->size, traded);
 }
 
 }  // namespace heddle

@@ -7,84 +7,84 @@ namespace heddle {
 namespace {
 
 /// Large applications count as smaller, so that a stream of small ones cannot starve them.
-double size_weighted_memory(const Tenant& tenant) {
-  if (tenant.running_memory == 0) return 0;
-  auto demanded = tenant.running_memory;
-  for (const auto& demand : tenant.demands) demanded += demand.wanted() * demand.size[lane::memory];
-  return static_cast<double>(tenant.running_memory) /
+double size_weighted_memory(const SchedulerApp& app) {
+  if (app.running_memory == 0) return 0;
+  auto demanded = app.running_memory;
+  for (const auto& demand : app.demands) demanded += demand.wanted() * demand.size[lane::memory];
+  return static_cast<double>(app.running_memory) /
          (std::log1p(static_cast<double>(demanded)) / std::numbers::ln2);
 }
 
-Rank rank_of(const Tenant& tenant, ApplicationOrder order) {
+Rank rank_of(const SchedulerApp& app, ApplicationOrder order) {
   if (order == ApplicationOrder::fifo || order == ApplicationOrder::least_used)
-    return {-static_cast<double>(tenant.priority), tenant.id};
-  if (order == ApplicationOrder::fair)
-    return {static_cast<double>(tenant.running_memory), tenant.id};
-  return {size_weighted_memory(tenant), tenant.id};
+    return {-static_cast<double>(app.priority), app.id};
+  if (order == ApplicationOrder::fair) return {static_cast<double>(app.running_memory), app.id};
+  return {size_weighted_memory(app), app.id};
 }
 
 }  // namespace
 
-RankedLine::Iterator RankedLine::after(const Position& position) const {
-  const auto& [band, rank] = position;
-  const auto row = rows_.lower_bound(band);
+RankedApps::Iterator RankedApps::after(const Position& position) const {
+  const auto& [user_rank, rank] = position;
+  const auto row = rows_.lower_bound(user_rank);
   if (row == rows_.end()) return past_last();
   return {row, rows_.end(),
-          row->first == band ? row->second.upper_bound(rank) : row->second.begin()};
+          row->first == user_rank ? row->second.upper_bound(rank) : row->second.begin()};
 }
 
-RankedLine::Iterator RankedLine::at(const Position& position) const {
+RankedApps::Iterator RankedApps::at(const Position& position) const {
   const auto row = rows_.find(position.first);
   return {row, rows_.end(), row->second.find(position.second)};
 }
 
-RankedLine::Iterator RankedLine::past_last() const {
+RankedApps::Iterator RankedApps::past_last() const {
   return {std::prev(rows_.end()), rows_.end(), rows_.rbegin()->second.end()};
 }
 
-void RankedLine::add(Tenant& tenant) { rows_[tenant.band()].try_emplace(tenant.rank, &tenant); }
+void RankedApps::add(SchedulerApp& app) { rows_[app.user_rank()].try_emplace(app.rank, &app); }
 
-void RankedLine::remove(const Tenant& tenant) {
-  const auto row = rows_.find(tenant.band());
+void RankedApps::remove(const SchedulerApp& app) {
+  const auto row = rows_.find(app.user_rank());
   if (row == rows_.end()) return;
-  row->second.erase(tenant.rank);
-  if (tenant.banded && row->second.empty()) rows_.erase(row);
+  row->second.erase(app.rank);
+  if (app.ranked_by_user && row->second.empty()) rows_.erase(row);
 }
 
-void RankedLine::move(const Band& from, const Band& to) {
+void RankedApps::move(const UserRank& from, const UserRank& to) {
   auto row = rows_.extract(from);
   if (!row) return;
   row.key() = to;
   rows_.insert(std::move(row));
 }
 
-void Lineup::place(Tenant& tenant, ApplicationOrder order) {
-  const bool banded = order == ApplicationOrder::least_used;
-  if (const auto rank = rank_of(tenant, order); rank != tenant.rank || banded != tenant.banded) {
-    remove(tenant);
-    tenant.rank = rank;
-    tenant.banded = banded;
-    all_.add(tenant);
+void AppOrder::place(SchedulerApp& app, ApplicationOrder order) {
+  const bool ranked_by_user = order == ApplicationOrder::least_used;
+  if (const auto rank = rank_of(app, order);
+      rank != app.rank || ranked_by_user != app.ranked_by_user) {
+    remove(app);
+    app.rank = rank;
+    app.ranked_by_user = ranked_by_user;
+    all_.add(app);
   }
-  if (tenant.outstanding() && !tenant.barred) {
-    wanting_.add(tenant);
-    if (cohorts_.size() > 0) cohorts_.place(tenant);
+  if (app.outstanding() && !app.barred) {
+    wanting_.add(app);
+    if (classes_.size() > 0) classes_.place(app);
   } else {
-    wanting_.remove(tenant);
-    if (cohorts_.size() > 0) cohorts_.remove(tenant);
+    wanting_.remove(app);
+    if (classes_.size() > 0) classes_.remove(app);
   }
 }
 
-void Lineup::remove(const Tenant& tenant) {
-  all_.remove(tenant);
-  wanting_.remove(tenant);
-  if (cohorts_.size() > 0) cohorts_.remove(tenant);
+void AppOrder::remove(const SchedulerApp& app) {
+  all_.remove(app);
+  wanting_.remove(app);
+  if (classes_.size() > 0) classes_.remove(app);
 }
 
-void Lineup::set_standing(User& user, double standing) {
-  const auto before = std::exchange(user.band, {standing, user.band.second});
-  all_.move(before, user.band);
-  wanting_.move(before, user.band);
+void AppOrder::set_usage(User& user, double standing) {
+  const auto before = std::exchange(user.user_rank, {standing, user.user_rank.second});
+  all_.move(before, user.user_rank);
+  wanting_.move(before, user.user_rank);
 }
 
 }  // namespace heddle

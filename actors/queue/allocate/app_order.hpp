@@ -7,9 +7,9 @@
 namespace heddle {
 
 /// Applications by band, and within each by rank. So all of a user's can move at the cost of one.
-class RankedLine {
-  using Row = std::map<Rank, Tenant*>;
-  using Rows = std::map<Band, Row>;
+class RankedApps {
+  using Row = std::map<Rank, SchedulerApp*>;
+  using Rows = std::map<UserRank, Row>;
 
  public:
   class Iterator {
@@ -19,7 +19,7 @@ class RankedLine {
       skip_ends_of_rows();
     }
 
-    Tenant* operator*() const { return entry_->second; }
+    SchedulerApp* operator*() const { return entry_->second; }
     Position position() const { return {row_->first, entry_->first}; }
     Iterator& operator++() {
       ++entry_;
@@ -49,47 +49,47 @@ class RankedLine {
   Iterator past_last() const;
   bool empty() const { return begin() == end(); }
 
-  void add(Tenant& tenant);
-  void remove(const Tenant& tenant);
-  void move(const Band& from, const Band& to);
+  void add(SchedulerApp& app);
+  void remove(const SchedulerApp& app);
+  void move(const UserRank& from, const UserRank& to);
 
  private:
   /// The common band is always there, even if it is empty, and users' only if they are not.
-  Rows rows_{{Band{}, Row{}}};
+  Rows rows_{{UserRank{}, Row{}}};
 };
 
 /// The order in which a leaf's active applications get offers.
-class Lineup {
+class AppOrder {
  public:
-  const RankedLine& all() const { return all_; }
+  const RankedApps& all() const { return all_; }
   /// Those with something outstanding, so that an offer need not step over the satisfied.
-  const RankedLine& wanting() const { return wanting_; }
+  const RankedApps& wanting() const { return wanting_; }
 
   /// Adds an active application, or moves it after a change to what it has or wants.
-  void place(Tenant& tenant, ApplicationOrder order);
-  void remove(const Tenant& tenant);
+  void place(SchedulerApp& app, ApplicationOrder order);
+  void remove(const SchedulerApp& app);
   /// Moves all of the user's applications. Smaller goes first.
-  void set_standing(User& user, double standing);
+  void set_usage(User& user, double standing);
 
-  /// A leap looks at every cohort, so it pays after as many steps that a limit has made vain.
-  bool is_worth_a_leap(std::size_t vain_steps) const {
-    return vain_steps >= std::max(fewest_steps_before_leap, cohorts_.size());
+  /// A leap looks at every class, so it pays after as many steps that a limit has made vain.
+  bool is_worth_skipping(std::size_t wasted_steps) const {
+    return wasted_steps >= std::max(fewest_steps_before_skip, classes_.size());
   }
-  /// The first of the wanting, from here on, whose cohort is not stopped.
-  RankedLine::Iterator leap(const Position& from, auto is_stopped) {
-    if (cohorts_.size() == 0) {
-      for (auto* tenant : wanting_) cohorts_.place(*tenant);
+  /// The first of the wanting, from here on, whose class is not stopped.
+  RankedApps::Iterator skip(const Position& from, auto is_stopped) {
+    if (classes_.size() == 0) {
+      for (auto* app : wanting_) classes_.place(*app);
     }
-    const auto landing = cohorts_.first_from(from, is_stopped);
+    const auto landing = classes_.first_from(from, is_stopped);
     return landing ? wanting_.at(*landing) : wanting_.past_last();
   }
 
  private:
-  static constexpr std::size_t fewest_steps_before_leap = 6;
+  static constexpr std::size_t fewest_steps_before_skip = 6;
 
-  RankedLine all_;
-  RankedLine wanting_;
-  Cohorts cohorts_;  ///< All of the wanting, or none until a leap needs them.
+  RankedApps all_;
+  RankedApps wanting_;
+  SchedulingClasses classes_;  ///< All of the wanting, or none until a leap needs them.
 };
 
 }  // namespace heddle

@@ -3,64 +3,64 @@
 namespace heddle {
 namespace {
 
-bool wants_any_of(const Tenant& tenant, const Resource& kinds) {
-  return std::ranges::any_of(tenant.demands, [&](const Demand& demand) {
+bool wants_any_of(const SchedulerApp& app, const Resource& kinds) {
+  return std::ranges::any_of(app.demands, [&](const Demand& demand) {
     return demand.outstanding() && !min_each(demand.size, kinds).is_zero();
   });
 }
 
 }  // namespace
 
-bool has_prospects(const Ledger& ledger, const Tenant& tenant, const Demand& demand,
-                   PartitionId partition) {
-  auto& prospects = tenant.prospects;
-  if (prospects.edition != ledger.edition()) {
-    prospects = {ledger.edition(), open_partitions(ledger, need_of(tenant, demand))};
+bool is_feasible(const Ledger& ledger, const SchedulerApp& app, const Demand& demand,
+                 PartitionId partition) {
+  auto& feasible = app.feasible;
+  if (feasible.version != ledger.version()) {
+    feasible = {ledger.version(), open_partitions(ledger, need_of(app, demand))};
   }
-  return prospects.partitions.contains(partition);
+  return feasible.partitions.contains(partition);
 }
 
-void Claims::add(const Tenant& tenant, const Demand& demand) {
-  if (!could_use_headroom(tenant, demand)) return;
-  const auto& headroom = judge_.gate().headroom;
-  const auto size = demand.size * tenant.at_once(demand);
-  const auto withheld = judge_.headroom().withholds(size, headroom);
-  if (!lacking_) sum_ = {.app = tenant.id, .size = size, .withheld = withheld};
+void BlockedApps::add(const SchedulerApp& app, const Demand& demand) {
+  if (!could_use_headroom(app, demand)) return;
+  const auto& headroom = allocator_.gate().headroom;
+  const auto size = demand.size * app.at_once(demand);
+  const auto withheld = allocator_.headroom().withholds(size, headroom);
+  if (!lacking_) sum_ = {.app = app.id, .size = size, .withheld = withheld};
   sum_.withheld = max_each(sum_.withheld, withheld);
   lacking_ = lacking_.value_or(Resource{}) + shortfall(size, headroom);
 }
 
-void Claims::add_user(const Tenant& tenant, const Demand& demand) {
-  add_for_user(tenant, demand, Resource::filled(1));
+void BlockedApps::add_user(const SchedulerApp& app, const Demand& demand) {
+  add_for_user(app, demand, Resource::filled(1));
 }
 
-void Claims::add_within_maximum(const Tenant& tenant, const Demand& demand) {
-  const auto size = demand.size * tenant.at_once(demand);
+void BlockedApps::add_within_maximum(const SchedulerApp& app, const Demand& demand) {
+  const auto size = demand.size * app.at_once(demand);
   const auto& maximum = ledger_.queues()[leaf_].maximum_per_user;
-  const auto lacking = shortfall(size, maximum - tenant.user->used());
-  if (!lacking.is_zero() && shortfall(size, maximum).is_zero())
-    add_for_user(tenant, demand, lacking);
+  const auto lacking = shortfall(size, maximum - app.user->used());
+  if (!lacking.is_zero() && shortfall(size, maximum).is_zero()) add_for_user(app, demand, lacking);
 }
 
-void Claims::add_for_user(const Tenant& tenant, const Demand& demand, const Resource& lacking) {
-  if (!could_use_headroom(tenant, demand)) return;
-  if (sum_.app == 0) sum_ = {.app = tenant.id, .size = demand.size * tenant.at_once(demand)};
-  users_[tenant.user] += lacking;
+void BlockedApps::add_for_user(const SchedulerApp& app, const Demand& demand,
+                               const Resource& lacking) {
+  if (!could_use_headroom(app, demand)) return;
+  if (sum_.app == 0) sum_ = {.app = app.id, .size = demand.size * app.at_once(demand)};
+  users_[app.user] += lacking;
 }
 
-bool Claims::crowds_its_user(const Tenant& tenant) const {
-  const auto claim = users_.find(tenant.user);
-  return claim != users_.end() && wants_any_of(tenant, claim->second);
+bool BlockedApps::crowds_its_user(const SchedulerApp& app) const {
+  const auto blocked = users_.find(app.user);
+  return blocked != users_.end() && wants_any_of(app, blocked->second);
 }
 
-bool Claims::could_use_headroom(const Tenant& tenant, const Demand& demand) const {
-  if (!tenant.native && ledger_.follows_yarn()) return true;
-  if (!judge_.headroom().could_admit(leaf_, demand.size * tenant.at_once(demand))) return false;
-  return !tenant.native || has_prospects(ledger_, tenant, demand, judge_.headroom().partition());
+bool BlockedApps::could_use_headroom(const SchedulerApp& app, const Demand& demand) const {
+  if (!app.native && ledger_.follows_yarn()) return true;
+  if (!allocator_.headroom().could_admit(leaf_, demand.size * app.at_once(demand))) return false;
+  return !app.native || is_feasible(ledger_, app, demand, allocator_.headroom().partition());
 }
 
-bool Claims::needs_any(const Tenant& tenant) const {
-  return close_leaf() || wants_any_of(tenant, *lacking_);
+bool BlockedApps::needs_any(const SchedulerApp& app) const {
+  return close_leaf() || wants_any_of(app, *lacking_);
 }
 
 }  // namespace heddle

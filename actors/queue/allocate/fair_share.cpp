@@ -7,7 +7,7 @@
 
 namespace heddle {
 
-void Standings::observe(User& user, TimePoint now) const {
+void FairShare::observe(User& user, TimePoint now) const {
   if (user.asking_applications == 0 || !user.used().is_zero()) {
     user.unserved_since.reset();
   } else if (!user.unserved_since) {
@@ -18,39 +18,40 @@ void Standings::observe(User& user, TimePoint now) const {
 
 // What a user holds counts in advance, for as long as tasks usually run. Otherwise whoever is
 // lightest by a hair would get all the room that comes free at one moment.
-Standings::Chief Standings::chief_of(const User& user) const {
+FairShare::Dominant FairShare::dominant_usage(const User& user) const {
   using Seconds = std::chrono::duration<double>;
   const auto advance = std::max(Seconds{ledger_.usual_run()}, Seconds{1}).count();
   const auto& kinds = ledger_.kinds();
   const auto recent = recent_.by_user.find(user.name);
   const auto held = user.used();
 
-  Chief chief;
+  Dominant dominant;
   for (Lane lane = 0; lane < kinds.size(); ++lane) {
     const auto total = kinds.amount(lane, ledger_.calculator().total[lane]);
     auto seconds = kinds.amount(lane, held[lane]) * advance;
     if (recent != recent_.by_user.end()) seconds += amount_of(recent->second, kinds.name(lane));
-    if (total > 0 && seconds / total > chief.share) chief = {lane, seconds / total};
+    if (total > 0 && seconds / total > dominant.share) dominant = {lane, seconds / total};
   }
-  return chief;
+  return dominant;
 }
 
-double Standings::of(const User& user) const {
+double FairShare::of(const User& user) const {
   constexpr double first = -1;
   constexpr float lightest = 1e-6F;
-  return user.overdue ? first : chief_of(user).share / std::max(user.weight, lightest);
+  return user.overdue ? first : dominant_usage(user).share / std::max(user.weight, lightest);
 }
 
-std::string Standings::describe(const User& user) const {
-  const auto chief = chief_of(user);
-  if (chief.share == 0) return fmt::format("{} has used nothing", printable(user.name));
-  const std::chrono::seconds time{std::llround(std::ceil(chief.share))};
-  return fmt::format("{} counts as having had all {} for {}", printable(user.name),
-                     ledger_.kinds().describe(chief.lane, ledger_.calculator().total[chief.lane]),
-                     format_duration(time));
+std::string FairShare::describe(const User& user) const {
+  const auto dominant = dominant_usage(user);
+  if (dominant.share == 0) return fmt::format("{} has used nothing", printable(user.name));
+  const std::chrono::seconds time{std::llround(std::ceil(dominant.share))};
+  return fmt::format(
+      "{} counts as having had all {} for {}", printable(user.name),
+      ledger_.kinds().describe(dominant.lane, ledger_.calculator().total[dominant.lane]),
+      format_duration(time));
 }
 
-std::string Standings::explain(const User& ahead, const User& behind) const {
+std::string FairShare::explain(const User& ahead, const User& behind) const {
   if (ahead.overdue) {
     return fmt::format("user {} has had nothing for the queue's usage_patience of {}",
                        printable(ahead.name), format_duration(config().usage_patience));

@@ -5,11 +5,11 @@
 namespace heddle {
 
 /// Ranks a leaf's users by what they have used lately. The manager's meter does the counting.
-class Standings {
+class FairShare {
  public:
-  Standings(const Ledger& ledger, QueueId leaf) : ledger_{ledger}, leaf_{leaf} {}
+  FairShare(const Ledger& ledger, QueueId leaf) : ledger_{ledger}, leaf_{leaf} {}
 
-  bool decide_order() const { return config().application_order == ApplicationOrder::least_used; }
+  bool decides_order() const { return config().application_order == ApplicationOrder::least_used; }
   void learn(RecentUsage usage) { recent_ = std::move(usage); }
   /// Notes whether the user has gone without for too long.
   void observe(User& user, TimePoint now) const;
@@ -21,14 +21,14 @@ class Standings {
 
  private:
   /// A user's usage of the kind that it has had the largest share of.
-  struct Chief {
+  struct Dominant {
     Lane lane = lane::cpus;
 
     double share = 0;  ///< In seconds of the whole cluster.
   };
 
   const QueueConfig& config() const { return *ledger_.queues()[leaf_].config; }
-  Chief chief_of(const User& user) const;
+  Dominant dominant_usage(const User& user) const;
   std::string describe(const User& user) const;
 
   const Ledger& ledger_;

@@ -32,7 +32,7 @@ inline std::int64_t times_in(const Ledger& ledger, const Resource& size, const R
 }
 
 /// What is free, less what is held for a reservation, apart from the GPUs that are set aside.
-inline Resource unreserved(const NodeBook& node) {
+inline Resource unreserved(const SchedulerNode& node) {
   if (!node.reservation) return node.free;
   auto held = node.reservation->size;
   if (node.devices.has_aside()) {
@@ -44,24 +44,25 @@ inline Resource unreserved(const NodeBook& node) {
 }
 
 /// The most that a container with these wishes could have of the node now.
-inline Resource room_on(const Ledger& ledger, const NodeBook& node, const DeviceWishes& wishes) {
+inline Resource room_on(const Ledger& ledger, const SchedulerNode& node,
+                        const DeviceWishes& wishes) {
   return Room::free(ledger, node).most(wishes);
 }
 
 /// The most that the node could give one container with these wishes, once its tasks have ended.
-inline Resource healthy_capacity(const Ledger& ledger, const NodeBook& node,
+inline Resource healthy_capacity(const Ledger& ledger, const SchedulerNode& node,
                                  const DeviceWishes& wishes) {
   return node.plain + node.devices.healthy(ledger.kinds(), wishes);
 }
 
 /// The most that the node could ever give one container with these wishes.
-inline Resource capacity_for(const Ledger& ledger, const NodeBook& node,
+inline Resource capacity_for(const Ledger& ledger, const SchedulerNode& node,
                              const DeviceWishes& wishes) {
   return node.plain + node.devices.suitable(wishes, ledger.kinds());
 }
 
 /// Whether the node is ruled out, however much room it has.
-inline bool excluded(const Ledger& ledger, const NodeBook& node, const Resource& size,
+inline bool excluded(const Ledger& ledger, const SchedulerNode& node, const Resource& size,
                      const Constraints& constraints) {
   const bool kept_for_gpus = ledger.config().keep_gpu_nodes && node.total[lane::gpu] > 0 &&
                              size[lane::gpu] == 0 && !constraints.allow_gpu_nodes;

@@ -34,8 +34,8 @@ std::optional<Offers::Offer> Offers::next() {
   while (!waiting_.empty()) {
     const auto node = waiting_.front();
     waiting_.pop_front();
-    if (waiting_.size() > 1) ledger_.prefetch_book(waiting_[1]);
-    if (!waiting_.empty()) ledger_.prefetch_holds(waiting_.front());
+    if (waiting_.size() > 1) ledger_.prefetch_node(waiting_[1]);
+    if (!waiting_.empty()) ledger_.prefetch_allocations(waiting_.front());
     flags(node).waiting = false;
     if (const auto found = offer(node)) return found;
     on_turn_over(node, false, false);

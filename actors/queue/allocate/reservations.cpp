@@ -53,16 +53,16 @@ const Demand::Reserved* reservation_to_trade(const Ledger& ledger, const Demand&
   return nullptr;
 }
 
-bool worth_reserving(const Ledger& ledger, const NodeBook& node, const Resource& size,
+bool worth_reserving(const Ledger& ledger, const SchedulerNode& node, const Resource& size,
                      const DeviceWishes& wishes) {
-  if (node.reservation || !node.earmarks.empty() ||
+  if (node.reservation || !node.nominated.empty() ||
       !fits_in(ledger, size, healthy_capacity(ledger, node, wishes)))
     return false;
   return ledger.follows_yarn() || has_some_of_each(ledger, node, size, wishes);
 }
 
 // While every GPU is busy there is nothing to hold, and the CPUs beside them should not idle.
-bool has_some_of_each(const Ledger& ledger, const NodeBook& node, const Resource& size,
+bool has_some_of_each(const Ledger& ledger, const SchedulerNode& node, const Resource& size,
                       const DeviceWishes& wishes) {
   const auto room = room_on(ledger, node, wishes);
   const auto lack = lacking(ledger, size, room);
@@ -72,7 +72,7 @@ bool has_some_of_each(const Ledger& ledger, const NodeBook& node, const Resource
   return true;
 }
 
-bool outruns_reservation(const Ledger& ledger, const NodeBook& node, const Demand& demand,
+bool outruns_reservation(const Ledger& ledger, const SchedulerNode& node, const Demand& demand,
                          const DeviceWishes& wishes) {
   if (ledger.follows_yarn() || demand.reservations.empty()) return false;
   const auto& newest = demand.reservations.back();
@@ -82,10 +82,11 @@ bool outruns_reservation(const Ledger& ledger, const NodeBook& node, const Deman
     return node.devices.would_suit(share, wishes);
   };
   Resource turned_over;
-  for (const auto& hold : node.holds) {
-    if (hold.serial <= halfway) continue;
-    turned_over += hold.size();
-    if (!std::ranges::all_of(hold.devices, suits)) turned_over[lane::gpu] -= hold.size()[lane::gpu];
+  for (const auto& allocation : node.allocations) {
+    if (allocation.serial <= halfway) continue;
+    turned_over += allocation.size();
+    if (!std::ranges::all_of(allocation.devices, suits))
+      turned_over[lane::gpu] -= allocation.size()[lane::gpu];
   }
   return !turned_over.is_zero() &&
          fits_in(ledger, demand.size, room_on(ledger, node, wishes) + turned_over);

@@ -24,16 +24,16 @@ const Demand::Reserved* reservation_to_trade(const Ledger& ledger, const Demand&
                                              const Resource& need);
 
 /// Whether a reservation on this node would hold anything back for a size that does not fit it.
-bool worth_reserving(const Ledger& ledger, const NodeBook& node, const Resource& size,
+bool worth_reserving(const Ledger& ledger, const SchedulerNode& node, const Resource& size,
                      const DeviceWishes& wishes);
 
 /// Whether any of each kind that `size` needs is free there.
-bool has_some_of_each(const Ledger& ledger, const NodeBook& node, const Resource& size,
+bool has_some_of_each(const Ledger& ledger, const SchedulerNode& node, const Resource& size,
                       const DeviceWishes& wishes);
 
 /// Whether so much has come and gone on this node that a reservation here would have been fulfilled
 /// in half the time that the request's newest one has waited, perhaps behind a task of days.
-bool outruns_reservation(const Ledger& ledger, const NodeBook& node, const Demand& demand,
+bool outruns_reservation(const Ledger& ledger, const SchedulerNode& node, const Demand& demand,
                          const DeviceWishes& wishes);
 
 /// One that has moved stays twice as long as it did before, so it cannot move for ever.

@@ -3,10 +3,10 @@
 namespace heddle {
 namespace {
 
-Cohorts::Traits traits_of(const Tenant& tenant) {
+SchedulingClasses::Traits traits_of(const SchedulerApp& app) {
   static_assert(lane::end <= 32);
-  Cohorts::Traits traits{.user = tenant.user, .is_plain = !tenant.gang};
-  for (const auto& demand : tenant.demands) {
+  SchedulingClasses::Traits traits{.user = app.user, .is_plain = !app.gang};
+  for (const auto& demand : app.demands) {
     if (!demand.reservations.empty()) traits.is_plain = false;
     for (Lane lane = 0; demand.outstanding() && lane < lane::end; ++lane) {
       if (demand.size[lane] != 0) traits.kinds |= 1U << lane;
@@ -17,17 +17,17 @@ Cohorts::Traits traits_of(const Tenant& tenant) {
 
 }  // namespace
 
-void Cohorts::place(Tenant& tenant) {
-  const std::pair place{traits_of(tenant), tenant.rank};
-  if (const auto known = filed_.find(tenant.id); known != filed_.end() && known->second == place)
+void SchedulingClasses::place(SchedulerApp& app) {
+  const std::pair place{traits_of(app), app.rank};
+  if (const auto known = filed_.find(app.id); known != filed_.end() && known->second == place)
     return;
-  remove(tenant);
-  filed_.emplace(tenant.id, place);
-  rows_[place.first].emplace(tenant.rank, &tenant);
+  remove(app);
+  filed_.emplace(app.id, place);
+  rows_[place.first].emplace(app.rank, &app);
 }
 
-void Cohorts::remove(const Tenant& tenant) {
-  const auto entry = filed_.extract(tenant.id);
+void SchedulingClasses::remove(const SchedulerApp& app) {
+  const auto entry = filed_.extract(app.id);
   if (!entry) return;
   const auto row = rows_.find(entry.mapped().first);
   row->second.erase(entry.mapped().second);

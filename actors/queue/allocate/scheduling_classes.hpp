@@ -8,8 +8,8 @@
 namespace heddle {
 
 /// Waiting applications, grouped by all that a claim or a user's limit looks at. Where one of a
-/// cohort is stopped by those, so are the rest, and an offer can leap over any number of them.
-class Cohorts {
+/// class is stopped by those, so are the rest, and an offer can leap over any number of them.
+class SchedulingClasses {
  public:
   struct Traits {
     const User* user = nullptr;
@@ -21,26 +21,26 @@ class Cohorts {
 
   std::size_t size() const { return rows_.size(); }
   /// Adds an application, or moves it after a change.
-  void place(Tenant& tenant);
-  void remove(const Tenant& tenant);
+  void place(SchedulerApp& app);
+  void remove(const SchedulerApp& app);
 
-  /// The first place at or after `from` in any cohort that `is_stopped`, given its traits and one
+  /// The first place at or after `from` in any class that `is_stopped`, given its traits and one
   /// of its members, does not rule out.
   std::optional<Position> first_from(const Position& from, auto is_stopped) const {
     std::optional<Position> first;
     for (const auto& [traits, row] : rows_) {
-      const Tenant& member = *row.begin()->second;
-      const auto band = member.band();
-      if (band < from.first || is_stopped(traits, member)) continue;
-      const auto next = band == from.first ? row.lower_bound(from.second) : row.begin();
+      const SchedulerApp& member = *row.begin()->second;
+      const auto user_rank = member.user_rank();
+      if (user_rank < from.first || is_stopped(traits, member)) continue;
+      const auto next = user_rank == from.first ? row.lower_bound(from.second) : row.begin();
       if (next == row.end()) continue;
-      if (const Position found{band, next->first}; !first || found < *first) first = found;
+      if (const Position found{user_rank, next->first}; !first || found < *first) first = found;
     }
     return first;
   }
 
  private:
-  std::map<Traits, std::map<Rank, Tenant*>> rows_;
+  std::map<Traits, std::map<Rank, SchedulerApp*>> rows_;
   std::unordered_map<AppId, std::pair<Traits, Rank>> filed_;
 };
 

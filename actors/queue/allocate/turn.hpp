@@ -13,7 +13,7 @@ class Turn {
  public:
   struct Step {
     QueueId leaf = 0;
-    Visit visit;
+    NodeOffer offer;
   };
 
   explicit Turn(const Ledger& ledger) : ledger_{ledger}, walk_{ledger} {}
@@ -26,7 +26,7 @@ class Turn {
   std::optional<Step> after_plan();
 
   const Step& step() const { return step_; }
-  NodeId node() const { return step_.visit.node; }
+  NodeId node() const { return step_.offer.node; }
   bool changed_books() const { return changed_books_; }
   /// Whether it ended on a change, so that another offer of the node might bring more.
   bool cut_short() const { return cut_short_; }
@@ -47,6 +47,6 @@ class Turn {
 };
 
 /// Whether an offer of the node could lead to anything.
-bool has_room(const Ledger& ledger, const NodeBook& node);
+bool has_room(const Ledger& ledger, const SchedulerNode& node);
 
 }  // namespace heddle

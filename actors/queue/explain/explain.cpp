@@ -25,13 +25,13 @@ std::string names_of(const Findings::Nodes& nodes) {
 /// Puts findings into words, with their numbers and what would help.
 class Explanation {
  public:
-  Explanation(const Leaf& leaf, const Tenant& tenant, const Demand& demand, TimePoint now)
+  Explanation(const Leaf& leaf, const SchedulerApp& app, const Demand& demand, TimePoint now)
       : leaf_{leaf},
         ledger_{leaf.ledger()},
         kinds_{ledger_.kinds()},
-        tenant_{tenant},
+        app_{app},
         demand_{demand},
-        need_{demand.size, demand.partition, tenant.constraints},
+        need_{demand.size, demand.partition, app.constraints},
         now_{now} {}
 
   std::vector<Reason> reasons(Detail detail) && {
@@ -44,17 +44,17 @@ class Explanation {
       add(Kind::never_fits, "A task {}; it waits for such a node to join", *why);
     } else if (const auto above = why_above_maximum(ledger_, leaf_.id(), need_)) {
       add(Kind::queue_maximum, "A task {}; raise that maximum, or add nodes", *above);
-    } else if (auto limit = explain_user_maximum(leaf_, tenant_, demand_)) {
+    } else if (auto limit = explain_user_maximum(leaf_, app_, demand_)) {
       reasons_.push_back(std::move(*limit));
       if (detail == Detail::all) tell_those_ahead();
-    } else if (auto promise = explain_promise(ledger_, tenant_.id, now_)) {
+    } else if (auto promise = explain_promise(ledger_, app_.id, now_)) {
       reasons_.push_back(std::move(*promise));
-      if (detail == Detail::all) tell_forbearance(false);
-    } else if (tenant_.gang) {
-      reasons_ = explain_gang(leaf_, tenant_, now_);
-      if (detail == Detail::all) tell_forbearance(reasons_.front().kind == Kind::gang);
+      if (detail == Detail::all) tell_no_preemption(false);
+    } else if (app_.gang) {
+      reasons_ = explain_gang(leaf_, app_, now_);
+      if (detail == Detail::all) tell_no_preemption(reasons_.front().kind == Kind::gang);
     } else {
-      tell(examine(leaf_, tenant_, need_, now_), detail);
+      tell(examine(leaf_, app_, need_, now_), detail);
     }
     return std::move(reasons_);
   }
@@ -75,7 +75,7 @@ class Explanation {
     if (!found.declined.empty()) tell_locality();
     if (!found.lending.empty()) tell_lending(found.lending);
     if (!found.held.empty())
-      reasons_.push_back(explain_kept(ledger_, *found.held.front(), tenant_.id, now_));
+      reasons_.push_back(explain_kept(ledger_, *found.held.front(), app_.id, now_));
     const bool some_have_room = !found.declined.empty() || !found.held.empty();
     if (!found.full.empty() && !some_have_room && (reasons_.empty() || all_full(found))) {
       tell_no_room(found.full);
@@ -91,13 +91,13 @@ class Explanation {
     if (found.own.empty()) tell_those_ahead();
     if (found.own.empty() && reasons_.size() == 1 && reasons_.front().kind == Kind::no_room)
       tell_first_room(found.full);
-    tell_forbearance(!found.user_limit && found.declined.empty());
+    tell_no_preemption(!found.user_limit && found.declined.empty());
   }
 
   void tell_own(const Findings::Nodes& nodes) {
     auto ready = never;
     for (const auto* node : nodes)
-      ready = std::min(ready, Outlook::certain(ledger_).room_for_reservation(*node));
+      ready = std::min(ready, EndTimeEstimate::certain(ledger_).room_for_reservation(*node));
     add(Kind::reserved, "Has reserved {}, and starts there when enough tasks have ended{}",
         names_of(nodes), by_time_limits(ready, now_));
   }
@@ -106,9 +106,9 @@ class Explanation {
   void tell_first_room(const Findings::Nodes& nodes) {
     auto ready = never;
     for (const auto* node : nodes) {
-      if (node->reservation || !node->earmarks.empty()) continue;
-      ready = std::min(
-          ready, Outlook::certain(ledger_).room_for(*node, need_.size, need_.constraints.devices));
+      if (node->reservation || !node->nominated.empty()) continue;
+      ready = std::min(ready, EndTimeEstimate::certain(ledger_).room_for(
+                                  *node, need_.size, need_.constraints.devices));
     }
     if (ready == never) return;
     add(Kind::no_room, "It is first in its queue for the next room that comes free{}",
@@ -116,21 +116,22 @@ class Explanation {
   }
 
   // Long work is found by planning, so it is a true cause whatever else holds the job back.
-  void tell_forbearance(bool lacks_only_room) {
-    auto reason = explain_long_work(leaf_, tenant_, now_);
-    if (!reason && lacks_only_room) reason = explain_forbearance(leaf_, tenant_, demand_);
+  void tell_no_preemption(bool lacks_only_room) {
+    auto reason = explain_long_work(leaf_, app_, now_);
+    if (!reason && lacks_only_room) reason = explain_no_preemption(leaf_, app_, demand_);
     if (reason) reasons_.push_back(std::move(*reason));
   }
 
   bool all_full(const Findings& found) const {
-    const auto candidates = std::ranges::count_if(
-        ledger_.nodes(), [&](const NodeBook& node) { return could_hold(ledger_, node, need_); });
+    const auto candidates = std::ranges::count_if(ledger_.nodes(), [&](const SchedulerNode& node) {
+      return could_hold(ledger_, node, need_);
+    });
     return candidates == std::ssize(found.full) + std::ssize(found.closed);
   }
 
-  void tell_rival(const Findings::Rival& rival, const NodeBook& node) {
+  void tell_rival(const Findings::Rival& rival, const SchedulerNode& node) {
     const auto& total = ledger_.partitions()[node.partition].total();
-    const auto& size = rival.claim.size;
+    const auto& size = rival.blocked.size;
     auto kind = Kind::behind_others;
     std::string limit;
     ledger_.queues().climb(rival.leaf, [&](QueueId id) {
@@ -152,14 +153,14 @@ class Explanation {
     add(kind,
         "It fits on {}, but job {} in queue {} is ahead of it{}; what comes free is kept for that "
         "job",
-        node.name(), rival.claim.app, ledger_.queues()[rival.leaf].path(), limit);
+        node.name(), rival.blocked.app, ledger_.queues()[rival.leaf].path(), limit);
   }
 
   /// The first of the applications before this one that want the same nodes, and their number.
   std::pair<AppId, std::int64_t> those_ahead(std::int64_t most) const {
     std::pair<AppId, std::int64_t> ahead;
-    for (const auto* other : leaf_.lineup().wanting()) {
-      if (other == &tenant_ || ahead.second == most) break;
+    for (const auto* other : leaf_.app_order().wanting()) {
+      if (other == &app_ || ahead.second == most) break;
       const bool competes = std::ranges::any_of(other->demands, [&](const Demand& demand) {
         return demand.outstanding() && demand.partition == need_.partition;
       });
@@ -168,7 +169,7 @@ class Explanation {
     return ahead;
   }
 
-  void tell_turn(const NodeBook& node) {
+  void tell_turn(const SchedulerNode& node) {
     const auto waiting = [&](QueueId queue) {
       return ledger_.share(queue, need_.partition).waiting;
     };
@@ -176,7 +177,7 @@ class Explanation {
       add(Kind::behind_others,
           "It fits on {}, but job {} is ahead of it in queue {} and waits too{}", node.name(),
           first, leaf_path(),
-          why_ahead(leaf_, first, tenant_).value_or("; a higher priority would pass it"));
+          why_ahead(leaf_, first, app_).value_or("; a higher priority would pass it"));
     } else if (waiting(root_queue) > waiting(leaf_.id())) {
       add(Kind::behind_others,
           "It fits on {}, but queues that use less of their guarantee than {} get offers first",
@@ -188,11 +189,11 @@ class Explanation {
   }
 
   void tell_those_ahead() {
-    const auto [first, count] = those_ahead(std::ssize(leaf_.tenants()));
+    const auto [first, count] = those_ahead(std::ssize(leaf_.apps()));
     if (count == 0) return;
     add(Kind::behind_others, "Job {}{} ahead of it in queue {}{}", first,
         count == 1 ? " waits" : fmt::format(" and {} more wait", count - 1), leaf_path(),
-        why_ahead(leaf_, first, tenant_).value_or(""));
+        why_ahead(leaf_, first, app_).value_or(""));
   }
 
   // A limit that is just the size of the cluster is no queue's maximum, and goes untold here.
@@ -220,17 +221,17 @@ class Explanation {
   std::string largest_holder(QueueId queue, PartitionId partition, Lane lane) const {
     std::map<AppId, std::int64_t> held;
     for (const auto& node : ledger_.nodes()) {
-      for (const auto& hold : node.holds) {
-        if (hold.partition != partition) continue;
-        ledger_.queues().climb(hold.leaf, [&](QueueId above) {
-          if (above == queue) held[hold.app] += hold.size()[lane];
+      for (const auto& allocation : node.allocations) {
+        if (allocation.partition != partition) continue;
+        ledger_.queues().climb(allocation.leaf, [&](QueueId above) {
+          if (above == queue) held[allocation.app] += allocation.size()[lane];
         });
       }
     }
     if (held.empty()) return "; all of it is reserved";
     const auto [app, amount] =
         *std::ranges::max_element(held, {}, [](auto& entry) { return entry.second; });
-    const auto holder = app == tenant_.id ? "this job" : fmt::format("job {}", app);
+    const auto holder = app == app_.id ? "this job" : fmt::format("job {}", app);
     if (lane == lane::memory)
       return fmt::format("; {} holds {} of it", holder,
                          format_megabytes(kinds_.amount(lane, amount)));
@@ -238,7 +239,7 @@ class Explanation {
   }
 
   void tell_user_limit(const Findings::Limit& limit) {
-    const User& user = *tenant_.user;
+    const User& user = *app_.user;
     const auto& used = user.usage[limit.partition].used;
     const auto& total = ledger_.calculator().total;
     Lane most = lane::memory;
@@ -304,11 +305,11 @@ class Explanation {
 
   void tell_no_room(const Findings::Nodes& nodes) {
     const auto where = eligible_node();
-    const auto room = [&](const NodeBook* node) {
+    const auto room = [&](const SchedulerNode* node) {
       return room_on(ledger_, *node, need_.constraints.devices);
     };
     for (Lane lane = kinds_.size(); lane-- > 0;) {
-      const auto free = [&](const NodeBook* node) { return room(node)[lane]; };
+      const auto free = [&](const SchedulerNode* node) { return room(node)[lane]; };
       const auto* best = std::ranges::max(nodes, {}, free);
       if (lacking(ledger_, need_.size, room(best))[lane] == 0) continue;
       const auto needed = kinds_.describe(lane, need_.size[lane]);
@@ -328,11 +329,12 @@ class Explanation {
   /// Devices that nobody holds and yet are not free are what an operator most needs to hear of.
   static std::string idle_devices(const Findings::Nodes& nodes, Lane lane) {
     for (const auto* node : nodes) {
-      for (const auto& slot : node->devices.slots()) {
-        if (slot.lane != lane || slot.booked > 0 || slot.available() > 0) continue;
-        return fmt::format(" ({} on {} is {}{})", printable(slot.report.id), node->name(),
-                           to_string(slot.report.state),
-                           slot.report.reason.empty() ? "" : ": " + printable(slot.report.reason));
+      for (const auto& device : node->devices.all()) {
+        if (device.lane != lane || device.booked > 0 || device.available() > 0) continue;
+        return fmt::format(
+            " ({} on {} is {}{})", printable(device.report.id), node->name(),
+            to_string(device.report.state),
+            device.report.reason.empty() ? "" : ": " + printable(device.report.reason));
       }
     }
     return {};
@@ -349,7 +351,7 @@ class Explanation {
   const Leaf& leaf_;
   const Ledger& ledger_;
   const Kinds& kinds_;
-  const Tenant& tenant_;
+  const SchedulerApp& app_;
   const Demand& demand_;
   Need need_;
   TimePoint now_;
@@ -367,35 +369,35 @@ Reason explain_no_nodes(const Ledger& ledger) {
           fmt::format("Every node is lost; restart the agent on {}", names_of(lost))};
 }
 
-Reason explain_inactive(const Leaf& leaf, const Tenant& tenant) {
+Reason explain_inactive(const Leaf& leaf, const SchedulerApp& app) {
   const auto& ledger = leaf.ledger();
-  const auto limits = leaf.master_limits_for(tenant);
-  const auto& in_leaf = leaf.masters(tenant.master_partition);
-  const bool leaf_binds = !ledger.calculator().fits(in_leaf + tenant.master, limits.leaf);
-  const User& user = *tenant.user;
+  const auto limits = leaf.master_limits_for(app);
+  const auto& in_leaf = leaf.masters(app.master_partition);
+  const bool leaf_binds = !ledger.calculator().fits(in_leaf + app.master, limits.leaf);
+  const User& user = *app.user;
   return {Kind::application_limit,
           fmt::format(
               "The application masters of {}queue {} hold {} and may hold {}; it starts "
               "when one ends, or with a larger maximum-am-resource-percent",
               leaf_binds ? "" : "user " + printable(user.name) + " in ",
               ledger.queues()[leaf.id()].path(),
-              ledger.kinds().describe(leaf_binds ? in_leaf : user.masters[tenant.master_partition]),
+              ledger.kinds().describe(leaf_binds ? in_leaf : user.masters[app.master_partition]),
               ledger.kinds().describe(leaf_binds ? limits.leaf : limits.user))};
 }
 
 }  // namespace
 
-std::vector<Reason> explain(const Leaf& leaf, AppId app, TimePoint now, Detail detail) {
-  const auto& tenant = leaf.tenants().at(app);
-  const auto demand = std::ranges::find_if(tenant.demands, &Demand::outstanding);
-  if (tenant.active && demand == tenant.demands.end()) return {};
+std::vector<Reason> explain(const Leaf& leaf, AppId id, TimePoint now, Detail detail) {
+  const auto& app = leaf.apps().at(id);
+  const auto demand = std::ranges::find_if(app.demands, &Demand::outstanding);
+  if (app.active && demand == app.demands.end()) return {};
   if (leaf.ledger().node_count() == 0) return {explain_no_nodes(leaf.ledger())};
-  if (!tenant.active) return {explain_inactive(leaf, tenant)};
+  if (!app.active) return {explain_inactive(leaf, app)};
 
-  auto timing = explain_timing(*leaf.ledger().queues()[leaf.id()].config, app, tenant.timing);
-  if (tenant.barred) return {timing.value()};
-  auto reasons = Explanation{leaf, tenant, *demand, now}.reasons(detail);
-  if (timing && tenant.native && detail == Detail::all) reasons.push_back(std::move(*timing));
+  auto timing = explain_timing(*leaf.ledger().queues()[leaf.id()].config, id, app.timing);
+  if (app.barred) return {timing.value()};
+  auto reasons = Explanation{leaf, app, *demand, now}.reasons(detail);
+  if (timing && app.native && detail == Detail::all) reasons.push_back(std::move(*timing));
   return reasons;
 }
 

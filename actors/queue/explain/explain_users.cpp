@@ -6,12 +6,12 @@
 
 namespace heddle {
 
-std::optional<Reason> explain_user_maximum(const Leaf& leaf, const Tenant& tenant,
+std::optional<Reason> explain_user_maximum(const Leaf& leaf, const SchedulerApp& app,
                                            const Demand& demand) {
   const auto& kinds = leaf.ledger().kinds();
   const auto& queue = leaf.ledger().queues()[leaf.id()];
-  const auto size = demand.size * tenant.at_once(demand);
-  const auto held = tenant.user->used() - tenant.reserved[demand.partition];
+  const auto size = demand.size * app.at_once(demand);
+  const auto held = app.user->used() - app.reserved[demand.partition];
   const auto lacking = shortfall(size, queue.maximum_per_user - held);
   for (Lane lane = kinds.size(); lane-- > 0;) {
     if (lacking[lane] == 0) continue;
@@ -19,7 +19,7 @@ std::optional<Reason> explain_user_maximum(const Leaf& leaf, const Tenant& tenan
         Reason::Kind::user_limit,
         fmt::format(
             "Needs {}, and user {} holds {} in queue {}, where the maximum_per_user is {}; {}",
-            kinds.describe(lane, size[lane]), printable(tenant.user->name),
+            kinds.describe(lane, size[lane]), printable(app.user->name),
             kinds.describe(lane, held[lane]), queue.path(),
             kinds.describe(lane, queue.maximum_per_user[lane]),
             size[lane] > queue.maximum_per_user[lane] ? "it waits for a larger one"
@@ -28,10 +28,10 @@ std::optional<Reason> explain_user_maximum(const Leaf& leaf, const Tenant& tenan
   return std::nullopt;
 }
 
-std::optional<std::string> why_ahead(const Leaf& leaf, AppId ahead, const Tenant& tenant) {
-  const auto* user = leaf.tenants().at(ahead).user;
-  if (!leaf.standings().decide_order() || user == tenant.user) return std::nullopt;
-  return ", since " + leaf.standings().explain(*user, *tenant.user);
+std::optional<std::string> why_ahead(const Leaf& leaf, AppId ahead, const SchedulerApp& app) {
+  const auto* user = leaf.apps().at(ahead).user;
+  if (!leaf.fair_share().decides_order() || user == app.user) return std::nullopt;
+  return ", since " + leaf.fair_share().explain(*user, *app.user);
 }
 
 }  // namespace heddle

@@ -9,9 +9,9 @@
 namespace heddle {
 
 /// What an application would make of an offer of each node that could ever hold it.
-/// It comes from the same `Judge` that decides real offers.
+/// It comes from the same `Allocator` that decides real offers.
 struct Findings {
-  using Nodes = std::vector<const NodeBook*>;
+  using Nodes = std::vector<const SchedulerNode*>;
 
   struct Limit {
     PartitionId partition = unlabelled;
@@ -20,7 +20,7 @@ struct Findings {
 
   struct Rival {
     QueueId leaf = 0;
-    Claim claim;
+    BlockedHeadroom blocked;
   };
 
   Nodes closed;     ///< Draining or lost.
@@ -35,6 +35,6 @@ struct Findings {
   std::optional<Rival> rival;  ///< Has claimed the headroom that the first available node takes.
 };
 
-Findings examine(const Leaf& leaf, const Tenant& tenant, const Need& need, TimePoint now);
+Findings examine(const Leaf& leaf, const SchedulerApp& app, const Need& need, TimePoint now);
 
 }  // namespace heddle

@@ -44,14 +44,14 @@ bool is_beyond_rounds(const Ledger& ledger, PartitionId partition, const Resourc
                                    budget_in(ledger, partition));
 }
 
-Reason explain_gang_limit(const Leaf& leaf, const Tenant& tenant, const Seeker& seeker) {
+Reason explain_gang_limit(const Leaf& leaf, const SchedulerApp& app, const GangPlacer& placer) {
   const auto& ledger = leaf.ledger();
   const auto& kinds = ledger.kinds();
-  const auto& [app, id, partition, number, size] = seeker.charge();
-  const auto whole = size * tenant.demands.front().wanted();
+  const auto& [job, id, partition, number, size] = placer.charge();
+  const auto whole = size * app.demands.front().wanted();
   const auto& path = ledger.queues()[id].path();
-  if (seeker.limit() == Seeker::Limit::user) {
-    const User& user = *tenant.user;
+  if (placer.limit() == GangPlacer::Limit::user) {
+    const User& user = *app.user;
     return {
         Kind::user_limit,
         fmt::format("User {} holds {} in queue {}, and its limit leaves no room for a gang of {}",
@@ -69,10 +69,10 @@ Reason explain_gang_limit(const Leaf& leaf, const Tenant& tenant, const Seeker& 
                       kinds.describe(lane, std::max<std::int64_t>(left[lane], 0)))};
 }
 
-std::string prospects_of(const Ledger& ledger, const Tenant& tenant, const Seeker& seeker,
-                         TimePoint now) {
+std::string describe_wait(const Ledger& ledger, const SchedulerApp& app, const GangPlacer& placer,
+                          TimePoint now) {
   const auto* hold = ledger.gang_hold();
-  if (hold != nullptr && hold->charge.app == tenant.id) {
+  if (hold != nullptr && hold->charge.app == app.id) {
     return fmt::format("It holds room on {}, and starts when that is free{}",
                        names_of(ledger, hold->nodes), by_time_limits(hold->ready, now));
   }
@@ -80,7 +80,7 @@ std::string prospects_of(const Ledger& ledger, const Tenant& tenant, const Seeke
     return fmt::format("One gang at a time may hold room, and job {} does until it starts{}",
                        hold->charge.app, by_time_limits(hold->ready, now));
   }
-  const auto forecast = seeker.forecast();
+  const auto forecast = placer.forecast();
   const auto known = forecast && forecast->certain && forecast->ready > now;
   return "When its turn comes, it holds room as that comes free" +
          (known ? fmt::format("; by time limits, there is enough in {}",
@@ -95,11 +95,11 @@ std::string by_time_limits(TimePoint moment, TimePoint now) {
   return fmt::format("; by time limits, that is in {} at the latest", span_until(moment, now));
 }
 
-std::vector<Reason> explain_gang(const Leaf& leaf, const Tenant& tenant, TimePoint now) {
+std::vector<Reason> explain_gang(const Leaf& leaf, const SchedulerApp& app, TimePoint now) {
   const auto& ledger = leaf.ledger();
-  const auto& demand = tenant.demands.front();
-  const auto need = need_of(tenant, demand);
-  if (const auto why = why_gang_never_fits(ledger, leaf.id(), need, tenant.user->name))
+  const auto& demand = app.demands.front();
+  const auto need = need_of(app, demand);
+  if (const auto why = why_gang_never_fits(ledger, leaf.id(), need, app.user->name))
     return {
         {Kind::never_fits, fmt::format("The gang {}; it waits for more nodes or a reload", *why)}};
   const auto open = open_partitions(ledger, need);
@@ -110,41 +110,42 @@ std::vector<Reason> explain_gang(const Leaf& leaf, const Tenant& tenant, TimePoi
                                  tasks(need.count))}};
   }
 
-  const auto* pledge = ledger.pledge(tenant.id);
+  const auto* nomination = ledger.nomination(app.id);
   const auto partition = open.contains(need.partition) ? need.partition : *open.begin();
-  const Seeker seeker{leaf, tenant, demand, pledge ? pledge->charge.partition : partition, now};
-  if (seeker.limit() != Seeker::Limit::none) return {explain_gang_limit(leaf, tenant, seeker)};
+  const GangPlacer placer{leaf, app, demand, nomination ? nomination->charge.partition : partition,
+                          now};
+  if (placer.limit() != GangPlacer::Limit::none) return {explain_gang_limit(leaf, app, placer)};
   std::int64_t fitting = 0;
-  for (const auto& berth : seeker.free_berths()) fitting += berth.members;
+  for (const auto& fit : placer.nodes_with_room()) fitting += fit.members;
   if (fitting >= need.count) {
     return {{Kind::behind_others,
              "The gang fits, and starts when an offer gets past those ahead of it"}};
   }
   return {{Kind::gang, fmt::format("Its {} of {} each start together, and there is room for {}. {}",
                                    tasks(need.count), ledger.kinds().describe(need.size), fitting,
-                                   prospects_of(ledger, tenant, seeker, now))}};
+                                   describe_wait(ledger, app, placer, now))}};
 }
 
 std::optional<Reason> explain_promise(const Ledger& ledger, AppId app, TimePoint now) {
-  const auto* promise = ledger.pledge(app);
+  const auto* promise = ledger.nomination(app);
   if (promise == nullptr || !promise->is_promise()) return std::nullopt;
   const std::set<NodeId> nodes{promise->nodes.begin(), promise->nodes.end()};
   std::set<AppId> losers;
   std::int64_t victims = 0;
   auto due = now;
   for (const auto& [serial, node] : ledger.marked()) {
-    const auto& hold = *ledger.find({node, serial});
-    if (hold.mark->beneficiary != app && !nodes.contains(node)) continue;
-    losers.insert(hold.app);
+    const auto& allocation = *ledger.find({node, serial});
+    if (allocation.mark->beneficiary != app && !nodes.contains(node)) continue;
+    losers.insert(allocation.app);
     ++victims;
-    due = std::max(due, hold.mark->due);
+    due = std::max(due, allocation.mark->due);
   }
 
   auto message =
       fmt::format("Has been promised room for {} on {}, as {}", tasks(std::ssize(promise->nodes)),
                   names_of(ledger, promise->nodes),
-                  promise->kind == Pledge::Kind::priority ? "it has the higher priority"
-                                                          : "its queue is below its guarantee");
+                  promise->kind == Nomination::Kind::priority ? "it has the higher priority"
+                                                              : "its queue is below its guarantee");
   if (victims > 0) {
     message += fmt::format("; {} of {} will be preempted within {}", tasks(victims),
                            jobs_named(losers), span_until(due, now));
@@ -152,20 +153,20 @@ std::optional<Reason> explain_promise(const Ledger& ledger, AppId app, TimePoint
   return Reason{Kind::reserved, std::move(message)};
 }
 
-Reason explain_kept(const Ledger& ledger, const NodeBook& node, AppId app, TimePoint now) {
+Reason explain_kept(const Ledger& ledger, const SchedulerNode& node, AppId app, TimePoint now) {
   const auto opening = fmt::format("It would fit on {}, but that room is", node.name());
   const auto promised = std::ranges::find_if(
-      node.earmarks, [&](const Earmark& each) { return each.promised && each.app != app; });
-  if (promised != node.earmarks.end()) {
+      node.nominated, [&](const NominatedSlot& each) { return each.promised && each.app != app; });
+  if (promised != node.nominated.end()) {
     return {Kind::reserved, fmt::format("{} promised to job {}, which is preempting others for it",
                                         opening, promised->app)};
   }
 
-  const bool held = !std::ranges::all_of(node.earmarks, &Earmark::promised);
+  const bool held = !std::ranges::all_of(node.nominated, &NominatedSlot::promised);
   auto needed = held ? ledger.gang_hold()->ready : never;
   std::string message = opening + " promised to this job's other tasks";
   if (node.reservation) {
-    needed = Outlook::certain(ledger).room_for_reservation(node);
+    needed = EndTimeEstimate::certain(ledger).room_for_reservation(node);
     message = fmt::format("{} held for job {}, which needs {}", opening, node.reservation->app,
                           ledger.kinds().describe(node.reservation->size));
   } else if (held) {
@@ -184,18 +185,18 @@ Reason explain_kept(const Ledger& ledger, const NodeBook& node, AppId app, TimeP
   return {Kind::reserved, std::move(message)};
 }
 
-std::optional<Reason> explain_long_work(const Leaf& leaf, const Tenant& tenant, TimePoint now) {
+std::optional<Reason> explain_long_work(const Leaf& leaf, const SchedulerApp& app, TimePoint now) {
   const auto& ledger = leaf.ledger();
-  const auto plan = plan_but_for_long_work(leaf, tenant, now);
+  const auto plan = plan_but_for_long_work(leaf, app, now);
   if (!plan) return std::nullopt;
   std::set<AppId> spared;
   for (const auto id : plan->victims) {
-    if (const auto& hold = *ledger.find(id); is_long_work(ledger, hold, now))
-      spared.insert(hold.app);
+    if (const auto& allocation = *ledger.find(id); is_long_work(ledger, allocation, now))
+      spared.insert(allocation.app);
   }
   if (spared.empty()) return std::nullopt;
-  const auto claim =
-      plan->pledge == Pledge::Kind::priority
+  const auto grounds =
+      plan->nomination == Nomination::Kind::priority
           ? "It has the higher priority"
           : fmt::format("Queue {} is below its guarantee", ledger.queues()[leaf.id()].path());
   return Reason{
@@ -203,13 +204,13 @@ std::optional<Reason> explain_long_work(const Leaf& leaf, const Tenant& tenant, 
       fmt::format("{}, but the tasks of {} in its way have run for {} minutes or more. Such tasks "
                   "are preempted only if their job has --preemptible, --signal or --grace, or an "
                   "admin sets preemption.enabled = true",
-                  claim, jobs_named(spared), limits::long_work.count())};
+                  grounds, jobs_named(spared), limits::long_work.count())};
 }
 
-std::optional<Reason> explain_forbearance(const Leaf& leaf, const Tenant& tenant,
-                                          const Demand& demand) {
+std::optional<Reason> explain_no_preemption(const Leaf& leaf, const SchedulerApp& app,
+                                            const Demand& demand) {
   const auto& ledger = leaf.ledger();
-  if (!is_entitled(leaf, tenant, demand)) return std::nullopt;
+  if (!is_entitled(leaf, app, demand)) return std::nullopt;
   const Balance balance{ledger, demand.partition};
   const auto& queues = ledger.queues();
   const auto borrower = std::ranges::find_if(queues.top_down(), [&](QueueId id) {

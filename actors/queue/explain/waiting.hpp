@@ -10,21 +10,21 @@
 namespace heddle {
 
 /// For a gang one of whose members could run somewhere.
-std::vector<Reason> explain_gang(const Leaf& leaf, const Tenant& tenant, TimePoint now);
+std::vector<Reason> explain_gang(const Leaf& leaf, const SchedulerApp& app, TimePoint now);
 
 /// If the application has been promised room.
 std::optional<Reason> explain_promise(const Ledger& ledger, AppId app, TimePoint now);
 
 /// For a task that would fit the node but for what is kept there: for whom, and what would let it
 /// in.
-Reason explain_kept(const Ledger& ledger, const NodeBook& node, AppId app, TimePoint now);
+Reason explain_kept(const Ledger& ledger, const SchedulerNode& node, AppId app, TimePoint now);
 
 /// If tasks would be preempted for it, had they not run so long.
-std::optional<Reason> explain_long_work(const Leaf& leaf, const Tenant& tenant, TimePoint now);
+std::optional<Reason> explain_long_work(const Leaf& leaf, const SchedulerApp& app, TimePoint now);
 
 /// If its queue is below its guarantee while another borrows: why nothing is taken back for it.
-std::optional<Reason> explain_forbearance(const Leaf& leaf, const Tenant& tenant,
-                                          const Demand& demand);
+std::optional<Reason> explain_no_preemption(const Leaf& leaf, const SchedulerApp& app,
+                                            const Demand& demand);
 
 /// "; by time limits, that is in 9m at the latest", or nothing if the moment is not known.
 std::string by_time_limits(TimePoint moment, TimePoint now);

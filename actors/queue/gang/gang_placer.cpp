@@ -9,9 +9,9 @@ namespace heddle {
 namespace {
 
 // Later promises wait their turn, but keep the devices that were chosen for them.
-Room room_for_promise(const Ledger& ledger, const NodeBook& node, const Earmark& own) {
+Room room_for_promise(const Ledger& ledger, const SchedulerNode& node, const NominatedSlot& own) {
   auto room = Room::free(ledger, node);
-  for (const auto& other : node.earmarks) {
+  for (const auto& other : node.nominated) {
     if (!other.promised || other.app == own.app) continue;
     if (&other < &own) {
       room.set_aside(other);
@@ -24,74 +24,73 @@ Room room_for_promise(const Ledger& ledger, const NodeBook& node, const Earmark&
 
 }  // namespace
 
-Seeker::Seeker(const Leaf& leaf, const Tenant& tenant, const Demand& demand, PartitionId partition,
-               TimePoint now)
+GangPlacer::GangPlacer(const Leaf& leaf, const SchedulerApp& app, const Demand& demand,
+                       PartitionId partition, TimePoint now)
     : leaf_{leaf},
       ledger_{leaf.ledger()},
-      tenant_{tenant},
+      app_{app},
       demand_{demand},
-      pledge_{ledger_.pledge(tenant.id)},
-      charge_{.app = tenant.id, .leaf = leaf.id(), .partition = partition, .size = demand.size},
+      nomination_{ledger_.nomination(app.id)},
+      charge_{.app = app.id, .leaf = leaf.id(), .partition = partition, .size = demand.size},
       now_{now} {}
 
 // Nodes
 
-std::optional<Locality> Seeker::level_on(const NodeBook& node) const {
+std::optional<Locality> GangPlacer::level_on(const SchedulerNode& node) const {
   if (!node.takes_offers() || node.partition != charge_.partition ||
-      excluded(ledger_, node, demand_.size, tenant_.constraints)) {
+      excluded(ledger_, node, demand_.size, app_.constraints)) {
     return std::nullopt;
   }
   const Delay delay{ledger_.config().locality, ledger_.node_count(), now_};
   return delay.level(demand_, {.missed = std::numeric_limits<std::int64_t>::max()}, *node.site);
 }
 
-Berth Seeker::berth(NodeId id, std::int64_t members) const {
+NodeFit GangPlacer::fit(NodeId id, std::int64_t members) const {
   return {id, members, demand_.at(ledger_.node(id).site->host).count > 0};
 }
 
-Berths Seeker::usable_nodes() const {
-  Berths berths;
+NodeFits GangPlacer::usable_nodes() const {
+  NodeFits fits;
   for (NodeId id = 0; id < ledger_.nodes().size(); ++id) {
     const auto& node = ledger_.node(id);
-    if (fits_in(ledger_, demand_.size, node.total) && level_on(node))
-      berths.push_back(berth(id, 0));
+    if (fits_in(ledger_, demand_.size, node.total) && level_on(node)) fits.push_back(fit(id, 0));
   }
-  return berths;
+  return fits;
 }
 
-Room Seeker::room_on(const NodeBook& node) const {
-  const auto own = std::ranges::find(node.earmarks, tenant_.id, &Earmark::app);
-  if (own == node.earmarks.end())
-    return Room::open(ledger_, node, access_for(ledger_, node, tenant_.timing.lifetime, now_));
+Room GangPlacer::room_on(const SchedulerNode& node) const {
+  const auto own = std::ranges::find(node.nominated, app_.id, &NominatedSlot::app);
+  if (own == node.nominated.end())
+    return Room::open(ledger_, node, access_for(ledger_, node, app_.timing.lifetime, now_));
   if (!own->promised) return Room::open(ledger_, node, {.held = true});
   return room_for_promise(ledger_, node, *own);
 }
 
-Berths Seeker::free_berths() const {
-  Berths berths;
+NodeFits GangPlacer::nodes_with_room() const {
+  NodeFits fits;
   for (NodeId id = 0; id < ledger_.nodes().size(); ++id) {
     const auto& node = ledger_.node(id);
     if (!fits_in(ledger_, demand_.size, node.free) || !level_on(node)) continue;
     if (const auto members = room_on(node).capacity(demand_.size, wishes()); members > 0)
-      berths.push_back(berth(id, members));
+      fits.push_back(fit(id, members));
   }
-  return berths;
+  return fits;
 }
 
 // Limits
 
-const Resource& Seeker::used_by_user() const {
-  return std::as_const(*tenant_.user).usage[charge_.partition].used;
+const Resource& GangPlacer::used_by_user() const {
+  return std::as_const(*app_.user).usage[charge_.partition].used;
 }
 
-std::optional<Resource> Seeker::user_limit() const {
+std::optional<Resource> GangPlacer::user_limit() const {
   const auto base =
       leaf_.users().base_limit(charge_.partition, charge_.partition != demand_.partition);
-  return base ? std::optional{leaf_.users().limit(*base, *tenant_.user)} : std::nullopt;
+  return base ? std::optional{leaf_.users().limit(*base, *app_.user)} : std::nullopt;
 }
 
-Seeker::Limit Seeker::limit() const {
-  const auto own = pledge_ ? pledge_->whole() : Resource{};
+GangPlacer::Limit GangPlacer::limit() const {
+  const auto own = nomination_ ? nomination_->whole() : Resource{};
   if (!shortfall(whole(), room_under_maxima(ledger_, leaf_.id(), charge_.partition) + own)
            .is_zero())
     return Limit::queue;
@@ -99,22 +98,22 @@ Seeker::Limit Seeker::limit() const {
   // The limit grows with what users have, so a gang has only to begin below it, as one task does.
   const auto& calculator = ledger_.calculator();
   const auto limit = user_limit();
-  const auto cap = user_cap(ledger_, leaf_.id(), charge_.partition, tenant_.user->name);
+  const auto cap = user_cap(ledger_, leaf_.id(), charge_.partition, app_.user->name);
   const bool over = (limit && calculator.less(*limit, used_by_user())) ||
                     (cap && calculator.less(*cap, used_by_user() + whole() - demand_.size));
-  const auto members = tenant_.at_once(demand_);
+  const auto members = app_.at_once(demand_);
   return over || within_user_maximum(members) < members ? Limit::user : Limit::none;
 }
 
-bool Seeker::crowds_its_user() const {
+bool GangPlacer::crowds_its_user() const {
   const auto limit = user_limit();
-  const auto cap = user_cap(ledger_, leaf_.id(), charge_.partition, tenant_.user->name);
+  const auto cap = user_cap(ledger_, leaf_.id(), charge_.partition, app_.user->name);
   const auto& calculator = ledger_.calculator();
   if (cap && calculator.less(*cap, whole() - demand_.size)) return false;  // It waits for a reload.
   return limit && calculator.less(*limit, used_by_user() + whole());
 }
 
-std::int64_t Seeker::count_within_maximum(const Resource& held, std::int64_t most) const {
+std::int64_t GangPlacer::count_within_maximum(const Resource& held, std::int64_t most) const {
   const auto room = ledger_.queues()[leaf_.id()].maximum_per_user - held;
   for (Lane lane = 0; lane < lane::end; ++lane) {
     if (demand_.size[lane] > 0)
@@ -123,27 +122,27 @@ std::int64_t Seeker::count_within_maximum(const Resource& held, std::int64_t mos
   return most;
 }
 
-Resource Seeker::held_by_user() const {
-  return tenant_.user->used() - tenant_.reserved[charge_.partition];
+Resource GangPlacer::held_by_user() const {
+  return app_.user->used() - app_.reserved[charge_.partition];
 }
 
-Resource Seeker::promised_to_user() const {
+Resource GangPlacer::promised_to_user() const {
   Resource promised;
-  for (const auto& [app, pledge] : ledger_.pledges()) {
-    const auto& charge = pledge.charge;
-    if (pledge.is_promise() && charge.leaf == leaf_.id() && charge.partition == charge_.partition &&
-        leaf_.tenants().at(app).user == tenant_.user) {
-      promised += pledge.whole();
+  for (const auto& [app, nomination] : ledger_.nominations()) {
+    const auto& charge = nomination.charge;
+    if (nomination.is_promise() && charge.leaf == leaf_.id() &&
+        charge.partition == charge_.partition && leaf_.apps().at(app).user == app_.user) {
+      promised += nomination.whole();
     }
   }
   return promised;
 }
 
-std::int64_t Seeker::within_user_maximum(std::int64_t most) const {
+std::int64_t GangPlacer::within_user_maximum(std::int64_t most) const {
   return count_within_maximum(held_by_user(), most);
 }
 
-std::int64_t Seeker::user_allowance(std::int64_t most) const {
+std::int64_t GangPlacer::user_allowance(std::int64_t most) const {
   const auto promised = promised_to_user();
   most = count_within_maximum(held_by_user() + promised, most);
   auto limit = user_limit();
@@ -152,11 +151,11 @@ std::int64_t Seeker::user_allowance(std::int64_t most) const {
   const auto& calculator = ledger_.calculator();
   auto part = scale(ledger_.share(leaf_.id(), charge_.partition).guarantee,
                     fdiv(1, std::max<std::int64_t>(leaf_.users().active(), 1)));
-  if (const auto cap = user_cap(ledger_, leaf_.id(), charge_.partition, tenant_.user->name))
+  if (const auto cap = user_cap(ledger_, leaf_.id(), charge_.partition, app_.user->name))
     part = calculator.lesser(part, *cap);
   limit = calculator.greater(*limit, part);
 
-  auto used = used_by_user() - tenant_.reserved[charge_.partition] + promised;
+  auto used = used_by_user() - app_.reserved[charge_.partition] + promised;
   std::int64_t allowed = 0;
   for (; allowed < most && !calculator.less(*limit, used); used += demand_.size) ++allowed;
   return allowed;
@@ -164,20 +163,20 @@ std::int64_t Seeker::user_allowance(std::int64_t most) const {
 
 // Plans
 
-Plan Seeker::plan(Plan::Kind kind) const {
+Plan GangPlacer::plan(Plan::Kind kind) const {
   return {
       .kind = kind, .charge = charge_, .priority = demand_.priority, .asked_in = demand_.partition};
 }
 
-Berths Seeker::pack(const Berths& berths) const {
-  auto choices = fewest_racks(ledger_, berths, demand_.wanted());
+NodeFits GangPlacer::pack(const NodeFits& fits) const {
+  auto choices = fewest_racks(ledger_, fits, demand_.wanted());
   if (choices.empty()) return {};
   return fewest_nodes(std::move(choices.front()), demand_.wanted());
 }
 
-std::optional<Plan> Seeker::start_gang() const {
+std::optional<Plan> GangPlacer::start_gang() const {
   auto start = plan(Plan::Kind::start);
-  for (const auto& [id, members, preferred] : pack(free_berths())) {
+  for (const auto& [id, members, preferred] : pack(nodes_with_room())) {
     auto room = room_on(ledger_.node(id));
     for (auto left = members; left > 0; --left)
       start.placements.push_back({id, room.take(demand_.size, wishes())});
@@ -186,33 +185,33 @@ std::optional<Plan> Seeker::start_gang() const {
   return start;
 }
 
-Plan Seeker::start_on(NodeId id) const {
+Plan GangPlacer::start_on(NodeId id) const {
   auto start = plan(Plan::Kind::start);
   start.level = level_on(ledger_.node(id)).value();
   start.placements.push_back({id, room_on(ledger_.node(id)).take(demand_.size, wishes())});
   return start;
 }
 
-std::optional<Seeker::Forecast> Seeker::forecast() const {
-  const auto outlook = Outlook::likely(ledger_, now_);
+std::optional<GangPlacer::Forecast> GangPlacer::forecast() const {
+  const auto estimate = EndTimeEstimate::likely(ledger_, now_);
   std::map<NodeId, std::int64_t> capacities;
-  std::multimap<TimePoint, Berth> gains;
+  std::multimap<TimePoint, NodeFit> gains;
   for (const auto& usable : usable_nodes()) {
     const auto& node = ledger_.node(usable.node);
     auto room = Room::unbooked(ledger_, node);
     std::int64_t members = 0;
     const auto note = [&](TimePoint when) {
       const auto before = std::exchange(members, room.capacity(demand_.size, wishes()));
-      if (members > before) gains.emplace(when, Berth{usable.node, members - before});
+      if (members > before) gains.emplace(when, NodeFit{usable.node, members - before});
     };
     note(now_);
-    for (const auto* hold : outlook.departures(node)) {
-      room.vacate(*hold);
-      note(std::max(outlook.end_of(*hold), now_));
+    for (const auto* allocation : estimate.departures(node)) {
+      room.vacate(*allocation);
+      note(std::max(estimate.end_of(*allocation), now_));
     }
   }
 
-  Forecast forecast{plan(Plan::Kind::pledge), now_};
+  Forecast forecast{plan(Plan::Kind::nominate), now_};
   std::int64_t total = 0;
   for (const auto& [when, gain] : gains) {
     if (total >= demand_.wanted() && when > forecast.ready) break;
@@ -220,16 +219,16 @@ std::optional<Seeker::Forecast> Seeker::forecast() const {
     capacities[gain.node] += gain.members;
     total += gain.members;
   }
-  Berths berths;
-  for (const auto& [id, members] : capacities) berths.push_back(berth(id, members));
+  NodeFits fits;
+  for (const auto& [id, members] : capacities) fits.push_back(fit(id, members));
 
-  for (const auto& [id, members, preferred] : pack(berths)) {
+  for (const auto& [id, members, preferred] : pack(fits)) {
     if (overtakes_holds(ledger_.node(id))) forecast.certain = false;
     auto room = Room::unbooked(ledger_, ledger_.node(id));
-    for (const auto* hold : outlook.departures(ledger_.node(id))) {
+    for (const auto* allocation : estimate.departures(ledger_.node(id))) {
       if (room.capacity(demand_.size, wishes()) >= members) break;
-      room.vacate(*hold);
-      forecast.certain = forecast.certain && hold->tenure.ends_by != never;
+      room.vacate(*allocation);
+      forecast.certain = forecast.certain && allocation->run.ends_by != never;
     }
     for (auto left = members; left > 0; --left)
       forecast.hold.placements.push_back({id, room.take(demand_.size, wishes())});

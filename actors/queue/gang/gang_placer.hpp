@@ -10,7 +10,7 @@ namespace heddle {
 class Leaf;
 
 /// One demand, looking at all the nodes of one partition at once. It changes nothing.
-class Seeker {
+class GangPlacer {
  public:
   enum class Limit : std::uint8_t { none, queue, user };
 
@@ -21,17 +21,17 @@ class Seeker {
     bool certain = true;  ///< By time limits alone.
   };
 
-  Seeker(const Leaf& leaf, const Tenant& tenant, const Demand& demand, PartitionId partition,
-         TimePoint now);
+  GangPlacer(const Leaf& leaf, const SchedulerApp& app, const Demand& demand, PartitionId partition,
+             TimePoint now);
 
   const Charge& charge() const { return charge_; }
   /// Nothing, if the node is no place for it however long it waits.
-  std::optional<Locality> level_on(const NodeBook& node) const;
-  Berths usable_nodes() const;
-  /// What it may have of the node now, with its own pledge and with backfill.
-  Room room_on(const NodeBook& node) const;
+  std::optional<Locality> level_on(const SchedulerNode& node) const;
+  NodeFits usable_nodes() const;
+  /// What it may have of the node now, with its own nomination and with backfill.
+  Room room_on(const SchedulerNode& node) const;
   /// The usable nodes where any of its tasks fit now.
-  Berths free_berths() const;
+  NodeFits nodes_with_room() const;
 
   /// What keeps a gang from starting, other than room on nodes.
   Limit limit() const;
@@ -51,10 +51,10 @@ class Seeker {
 
  private:
   Plan plan(Plan::Kind kind) const;
-  Berth berth(NodeId id, std::int64_t members) const;
-  Berths pack(const Berths& berths) const;
-  const DeviceWishes& wishes() const { return tenant_.constraints.devices; }
-  Resource whole() const { return demand_.size * tenant_.at_once(demand_); }
+  NodeFit fit(NodeId id, std::int64_t members) const;
+  NodeFits pack(const NodeFits& fits) const;
+  const DeviceWishes& wishes() const { return app_.constraints.devices; }
+  Resource whole() const { return demand_.size * app_.at_once(demand_); }
   const Resource& used_by_user() const;
   std::optional<Resource> user_limit() const;
   /// In all partitions, and less its own reservations.
@@ -64,9 +64,9 @@ class Seeker {
 
   const Leaf& leaf_;
   const Ledger& ledger_;
-  const Tenant& tenant_;
+  const SchedulerApp& app_;
   const Demand& demand_;
-  const Pledge* pledge_;
+  const Nomination* nomination_;
   Charge charge_;
   TimePoint now_;
 };

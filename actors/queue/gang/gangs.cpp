@@ -6,67 +6,71 @@
 namespace heddle {
 namespace {
 
-bool is_meant_for(const Ledger& ledger, const Tenant& tenant, const Visit& visit) {
-  const auto& demand = tenant.demands.front();
-  const auto partition = ledger.node(visit.node).partition;
-  const bool borrowing = visit.purpose == Visit::Purpose::borrowing;
-  const auto* pledge = ledger.pledge(tenant.id);
+bool is_meant_for(const Ledger& ledger, const SchedulerApp& app, const NodeOffer& offer) {
+  const auto& demand = app.demands.front();
+  const auto partition = ledger.node(offer.node).partition;
+  const bool borrowing = offer.purpose == NodeOffer::Purpose::borrowing;
+  const auto* nomination = ledger.nomination(app.id);
   return demand.outstanding() && demand.partition == (borrowing ? unlabelled : partition) &&
-         (pledge == nullptr || pledge->charge.partition == partition) &&
-         has_prospects(ledger, tenant, demand, partition);
+         (nomination == nullptr || nomination->charge.partition == partition) &&
+         is_feasible(ledger, app, demand, partition);
 }
 
 /// Its own limits, and the headroom that other leaves have claimed.
-Seeker::Limit limit_of(const Ledger& ledger, const Seeker& seeker, const Tenant& tenant,
-                       const Judge& judge) {
-  const auto& demand = tenant.demands.front();
-  const bool respects_claims = !ledger.follows_yarn() && ledger.pledge(tenant.id) == nullptr;
-  if (respects_claims &&
-      !judge.headroom().fits(demand.size * demand.wanted(), judge.gate().headroom))
-    return Seeker::Limit::queue;
-  return seeker.limit();
+GangPlacer::Limit limit_of(const Ledger& ledger, const GangPlacer& placer, const SchedulerApp& app,
+                           const Allocator& allocator) {
+  const auto& demand = app.demands.front();
+  const bool yields_to_blocked = !ledger.follows_yarn() && ledger.nomination(app.id) == nullptr;
+  if (yields_to_blocked &&
+      !allocator.headroom().fits(demand.size * demand.wanted(), allocator.gate().headroom))
+    return GangPlacer::Limit::queue;
+  return placer.limit();
 }
 
 }  // namespace
 
-std::optional<Plan> offer_to_gang(const Leaf& leaf, const Tenant& tenant, const Judge& judge) {
+std::optional<Plan> offer_to_gang(const Leaf& leaf, const SchedulerApp& app,
+                                  const Allocator& allocator) {
   const auto& ledger = leaf.ledger();
-  const auto& node = ledger.node(judge.visit().node);
-  if (!is_meant_for(ledger, tenant, judge.visit())) return std::nullopt;
-  const auto& demand = tenant.demands.front();
-  const auto& wishes = tenant.constraints.devices;
-  const Seeker seeker{leaf, tenant, demand, node.partition, judge.visit().now};
-  if (!seeker.level_on(node) || !could_hold(ledger, node, need_of(tenant, demand)) ||
-      limit_of(ledger, seeker, tenant, judge) != Seeker::Limit::none) {
+  const auto& node = ledger.node(allocator.offer().node);
+  if (!is_meant_for(ledger, app, allocator.offer())) return std::nullopt;
+  const auto& demand = app.demands.front();
+  const auto& wishes = app.constraints.devices;
+  const GangPlacer placer{leaf, app, demand, node.partition, allocator.offer().now};
+  if (!placer.level_on(node) || !could_hold(ledger, node, need_of(app, demand)) ||
+      limit_of(ledger, placer, app, allocator) != GangPlacer::Limit::none) {
     return std::nullopt;
   }
 
   // A sweep offers node after node, and one look at the cluster does for them all.
-  const std::pair state{ledger.room_edition(), node.partition};
-  if (seeker.room_on(node).fits(demand.size, wishes) &&
-      std::exchange(tenant.last_look, state) != state) {
-    if (auto start = seeker.start_gang()) return start;
+  const std::pair state{ledger.room_version(), node.partition};
+  if (placer.room_on(node).fits(demand.size, wishes) &&
+      std::exchange(app.last_look, state) != state) {
+    if (auto start = placer.start_gang()) return start;
   }
 
   // It takes its turn only on room that it could use, so that gangs cannot jump any queue.
-  if (ledger.gang_hold() != nullptr || ledger.pledge(tenant.id) != nullptr || node.reservation ||
+  if (ledger.gang_hold() != nullptr || ledger.nomination(app.id) != nullptr || node.reservation ||
       !has_some_of_each(ledger, node, demand.size, wishes)) {
     return std::nullopt;
   }
-  auto forecast = seeker.forecast();
+  auto forecast = placer.forecast();
   return forecast ? std::optional{std::move(forecast->hold)} : std::nullopt;
 }
 
-void claim_for_gang(const Leaf& leaf, const Tenant& tenant, const Judge& judge, Claims& claims) {
+void block_for_gang(const Leaf& leaf, const SchedulerApp& app, const Allocator& allocator,
+                    BlockedApps& blocked) {
   const auto& ledger = leaf.ledger();
-  if (!is_meant_for(ledger, tenant, judge.visit())) return;
-  const auto& demand = tenant.demands.front();
-  const Seeker seeker{leaf, tenant, demand, judge.headroom().partition(), judge.visit().now};
-  // A pledge is charged to the queue, which keeps the headroom without any claim.
-  if (!ledger.pledge(tenant.id) && limit_of(ledger, seeker, tenant, judge) == Seeker::Limit::queue)
-    claims.add(tenant, demand);
-  if (seeker.crowds_its_user()) claims.add_user(tenant, demand);
-  claims.add_within_maximum(tenant, demand);
+  if (!is_meant_for(ledger, app, allocator.offer())) return;
+  const auto& demand = app.demands.front();
+  const GangPlacer placer{leaf, app, demand, allocator.headroom().partition(),
+                          allocator.offer().now};
+  // A nomination is charged to the queue, which keeps the headroom without any claim.
+  if (!ledger.nomination(app.id) &&
+      limit_of(ledger, placer, app, allocator) == GangPlacer::Limit::queue)
+    blocked.add(app, demand);
+  if (placer.crowds_its_user()) blocked.add_user(app, demand);
+  blocked.add_within_maximum(app, demand);
 }
 
 }  // namespace heddle

@@ -7,19 +7,19 @@ namespace heddle {
 namespace {
 
 struct Rack {
-  Berths berths;
+  NodeFits fits;
   std::int64_t members = 0;
   std::int64_t preferred = 0;
 };
 
 /// The largest first.
-std::vector<Rack> by_rack(const Ledger& ledger, std::span<const Berth> berths) {
+std::vector<Rack> by_rack(const Ledger& ledger, std::span<const NodeFit> fits) {
   std::map<std::string_view, Rack> by_name;
-  for (const auto& berth : berths) {
-    auto& rack = by_name[ledger.node(berth.node).site->rack.name];
-    rack.berths.push_back(berth);
-    rack.members += berth.members;
-    if (berth.preferred) rack.preferred += berth.members;
+  for (const auto& fit : fits) {
+    auto& rack = by_name[ledger.node(fit.node).site->rack.name];
+    rack.fits.push_back(fit);
+    rack.members += fit.members;
+    if (fit.preferred) rack.preferred += fit.members;
   }
   std::vector<Rack> racks;
   racks.reserve(by_name.size());
@@ -30,14 +30,14 @@ std::vector<Rack> by_rack(const Ledger& ledger, std::span<const Berth> berths) {
 
 }  // namespace
 
-std::vector<Berths> fewest_racks(const Ledger& ledger, std::span<const Berth> berths,
-                                 std::int64_t members) {
-  auto racks = by_rack(ledger, berths);
-  Berths filled;
+std::vector<NodeFits> fewest_racks(const Ledger& ledger, std::span<const NodeFit> fits,
+                                   std::int64_t members) {
+  auto racks = by_rack(ledger, fits);
+  NodeFits filled;
   auto rest = racks.begin();
   for (; rest != racks.end() && rest->members < members; ++rest) {
     members -= rest->members;
-    std::ranges::copy(rest->berths, std::back_inserter(filled));
+    std::ranges::copy(rest->fits, std::back_inserter(filled));
   }
 
   // Any of these would finish the job. The tightest leaves the roomier racks to larger gangs.
@@ -46,26 +46,26 @@ std::vector<Berths> fewest_racks(const Ledger& ledger, std::span<const Berth> be
   std::ranges::stable_sort(rest, too_small, {}, [](const Rack& rack) {
     return std::pair{-rack.preferred, rack.members};
   });
-  std::vector<Berths> choices;
+  std::vector<NodeFits> choices;
   for (auto last = rest; last != too_small && (filled.empty() || last == rest); ++last) {
-    std::ranges::copy(last->berths, std::back_inserter(choices.emplace_back(filled)));
+    std::ranges::copy(last->fits, std::back_inserter(choices.emplace_back(filled)));
   }
   return choices;
 }
 
-Berths fewest_nodes(Berths berths, std::int64_t members) {
+NodeFits fewest_nodes(NodeFits fits, std::int64_t members) {
   std::ranges::stable_sort(
-      berths, {}, [](const Berth& berth) { return std::pair{!berth.preferred, -berth.members}; });
-  auto next = berths.begin();
+      fits, {}, [](const NodeFit& fit) { return std::pair{!fit.preferred, -fit.members}; });
+  auto next = fits.begin();
   for (; next->members < members; ++next) members -= next->members;
 
   auto last = next;
-  for (auto other = next; other != berths.end() && other->preferred == next->preferred; ++other) {
+  for (auto other = next; other != fits.end() && other->preferred == next->preferred; ++other) {
     if (other->members >= members && other->members < last->members) last = other;
   }
   *next = {last->node, members, last->preferred};
-  berths.erase(next + 1, berths.end());
-  return berths;
+  fits.erase(next + 1, fits.end());
+  return fits;
 }
 
 }  // namespace heddle

@@ -9,20 +9,20 @@
 namespace heddle {
 
 /// How many of a gang's members one node takes, or could.
-struct Berth {
+struct NodeFit {
   NodeId node = 0;
   std::int64_t members = 0;
   bool preferred = false;  ///< The job names it.
 };
 
-using Berths = std::vector<Berth>;
+using NodeFits = std::vector<NodeFit>;
 
 /// The ways to house a gang in as few racks as possible, the best first: each rack that would do
-/// by itself, or else one set of racks. Each has all the berths there. None, if it does not fit.
-std::vector<Berths> fewest_racks(const Ledger& ledger, std::span<const Berth> berths,
-                                 std::int64_t members);
+/// by itself, or else one set of racks. Each has all the nodes there. None, if it does not fit.
+std::vector<NodeFits> fewest_racks(const Ledger& ledger, std::span<const NodeFit> fits,
+                                   std::int64_t members);
 
-/// As few of these berths as will do, and of the last only what is needed.
-Berths fewest_nodes(Berths berths, std::int64_t members);
+/// As few of these nodes as will do, and of the last only what is needed.
+NodeFits fewest_nodes(NodeFits fits, std::int64_t members);
 
 }  // namespace heddle

@@ -8,7 +8,7 @@ namespace heddle {
 
 /// A gang can hold only nodes that are there. So that a restart does not cost it its turn, the
 /// others are not offered for the few seconds in which the missing ones are expected back.
-class Vigil {
+class RecoveryGrace {
  public:
   bool keeps(NodeId node) const { return kept_.contains(node); }
 

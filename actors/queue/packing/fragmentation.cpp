@@ -20,12 +20,12 @@ std::int64_t copies_within(std::int64_t most, std::int64_t room, std::int64_t si
 }
 
 /// The idle GPU that the next such task could not use, and that left when no more of them fit.
-std::int64_t stranded(const Vacancy& vacancy, std::int64_t idle, const Claimant& claimant) {
-  const auto& shape = claimant.shape;
+std::int64_t stranded(const Vacancy& vacancy, std::int64_t idle, const TaskType& type) {
+  const auto& shape = type.shape;
   std::int64_t usable = 0;
   std::int32_t pieces = 0;
   for (const auto& gpu : vacancy.gpus) {
-    if (!claimant.can_use(gpu)) continue;
+    if (!type.can_use(gpu)) continue;
     usable += gpu.free;
     pieces += gpu.free / shape.each;
   }
@@ -52,26 +52,25 @@ std::size_t hash_value(const Vacancy& vacancy) {
   return hash;
 }
 
-Claimant::Claimant(Shape wanted, std::span<const std::string> models) : shape{std::move(wanted)} {
+TaskType::TaskType(Shape wanted, std::span<const std::string> models) : shape{std::move(wanted)} {
   const DeviceWishes wishes{.gpu_model = shape.models};
   for (const auto& model : models) accepts.push_back(wishes.accepts_gpu(model) ? 1 : 0);
 }
 
 Fragmentation::Fragmentation(const Mix& mix, std::span<const std::string> models) {
   for (const auto& [shape, weight] : mix.common())
-    weighted_.emplace_back(Claimant{shape, models}, weight);
+    weighted_.emplace_back(TaskType{shape, models}, weight);
 }
 
 std::int64_t Fragmentation::of(const Vacancy& vacancy) const {
   const auto idle = vacancy.idle();
   if (idle == 0) return 0;
   std::int64_t sum = 0;
-  for (const auto& [claimant, weight] : weighted_)
-    sum += weight * stranded(vacancy, idle, claimant);
+  for (const auto& [type, weight] : weighted_) sum += weight * stranded(vacancy, idle, type);
   return sum;
 }
 
-Fragmentation::Step Fragmentation::best_step(const Vacancy& vacancy, const Claimant& task) const {
+Fragmentation::Step Fragmentation::best_step(const Vacancy& vacancy, const TaskType& task) const {
   const auto& shape = task.shape;
   auto rest = vacancy;
   rest.cpus -= shape.cpus;

@@ -31,8 +31,8 @@ struct Vacancy {
 };
 
 /// A shape, with its wish for models settled against those that the cluster has.
-struct Claimant {
-  Claimant(Shape wanted, std::span<const std::string> models);
+struct TaskType {
+  TaskType(Shape wanted, std::span<const std::string> models);
 
   bool can_use(const Vacancy::Gpu& gpu) const {
     return gpu.free >= shape.each && accepts[gpu.model] != 0;
@@ -56,10 +56,10 @@ class Fragmentation {
   /// In whole numbers, so that ties are exact. Only its order has a meaning.
   std::int64_t of(const Vacancy& vacancy) const;
   /// The least harmful way to place a task that fits.
-  Step best_step(const Vacancy& vacancy, const Claimant& task) const;
+  Step best_step(const Vacancy& vacancy, const TaskType& task) const;
 
  private:
-  std::vector<std::pair<Claimant, std::int64_t>> weighted_;
+  std::vector<std::pair<TaskType, std::int64_t>> weighted_;
 };
 
 }  // namespace heddle

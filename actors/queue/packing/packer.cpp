@@ -17,7 +17,7 @@ void Packer::note(const Resource& size, const DeviceWishes& wishes, std::int64_t
 }
 
 // A task without GPUs matters too, since it can take the CPUs that a node's GPUs depend on.
-bool Packer::cares_about(const NodeBook& offered) const {
+bool Packer::cares_about(const SchedulerNode& offered) const {
   return !ledger_.follows_yarn() && ledger_.config().pack_gpus && !mix_.common().empty() &&
          offered.total[lane::gpu] > offered.plain[lane::gpu];
 }
@@ -26,7 +26,7 @@ Placement Packer::place(NodeId offered, const Resource& size, const Constraints&
                         const std::function<bool(NodeId)>& is_open) {
   catch_up();
   const auto& wishes = constraints.devices;
-  const Claimant task{shape_of(size, wishes), models_};
+  const TaskType task{shape_of(size, wishes), models_};
   const auto number = task_numbers_.try_emplace(task.shape, task_numbers_.size()).first->second;
   const auto partition = ledger_.node(offered).partition;
 
@@ -56,7 +56,7 @@ Shape Packer::shape_of(const Resource& size, const DeviceWishes& wishes) const {
 }
 
 void Packer::catch_up() {
-  const bool nodes_have_changed = std::exchange(edition_, ledger_.edition()) != ledger_.edition();
+  const bool nodes_have_changed = std::exchange(version_, ledger_.version()) != ledger_.version();
   if (nodes_have_changed) list_models();
   if (std::exchange(mix_has_changed_, false) || nodes_have_changed ||
       steps_remembered_ > most_steps_remembered) {
@@ -69,13 +69,13 @@ void Packer::catch_up() {
 
 void Packer::list_models() {
   models_.clear();
-  slot_models_.clear();
+  device_models_.clear();
   for (const auto& node : ledger_.nodes()) {
-    auto& of_node = slot_models_.emplace_back();
-    for (const auto& slot : node.devices.slots()) {
-      const auto known = std::ranges::find(models_, slot.model);
+    auto& of_node = device_models_.emplace_back();
+    for (const auto& device : node.devices.all()) {
+      const auto known = std::ranges::find(models_, device.model);
       of_node.push_back(known - models_.begin());
-      if (known == models_.end()) models_.push_back(slot.model);
+      if (known == models_.end()) models_.push_back(device.model);
     }
   }
 }
@@ -83,16 +83,16 @@ void Packer::list_models() {
 Vacancy Packer::vacancy_of(NodeId id, const Room& room) const {
   Vacancy vacancy{.cpus = std::max<std::int64_t>(room.amounts()[lane::cpus], 0),
                   .memory = room.amounts()[lane::memory]};
-  const auto slots = ledger_.node(id).devices.slots();
-  for (std::size_t at = 0; at < slots.size(); ++at) {
-    if (slots[at].lane == lane::gpu && room.openings()[at] > 0)
-      vacancy.gpus.push_back({room.openings()[at], slot_models_[id][at]});
+  const auto devices = ledger_.node(id).devices.all();
+  for (std::size_t at = 0; at < devices.size(); ++at) {
+    if (devices[at].lane == lane::gpu && room.openings()[at] > 0)
+      vacancy.gpus.push_back({room.openings()[at], device_models_[id][at]});
   }
   std::ranges::sort(vacancy.gpus);
   return vacancy;
 }
 
-Packer::Choice Packer::weigh(NodeId id, const Vacancy& vacancy, const Claimant& task,
+Packer::Choice Packer::weigh(NodeId id, const Vacancy& vacancy, const TaskType& task,
                              std::size_t task_number) {
   const auto [entry, is_new] = scores_.try_emplace(vacancy);
   auto& [present, steps] = entry->second;
@@ -112,10 +112,10 @@ Placement Packer::settle(const Choice& choice, const Resource& size,
   const auto& node = ledger_.node(choice.node);
   const auto room = Room::open(ledger_, node);
   auto openings = room.openings();
-  const auto slots = node.devices.slots();
-  for (std::size_t at = 0; at < slots.size() && choice.gpu.free > 0; ++at) {
-    const Vacancy::Gpu gpu{openings[at], slot_models_[choice.node][at]};
-    if (slots[at].lane == lane::gpu && gpu != choice.gpu) openings[at] = 0;
+  const auto devices = node.devices.all();
+  for (std::size_t at = 0; at < devices.size() && choice.gpu.free > 0; ++at) {
+    const Vacancy::Gpu gpu{openings[at], device_models_[choice.node][at]};
+    if (devices[at].lane == lane::gpu && gpu != choice.gpu) openings[at] = 0;
   }
   return {choice.node, node.devices.pick(size, openings, wishes, ledger_.kinds())};
 }

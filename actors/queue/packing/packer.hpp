@@ -21,7 +21,7 @@ class Packer {
   /// Learns that tasks of this size have been asked for, whether or not they will ever run.
   void note(const Resource& size, const DeviceWishes& wishes, std::int64_t tasks);
   /// Whether it has any say in a task that has been granted on that node.
-  bool cares_about(const NodeBook& offered) const;
+  bool cares_about(const SchedulerNode& offered) const;
   /// The task fits on `offered`. It may go to any other node of that partition that `is_open`.
   Placement place(NodeId offered, const Resource& size, const Constraints& constraints,
                   const std::function<bool(NodeId)>& is_open);
@@ -45,16 +45,16 @@ class Packer {
   void catch_up();
   void list_models();
   Vacancy vacancy_of(NodeId id, const Room& room) const;
-  Choice weigh(NodeId id, const Vacancy& vacancy, const Claimant& task, std::size_t task_number);
+  Choice weigh(NodeId id, const Vacancy& vacancy, const TaskType& task, std::size_t task_number);
   Placement settle(const Choice& choice, const Resource& size, const DeviceWishes& wishes) const;
 
   const Ledger& ledger_;
   Mix mix_;
   bool mix_has_changed_ = false;
 
-  std::uint64_t edition_ = 0;  ///< The ledger's, when the models were listed.
+  std::uint64_t version_ = 0;  ///< The ledger's, when the models were listed.
   std::vector<std::string> models_;
-  std::vector<std::vector<std::uint32_t>> slot_models_;  ///< By node, then by device.
+  std::vector<std::vector<std::uint32_t>> device_models_;  ///< By node, then by device.
 
   // Most nodes are alike and few change between two tasks, so most scores are found here.
   Fragmentation fragmentation_;

@@ -10,26 +10,27 @@
 namespace heddle {
 
 /// When running tasks end: by their time limits alone, or with a guess for those that have none.
-class Outlook {
+class EndTimeEstimate {
  public:
-  static Outlook certain(const Ledger& ledger) { return {ledger, false, {}}; }
-  static Outlook likely(const Ledger& ledger, TimePoint now) { return {ledger, true, now}; }
+  static EndTimeEstimate certain(const Ledger& ledger) { return {ledger, false, {}}; }
+  static EndTimeEstimate likely(const Ledger& ledger, TimePoint now) { return {ledger, true, now}; }
 
-  TimePoint end_of(const Hold& hold) const;
+  TimePoint end_of(const Allocation& allocation) const;
   /// The node's tasks, the first to end first.
-  std::vector<const Hold*> departures(const NodeBook& node) const;
+  std::vector<const Allocation*> departures(const SchedulerNode& node) const;
 
   /// When a task would fit on the node, if nothing else came first.
-  TimePoint room_for(const NodeBook& node, const Resource& size, const DeviceWishes& wishes) const;
-  TimePoint room_for_reservation(const NodeBook& node) const;
+  TimePoint room_for(const SchedulerNode& node, const Resource& size,
+                     const DeviceWishes& wishes) const;
+  TimePoint room_for_reservation(const SchedulerNode& node) const;
   /// When the node's part of the gang's hold is free.
-  TimePoint room_for_hold(const NodeBook& node) const;
+  TimePoint room_for_hold(const SchedulerNode& node) const;
 
  private:
-  Outlook(const Ledger& ledger, bool guesses, TimePoint now)
+  EndTimeEstimate(const Ledger& ledger, bool guesses, TimePoint now)
       : ledger_{ledger}, guesses_{guesses}, now_{now} {}
 
-  TimePoint first_moment(const NodeBook& node, Room room, auto suffices) const;
+  TimePoint first_moment(const SchedulerNode& node, Room room, auto suffices) const;
 
   const Ledger& ledger_;
   bool guesses_;
@@ -37,12 +38,13 @@ class Outlook {
 };
 
 /// Whether others have a right to the node's room before a gang, and nobody knows for how long.
-bool overtakes_holds(const NodeBook& node);
+bool overtakes_holds(const SchedulerNode& node);
 
 /// The longest that a task can take, if it has a time limit.
 using Lifetime = std::optional<std::chrono::milliseconds>;
 
 /// Backfill: the kept room that a task may use, since it ends before that is needed.
-Access access_for(const Ledger& ledger, const NodeBook& node, Lifetime lifetime, TimePoint now);
+Access access_for(const Ledger& ledger, const SchedulerNode& node, Lifetime lifetime,
+                  TimePoint now);
 
 }  // namespace heddle

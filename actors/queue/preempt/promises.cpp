@@ -9,26 +9,26 @@
 namespace heddle {
 namespace {
 
-bool keeps_promises(const Ledger& ledger, const NodeBook& node) {
+bool keeps_promises(const Ledger& ledger, const SchedulerNode& node) {
   const auto room = Room::unpromised(ledger, node);
-  return std::ranges::all_of(node.earmarks, [&](const Earmark& earmark) {
-    return !earmark.promised || room.covers(earmark);
+  return std::ranges::all_of(node.nominated, [&](const NominatedSlot& slot) {
+    return !slot.promised || room.covers(slot);
   });
 }
 
-bool is_owed(const Ledger& ledger, const Pledge& promise) {
+bool is_owed(const Ledger& ledger, const Nomination& promise) {
   const auto& charge = promise.charge;
   const Balance balance{ledger, charge.partition};
   return !balance.excess(charge.leaf, charge.size) &&
-         (promise.kind != Pledge::Kind::guarantee ||
+         (promise.kind != Nomination::Kind::guarantee ||
           balance.is_within_guarantee(charge.leaf, charge.size));
 }
 
 void drop_task(Ledger& ledger, AppId app, const Placement& placement) {
-  if (ledger.terms(app).gang) {
-    ledger.drop_pledge(app);
+  if (ledger.info(app).gang) {
+    ledger.drop_nomination(app);
   } else {
-    ledger.unearmark(app, placement);
+    ledger.remove_slot(app, placement);
   }
 }
 
@@ -36,25 +36,26 @@ void drop_task(Ledger& ledger, AppId app, const Placement& placement) {
 bool drop_untenable(Ledger& ledger) {
   bool dropped = false;
   std::vector<AppId> apps;
-  for (const auto& [app, pledge] : ledger.pledges()) {
-    if (pledge.is_promise()) apps.push_back(app);
+  for (const auto& [app, nomination] : ledger.nominations()) {
+    if (nomination.is_promise()) apps.push_back(app);
   }
   std::set<NodeId> nodes;
   for (const auto app : apps | std::views::reverse) {
-    const auto* pledge = ledger.pledge(app);
-    for (; pledge != nullptr && !is_owed(ledger, *pledge); pledge = ledger.pledge(app)) {
-      drop_task(ledger, app, {pledge->nodes.back()});
+    const auto* nomination = ledger.nomination(app);
+    for (; nomination != nullptr && !is_owed(ledger, *nomination);
+         nomination = ledger.nomination(app)) {
+      drop_task(ledger, app, {nomination->nodes.back()});
       dropped = true;
     }
-    if (pledge != nullptr) nodes.insert(pledge->nodes.begin(), pledge->nodes.end());
+    if (nomination != nullptr) nodes.insert(nomination->nodes.begin(), nomination->nodes.end());
   }
 
   for (const auto id : nodes) {
     for (const auto& node = ledger.node(id); !keeps_promises(ledger, node); dropped = true) {
       const auto room = Room::unpromised(ledger, node);
       const auto last = std::ranges::find_if(
-          node.earmarks | std::views::reverse,
-          [&](const Earmark& each) { return each.promised && !room.covers(each); });
+          node.nominated | std::views::reverse,
+          [&](const NominatedSlot& each) { return each.promised && !room.covers(each); });
       drop_task(ledger, last->app, {id, last->devices});
     }
   }
@@ -67,12 +68,12 @@ std::vector<Victim> marked_victims(const Ledger& ledger) {
   std::vector<Victim> marked;
   std::set<AppId> gangs;
   for (const auto& [serial, node] : ledger.marked()) {
-    const auto* hold = ledger.find({node, serial});
-    const bool is_new = !ledger.terms(hold->app).gang || gangs.insert(hold->app).second;
-    if (is_new && !hold->mark->evicted) marked.push_back(victims.with({node, hold}));
+    const auto* allocation = ledger.find({node, serial});
+    const bool is_new = !ledger.info(allocation->app).gang || gangs.insert(allocation->app).second;
+    if (is_new && !allocation->mark->evicted) marked.push_back(victims.with({node, allocation}));
   }
   std::ranges::stable_sort(marked, std::greater{}, [&](const Victim& victim) {
-    return dearness(ledger, *victim.front().hold);
+    return victim_cost(ledger, *victim.front().allocation);
   });
   return marked;
 }
@@ -83,17 +84,17 @@ void set_mark(Ledger& ledger, const Victim& victim, std::optional<Mark> mark) {
 
 /// The one that it was marked for, or else another that counts on its room.
 std::optional<AppId> rightful_beneficiary(const Ledger& ledger, const Victim& victim) {
-  const auto& hold = *victim.front().hold;
-  const Balance balance{ledger, hold.partition};
+  const auto& allocation = *victim.front().allocation;
+  const Balance balance{ledger, allocation.partition};
   const auto is_rightful = [&](AppId app) {
-    const auto* pledge = ledger.pledge(app);
-    return pledge != nullptr && pledge->is_promise() &&
-           may_preempt(ledger, balance, pledge->kind, pledge->charge, hold.charge());
+    const auto* nomination = ledger.nomination(app);
+    return nomination != nullptr && nomination->is_promise() &&
+           may_preempt(ledger, balance, nomination->kind, nomination->charge, allocation.charge());
   };
-  if (is_rightful(hold.mark->beneficiary)) return hold.mark->beneficiary;
+  if (is_rightful(allocation.mark->beneficiary)) return allocation.mark->beneficiary;
   for (const auto& member : victim) {
-    for (const auto& earmark : ledger.node(member.node).earmarks) {
-      if (is_rightful(earmark.app)) return earmark.app;
+    for (const auto& slot : ledger.node(member.node).nominated) {
+      if (is_rightful(slot.app)) return slot.app;
     }
   }
   return std::nullopt;
@@ -102,7 +103,7 @@ std::optional<AppId> rightful_beneficiary(const Ledger& ledger, const Victim& vi
 bool spare_wronged(Ledger& ledger) {
   bool spared = false;
   for (const auto& victim : marked_victims(ledger)) {
-    auto mark = victim.front().hold->mark;
+    auto mark = victim.front().allocation->mark;
     if (const auto beneficiary = rightful_beneficiary(ledger, victim)) {
       mark->beneficiary = *beneficiary;
     } else {
@@ -116,15 +117,16 @@ bool spare_wronged(Ledger& ledger) {
 
 /// For a victim whose mark has been taken off: whether some promise then fails.
 bool is_in_the_way(const Ledger& ledger, const Victim& victim) {
-  const auto& hold = *victim.front().hold;
-  const Balance balance{ledger, hold.partition};
+  const auto& allocation = *victim.front().allocation;
+  const Balance balance{ledger, allocation.partition};
   bool exceeds = false;
-  ledger.queues().climb(hold.leaf, [&](QueueId queue) {
-    const auto kinds = min_each(hold.size(), ledger.share(queue, hold.partition).promised);
+  ledger.queues().climb(allocation.leaf, [&](QueueId queue) {
+    const auto kinds =
+        min_each(allocation.size(), ledger.share(queue, allocation.partition).promised);
     const auto excess = balance.excess(queue, kinds);
     exceeds = exceeds || (excess && excess->queue == queue);
   });
-  return exceeds || std::ranges::any_of(victim, [&](const Resident& member) {
+  return exceeds || std::ranges::any_of(victim, [&](const RunningTask& member) {
            return !keeps_promises(ledger, ledger.node(member.node));
          });
 }
@@ -132,7 +134,7 @@ bool is_in_the_way(const Ledger& ledger, const Victim& victim) {
 bool spare_needless(Ledger& ledger) {
   bool spared = false;
   for (const auto& victim : marked_victims(ledger)) {
-    const auto mark = victim.front().hold->mark;
+    const auto mark = victim.front().allocation->mark;
     set_mark(ledger, victim, std::nullopt);
     if (is_in_the_way(ledger, victim)) {
       set_mark(ledger, victim, mark);
@@ -158,7 +160,8 @@ bool reconcile_promises(Ledger& ledger) {
 
 void spare_long_work(Ledger& ledger, TimePoint now) {
   for (const auto& victim : marked_victims(ledger)) {
-    if (is_long_work(ledger, *victim.front().hold, now)) set_mark(ledger, victim, std::nullopt);
+    if (is_long_work(ledger, *victim.front().allocation, now))
+      set_mark(ledger, victim, std::nullopt);
   }
 }
 

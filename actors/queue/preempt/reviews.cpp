@@ -30,14 +30,14 @@ void Reviews::on_demand() {
 }
 
 void Reviews::on_room(NodeId node) {
-  for (const auto& earmark : ledger_.node(node).earmarks) with_room_.insert(earmark.app);
+  for (const auto& slot : ledger_.node(node).nominated) with_room_.insert(slot.app);
 }
 
 std::optional<Reviews::Step> Reviews::begin_for_room(TimePoint now) {
   while (!with_room_.empty()) {
     const auto app = with_room_.extract(with_room_.begin()).value();
-    if (const auto* pledge = ledger_.pledge(app)) {
-      leaf_ = pledge->charge.leaf;
+    if (const auto* nomination = ledger_.nomination(app)) {
+      leaf_ = nomination->charge.leaf;
       return Step{leaf_, {.now = now, .only = app}};
     }
   }
@@ -59,22 +59,22 @@ std::optional<Reviews::Step> Reviews::begin(TimePoint now) {
   heard_ = demanded_ = false;
   waiting_since_.reset();
   last_ = now;
-  std::set<QueueId> pledged;
-  for (const auto& [app, pledge] : ledger_.pledges())
-    ledger_.queues().climb(pledge.charge.leaf, [&](QueueId queue) { pledged.insert(queue); });
+  std::set<QueueId> nominated;
+  for (const auto& [app, nomination] : ledger_.nominations())
+    ledger_.queues().climb(nomination.charge.leaf, [&](QueueId queue) { nominated.insert(queue); });
   examined_ = ledger_.marked().size() * 10;
-  list_leaves(root_queue, pledged);
+  list_leaves(root_queue, nominated);
   return next_leaf(now);
 }
 
-void Reviews::list_leaves(QueueId queue, const std::set<QueueId>& pledged) {
+void Reviews::list_leaves(QueueId queue, const std::set<QueueId>& nominated) {
   ++examined_;
   const auto& shares = ledger_.queues()[queue].shares;
   const bool waits = std::ranges::any_of(shares, [](auto& share) { return share.waiting > 0; });
-  if (!(preempts_ && waits) && !pledged.contains(queue)) return;
+  if (!(preempts_ && waits) && !nominated.contains(queue)) return;
   if (ledger_.queues()[queue].is_leaf()) return leaves_.push_back(queue);
   const auto& order = shares[unlabelled].order;
-  for (const auto child : order | std::views::reverse) list_leaves(child, pledged);
+  for (const auto child : order | std::views::reverse) list_leaves(child, nominated);
 }
 
 std::optional<Reviews::Step> Reviews::after(const Reviewed& reviewed) {

@@ -23,7 +23,7 @@ class Reviews {
   void on_heartbeat() { heard_ = has_work(); }
   /// There is new demand, or limits have moved, or a promise has failed.
   void on_demand();
-  /// Room has come free there, which its pledges must have before any offer.
+  /// Room has come free there, which its nominations must have before any offer.
   void on_room(NodeId node);
   /// Evictions follow a review, so one must be held by then.
   void set_deadline(TimePoint due) { deadline_ = due; }
@@ -45,9 +45,9 @@ class Reviews {
 
  private:
   bool has_work() const {
-    return preempts_ || !ledger_.pledges().empty() || !ledger_.marked().empty();
+    return preempts_ || !ledger_.nominations().empty() || !ledger_.marked().empty();
   }
-  void list_leaves(QueueId queue, const std::set<QueueId>& pledged);
+  void list_leaves(QueueId queue, const std::set<QueueId>& nominated);
   std::optional<Step> next_leaf(TimePoint now);
 
   const Ledger& ledger_;

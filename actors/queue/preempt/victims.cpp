@@ -2,43 +2,48 @@
 
 namespace heddle {
 
-Resource size_of(const Victim& victim) { return victim.front().hold->size() * std::ssize(victim); }
+Resource size_of(const Victim& victim) {
+  return victim.front().allocation->size() * std::ssize(victim);
+}
 
-Victim Victims::with(Resident resident) const {
-  const auto app = resident.hold->app;
-  if (!ledger_.terms(app).gang) return {resident};
+Victim Victims::with(RunningTask task) const {
+  const auto app = task.allocation->app;
+  if (!ledger_.info(app).gang) return {task};
   if (gangs_.empty()) {
     for (NodeId id = 0; id < ledger_.nodes().size(); ++id) {
-      for (const auto& hold : ledger_.node(id).holds) {
-        if (ledger_.terms(hold.app).gang) gangs_[hold.app].push_back({id, &hold});
+      for (const auto& allocation : ledger_.node(id).allocations) {
+        if (ledger_.info(allocation.app).gang) gangs_[allocation.app].push_back({id, &allocation});
       }
     }
   }
   return gangs_.at(app);
 }
 
-bool may_preempt(const Ledger& ledger, const Balance& balance, Pledge::Kind kind,
-                 const Charge& suitor, const Charge& loser) {
-  if (!ledger.config().preemption.enabled || suitor.partition != loser.partition) return false;
+bool may_preempt(const Ledger& ledger, const Balance& balance, Nomination::Kind kind,
+                 const Charge& preemptor, const Charge& loser) {
+  if (!ledger.config().preemption.enabled || preemptor.partition != loser.partition) return false;
   const auto& queue = *ledger.queues()[loser.leaf].config;
-  if (kind == Pledge::Kind::guarantee) {
-    return queue.preemptible && balance.is_fair(suitor.leaf, suitor.size, loser.leaf, loser.size);
+  if (kind == Nomination::Kind::guarantee) {
+    return queue.preemptible &&
+           balance.is_fair(preemptor.leaf, preemptor.size, loser.leaf, loser.size);
   }
-  const auto& terms = ledger.terms(loser.app);
-  return queue.priority_preemption && suitor.leaf == loser.leaf &&
-         terms.priority < ledger.terms(suitor.app).priority &&
-         (!terms.gang || balance.keeps_guarantee(loser.leaf, loser.size));
+  const auto& info = ledger.info(loser.app);
+  return queue.priority_preemption && preemptor.leaf == loser.leaf &&
+         info.priority < ledger.info(preemptor.app).priority &&
+         (!info.gang || balance.keeps_guarantee(loser.leaf, loser.size));
 }
 
-bool is_long_work(const Ledger& ledger, const Hold& hold, TimePoint now) {
+bool is_long_work(const Ledger& ledger, const Allocation& allocation, TimePoint now) {
   return ledger.config().preemption.spares_long_work &&
-         now - hold.tenure.started >= limits::long_work && !ledger.terms(hold.app).preemptible;
+         now - allocation.run.started >= limits::long_work &&
+         !ledger.info(allocation.app).preemptible;
 }
 
-std::pair<int, Seniority> dearness(const Ledger& ledger, const Hold& hold) {
-  const bool by_priority = ledger.queues()[hold.leaf].config->priority_preemption;
-  return {by_priority ? ledger.terms(hold.app).priority : 0,
-          {-hold.tenure.started.time_since_epoch(), -static_cast<std::int64_t>(hold.serial)}};
+std::pair<int, Age> victim_cost(const Ledger& ledger, const Allocation& allocation) {
+  const bool by_priority = ledger.queues()[allocation.leaf].config->priority_preemption;
+  return {
+      by_priority ? ledger.info(allocation.app).priority : 0,
+      {-allocation.run.started.time_since_epoch(), -static_cast<std::int64_t>(allocation.serial)}};
 }
 
 }  // namespace heddle

@@ -10,15 +10,15 @@
 // Who may be preempted for whom, under Heddle's rules.
 namespace heddle {
 
-struct Resident {
+struct RunningTask {
   NodeId node = 0;
-  const Hold* hold = nullptr;
+  const Allocation* allocation = nullptr;
 
-  GrantId id() const { return {node, hold->serial}; }
+  GrantId id() const { return {node, allocation->serial}; }
 };
 
 /// What is preempted as one: a task, or all of a gang that still runs.
-using Victim = boost::container::small_vector<Resident, 1>;
+using Victim = boost::container::small_vector<RunningTask, 1>;
 
 Resource size_of(const Victim& victim);
 
@@ -27,27 +27,27 @@ class Victims {
  public:
   explicit Victims(const Ledger& ledger) : ledger_{ledger} {}
 
-  Victim with(Resident resident) const;
+  Victim with(RunningTask task) const;
 
  private:
   const Ledger& ledger_;
   mutable std::map<AppId, Victim> gangs_;  ///< Filled when the first is asked for.
 };
 
-/// Whether the rules let `suitor` have a pledge of this kind at the cost of `loser`.
+/// Whether the rules let `preemptor` have a nomination of this kind at the cost of `loser`.
 /// `balance` has both changes in it already.
-bool may_preempt(const Ledger& ledger, const Balance& balance, Pledge::Kind kind,
-                 const Charge& suitor, const Charge& loser);
+bool may_preempt(const Ledger& ledger, const Balance& balance, Nomination::Kind kind,
+                 const Charge& preemptor, const Charge& loser);
 
 /// Whether the task has run too long to be chosen, since neither its job nor the admin has agreed.
 /// One that was chosen in time stays a victim: it has had its signal, and may be stopping.
-bool is_long_work(const Ledger& ledger, const Hold& hold, TimePoint now);
+bool is_long_work(const Ledger& ledger, const Allocation& allocation, TimePoint now);
 
 /// Greater for an older task. Serials alone would not do, as a new manager gives them out anew.
-using Seniority = std::pair<TimePoint::duration, std::int64_t>;
+using Age = std::pair<TimePoint::duration, std::int64_t>;
 
 /// The lowest goes first: by priority where its queue preempts by that, and then the youngest,
 /// which has the least work to lose.
-std::pair<int, Seniority> dearness(const Ledger& ledger, const Hold& hold);
+std::pair<int, Age> victim_cost(const Ledger& ledger, const Allocation& allocation);
 
 }  // namespace heddle

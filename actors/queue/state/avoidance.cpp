@@ -17,16 +17,16 @@ bool has_two_nodes(const Ledger& ledger, const Need& need) {
 
 void Avoidance::replace(std::vector<std::string> hosts) {
   hosts_ = std::move(hosts);
-  edition_.reset();
+  version_.reset();
 }
 
 void Avoidance::lift(Constraints& constraints) {
   for (const auto& host : std::exchange(added_, {})) constraints.avoided.erase(host);
-  edition_.reset();
+  version_.reset();
 }
 
 bool Avoidance::apply(const Ledger& ledger, const Need& need, Constraints& constraints) {
-  if (edition_ == ledger.edition()) return false;
+  if (version_ == ledger.version()) return false;
   const bool changes = !hosts_.empty() || !added_.empty();
   lift(constraints);
   for (const auto& host : hosts_) {
@@ -34,7 +34,7 @@ bool Avoidance::apply(const Ledger& ledger, const Need& need, Constraints& const
   }
   const bool has_nowhere_else = !added_.empty() && open_partitions(ledger, need).empty();
   if (has_nowhere_else) lift(constraints);
-  edition_ = ledger.edition();
+  version_ = ledger.version();
   last_resort_ = has_nowhere_else || !has_two_nodes(ledger, need);
   return changes;
 }

@@ -27,7 +27,7 @@ class Avoidance {
  private:
   std::vector<std::string> hosts_;
   std::vector<Place> added_;  ///< To the constraints, beside those that the job's user avoids.
-  std::optional<std::uint64_t> edition_;
+  std::optional<std::uint64_t> version_;
   bool last_resort_ = false;
 };
 

@@ -14,7 +14,7 @@ namespace heddle {
 namespace {
 
 constexpr std::size_t sizes_remembered = 8;
-constexpr std::size_t holds_prefetched = 8;
+constexpr std::size_t allocations_prefetched = 8;
 
 void prefetch(auto objects) {
   constexpr std::size_t cache_line = 64;
@@ -60,7 +60,7 @@ void Ledger::reconfigure(std::shared_ptr<const Config> config) {
 void Ledger::add_configured_partitions() {
   for (const auto id : queues_.top_down()) queues_[id].shares.resize(partitions_.size());
   for (const auto id : queues_.top_down()) {
-    for (const auto& [label, claim] : queues_[id].config->partitions) {
+    for (const auto& [label, settings] : queues_[id].config->partitions) {
       if (partitions_.size() <= limits::labels) add_partition(label);
     }
   }
@@ -98,7 +98,7 @@ void Ledger::join(NodeId id, const wire::NodeSpec& spec) {
   auto& node = nodes_[id];
   resize(node, {});
   if (!std::exchange(node.counted, true)) ++node_count_;
-  if (hosts_.add(spec.name)) ++hosts_edition_;
+  if (hosts_.add(spec.name)) ++hosts_version_;
   node.site = std::make_shared<Site>(Site{Place{spec.name}, Place{rack_of(spec.name, spec.rack)},
                                           spec.address.empty() ? spec.name : spec.address});
   node.names_its_rack = !spec.rack.empty();
@@ -113,26 +113,26 @@ void Ledger::join(NodeId id, const wire::NodeSpec& spec) {
 void Ledger::update_device(NodeId id, const wire::DeviceReport& report) {
   auto& node = nodes_[id];
   node.devices.update(report);
-  ++room_edition_;
+  ++room_version_;
   const auto total = node.plain + node.devices.healthy(kinds_);
   if (node.counted && total != node.total) resize(node, total);
 }
 
 void Ledger::leave(NodeId id, bool forget) {
   auto& node = nodes_[id];
-  HEDDLE_ASSERT(node.holds.empty() && !node.reservation && node.earmarks.empty());
+  HEDDLE_ASSERT(node.allocations.empty() && !node.reservation && node.nominated.empty());
   resize(node, {});
   if (std::exchange(node.counted, false)) --node_count_;
   if (forget) {
     node_ids_.erase(node.name());
     rack_ambiguities_.erase(node.name());
     hosts_.remove(node.name());
-    ++hosts_edition_;
+    ++hosts_version_;
     node = {};
   }
 }
 
-void Ledger::resize(NodeBook& node, const Resource& total) {
+void Ledger::resize(SchedulerNode& node, const Resource& total) {
   const auto change = total - node.total;
   node.total = total;
   node.free += change;
@@ -161,8 +161,8 @@ void Ledger::refresh() {
     for (const auto queue : queues_.top_down()) sort_children(queues_, queue, id, partition);
   }
   stale_ = false;
-  ++edition_;
-  ++room_edition_;
+  ++version_;
+  ++room_version_;
 }
 
 void Ledger::anticipate(std::string_view label, const Amounts& kinds) {
@@ -190,8 +190,8 @@ void Ledger::recall(const JobSpec& job) {
 
 void Ledger::set_condition(NodeId id, NodeCondition condition) {
   nodes_[id].condition = std::move(condition);
-  ++edition_;
-  ++room_edition_;
+  ++version_;
+  ++room_version_;
 }
 
 std::string Ledger::rack_of(const std::string& node, const std::string& own_rack) {
@@ -203,7 +203,7 @@ std::string Ledger::rack_of(const std::string& node, const std::string& own_rack
   return rack.starts_with('/') ? rack : "/" + rack;
 }
 
-std::string Ledger::rack_ambiguity(const NodeBook& node) const {
+std::string Ledger::rack_ambiguity(const SchedulerNode& node) const {
   const auto found = rack_ambiguities_.find(node.name());
   return found == rack_ambiguities_.end() ? "" : found->second;
 }
@@ -231,14 +231,14 @@ void Ledger::add_pending(QueueId leaf, PartitionId id, std::int64_t containers,
   });
 }
 
-const Hold& Ledger::grant(Placement placement, const Charge& charge, const Tenure& tenure) {
+const Allocation& Ledger::grant(Placement placement, const Charge& charge, const RunInfo& run) {
   auto& node = nodes_[placement.node];
   node.free -= charge.size;
   node.devices.book(placement.devices);
   add_used(charge, charge.size);
-  return node.holds.emplace_back(Hold{++last_serial_, charge.app, charge.leaf, charge.partition,
-                                      charge.number, share_size(charge.size), std::nullopt,
-                                      std::move(placement.devices), tenure});
+  return node.allocations.emplace_back(
+      Allocation{++last_serial_, charge.app, charge.leaf, charge.partition, charge.number,
+                 share_size(charge.size), std::nullopt, std::move(placement.devices), run});
 }
 
 std::shared_ptr<const Resource> Ledger::share_size(const Resource& size) {
@@ -249,45 +249,46 @@ std::shared_ptr<const Resource> Ledger::share_size(const Resource& size) {
   return recent_sizes_.emplace_front(std::make_shared<const Resource>(size));
 }
 
-void Ledger::prefetch_book(NodeId id) const {
+void Ledger::prefetch_node(NodeId id) const {
   if (id < nodes_.size()) prefetch(std::span{&nodes_[id], 1});
 }
 
-void Ledger::prefetch_holds(NodeId id) const {
+void Ledger::prefetch_allocations(NodeId id) const {
   if (id >= nodes_.size()) return;
-  const std::span holds{nodes_[id].holds};
-  prefetch(holds.last(std::min(holds.size(), holds_prefetched)));
+  const std::span allocations{nodes_[id].allocations};
+  prefetch(allocations.last(std::min(allocations.size(), allocations_prefetched)));
   __builtin_prefetch(nodes_[id].site.get());
 }
 
 std::optional<Charge> Ledger::release(GrantId id, std::optional<TimePoint> ended) {
   if (id.node >= nodes_.size()) return std::nullopt;
   auto& node = nodes_[id.node];
-  const auto hold = std::ranges::find(node.holds, id.serial, &Hold::serial);
-  if (hold == node.holds.end()) return std::nullopt;
+  const auto allocation = std::ranges::find(node.allocations, id.serial, &Allocation::serial);
+  if (allocation == node.allocations.end()) return std::nullopt;
 
-  if (hold->mark) {
+  if (allocation->mark) {
     mark(id, std::nullopt);
   } else if (ended) {
-    const auto ran = *ended - hold->tenure.started;
+    const auto ran = *ended - allocation->run.started;
     usual_run_ = usual_run_.count() == 0 ? ran : usual_run_ + (ran - usual_run_) / 8;
   }
-  ++room_edition_;
-  const auto charge = hold->charge();
+  ++room_version_;
+  const auto charge = allocation->charge();
   node.free += charge.size;
-  node.devices.give_back(hold->devices);
+  node.devices.give_back(allocation->devices);
   add_used(charge, Resource{} - charge.size);
-  if (&*hold != &node.holds.back()) *hold = std::move(node.holds.back());
-  node.holds.pop_back();
+  if (&*allocation != &node.allocations.back()) *allocation = std::move(node.allocations.back());
+  node.allocations.pop_back();
   return charge;
 }
 
 void Ledger::retime(AppId app, std::optional<std::chrono::milliseconds> lifetime, TimePoint now) {
   for (auto& node : nodes_) {
-    for (auto& hold : node.holds) {
-      if (hold.app != app) continue;
-      hold.tenure.ends_by =
-          lifetime ? std::max(hold.tenure.started + *lifetime, now + config_->kill_grace) : never;
+    for (auto& allocation : node.allocations) {
+      if (allocation.app != app) continue;
+      allocation.run.ends_by =
+          lifetime ? std::max(allocation.run.started + *lifetime, now + config_->kill_grace)
+                   : never;
     }
   }
 }
@@ -304,7 +305,7 @@ void Ledger::reserve(NodeId id, const Reservation& reservation, const DeviceWish
 Reservation Ledger::unreserve(NodeId id) {
   const auto reservation = std::exchange(nodes_[id].reservation, std::nullopt).value();
   nodes_[id].devices.set_aside(0, {});
-  ++room_edition_;
+  ++room_version_;
   add_reserved(reservation, Resource{} - reservation.size);
   return reservation;
 }

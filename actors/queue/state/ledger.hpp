@@ -35,45 +35,45 @@ class Ledger {
   std::span<const Partition> partitions() const { return partitions_; }
   std::optional<PartitionId> find_partition(std::string_view label) const;
 
-  std::span<const NodeBook> nodes() const { return nodes_; }
-  const NodeBook& node(NodeId id) const { return nodes_[id]; }
+  std::span<const SchedulerNode> nodes() const { return nodes_; }
+  const SchedulerNode& node(NodeId id) const { return nodes_[id]; }
   std::optional<NodeId> find_node(const Place& host) const;
   /// The names of all listed nodes.
   const HostNames& hosts() const { return hosts_; }
   /// Grows whenever those change.
-  std::uint64_t hosts_edition() const { return hosts_edition_; }
+  std::uint64_t hosts_version() const { return hosts_version_; }
   /// `host` is one of them.
   NodeId id_of(const std::string& host) const { return node_ids_.at(host); }
   /// Why the configuration gives the node no rack although it could mean the node. Mostly empty.
-  std::string rack_ambiguity(const NodeBook& node) const;
+  std::string rack_ambiguity(const SchedulerNode& node) const;
   std::int64_t node_count() const { return node_count_; }
   /// Of each kind, the most that any one node has.
   const Resource& largest_node() const { return largest_node_; }
 
   /// Grows whenever nodes come, go, change size, open or close.
-  std::uint64_t edition() const { return edition_; }
+  std::uint64_t version() const { return version_; }
   /// Most of the cost of a grant or a release is in waiting for its node's book to be read from
   /// memory. Whoever knows which nodes come next can have that done ahead: first the book, and
   /// some steps later what it points to.
-  void prefetch_book(NodeId id) const;
-  void prefetch_holds(NodeId id) const;
+  void prefetch_node(NodeId id) const;
+  void prefetch_allocations(NodeId id) const;
 
   /// That of the latest grant.
   std::uint64_t last_serial() const { return last_serial_; }
   /// Grows whenever there may be more room than before.
-  std::uint64_t room_edition() const { return room_edition_; }
+  std::uint64_t room_version() const { return room_version_; }
   /// How long tasks have run of late.
   TimePoint::duration usual_run() const { return usual_run_; }
 
-  const Terms& terms(AppId app) const { return terms_.at(app); }
+  const AppInfo& info(AppId app) const { return infos_.at(app); }
   /// Null if it has been released.
-  const Hold* find(GrantId id) const;
+  const Allocation* find(GrantId id) const;
   /// The tasks that have a `Mark`: their nodes, by serial.
   const std::map<std::uint64_t, NodeId>& marked() const { return marked_; }
-  const std::map<AppId, Pledge>& pledges() const { return pledges_; }
-  const Pledge* pledge(AppId app) const;
+  const std::map<AppId, Nomination>& nominations() const { return nominations_; }
+  const Nomination* nomination(AppId app) const;
   /// That of the one gang which holds room, if any does.
-  const Pledge* gang_hold() const { return holder_ == 0 ? nullptr : pledge(holder_); }
+  const Nomination* gang_hold() const { return holder_ == 0 ? nullptr : nomination(holder_); }
 
   // These leave the queues' limits stale. Those that can refuse throw `Error` and change nothing.
   void reconfigure(std::shared_ptr<const Config> config);
@@ -96,33 +96,34 @@ class Ledger {
   }
   /// Puts a node whose agent names no rack where the configuration does. Returns whether it moved.
   bool look_up_rack(NodeId id);
-  void note_claim(QueueId leaf, PartitionId id, const Claim& claim) {
-    if (auto& noted = queues_[leaf].shares[id].claim; noted.app != 0 || claim.app != 0)
-      noted = claim;
+  void note_blocked(QueueId leaf, PartitionId id, const BlockedHeadroom& blocked) {
+    if (auto& noted = queues_[leaf].shares[id].blocked; noted.app != 0 || blocked.app != 0)
+      noted = blocked;
   }
   void count_application(QueueId leaf, int change);
   void add_pending(QueueId leaf, PartitionId id, std::int64_t containers, const Resource& amount);
 
-  void enter(AppId app, Terms terms) { terms_[app] = std::move(terms); }
-  void strike(AppId app) { terms_.erase(app); }
-  void set_priority(AppId app, int priority) { terms_.at(app).priority = priority; }
+  void enter(AppId app, AppInfo info) { infos_[app] = std::move(info); }
+  void strike(AppId app) { infos_.erase(app); }
+  void set_priority(AppId app, int priority) { infos_.at(app).priority = priority; }
   /// Moves the ends of the application's tasks.
   void retime(AppId app, std::optional<std::chrono::milliseconds> lifetime, TimePoint now);
 
-  const Hold& grant(Placement placement, const Charge& charge, const Tenure& tenure);
+  const Allocation& grant(Placement placement, const Charge& charge, const RunInfo& run);
   /// Nothing, if it has been released before. `ended` is given if the task has run its course.
   std::optional<Charge> release(GrantId id, std::optional<TimePoint> ended = {});
   void reserve(NodeId id, const Reservation& reservation, const DeviceWishes& wishes);
   Reservation unreserve(NodeId id);
   void lend_reservation(NodeId id) { nodes_[id].reservation.value().lent = true; }
 
-  /// Adds to the application's pledge, which must be of that kind if it has one.
-  void earmark(Pledge::Kind kind, const Charge& charge, Placement placement);
-  /// Takes one task off its pledge: one on that node, with those devices if there is such a one.
-  void unearmark(AppId app, const Placement& placement);
-  void drop_pledge(AppId app);
+  /// Adds to the application's nomination, which must be of that kind if it has one.
+  void add_slot(Nomination::Kind kind, const Charge& charge, Placement placement);
+  /// Takes one task off its nomination: one on that node, with those devices if there is such a
+  /// one.
+  void remove_slot(AppId app, const Placement& placement);
+  void drop_nomination(AppId app);
   /// For its times. Its room changes only through the calls above.
-  Pledge& edit_gang_hold() { return pledges_.at(holder_); }
+  Nomination& edit_gang_hold() { return nominations_.at(holder_); }
   void mark(GrantId id, std::optional<Mark> mark);
 
  private:
@@ -131,7 +132,7 @@ class Ledger {
   void add_to(Resource Share::* account, const Charge& charge, const Resource& amount);
   void add_used(const Charge& charge, const Resource& amount);
   void add_reserved(const Charge& charge, const Resource& amount);
-  void resize(NodeBook& node, const Resource& total);
+  void resize(SchedulerNode& node, const Resource& total);
   std::shared_ptr<const Resource> share_size(const Resource& size);
   std::string rack_of(const std::string& node, const std::string& own_rack);
 
@@ -140,22 +141,22 @@ class Ledger {
   Calculator calculator_;
   QueueTree queues_;
   std::vector<Partition> partitions_;
-  std::vector<NodeBook> nodes_;
+  std::vector<SchedulerNode> nodes_;
   std::map<std::string, NodeId, std::less<>> node_ids_;
   std::int64_t node_count_ = 0;
   Resource largest_node_;
   std::uint64_t last_serial_ = 0;
   std::deque<std::shared_ptr<const Resource>> recent_sizes_;
-  std::uint64_t edition_ = 0;
-  std::uint64_t room_edition_ = 1;
+  std::uint64_t version_ = 0;
+  std::uint64_t room_version_ = 1;
   TimePoint::duration usual_run_{0};
-  boost::unordered_flat_map<AppId, Terms> terms_;
+  boost::unordered_flat_map<AppId, AppInfo> infos_;
   std::map<std::uint64_t, NodeId> marked_;
-  std::map<AppId, Pledge> pledges_;
+  std::map<AppId, Nomination> nominations_;
   AppId holder_ = 0;
   bool stale_ = true;
   HostNames hosts_;
-  std::uint64_t hosts_edition_ = 0;
+  std::uint64_t hosts_version_ = 0;
   RackTable racks_;
   std::map<std::string, std::string> rack_ambiguities_;  ///< By node.
 };

@@ -1,4 +1,4 @@
-// The part of `Ledger` that books pledges, and the marks on the tasks that make way for them.
+// The part of `Ledger` that books nominations, and the marks on the tasks that make way for them.
 
 #include <ranges>
 #include <utility>
@@ -8,68 +8,69 @@
 
 namespace heddle {
 
-const Hold* Ledger::find(GrantId id) const {
-  const auto& holds = nodes_[id.node].holds;
-  const auto found = std::ranges::find(holds, id.serial, &Hold::serial);
-  return found == holds.end() ? nullptr : &*found;
+const Allocation* Ledger::find(GrantId id) const {
+  const auto& allocations = nodes_[id.node].allocations;
+  const auto found = std::ranges::find(allocations, id.serial, &Allocation::serial);
+  return found == allocations.end() ? nullptr : &*found;
 }
 
-const Pledge* Ledger::pledge(AppId app) const {
-  const auto found = pledges_.find(app);
-  return found == pledges_.end() ? nullptr : &found->second;
+const Nomination* Ledger::nomination(AppId app) const {
+  const auto found = nominations_.find(app);
+  return found == nominations_.end() ? nullptr : &found->second;
 }
 
-void Ledger::earmark(Pledge::Kind kind, const Charge& charge, Placement placement) {
-  auto& pledge = pledges_.try_emplace(charge.app, Pledge{kind, charge}).first->second;
-  HEDDLE_ASSERT(pledge.kind == kind && pledge.charge.size == charge.size);
-  if (pledge.is_promise()) {
+void Ledger::add_slot(Nomination::Kind kind, const Charge& charge, Placement placement) {
+  auto& nomination = nominations_.try_emplace(charge.app, Nomination{kind, charge}).first->second;
+  HEDDLE_ASSERT(nomination.kind == kind && nomination.charge.size == charge.size);
+  if (nomination.is_promise()) {
     add_to(&Share::promised, charge, charge.size);
   } else {
     HEDDLE_ASSERT(holder_ == 0 || holder_ == charge.app);
     holder_ = charge.app;
   }
   add_reserved(charge, charge.size);
-  pledge.nodes.push_back(placement.node);
-  nodes_[placement.node].earmarks.push_back(
-      {charge.app, pledge.is_promise(), charge.size, std::move(placement.devices)});
+  nomination.nodes.push_back(placement.node);
+  nodes_[placement.node].nominated.push_back(
+      {charge.app, nomination.is_promise(), charge.size, std::move(placement.devices)});
 }
 
-void Ledger::unearmark(AppId app, const Placement& placement) {
-  auto& earmarks = nodes_[placement.node].earmarks;
-  auto found = std::ranges::find_if(earmarks, [&](const Earmark& each) {
+void Ledger::remove_slot(AppId app, const Placement& placement) {
+  auto& nominated = nodes_[placement.node].nominated;
+  auto found = std::ranges::find_if(nominated, [&](const NominatedSlot& each) {
     return each.app == app && std::ranges::is_permutation(each.devices, placement.devices, {},
                                                           &DeviceShare::id, &DeviceShare::id);
   });
-  if (found == earmarks.end()) found = std::ranges::find(earmarks, app, &Earmark::app);
-  HEDDLE_ASSERT(found != earmarks.end());
-  earmarks.erase(found);
-  ++room_edition_;
+  if (found == nominated.end()) found = std::ranges::find(nominated, app, &NominatedSlot::app);
+  HEDDLE_ASSERT(found != nominated.end());
+  nominated.erase(found);
+  ++room_version_;
 
-  auto& pledge = pledges_.at(app);
-  const auto less = Resource{} - pledge.charge.size;
-  add_reserved(pledge.charge, less);
-  if (pledge.is_promise()) add_to(&Share::promised, pledge.charge, less);
-  pledge.nodes.erase(std::ranges::find(pledge.nodes | std::views::reverse, placement.node).base() -
-                     1);
-  if (!pledge.nodes.empty()) return;
-  pledges_.erase(app);
+  auto& nomination = nominations_.at(app);
+  const auto less = Resource{} - nomination.charge.size;
+  add_reserved(nomination.charge, less);
+  if (nomination.is_promise()) add_to(&Share::promised, nomination.charge, less);
+  nomination.nodes.erase(
+      std::ranges::find(nomination.nodes | std::views::reverse, placement.node).base() - 1);
+  if (!nomination.nodes.empty()) return;
+  nominations_.erase(app);
   if (holder_ == app) holder_ = 0;
 }
 
-void Ledger::drop_pledge(AppId app) {
-  while (const auto* left = pledge(app)) unearmark(app, {left->nodes.back()});
+void Ledger::drop_nomination(AppId app) {
+  while (const auto* left = nomination(app)) remove_slot(app, {left->nodes.back()});
 }
 
 void Ledger::mark(GrantId id, std::optional<Mark> mark) {
-  auto& hold = *std::ranges::find(nodes_[id.node].holds, id.serial, &Hold::serial);
-  if (mark && !hold.mark) {
+  auto& allocation =
+      *std::ranges::find(nodes_[id.node].allocations, id.serial, &Allocation::serial);
+  if (mark && !allocation.mark) {
     marked_[id.serial] = id.node;
-    add_to(&Share::leaving, hold.charge(), hold.size());
-  } else if (hold.mark && !mark) {
+    add_to(&Share::leaving, allocation.charge(), allocation.size());
+  } else if (allocation.mark && !mark) {
     marked_.erase(id.serial);
-    add_to(&Share::leaving, hold.charge(), Resource{} - hold.size());
+    add_to(&Share::leaving, allocation.charge(), Resource{} - allocation.size());
   }
-  hold.mark = mark;
+  allocation.mark = mark;
 }
 
 }  // namespace heddle

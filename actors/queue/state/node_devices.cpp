@@ -9,18 +9,18 @@
 namespace heddle {
 namespace {
 
-using Slot = DeviceBook::Slot;
+using Entry = NodeDevices::Entry;
 
 constexpr std::int32_t whole_opening = whole_device;
 
-bool suits(const Slot& slot, Lane lane, const DeviceWishes& wishes) {
-  return slot.lane == lane && (lane != lane::gpu || wishes.accepts_gpu(slot.model));
+bool suits(const Entry& device, Lane lane, const DeviceWishes& wishes) {
+  return device.lane == lane && (lane != lane::gpu || wishes.accepts_gpu(device.model));
 }
 
 /// Programming takes minutes: first the boards that hold the bitstream, then the blank ones.
-int programming_cost(const Slot& slot, const DeviceWishes& wishes) {
-  if (slot.report.bitstream == wishes.bitstream) return 0;
-  return slot.report.bitstream.empty() ? 1 : 2;
+int programming_cost(const Entry& device, const DeviceWishes& wishes) {
+  if (device.report.bitstream == wishes.bitstream) return 0;
+  return device.report.bitstream.empty() ? 1 : 2;
 }
 
 }  // namespace
@@ -35,87 +35,91 @@ bool DeviceWishes::accepts_gpu(std::string_view model) const {
   return gpu_model.empty();
 }
 
-std::uint32_t DeviceBook::Slot::available() const {
+std::uint32_t NodeDevices::Entry::available() const {
   const bool in_service = report.state == DeviceState::free ||
                           report.state == DeviceState::preparing ||
                           report.state == DeviceState::in_use;
   return in_service ? whole_device - booked : 0;
 }
 
-std::uint32_t DeviceBook::Slot::unbooked() const {
+std::uint32_t NodeDevices::Entry::unbooked() const {
   return report.state == DeviceState::scrubbing ? whole_device - booked : available();
 }
 
-std::uint32_t DeviceBook::Slot::whole_if_healthy() const {
+std::uint32_t NodeDevices::Entry::whole_if_healthy() const {
   return report.state == DeviceState::unhealthy ? 0 : whole_device;
 }
 
-void DeviceBook::replace(std::span<const wire::DeviceReport> reports, Kinds& kinds) {
-  std::vector<Slot> slots;
+void NodeDevices::replace(std::span<const wire::DeviceReport> reports, Kinds& kinds) {
+  std::vector<Entry> devices;
   std::vector<Lane> lanes;
   for (const auto& report : reports) {
     const auto* before = find(report.id);
     const auto lane = kinds.add(report.type);
-    slots.push_back({report, lane, to_lower(report.model), before ? before->booked : 0});
+    devices.push_back({report, lane, to_lower(report.model), before ? before->booked : 0});
     if (std::ranges::find(lanes, lane) == lanes.end()) lanes.push_back(lane);
   }
-  slots_ = std::move(slots);
+  devices_ = std::move(devices);
   lanes_ = std::move(lanes);
   advice_.clear();
   choose_aside();
 }
 
-void DeviceBook::update(const wire::DeviceReport& report) {
-  if (auto* slot = find(report.id)) {
-    slot->report.state = report.state;
-    slot->report.reason = report.reason;
-    slot->report.bitstream = report.bitstream;
+void NodeDevices::update(const wire::DeviceReport& report) {
+  if (auto* device = find(report.id)) {
+    device->report.state = report.state;
+    device->report.reason = report.reason;
+    device->report.bitstream = report.bitstream;
   }
   choose_aside();
 }
 
-void DeviceBook::advise(wire::DeviceAdvice advice) {
-  if (std::ranges::any_of(slots_, [&](auto& slot) { return slot.report.type == advice.type; })) {
+void NodeDevices::advise(wire::DeviceAdvice advice) {
+  if (std::ranges::any_of(devices_,
+                          [&](auto& device) { return device.report.type == advice.type; })) {
     advice_[advice.type] = std::move(advice.choices);
   }
 }
 
-Resource DeviceBook::healthy(const Kinds& kinds, const DeviceWishes& wishes) const {
+Resource NodeDevices::healthy(const Kinds& kinds, const DeviceWishes& wishes) const {
   Resource count;
-  for (const auto& slot : slots_) {
-    if (slot.report.state == DeviceState::unhealthy || !suits(slot, slot.lane, wishes)) continue;
-    count[slot.lane] += kinds.unit(slot.lane);
+  for (const auto& device : devices_) {
+    if (device.report.state == DeviceState::unhealthy || !suits(device, device.lane, wishes))
+      continue;
+    count[device.lane] += kinds.unit(device.lane);
   }
   return count;
 }
 
-Resource DeviceBook::suitable(const DeviceWishes& wishes, const Kinds& kinds) const {
+Resource NodeDevices::suitable(const DeviceWishes& wishes, const Kinds& kinds) const {
   Resource count;
-  for (const auto& slot : slots_) {
-    if (suits(slot, slot.lane, wishes)) count[slot.lane] += kinds.unit(slot.lane);
+  for (const auto& device : devices_) {
+    if (suits(device, device.lane, wishes)) count[device.lane] += kinds.unit(device.lane);
   }
   return count;
 }
 
-std::optional<std::size_t> DeviceBook::index_of(std::string_view id) const {
-  const auto found = std::ranges::find_if(slots_, [&](auto& slot) { return slot.report.id == id; });
-  if (found == slots_.end()) return std::nullopt;
-  return found - slots_.begin();
+std::optional<std::size_t> NodeDevices::index_of(std::string_view id) const {
+  const auto found =
+      std::ranges::find_if(devices_, [&](auto& device) { return device.report.id == id; });
+  if (found == devices_.end()) return std::nullopt;
+  return found - devices_.begin();
 }
 
-DeviceBook::Openings DeviceBook::openings(Measure measure) const {
+NodeDevices::Openings NodeDevices::openings(Measure measure) const {
   Openings openings;
-  for (const auto& slot : slots_) openings.push_back(static_cast<std::int32_t>((slot.*measure)()));
+  for (const auto& device : devices_)
+    openings.push_back(static_cast<std::int32_t>((device.*measure)()));
   return openings;
 }
 
-Resource DeviceBook::within(Resource room, const Openings& openings, const DeviceWishes& wishes,
-                            const Kinds& kinds) const {
+Resource NodeDevices::within(Resource room, const Openings& openings, const DeviceWishes& wishes,
+                             const Kinds& kinds) const {
   for (const auto lane : lanes_) {
     std::int64_t whole = 0;
     std::int64_t largest_part = 0;
-    for (std::size_t at = 0; at < slots_.size(); ++at) {
-      if (!suits(slots_[at], lane, wishes)) continue;
+    for (std::size_t at = 0; at < devices_.size(); ++at) {
+      if (!suits(devices_[at], lane, wishes)) continue;
       if (openings[at] == whole_opening) whole += whole_device;
       largest_part = std::max<std::int64_t>(largest_part, openings[at]);
     }
@@ -125,70 +129,70 @@ Resource DeviceBook::within(Resource room, const Openings& openings, const Devic
   return room;
 }
 
-std::int64_t DeviceBook::suffice_for(const Resource& size, const Openings& openings,
-                                     const DeviceWishes& wishes, const Kinds& kinds) const {
+std::int64_t NodeDevices::suffice_for(const Resource& size, const Openings& openings,
+                                      const DeviceWishes& wishes, const Kinds& kinds) const {
   auto tasks = Resource::unlimited;
   for (const auto lane : lanes_) {
     const auto wanted = size[lane] * whole_device / kinds.unit(lane);
     if (wanted == 0) continue;
     const auto piece = std::min<std::int64_t>(wanted, whole_device);
     std::int64_t pieces = 0;
-    for (std::size_t at = 0; at < slots_.size(); ++at) {
-      if (suits(slots_[at], lane, wishes)) pieces += std::max(openings[at], 0) / piece;
+    for (std::size_t at = 0; at < devices_.size(); ++at) {
+      if (suits(devices_[at], lane, wishes)) pieces += std::max(openings[at], 0) / piece;
     }
     tasks = std::min(tasks, pieces / (wanted / piece));
   }
   return tasks;
 }
 
-void DeviceBook::set_aside(std::int64_t thousandths, const DeviceWishes& wishes) {
-  for (auto& slot : slots_) slot.aside = 0;
+void NodeDevices::set_aside(std::int64_t thousandths, const DeviceWishes& wishes) {
+  for (auto& device : devices_) device.aside = 0;
   aside_thousandths_ = thousandths;
   aside_wishes_ = wishes;
   choose_aside();
 }
 
-void DeviceBook::choose_aside() {
+void NodeDevices::choose_aside() {
   if (aside_thousandths_ == 0) return;
-  std::vector<Slot*> candidates;
-  for (auto& slot : slots_) {
-    slot.aside = 0;
-    if (suits(slot, lane::gpu, aside_wishes_) && slot.report.state != DeviceState::unhealthy)
-      candidates.push_back(&slot);
+  std::vector<Entry*> candidates;
+  for (auto& device : devices_) {
+    device.aside = 0;
+    if (suits(device, lane::gpu, aside_wishes_) && device.report.state != DeviceState::unhealthy)
+      candidates.push_back(&device);
   }
-  std::ranges::stable_sort(candidates, {}, [](const Slot* slot) {
-    return std::pair{slot->booked, slot->available() == 0};
+  std::ranges::stable_sort(candidates, {}, [](const Entry* device) {
+    return std::pair{device->booked, device->available() == 0};
   });
-  for (auto left = aside_thousandths_; auto* slot : candidates) {
-    slot->aside = static_cast<std::uint32_t>(std::min<std::int64_t>(left, whole_device));
-    left -= slot->aside;
+  for (auto left = aside_thousandths_; auto* device : candidates) {
+    device->aside = static_cast<std::uint32_t>(std::min<std::int64_t>(left, whole_device));
+    left -= device->aside;
   }
 }
 
-bool DeviceBook::has_aside() const {
-  return std::ranges::any_of(slots_, [](const Slot& slot) { return slot.aside > 0; });
+bool NodeDevices::has_aside() const {
+  return std::ranges::any_of(devices_, [](const Entry& device) { return device.aside > 0; });
 }
 
-bool DeviceBook::has_free_aside() const {
-  return std::ranges::any_of(slots_, [](const Slot& slot) {
-    return slot.aside > 0 && slot.booked + slot.aside <= whole_device;
+bool NodeDevices::has_free_aside() const {
+  return std::ranges::any_of(devices_, [](const Entry& device) {
+    return device.aside > 0 && device.booked + device.aside <= whole_device;
   });
 }
 
-bool DeviceBook::would_suit(const DeviceShare& share, const DeviceWishes& wishes) const {
-  return std::ranges::any_of(slots_, [&](const Slot& slot) {
-    return slot.report.id == share.id && suits(slot, slot.lane, wishes);
+bool NodeDevices::would_suit(const DeviceShare& share, const DeviceWishes& wishes) const {
+  return std::ranges::any_of(devices_, [&](const Entry& device) {
+    return device.report.id == share.id && suits(device, device.lane, wishes);
   });
 }
 
-std::vector<DeviceShare> DeviceBook::pick(const Resource& size, const Openings& openings,
-                                          const DeviceWishes& wishes, const Kinds& kinds) const {
+std::vector<DeviceShare> NodeDevices::pick(const Resource& size, const Openings& openings,
+                                           const DeviceWishes& wishes, const Kinds& kinds) const {
   std::vector<DeviceShare> shares;
   for (const auto lane : lanes_) {
     const auto wanted = size[lane] * whole_device / kinds.unit(lane);
     if (wanted >= whole_opening) {
-      for (const auto* slot : best_whole(lane, wanted / whole_device, openings, wishes))
-        shares.push_back({slot->report.id});
+      for (const auto* device : best_whole(lane, wanted / whole_device, openings, wishes))
+        shares.push_back({device->report.id});
     } else if (const auto part = static_cast<std::int32_t>(wanted); part > 0) {
       shares.push_back({fullest_that_fits(lane, part, openings, wishes).report.id,
                         static_cast<std::uint32_t>(part)});
@@ -197,49 +201,51 @@ std::vector<DeviceShare> DeviceBook::pick(const Resource& size, const Openings& 
   return shares;
 }
 
-void DeviceBook::book(std::span<const DeviceShare> shares) {
+void NodeDevices::book(std::span<const DeviceShare> shares) {
   for (const auto& share : shares) {
-    if (auto* slot = find(share.id)) slot->booked += share.thousandths;
+    if (auto* device = find(share.id)) device->booked += share.thousandths;
   }
 }
 
-void DeviceBook::give_back(std::span<const DeviceShare> shares) {
+void NodeDevices::give_back(std::span<const DeviceShare> shares) {
   for (const auto& share : shares) {
     // A device that vanished and came back has lost its bookings.
-    if (auto* slot = find(share.id)) slot->booked -= std::min(slot->booked, share.thousandths);
+    if (auto* device = find(share.id))
+      device->booked -= std::min(device->booked, share.thousandths);
   }
   choose_aside();
 }
 
-Slot* DeviceBook::find(std::string_view id) {
+Entry* NodeDevices::find(std::string_view id) {
   const auto at = index_of(id);
-  return at ? &slots_[*at] : nullptr;
+  return at ? &devices_[*at] : nullptr;
 }
 
 // The fullest, so that whole devices stay free for the tasks that cannot share.
-const Slot& DeviceBook::fullest_that_fits(Lane lane, std::int32_t thousandths,
-                                          const Openings& openings,
-                                          const DeviceWishes& wishes) const {
-  auto fullest = slots_.size();
-  for (std::size_t at = 0; at < slots_.size(); ++at) {
-    if (!suits(slots_[at], lane, wishes) || openings[at] < thousandths) continue;
-    if (fullest == slots_.size() || openings[at] < openings[fullest]) fullest = at;
+const Entry& NodeDevices::fullest_that_fits(Lane lane, std::int32_t thousandths,
+                                            const Openings& openings,
+                                            const DeviceWishes& wishes) const {
+  auto fullest = devices_.size();
+  for (std::size_t at = 0; at < devices_.size(); ++at) {
+    if (!suits(devices_[at], lane, wishes) || openings[at] < thousandths) continue;
+    if (fullest == devices_.size() || openings[at] < openings[fullest]) fullest = at;
   }
-  HEDDLE_ASSERT(fullest < slots_.size());
-  return slots_[fullest];
+  HEDDLE_ASSERT(fullest < devices_.size());
+  return devices_[fullest];
 }
 
-DeviceBook::Choice DeviceBook::best_whole(Lane lane, std::size_t count, const Openings& openings,
-                                          const DeviceWishes& wishes) const {
+NodeDevices::Choice NodeDevices::best_whole(Lane lane, std::size_t count, const Openings& openings,
+                                            const DeviceWishes& wishes) const {
   Choice free;
-  for (std::size_t at = 0; at < slots_.size(); ++at) {
-    if (suits(slots_[at], lane, wishes) && openings[at] == whole_opening)
-      free.push_back(&slots_[at]);
+  for (std::size_t at = 0; at < devices_.size(); ++at) {
+    if (suits(devices_[at], lane, wishes) && openings[at] == whole_opening)
+      free.push_back(&devices_[at]);
   }
   HEDDLE_ASSERT(count <= free.size());
 
   if (lane == lane::fpga && !wishes.bitstream.empty()) {
-    std::ranges::stable_sort(free, {}, [&](auto* slot) { return programming_cost(*slot, wishes); });
+    std::ranges::stable_sort(free, {},
+                             [&](auto* device) { return programming_cost(*device, wishes); });
     free.resize(count);
     return free;
   }
@@ -249,21 +255,21 @@ DeviceBook::Choice DeviceBook::best_whole(Lane lane, std::size_t count, const Op
 
   std::vector<const wire::DeviceReport*> reports;
   reports.reserve(free.size());
-  for (const auto* slot : free) reports.push_back(&slot->report);
+  for (const auto* device : free) reports.push_back(&device->report);
   Choice chosen;
   for (const auto at : pick_by_links(reports, count, wishes.spacing)) chosen.push_back(free[at]);
   return chosen;
 }
 
 // A plugin's choice may be out of date, so it stands only if all of it is still free.
-DeviceBook::Choice DeviceBook::advised(const Choice& free, std::size_t count) const {
+NodeDevices::Choice NodeDevices::advised(const Choice& free, std::size_t count) const {
   const auto advice = advice_.find(free.front()->report.type);
   if (advice == advice_.end()) return {};
   for (const auto& ids : advice->second) {
     if (ids.size() != count) continue;
     Choice chosen;
-    std::ranges::copy_if(free, std::back_inserter(chosen), [&](const Slot* slot) {
-      return std::ranges::find(ids, slot->report.id) != ids.end();
+    std::ranges::copy_if(free, std::back_inserter(chosen), [&](const Entry* device) {
+      return std::ranges::find(ids, device->report.id) != ids.end();
     });
     if (chosen.size() == count) return chosen;
   }

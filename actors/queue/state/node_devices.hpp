@@ -17,9 +17,9 @@
 namespace heddle {
 
 /// One node's devices as its agent reports them, and the share of each that is granted.
-class DeviceBook {
+class NodeDevices {
  public:
-  struct Slot {
+  struct Entry {
     wire::DeviceReport report;
     Lane lane = lane::gpu;
     std::string model;         ///< In lower case.
@@ -35,7 +35,7 @@ class DeviceBook {
     std::uint32_t whole() const { return whole_device; }  // NOLINT(*-to-static): a `Measure`.
   };
 
-  using Measure = std::uint32_t (Slot::*)() const;
+  using Measure = std::uint32_t (Entry::*)() const;
   /// The thousandths that can be had of each slot. Below zero, more is promised than there is.
   using Openings = boost::container::small_vector<std::int32_t, 16>;
 
@@ -44,7 +44,7 @@ class DeviceBook {
   void update(const wire::DeviceReport& report);
   void advise(wire::DeviceAdvice advice);
 
-  std::span<const Slot> slots() const { return slots_; }
+  std::span<const Entry> all() const { return devices_; }
   Resource healthy(const Kinds& kinds, const DeviceWishes& wishes = {}) const;
   /// The devices that would suit, whoever holds them and whatever their health.
   Resource suitable(const DeviceWishes& wishes, const Kinds& kinds) const;
@@ -77,17 +77,17 @@ class DeviceBook {
   void give_back(std::span<const DeviceShare> shares);
 
  private:
-  using Choice = std::vector<const Slot*>;
+  using Choice = std::vector<const Entry*>;
 
   void choose_aside();
-  Slot* find(std::string_view id);
-  const Slot& fullest_that_fits(Lane lane, std::int32_t thousandths, const Openings& openings,
-                                const DeviceWishes& wishes) const;
+  Entry* find(std::string_view id);
+  const Entry& fullest_that_fits(Lane lane, std::int32_t thousandths, const Openings& openings,
+                                 const DeviceWishes& wishes) const;
   Choice best_whole(Lane lane, std::size_t count, const Openings& openings,
                     const DeviceWishes& wishes) const;
   Choice advised(const Choice& free, std::size_t count) const;
 
-  std::vector<Slot> slots_;
+  std::vector<Entry> devices_;
   std::vector<Lane> lanes_;
   std::int64_t aside_thousandths_ = 0;
   DeviceWishes aside_wishes_;

@@ -10,7 +10,7 @@
 namespace heddle {
 
 /// What other queues need to know of an application, when they contend with it.
-struct Terms {
+struct AppInfo {
   std::string user;
   int priority = 0;
   bool gang = false;
@@ -18,10 +18,10 @@ struct Terms {
   bool preemptible = false;  ///< It has agreed to lose tasks however long they have run.
 };
 
-/// Room on particular nodes that one application's tasks are to have. Each has an `Earmark` there.
-/// Promises come before a node's reservation, and that before a hold, so none waits for another
-/// in a circle.
-struct Pledge {
+/// Room on particular nodes that one application's tasks are to have. Each has a `NominatedSlot`
+/// there. Promises come before a node's reservation, and that before a hold, so none waits for
+/// another in a circle.
+struct Nomination {
   enum class Kind : std::uint8_t {
     hold,       ///< For a gang, as tasks end by themselves. A cluster has one at a time.
     guarantee,  ///< Promised to a queue that is below its guarantee.

@@ -33,7 +33,7 @@ struct Partition {
 };
 
 /// Headroom that a leaf keeps from its siblings, for an application that needs more of it.
-struct Claim {
+struct BlockedHeadroom {
   AppId app = 0;  ///< The first of them, or 0 if there is none.
   Resource size;  ///< Of its container.
   Resource withheld;
@@ -51,14 +51,14 @@ struct Share {
   Resource guarantee;
   Resource maximum;
   Resource absolute;  ///< The capacity as configured, if it is an amount.
-  Resource used;      ///< Reservations and earmarks included.
+  Resource used;      ///< Reservations and nominated slots included.
   Resource reserved;  ///< Those alone.
   Resource pending;
-  Resource promised;  ///< The earmarks that preemption will make good.
+  Resource promised;  ///< The nominated slots that preemption will make good.
   Resource leaving;   ///< The tasks that are being preempted.
 
   std::vector<QueueId> order;  ///< The children, in the order in which they get offers.
-  Claim claim;                 ///< A leaf's answer to its last offer. Only `why` reads it.
+  BlockedHeadroom blocked;     ///< A leaf's answer to its last offer. Only `why` reads it.
 
   Resource running() const { return used - reserved; }
 };

@@ -4,49 +4,49 @@
 
 namespace heddle {
 
-using Slot = DeviceBook::Slot;
+using Entry = NodeDevices::Entry;
 
-Room Room::free(const Ledger& ledger, const NodeBook& node) {
-  return {ledger, node, node.free, &Slot::available};
+Room Room::free(const Ledger& ledger, const SchedulerNode& node) {
+  return {ledger, node, node.free, &Entry::available};
 }
 
-Room Room::open(const Ledger& ledger, const NodeBook& node, Access access) {
+Room Room::open(const Ledger& ledger, const SchedulerNode& node, Access access) {
   auto room =
-      access.reserved ? free(ledger, node) : Room{ledger, node, unreserved(node), &Slot::open};
-  for (const auto& earmark : node.earmarks) {
-    if (earmark.promised || !access.held) room.set_aside(earmark);
+      access.reserved ? free(ledger, node) : Room{ledger, node, unreserved(node), &Entry::open};
+  for (const auto& slot : node.nominated) {
+    if (slot.promised || !access.held) room.set_aside(slot);
   }
   return room;
 }
 
-Room Room::unbooked(const Ledger& ledger, const NodeBook& node) {
-  return {ledger, node, node.free, &Slot::unbooked};
+Room Room::unbooked(const Ledger& ledger, const SchedulerNode& node) {
+  return {ledger, node, node.free, &Entry::unbooked};
 }
 
-Room Room::unpromised(const Ledger& ledger, const NodeBook& node) {
+Room Room::unpromised(const Ledger& ledger, const SchedulerNode& node) {
   auto room = unbooked(ledger, node);
-  for (const auto& hold : node.holds) {
-    if (hold.mark) room.vacate(hold);
+  for (const auto& allocation : node.allocations) {
+    if (allocation.mark) room.vacate(allocation);
   }
-  for (const auto& earmark : node.earmarks) {
-    if (earmark.promised) room.set_aside(earmark);
+  for (const auto& slot : node.nominated) {
+    if (slot.promised) room.set_aside(slot);
   }
   return room;
 }
 
-Room Room::healthy(const Ledger& ledger, const NodeBook& node) {
-  return {ledger, node, node.total, &Slot::whole_if_healthy};
+Room Room::healthy(const Ledger& ledger, const SchedulerNode& node) {
+  return {ledger, node, node.total, &Entry::whole_if_healthy};
 }
 
-Room Room::whole(const Ledger& ledger, const NodeBook& node) {
-  return {ledger, node, capacity_for(ledger, node, {}), &Slot::whole};
+Room Room::whole(const Ledger& ledger, const SchedulerNode& node) {
+  return {ledger, node, capacity_for(ledger, node, {}), &Entry::whole};
 }
 
 // It names its devices, so their count must not keep tasks off the others.
-void Room::set_aside(const Earmark& earmark) {
-  auto size = earmark.size;
+void Room::set_aside(const NominatedSlot& slot) {
+  auto size = slot.size;
   for (const auto lane : devices_->lanes()) size[lane] = 0;
-  change(size, earmark.devices, -1);
+  change(size, slot.devices, -1);
 }
 
 std::vector<DeviceShare> Room::take(const Resource& size, const DeviceWishes& wishes) {
@@ -69,13 +69,13 @@ std::int64_t Room::capacity(const Resource& size, const DeviceWishes& wishes) co
                   devices_->suffice_for(size, openings_, wishes, ledger_->kinds()));
 }
 
-bool Room::covers(const Earmark& earmark) const {
+bool Room::covers(const NominatedSlot& slot) const {
   const auto is_covered = [&](const DeviceShare& share) {
     const auto at = devices_->index_of(share.id);
     return at && openings_[*at] >= 0;
   };
-  return fits_in(*ledger_, earmark.size, amounts_ + earmark.size) &&
-         std::ranges::all_of(earmark.devices, is_covered);
+  return fits_in(*ledger_, slot.size, amounts_ + slot.size) &&
+         std::ranges::all_of(slot.devices, is_covered);
 }
 
 void Room::change(const Resource& size, std::span<const DeviceShare> devices, int sign) {
@@ -83,7 +83,7 @@ void Room::change(const Resource& size, std::span<const DeviceShare> devices, in
   for (const auto& [id, thousandths] : devices) {
     const auto at = devices_->index_of(id);
     // A device that fails under its task is of no use after it.
-    if (!at || (sign > 0 && devices_->slots()[*at].whole_if_healthy() == 0)) continue;
+    if (!at || (sign > 0 && devices_->all()[*at].whole_if_healthy() == 0)) continue;
     openings_[*at] += sign * static_cast<std::int32_t>(thousandths);
   }
 }

@@ -13,11 +13,11 @@
 namespace heddle {
 
 /// An application, as its leaf knows it: asks, not tasks.
-struct Tenant {
-  /// Where some node could take a native job's task, or they all its gang, as of one edition of the
+struct SchedulerApp {
+  /// Where some node could take a native job's task, or they all its gang, as of one version of the
   /// ledger.
-  struct Prospects {
-    std::uint64_t edition = 0;
+  struct Feasible {
+    std::uint64_t version = 0;
     std::set<PartitionId> partitions;
   };
 
@@ -35,17 +35,17 @@ struct Tenant {
   Timing timing;
   bool barred = false;  ///< Its time limit is above the maximum that the queue now has.
   Rank rank;
-  bool banded = false;  ///< It stands in its user's band.
+  bool ranked_by_user = false;  ///< It stands in its user's band.
   std::uint32_t last_number = 0;
   std::int64_t running_memory = 0;
   ByPartition<Resource> reserved;
   Resource master;  ///< Counts against the limits on masters while it is active.
   PartitionId master_partition = unlabelled;
-  mutable Prospects prospects;  ///< Kept, because it takes a look at every node.
-  /// The ledger's room edition, and the partition, in which its gang last looked for room.
+  mutable Feasible feasible;  ///< Kept, because it takes a look at every node.
+  /// The ledger's room version, and the partition, in which its gang last looked for room.
   mutable std::pair<std::uint64_t, PartitionId> last_look;
 
-  Band band() const { return banded ? user->band : Band{}; }
+  UserRank user_rank() const { return ranked_by_user ? user->user_rank : UserRank{}; }
   bool outstanding() const { return std::ranges::any_of(demands, &Demand::outstanding); }
 
   /// How many of the demand's containers start together.

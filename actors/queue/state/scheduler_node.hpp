@@ -28,7 +28,7 @@ struct Mark {
 };
 
 /// What a task is to those who would like its room.
-struct Tenure {
+struct RunInfo {
   int priority = 0;  ///< Of the request, within its application.
   bool master = false;
   TimePoint started;
@@ -36,7 +36,7 @@ struct Tenure {
 };
 
 /// A grant in force. There are more of these than of anything else, so equal sizes are shared.
-struct Hold {
+struct Allocation {
   std::uint64_t serial = 0;
   AppId app = 0;
   QueueId leaf = 0;
@@ -45,7 +45,7 @@ struct Hold {
   std::shared_ptr<const Resource> shared_size;
   std::optional<Mark> mark;
   std::vector<DeviceShare> devices;
-  Tenure tenure;
+  RunInfo run;
 
   const Resource& size() const { return *shared_size; }
   Charge charge() const { return {app, leaf, partition, number, size()}; }
@@ -57,15 +57,15 @@ struct Reservation : Charge {
   bool lent = false;        ///< A short task has been let into its room.
 };
 
-/// The room for one task of a `Pledge`, which others leave alone as it comes free.
-struct Earmark {
+/// The room for one task of a `Nomination`, which others leave alone as it comes free.
+struct NominatedSlot {
   AppId app = 0;
   bool promised = false;  ///< By a preemption. Otherwise it is held for a gang.
   Resource size;
   std::vector<DeviceShare> devices;
 };
 
-struct NodeBook {
+struct SchedulerNode {
   std::shared_ptr<const Site> site;  ///< Null in a slot that is vacant.
   bool names_its_rack = false;
   PartitionId partition = unlabelled;
@@ -75,9 +75,9 @@ struct NodeBook {
   Resource free;
   Resource plain;  ///< The part of the total that is not devices.
   std::optional<Reservation> reservation;
-  std::vector<Earmark> earmarks;  ///< The oldest first.
-  std::vector<Hold> holds;
-  DeviceBook devices;
+  std::vector<NominatedSlot> nominated;  ///< The oldest first.
+  std::vector<Allocation> allocations;
+  NodeDevices devices;
   std::vector<std::string> enforces;
 
   const std::string& name() const { return site->host.name; }

@@ -19,7 +19,7 @@ const User* Users::find(const std::string& name) const {
 User& Users::enter(const std::string& name) {
   auto& user =
       users_.try_emplace(name, User{.name = name, .weight = weight_of(name)}).first->second;
-  if (user.applications++ == 0) user.band.second = ++arrivals_;
+  if (user.applications++ == 0) user.user_rank.second = ++arrivals_;
   return user;
 }
 
@@ -28,7 +28,7 @@ void Users::leave(User& user) {
 }
 
 void Users::add_used(User& user, PartitionId partition, const Resource& amount) {
-  ++edition_;
+  ++version_;
   auto& usage = user.usage[partition];
   auto& totals = totals_[partition];
   usage.used += amount;
@@ -70,14 +70,14 @@ void Users::refresh() {
 }
 
 const std::optional<Resource>& Users::base_limit(PartitionId partition, bool borrowing) const {
-  const Circumstances now{edition_, ledger_.edition(), partition, borrowing};
+  const LimitKey now{version_, ledger_.version(), partition, borrowing};
   if (std::exchange(base_limit_in_, now) != now)
     base_limit_ = work_out_base_limit(partition, borrowing);
   return base_limit_;
 }
 
 bool Users::is_over_limit(const User& user, PartitionId partition, bool borrowing) const {
-  const Circumstances now{edition_, ledger_.edition(), partition, borrowing};
+  const LimitKey now{version_, ledger_.version(), partition, borrowing};
   if (user.judged_in != now) {
     user.judged_in = now;
     const auto& base = base_limit(partition, borrowing);
@@ -134,7 +134,7 @@ float Users::weight_of(const std::string& name) const {
 }
 
 void Users::sum_weights() {
-  ++edition_;
+  ++version_;
   active_weight_ = 0;
   for (const auto* user : active_) active_weight_ += user->weight;
 }

@@ -12,13 +12,13 @@
 namespace heddle {
 
 /// All that a user's limit depends on. Most offers change none of it, so answers are kept.
-struct Circumstances {
+struct LimitKey {
   std::uint64_t of_users = 0;
   std::uint64_t of_ledger = 0;
   PartitionId partition = unlabelled;
   bool borrowing = false;
 
-  bool operator==(const Circumstances&) const = default;
+  bool operator==(const LimitKey&) const = default;
 };
 
 struct User {
@@ -34,10 +34,10 @@ struct User {
   std::int64_t asking_applications = 0;
   ByPartition<Usage> usage;
   ByPartition<Resource> masters;
-  Band band;
+  UserRank user_rank;
   std::optional<TimePoint> unserved_since;  ///< It has asked, and held nothing.
   bool overdue = false;                     ///< For longer than the queue's patience.
-  mutable Circumstances judged_in;
+  mutable LimitKey judged_in;
   mutable bool over_limit = false;
 
   /// In all partitions, reservations included.
@@ -87,8 +87,8 @@ class Users {
   float active_weight_ = 0;
   std::uint64_t arrivals_ = 0;
   ByPartition<Totals> totals_;
-  std::uint64_t edition_ = 1;
-  mutable Circumstances base_limit_in_;
+  std::uint64_t version_ = 1;
+  mutable LimitKey base_limit_in_;
   mutable std::optional<Resource> base_limit_;
 };
 

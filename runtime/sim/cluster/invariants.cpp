@@ -15,7 +15,7 @@ class Auditor {
     for (const auto& node : ledger.nodes()) {
       if (node.site) check_node(ledger, node);
     }
-    check_pledges(ledger);
+    check_nominations(ledger);
     for (const auto id : ledger.queues().top_down()) {
       for (PartitionId partition = 0; partition < ledger.partitions().size(); ++partition) {
         const auto& share = ledger.share(id, partition);
@@ -36,41 +36,43 @@ class Auditor {
  private:
   using Sums = std::map<std::pair<QueueId, PartitionId>, Resource>;
 
-  void check_node(const Ledger& ledger, const NodeBook& node) {
+  void check_node(const Ledger& ledger, const SchedulerNode& node) {
     Resource held;
     std::map<std::string, std::uint32_t> booked;
-    for (const auto& hold : node.holds) {
-      held += hold.size();
-      for (const auto& [id, thousandths] : hold.devices) booked[id] += thousandths;
-      charge(ledger, hold.charge(), used_);
-      if (hold.mark) charge(ledger, hold.charge(), leaving_);
+    for (const auto& allocation : node.allocations) {
+      held += allocation.size();
+      for (const auto& [id, thousandths] : allocation.devices) booked[id] += thousandths;
+      charge(ledger, allocation.charge(), used_);
+      if (allocation.mark) charge(ledger, allocation.charge(), leaving_);
     }
     if (node.reservation) charge(ledger, *node.reservation, used_);
-    for (const auto& earmark : node.earmarks) ++earmarks_[earmark.app];
-    expect(node.earmarks.empty() || node.takes_offers(), node.name(), "it is closed, yet pledged");
+    for (const auto& slot : node.nominated) ++nominated_[slot.app];
+    expect(node.nominated.empty() || node.takes_offers(), node.name(),
+           "it is closed, yet nominated");
 
     expect(node.free == node.total - held, node.name(), "what is free and what is held disagree");
-    for (const auto& slot : node.devices.slots()) {
-      const auto& id = slot.report.id;
-      expect(slot.booked == booked[id], node.name(),
+    for (const auto& device : node.devices.all()) {
+      const auto& id = device.report.id;
+      expect(device.booked == booked[id], node.name(),
              "its grants do not add up to the use of " + id);
-      expect(slot.booked <= whole_device, node.name(), "more than all is booked of " + id);
+      expect(device.booked <= whole_device, node.name(), "more than all is booked of " + id);
     }
   }
 
-  void check_pledges(const Ledger& ledger) {
-    int holds = 0;
-    for (const auto& [app, pledge] : ledger.pledges()) {
-      for (std::size_t task = 0; task < pledge.nodes.size(); ++task) {
-        charge(ledger, pledge.charge, used_);
-        if (pledge.is_promise()) charge(ledger, pledge.charge, promised_);
+  void check_nominations(const Ledger& ledger) {
+    int gangs = 0;
+    for (const auto& [app, nomination] : ledger.nominations()) {
+      for (std::size_t task = 0; task < nomination.nodes.size(); ++task) {
+        charge(ledger, nomination.charge, used_);
+        if (nomination.is_promise()) charge(ledger, nomination.charge, promised_);
       }
-      expect(earmarks_[app] == pledge.nodes.size(), fmt::format("job {}", app),
-             "its pledge and the nodes' earmarks disagree");
-      if (!pledge.is_promise()) ++holds;
+      expect(nominated_[app] == nomination.nodes.size(), fmt::format("job {}", app),
+             "its nomination and the nodes' slots disagree");
+      if (!nomination.is_promise()) ++gangs;
     }
-    expect(earmarks_.size() == ledger.pledges().size(), "the ledger", "an earmark has no pledge");
-    expect(holds <= 1, "the ledger", "two gangs hold room");
+    expect(nominated_.size() == ledger.nominations().size(), "the ledger",
+           "a slot has no nomination");
+    expect(gangs <= 1, "the ledger", "two gangs hold room");
   }
 
   static void charge(const Ledger& ledger, const Charge& charge, Sums& sums) {
@@ -78,14 +80,14 @@ class Auditor {
                           [&](QueueId id) { sums[{id, charge.partition}] += charge.size; });
   }
 
-  void expect(bool holds, std::string_view subject, std::string_view otherwise) {
-    if (!holds) findings_.push_back(fmt::format("{}: {}", subject, otherwise));
+  void expect(bool is_true, std::string_view subject, std::string_view otherwise) {
+    if (!is_true) findings_.push_back(fmt::format("{}: {}", subject, otherwise));
   }
 
   Sums used_;
   Sums promised_;
   Sums leaving_;
-  std::map<AppId, std::size_t> earmarks_;
+  std::map<AppId, std::size_t> nominated_;
   std::vector<std::string> findings_;
 };
 

@@ -201,9 +201,9 @@ std::int64_t TestCluster::missed_opportunities(JobId job) {
   std::int64_t missed = 0;
   auto& simulation = *parts_->simulation;
   audit(simulation.loop(), simulation.manager().actors(), {}, [&](const Leaf& leaf) {
-    const auto tenant = leaf.tenants().find(job);
-    if (tenant == leaf.tenants().end()) return;
-    for (const auto& demand : tenant->second.demands) missed += demand.counters.missed;
+    const auto app = leaf.apps().find(job);
+    if (app == leaf.apps().end()) return;
+    for (const auto& demand : app->second.demands) missed += demand.counters.missed;
   });
   return missed;
 }

@@ -124,10 +124,10 @@ class Player {
   }
 
   void report_missed(const Leaf& leaf) {
-    for (const auto& [app, tenant] : leaf.tenants()) {
-      for (const auto& demand : tenant.demands) {
+    for (const auto& [id, app] : leaf.apps()) {
+      for (const auto& demand : app.demands) {
         if (demand.counters.missed == 0) continue;
-        report_["missed"][names_.at(app)][std::to_string(demand.priority)] = demand.counters.missed;
+        report_["missed"][names_.at(id)][std::to_string(demand.priority)] = demand.counters.missed;
       }
     }
   }

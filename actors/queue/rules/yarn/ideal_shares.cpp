@@ -9,9 +9,10 @@ namespace {
 
 /// Compares amounts by their shares of a whole, which for a parent's children is its ideal share.
 /// Some kinds of that may be negative, which turns their shares round.
-class Yardstick {
+class ShareComparator {
  public:
-  Yardstick(Calculator calculator, const Resource& whole) : calculator_{calculator}, whole_{whole} {
+  ShareComparator(Calculator calculator, const Resource& whole)
+      : calculator_{calculator}, whole_{whole} {
     calculator_.total = turned(whole);
   }
 
@@ -41,7 +42,7 @@ class Yardstick {
 /// negative.
 class Division {
  public:
-  struct Standing {
+  struct TempQueue {
     float fraction = 0;  ///< Its guarantee, as a part of the partition.
     Resource used;
     Resource guarantee;
@@ -59,22 +60,22 @@ class Division {
         config_{ledger.config().preemption},
         calculator_{ledger.partitions()[partition].calculator},
         budget_{budget_in(ledger, partition)},
-        standings_(std::ranges::max(queues_.top_down()) + 1) {
+        temp_(std::ranges::max(queues_.top_down()) + 1) {
     for (const auto& report : reports) {
       if (partition >= report.appetite.demand.size()) continue;
-      standings_[report.leaf].demand = counted(report.appetite.demand[partition]);
-      standings_[report.leaf].net = counted(report.appetite.net[partition]);
+      temp_[report.leaf].demand = counted(report.appetite.demand[partition]);
+      temp_[report.leaf].net = counted(report.appetite.net[partition]);
     }
     const auto order = queues_.top_down();
     for (const auto id : order | std::views::reverse) sum_up(id, ledger.share(id, partition));
 
-    standings_[root_queue].ideal = counted(calculator_.total);
+    temp_[root_queue].ideal = counted(calculator_.total);
     for (const auto id : order) {
       if (!queues_[id].is_leaf()) divide(id);
     }
   }
 
-  const Standing& operator[](QueueId id) const { return standings_[id]; }
+  const TempQueue& operator[](QueueId id) const { return temp_[id]; }
 
  private:
   using Group = std::vector<QueueId>;
@@ -98,7 +99,7 @@ class Division {
   }
 
   void sum_up(QueueId id, const Share& share) {
-    auto& each = standings_[id];
+    auto& each = temp_[id];
     each.fraction = share.guaranteed_fraction;
     each.used = counted(share.used);
     each.guarantee = counted(share.guarantee);
@@ -110,43 +111,42 @@ class Division {
     }
     Resource below;
     for (const auto child : queues_[id].children) {
-      each.demand += standings_[child].demand;
-      each.net += standings_[child].net;
-      below += standings_[child].loose;
+      each.demand += temp_[child].demand;
+      each.net += temp_[child].net;
+      below += temp_[child].loose;
     }
     each.loose = calculator_.lesser(below, extra);
     if (calculator_.less(below, extra)) each.fixed = extra - below;
   }
 
   void divide(QueueId parent) {
-    const Yardstick by{calculator_, standings_[parent].ideal};
+    const ShareComparator by{calculator_, temp_[parent].ideal};
     const auto& children = queues_[parent].children;
     Class with_guarantee{.guaranteed = true};
     Class without;
     for (const auto child : children)
-      (by.is_positive(standings_[child].guarantee) ? with_guarantee : without)
-          .members.push_back(child);
-    const auto left = share_out(by, with_guarantee, standings_[parent].ideal);
+      (by.is_positive(temp_[child].guarantee) ? with_guarantee : without).members.push_back(child);
+    const auto left = share_out(by, with_guarantee, temp_[parent].ideal);
     if (by.is_positive(left)) share_out(by, without, left);
 
     Resource surplus;
     for (const auto child : children) {
-      const auto& each = standings_[child];
+      const auto& each = temp_[child];
       if (by.less(each.ideal, each.used)) surplus += each.used - each.ideal;
     }
     const auto part = by.less(budget_, surplus) ? by.divide(budget_, surplus) : 1;
     for (const auto child : children) {
       if (queues_[child].is_leaf() && queues_[child].config->preemptible)
-        charge(by, standings_[child], part);
+        charge(by, temp_[child], part);
     }
   }
 
   /// Returns what was left after the first offer, since YARN gives the later ones out again to the
   /// queues that have no guarantee.
-  Resource share_out(const Yardstick& by, const Class& siblings, Resource left) {
+  Resource share_out(const ShareComparator& by, const Class& siblings, Resource left) {
     Class hungry{siblings.guaranteed};
     for (const auto id : siblings.members) {
-      auto& each = standings_[id];
+      auto& each = temp_[id];
       each.ideal = by.less(each.guarantee, each.used)
                        ? min_each(each.used, each.guarantee) + each.fixed
                        : each.used;
@@ -165,25 +165,25 @@ class Division {
     return after_first.value_or(left);
   }
 
-  std::vector<std::pair<QueueId, Resource>> offers(const Yardstick& by, const Class& hungry,
+  std::vector<std::pair<QueueId, Resource>> offers(const ShareComparator& by, const Class& hungry,
                                                    const Resource& left) const {
     std::vector<std::pair<QueueId, Resource>> made;
     for (const auto id : least_served(by, hungry)) {
       made.emplace_back(id, by_kind([&](Lane lane) {
-                          const auto units = static_cast<double>(left[lane]) *
-                                             weight(hungry, standings_[id], lane);
+                          const auto units =
+                              static_cast<double>(left[lane]) * weight(hungry, temp_[id], lane);
                           return calculator_.dominant ? std::ceil(units) : units + 0.5;
                         }));
     }
     return made;
   }
 
-  float weight(const Class& hungry, const Standing& queue, Lane lane) const {
+  float weight(const Class& hungry, const TempQueue& queue, Lane lane) const {
     std::int64_t guarantees = 0;
     float fractions = 0;
     bool any_cut_to_none = false;
     for (const auto id : hungry.members) {
-      const auto& each = standings_[id];
+      const auto& each = temp_[id];
       guarantees += each.guarantee[lane];
       fractions += each.fraction;
       any_cut_to_none = any_cut_to_none || (each.fraction > 0 && each.guarantee[lane] == 0);
@@ -192,11 +192,11 @@ class Division {
     return any_cut_to_none ? queue.fraction / fractions : fdiv(queue.guarantee[lane], guarantees);
   }
 
-  Group least_served(const Yardstick& by, const Class& hungry) const {
+  Group least_served(const ShareComparator& by, const Class& hungry) const {
     const auto rank = [&](QueueId id) {
       const auto& queue = queues_[id];
-      const auto& standing = standings_[id];
-      const auto served = hungry.guaranteed ? by.divide(standing.ideal, standing.guarantee) : 2;
+      const auto& each = temp_[id];
+      const auto served = hungry.guaranteed ? by.divide(each.ideal, each.guarantee) : 2;
       const bool by_priority =
           queues_[queue.parent].config->child_order == ChildOrder::priority_utilization;
       return std::tuple{served >= 1, by_priority ? -std::int64_t{queue.config->priority} : 0,
@@ -209,8 +209,8 @@ class Division {
     return tied;
   }
 
-  Resource accept(const Yardstick& by, QueueId id, const Resource& offer) {
-    auto& each = standings_[id];
+  Resource accept(const ShareComparator& by, QueueId id, const Resource& offer) {
+    auto& each = temp_[id];
     auto taken = min_each(max_each(each.maximum - each.ideal, {}),
                           by.lesser(offer, each.used + each.net - each.ideal));
     if (queues_[id].is_leaf())
@@ -220,7 +220,7 @@ class Division {
     return taken;
   }
 
-  void charge(const Yardstick& by, Standing& leaf, float part) const {
+  void charge(const ShareComparator& by, TempQueue& leaf, float part) const {
     const auto keeps = by.greater(by.lesser(leaf.used + leaf.demand, leaf.guarantee), leaf.ideal);
     if (!by.less(keeps, leaf.used)) return;
     const auto take = scale(leaf.used - keeps, part);
@@ -239,7 +239,7 @@ class Division {
   const PreemptionConfig& config_;
   const Calculator& calculator_;
   Resource budget_;
-  std::vector<Standing> standings_;
+  std::vector<TempQueue> temp_;
 };
 
 }  // namespace
@@ -253,9 +253,9 @@ Debts debts_in(const Ledger& ledger, PartitionId partition, std::span<const Leaf
   debts.owed.resize(std::ranges::max(ledger.queues().top_down()) + 1);
   const Division division{ledger, partition, reports};
   for (const auto& report : reports) {
-    const auto& standing = division[report.leaf];
-    debts.owed[report.leaf] = standing.owed;
-    if (ledger.calculator().any_positive(standing.ideal - standing.used))
+    const auto& each = division[report.leaf];
+    debts.owed[report.leaf] = each.owed;
+    if (ledger.calculator().any_positive(each.ideal - each.used))
       debts.creditors.push_back(report.leaf);
   }
   return debts;

@@ -13,7 +13,7 @@ namespace {
 
 struct Holdings {
   std::vector<NodeId> reserved;
-  std::vector<Resident> running;  ///< The first to be picked first.
+  std::vector<RunningTask> running;  ///< The first to be picked first.
 };
 
 std::map<AppId, Holdings> holdings_in(const Ledger& ledger, PartitionId partition) {
@@ -22,11 +22,12 @@ std::map<AppId, Holdings> holdings_in(const Ledger& ledger, PartitionId partitio
     const auto& node = ledger.node(id);
     if (node.partition != partition) continue;
     if (node.reservation) by_app[node.reservation->app].reserved.push_back(id);
-    for (const auto& hold : node.holds) by_app[hold.app].running.push_back({id, &hold});
+    for (const auto& allocation : node.allocations)
+      by_app[allocation.app].running.push_back({id, &allocation});
   }
   for (auto& [app, holdings] : by_app) {
-    std::ranges::sort(holdings.running, std::greater{}, [](const Resident& each) {
-      return std::pair{each.hold->tenure.priority, each.hold->number};
+    std::ranges::sort(holdings.running, std::greater{}, [](const RunningTask& each) {
+      return std::pair{each.allocation->run.priority, each.allocation->number};
     });
   }
   return by_app;
@@ -48,7 +49,7 @@ class Collector {
   bool is_owed() const { return ledger_.calculator().any_positive(owed_); }
 
   void collect(AppId app, const Holdings& holdings) {
-    if (const auto* hold = ledger_.pledge(app); hold && hold->charge.partition == partition_) {
+    if (const auto* hold = ledger_.nomination(app); hold && hold->charge.partition == partition_) {
       selection_.gang_hold = true;
       owed_ -= hold->whole();
     }
@@ -57,9 +58,9 @@ class Collector {
       selection_.reservations.push_back(node);
       pick(ledger_.node(node).reservation->size);
     }
-    if (ledger_.terms(app).gang) return collect_gang(holdings.running);
+    if (ledger_.info(app).gang) return collect_gang(holdings.running);
     for (const auto& each : holdings.running) {
-      if (each.hold->tenure.master) {
+      if (each.allocation->run.master) {
         masters_.push_back(each);
       } else {
         pick(each);
@@ -72,9 +73,10 @@ class Collector {
     const auto& share = ledger_.share(leaf_, partition_);
     const auto allowed = scale(share.guarantee, share.master_fraction);
     Resource left;
-    for (const auto& master : masters_) left += master.hold->size();
+    for (const auto& master : masters_) left += master.allocation->size();
     for (const auto& master : masters_) {
-      if (ledger_.calculator().less(allowed, left) && pick(master)) left -= master.hold->size();
+      if (ledger_.calculator().less(allowed, left) && pick(master))
+        left -= master.allocation->size();
     }
   }
 
@@ -101,17 +103,17 @@ class Collector {
     return true;
   }
 
-  bool pick(const Resident& task) {
-    if (!pick(task.hold->size())) return false;
-    balance_.remove(leaf_, task.hold->size());
+  bool pick(const RunningTask& task) {
+    if (!pick(task.allocation->size())) return false;
+    balance_.remove(leaf_, task.allocation->size());
     selection_.tasks.push_back(task.id());
     return true;
   }
 
   // It may overdraw the round's budget, or no large gang could ever be taken.
-  void collect_gang(const std::vector<Resident>& members) {
+  void collect_gang(const std::vector<RunningTask>& members) {
     if (members.empty()) return;
-    const auto& each = members.front().hold->size();
+    const auto& each = members.front().allocation->size();
     const auto whole = each * std::ssize(members);
     auto judged = each;
     for (auto lane = ledger_.calculator().lanes; lane < lane::end; ++lane) judged[lane] = 0;
@@ -134,7 +136,7 @@ class Collector {
   Resource& budget_;
   Selection& selection_;
   Balance balance_;
-  std::vector<Resident> masters_;
+  std::vector<RunningTask> masters_;
 };
 
 std::string reason_for(const Ledger& ledger, const std::set<QueueId>& creditors) {
@@ -149,21 +151,21 @@ std::string reason_for(const Ledger& ledger, const std::set<QueueId>& creditors)
 
 }  // namespace
 
-Appetite appetite_of(const Leaf& leaf) {
-  Appetite appetite;
-  for (const auto* tenant : leaf.lineup().all()) appetite.lineup.push_back(tenant->id);
+PendingDemand appetite_of(const Leaf& leaf) {
+  PendingDemand appetite;
+  for (const auto* app : leaf.app_order().all()) appetite.app_order.push_back(app->id);
 
   for (PartitionId id = 0; id < leaf.ledger().partitions().size(); ++id) {
     std::map<const User*, std::pair<Resource, Resource>> by_user;
-    for (const auto* tenant : leaf.lineup().wanting()) {
+    for (const auto* app : leaf.app_order().wanting()) {
       Resource pending;
-      for (const auto& demand : tenant->demands) {
+      for (const auto& demand : app->demands) {
         if (demand.partition == id) pending += demand.size * demand.wanted();
       }
-      auto reserved = std::as_const(tenant->reserved)[id];
-      if (const auto* hold = leaf.ledger().pledge(tenant->id)) reserved += hold->whole();
-      by_user[tenant->user].first += pending;
-      by_user[tenant->user].second += max_each(pending - reserved, {});
+      auto reserved = std::as_const(app->reserved)[id];
+      if (const auto* hold = leaf.ledger().nomination(app->id)) reserved += hold->whole();
+      by_user[app->user].first += pending;
+      by_user[app->user].second += max_each(pending - reserved, {});
     }
 
     auto& demand = appetite.demand.emplace_back();
@@ -188,8 +190,8 @@ Selection select_victims(const Ledger& ledger, std::span<const LeafReport> repor
     auto holdings = holdings_in(ledger, partition);
     for (const auto& report : reports) {
       Collector collector{ledger, report.leaf, partition, debts, selection};
-      const auto& lineup = report.appetite.lineup;
-      for (auto app = lineup.rbegin(); app != lineup.rend() && collector.is_owed(); ++app)
+      const auto& app_order = report.appetite.app_order;
+      for (auto app = app_order.rbegin(); app != app_order.rend() && collector.is_owed(); ++app)
         collector.collect(*app, holdings[*app]);
       collector.collect_masters();
     }

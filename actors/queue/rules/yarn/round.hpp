@@ -18,7 +18,7 @@ struct Selection {
   std::string reason;
 };
 
-Appetite appetite_of(const Leaf& leaf);
+PendingDemand appetite_of(const Leaf& leaf);
 /// `reports` has every leaf's appetite.
 Selection select_victims(const Ledger& ledger, std::span<const LeafReport> reports);
 
