@@ -1,14 +1,15 @@
 set(folders application device node queue queue/admit queue/allocate queue/explain queue/gang
-    queue/packing queue/preempt queue/rules/yarn queue/state)
+    queue/packing queue/preempt queue/rules/heddle queue/rules/yarn queue/state)
 
 # The classes that decide, which compile without CAF.
 heddle_library(policy FOLDERS ${folders} EXCEPT "_actor\\.cpp$" USES heddle_devices)
 
 # A turn is many small calls among these, so they share a batch.
 file(GLOB turn queue/allocate/*.cpp)
-set_source_files_properties(${turn} queue/leaf.cpp queue/queues.cpp queue/root.cpp
-  queue/state/calculator.cpp queue/state/demand.cpp queue/state/ledger.cpp queue/state/room.cpp
-  queue/state/users.cpp PROPERTIES UNITY_GROUP turn)
+set_source_files_properties(${turn} queue/committer.cpp queue/leaf.cpp queue/queues.cpp
+  queue/preempt/nominations.cpp queue/state/calculator.cpp queue/state/demand.cpp
+  queue/state/ledger.cpp queue/state/queue_tree.cpp queue/state/room.cpp queue/state/users.cpp
+  PROPERTIES UNITY_GROUP turn)
 
 heddle_library(actors FOLDERS ${folders} ONLY "_actor\\.cpp$" ACTORS
   USES heddle_policy CAF::core Threads::Threads)

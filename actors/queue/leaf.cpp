@@ -3,10 +3,7 @@
 #include <utility>
 
 #include "actors/queue/admit/time_limits.hpp"
-#include "actors/queue/allocate/fit.hpp"
-#include "actors/queue/allocate/reservations.hpp"
-#include "actors/queue/gang/gangs.hpp"
-#include "actors/queue/preempt/reviewer.hpp"
+#include "actors/queue/gang/gang_placer.hpp"
 #include "heddle/error.hpp"
 
 namespace heddle {
@@ -14,6 +11,11 @@ namespace {
 
 /// A native job's only priority, and a master's.
 constexpr int first_priority = 0;
+
+bool has_too_many_reservations(const Ledger& ledger, const Demand& demand) {
+  if (!demand.outstanding()) return !demand.reservations.empty();
+  return std::ssize(demand.reservations) > demand.wanted() + ledger.rules().spare_reservations;
+}
 
 }  // namespace
 
@@ -46,8 +48,8 @@ Leaf::Answer Leaf::offer(const NodeOffer& offer) {
   std::size_t wasted_steps = 0;
 
   // A leaf at its limit stops at the first application, wanting or not, that cannot trade.
-  const auto& line = allocator.is_open() ? app_order_.wanting() : app_order_.all();
-  for (auto next = line.begin(); next != RankedApps::end() && !blocked.close_leaf();
+  const auto& order = allocator.is_open() ? app_order_.wanting() : app_order_.all();
+  for (auto next = order.begin(); next != RankedApps::end() && !blocked.close_leaf();
        step(next, wasted_steps, allocator, blocked)) {
     auto& app = **next;
     if (app.barred || blocked.hold_back(app)) {
@@ -55,7 +57,7 @@ Leaf::Answer Leaf::offer(const NodeOffer& offer) {
       continue;
     }
     if (app.gang) {
-      if (auto plan = offer_to_gang(*this, app, allocator)) return commit(std::move(*plan));
+      if (auto plan = offer_to_gang(*this, app, allocator)) return std::move(*plan);
       block_for_gang(*this, app, allocator, blocked);
       continue;
     }
@@ -76,10 +78,9 @@ void Leaf::step(RankedApps::Iterator& next, std::size_t& wasted_steps, const All
       next == RankedApps::end())
     return;
   wasted_steps = 0;
-  next = app_order_.skip(
-      next.position(), [&](const SchedulingClasses::Traits& traits, const SchedulerApp& member) {
-        return blocked.hold_back(member) || (traits.is_plain && allocator.has_full_user(member));
-      });
+  next = app_order_.skip(next.position(), [&](const auto& traits, const SchedulerApp& member) {
+    return blocked.hold_back(member) || (traits.is_plain && allocator.has_full_user(member));
+  });
 }
 
 void Leaf::apply_effects(const Decision& decision, SchedulerApp& app, const Allocator& allocator) {
@@ -106,38 +107,30 @@ Proposal Leaf::commit(SchedulerApp& app, const Decision& decision, const Allocat
   if (demand.places.empty()) proposal.movable_within = &app.constraints;
   proposal.last_resort = is_last_resort(app);
   if (decision.traded) proposal.traded = decision.traded->node;
-  if (reserves) {
-    add_reservation(app, demand, make_reservation(ledger_, node, demand.size, decision.traded));
-  }
-  if (proposal.traded) {
-    const auto& traded = *ledger_.node(*proposal.traded).reservation;
-    free({app.id, traded.partition, proposal.traded, traded.size});
-  }
+  if (reserves) add_reservation(app, demand, node, decision.traded);
+  if (proposal.traded) unreserve(*proposal.traded);
   proposal.number = ++app.last_number;
   charge(*app.user, ledger_.node(node).partition, demand.size);
   if (!reserves) proposal.spare = withdraw_granted(app, demand, ledger_.node(node), decision.level);
   return proposal;
 }
 
-Reviewed Leaf::review(Review review) {
-  update_avoidance();
-  auto plan = continue_review(*this, review);
-  if (plan) plan = commit(std::move(*plan));
-  return {review, std::move(plan)};
-}
-
-Plan Leaf::commit(Plan plan) {
-  if (plan.kind != Plan::Kind::start) return plan;
+Proposal Leaf::start(const Plan& plan) {
   auto& app = apps_.at(plan.charge.app);
   auto& demand = app.demand(plan.priority);
-  plan.charge.number = app.last_number + 1;
-  plan.last_resort = is_last_resort(app);
+  Proposal proposal{.level = plan.level,
+                    .app = app.id,
+                    .priority = plan.priority,
+                    .number = app.last_number + 1,
+                    .asked_in = demand.partition,
+                    .size = demand.size,
+                    .last_resort = is_last_resort(app)};
   for (const auto& placement : plan.placements) {
     ++app.last_number;
     charge(*app.user, plan.charge.partition, demand.size);
-    plan.spare = withdraw_granted(app, demand, ledger_.node(placement.node), plan.level);
+    proposal.spare = withdraw_granted(app, demand, ledger_.node(placement.node), plan.level);
   }
-  return plan;
+  return proposal;
 }
 
 Leaf::Answer Leaf::offer_reserved(const NodeOffer& offer) {
@@ -152,11 +145,11 @@ Leaf::Answer Leaf::offer_reserved(const NodeOffer& offer) {
                     .asked_in = demand.partition,
                     .size = reservation.size};
   if (has_too_many_reservations(ledger_, demand) || demand.size != reservation.size ||
-      !is_still_allowed(ledger_, reservation, demand) || app.barred ||
+      !ledger_.rules().is_still_allowed(ledger_, reservation, demand) || app.barred ||
       !shortfall(demand.size,
                  ledger_.queues()[id_].maximum_per_user - app.user->used() + demand.size)
            .is_zero()) {
-    free({app.id, reservation.partition, offer.node, reservation.size});
+    unreserve(offer.node);
     return proposal;
   }
   if (!app.constraints.allows(*node.site)) return Pass{};
@@ -196,10 +189,15 @@ std::optional<NodeId> Leaf::withdraw_granted(SchedulerApp& app, Demand& demand,
   return demand.reservations.back().node;
 }
 
-void Leaf::add_reservation(SchedulerApp& app, Demand& demand, const Demand::Reserved& reserved) {
-  demand.reservations.push_back(reserved);
+// One that has moved stays twice as long as it did before, so it cannot move for ever.
+void Leaf::add_reservation(SchedulerApp& app, Demand& demand, NodeId node,
+                           const Demand::Reserved* moved) {
+  const auto now = ledger_.last_serial();
+  const auto stay = moved ? 2 * (now - moved->since) : 0;
+  demand.reservations.push_back(
+      {.node = node, .size = demand.size, .since = now, .stays_until = now + stay});
   demand.renewals = 0;
-  app.reserved[ledger_.node(reserved.node).partition] += reserved.size;
+  app.reserved[ledger_.node(node).partition] += demand.size;
   reorder(app);
 }
 
@@ -213,15 +211,18 @@ void Leaf::remove_reservation(SchedulerApp& app, NodeId node, PartitionId partit
   }
 }
 
-void Leaf::free(const Freed& freed) {
-  auto& app = apps_.at(freed.app);
-  charge(*app.user, freed.partition, Resource{} - freed.size);
-  if (freed.reserved_on) {
-    remove_reservation(app, *freed.reserved_on, freed.partition);
-  } else {
-    app.running_memory -= freed.size[lane::memory];
-    if (!ranks_stand_still()) reorder(app);
-  }
+void Leaf::unreserve(NodeId node) {
+  const auto& reservation = ledger_.node(node).reservation.value();
+  auto& app = apps_.at(reservation.app);
+  charge(*app.user, reservation.partition, Resource{} - reservation.size);
+  remove_reservation(app, node, reservation.partition);
+}
+
+void Leaf::release(const Charge& grant) {
+  auto& app = apps_.at(grant.app);
+  charge(*app.user, grant.partition, Resource{} - grant.size);
+  app.running_memory -= grant.size[lane::memory];
+  if (!ranks_stand_still()) reorder(app);
 }
 
 void Leaf::admit(NewApp new_app) {
@@ -282,7 +283,7 @@ void Leaf::adjust(AppId id, const Adjustment& adjustment) {
   auto& demand = app.demand(first_priority);
   change(app, demand, [&] { demand.adjust(adjustment); });
   while (adjustment.tasks < 0 && std::ssize(demand.reservations) > demand.wanted())
-    give_up_reservation(app, demand.reservations.back().node);
+    give_up_reservation(demand.reservations.back().node);
   if (!adjustment.avoided) return;
 
   app.avoidance.replace(*adjustment.avoided);
@@ -295,15 +296,15 @@ void Leaf::adjust(AppId id, const Adjustment& adjustment) {
   give_up_disallowed_reservations(app);
 }
 
-void Leaf::give_up_reservation(SchedulerApp& app, NodeId node) {
-  free({app.id, ledger_.node(node).reservation->partition, node, app.demands.front().size});
-  report_.unreserved.push_back(node);
+void Leaf::give_up_reservation(NodeId node) {
+  unreserve(node);
+  changes_.unreserved.push_back(node);
 }
 
 void Leaf::give_up_disallowed_reservations(SchedulerApp& app) {
   for (const auto& reserved : std::vector{app.demands.front().reservations}) {
     if (!app.constraints.allows(*ledger_.node(reserved.node).site))
-      give_up_reservation(app, reserved.node);
+      give_up_reservation(reserved.node);
   }
 }
 
@@ -319,7 +320,7 @@ void Leaf::update_avoidance() {
   if (avoiding_.empty() ||
       std::exchange(avoidance_version_, ledger_.version()) == ledger_.version())
     return;
-  for (const auto app : avoiding_) update_avoidance(apps_.at(app));
+  for (const auto id : avoiding_) update_avoidance(apps_.at(id));
 }
 
 void Leaf::update_avoidance(SchedulerApp& app) {
@@ -335,10 +336,10 @@ bool Leaf::is_last_resort(SchedulerApp& app) {
   return app.avoidance.is_last_resort();
 }
 
-void Leaf::revise(const Revised& revised) {
-  auto& app = apps_.at(revised.app);
-  app.priority = revised.priority;
-  app.timing = revised.timing.value_or(app.timing);
+void Leaf::revise(AppId id, int priority, const std::optional<Timing>& timing) {
+  auto& app = apps_.at(id);
+  app.priority = priority;
+  app.timing = timing.value_or(app.timing);
   reorder(app);
 }
 
@@ -388,12 +389,6 @@ void Leaf::refresh() {
   activate_waiting();
 }
 
-LeafReport Leaf::report() {
-  report_.leaf = id_;
-  for (PartitionId id = 0; id < pending_.size(); ++id) report_.pending.push_back(pending_[id]);
-  return std::exchange(report_, {});
-}
-
 bool Leaf::ranks_stand_still() const {
   const auto order = ledger_.queues()[id_].config->application_order;
   return order == ApplicationOrder::fifo || order == ApplicationOrder::least_used;
@@ -432,7 +427,7 @@ void Leaf::activate(SchedulerApp& app) {
   masters_[app.master_partition] += app.master;
   app.user->masters[app.master_partition] += app.master;
   reorder(app);
-  report_.activated.push_back(app.id);
+  changes_.activated.push_back(app.id);
 }
 
 void Leaf::activate_waiting() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <set>
 #include <span>
 #include <variant>
@@ -13,30 +14,45 @@
 
 namespace heddle {
 
-/// One leaf queue's books: its applications' asks, their order, and its users.
+/// One leaf queue: its applications' asks, their order, and its users.
 class Leaf {
  public:
   using Answer = std::variant<Proposal, Pass, Plan>;
+
+  struct Pending {
+    std::int64_t containers = 0;
+    Resource amount;
+  };
+
+  /// What the ledger and the applications have yet to hear of.
+  struct Changes {
+    std::vector<AppId> activated;
+    std::vector<NodeId> unreserved;
+  };
 
   Leaf(const Ledger& ledger, QueueId id)
       : ledger_{ledger}, id_{id}, users_{ledger, id}, fair_share_{ledger, id} {}
 
   Answer offer(const NodeOffer& offer);
-  Reviewed review(Review review);
-  void free(const Freed& freed);
+  /// Books its side of a plan that starts tasks. Their numbers count up from the proposal's.
+  Proposal start(const Plan& plan);
+  void release(const Charge& grant);
+  /// Gives up the reservation that the ledger still has there.
+  void unreserve(NodeId node);
+  /// Brings the hosts that jobs avoid up to date with the nodes, before any is chosen.
+  void update_avoidance();
 
   /// Throws `Error` if the leaf or the user has too many applications.
   void admit(NewApp new_app);
-  void ask(AppId app, std::span<const Request> requests);
-  void adjust(AppId app, const Adjustment& adjustment);
-  void revise(const Revised& revised);
+  void ask(AppId id, std::span<const Request> requests);
+  void adjust(AppId id, const Adjustment& adjustment);
+  void revise(AppId id, int priority, const std::optional<Timing>& timing);
   void learn(RecentUsage usage, TimePoint now);
-  void blacklist(AppId app, std::span<const std::string> add, std::span<const std::string> remove);
-  /// The root has freed all that the application held.
-  void finish(AppId app);
+  void blacklist(AppId id, std::span<const std::string> add, std::span<const std::string> remove);
+  /// All that the application held has been released.
+  void finish(AppId id);
   void refresh();
-  /// What the changes since the last report mean for the root.
-  LeafReport report();
+  Changes take_changes() { return std::exchange(changes_, {}); }
 
   const Ledger& ledger() const { return ledger_; }
   QueueId id() const { return id_; }
@@ -44,6 +60,7 @@ class Leaf {
   const FairShare& fair_share() const { return fair_share_; }
   const AppOrder& app_order() const { return app_order_; }
   const std::map<AppId, SchedulerApp>& apps() const { return apps_; }
+  const ByPartition<Pending>& pending() const { return pending_; }
   const Resource& masters(PartitionId partition) const { return masters_[partition]; }
   std::uint64_t missed_opportunities() const { return missed_opportunities_; }
   MasterLimits master_limits_for(const SchedulerApp& app) const;
@@ -56,11 +73,11 @@ class Leaf {
   void apply_effects(const Decision& decision, SchedulerApp& app, const Allocator& allocator);
   Proposal commit(SchedulerApp& app, const Decision& decision, const Allocator& allocator,
                   NodeId node);
-  Plan commit(Plan plan);
   /// Returns where it now has a reservation too many.
   std::optional<NodeId> withdraw_granted(SchedulerApp& app, Demand& demand,
                                          const SchedulerNode& node, Locality level);
-  void add_reservation(SchedulerApp& app, Demand& demand, const Demand::Reserved& reserved);
+  void add_reservation(SchedulerApp& app, Demand& demand, NodeId node,
+                       const Demand::Reserved* moved);
   static void remove_reservation(SchedulerApp& app, NodeId node, PartitionId partition);
 
   /// Keeps the pending amounts, the active users and the order of applications in step with `edit`.
@@ -76,9 +93,8 @@ class Leaf {
   void remember_limit(const Resource& limit);
   /// Matches the names in its constraints to the nodes that there are now.
   void match_places(SchedulerApp& app);
-  void give_up_reservation(SchedulerApp& app, NodeId node);
+  void give_up_reservation(NodeId node);
   void give_up_disallowed_reservations(SchedulerApp& app);
-  void update_avoidance();
   void update_avoidance(SchedulerApp& app);
   bool is_last_resort(SchedulerApp& app);
 
@@ -95,8 +111,11 @@ class Leaf {
   ByPartition<Pending> pending_;
   ByPartition<Resource> masters_;
   Resource seen_;  ///< The last limit that it was handed, by which YARN judges masters.
-  LeafReport report_;
+  Changes changes_;
   std::uint64_t missed_opportunities_ = 0;
 };
+
+/// By queue; null for a parent.
+using Leaves = std::vector<std::unique_ptr<Leaf>>;
 
 }  // namespace heddle

@@ -113,9 +113,8 @@ class QueueActor final : public Actor<QueueHandle> {
   // What it does by itself
 
   void on_heartbeat(NodeId node) {
-    root_.offers().on_heartbeat(node);
-    root_.reviews().on_heartbeat();
-    if (root_.has_use_for_round() && now() >= next_round_) {
+    queues_.heartbeat(node);
+    if (queues_.has_use_for_round() && now() >= next_round_) {
       next_round_ = now() + queues_.ledger().config().preemption.interval;
       send(this, msg::Round{});
     }
@@ -143,8 +142,8 @@ class QueueActor final : public Actor<QueueHandle> {
   bool step() {
     const auto time = now();
     if (queues_.review(time, true)) return true;
-    const auto offer = turns_taken_ < turns_per_batch ? root_.offers().next() : std::nullopt;
-    if (!offer) return !root_.offers().any_left() && queues_.review(time, false);
+    const auto offer = turns_taken_ < turns_per_batch ? queues_.next_offer() : std::nullopt;
+    if (!offer) return !queues_.has_offers() && queues_.review(time, false);
     ++turns_taken_;
     await_binding(queues_.begin_turn(offer->node, offer->counts, time));
     return true;
@@ -159,21 +158,21 @@ class QueueActor final : public Actor<QueueHandle> {
   void pause() {
     send_news();
     turns_taken_ = turns_per_batch;
-    if (!root_.offers().any_left()) return set_alarm();
+    if (!queues_.has_offers()) return set_alarm();
     // Behind the other actors.
     if (!std::exchange(turns_asked_for_, true))
       delayed_send(this, std::chrono::seconds{0}, msg::Turns{});
   }
 
   void set_alarm() {
-    const auto due = root_.reviews().next_due();
+    const auto due = queues_.next_due();
     if (due >= alarm_) return;
     alarm_ = due;
     delayed_send(this, std::chrono::ceil<std::chrono::milliseconds>(due - now()), msg::Tick{});
   }
 
   void send_news(std::optional<AppId> awaited = {}) {
-    for (auto& [app, events] : root_.take_news()) {
+    for (auto& [app, events] : queues_.take_news()) {
       const auto& application = applications_.at(app);
       msg::News news{.app = app, .events = std::move(events), .awaited = app == awaited};
       for (const auto& event : application.native ? std::span{news.events} : std::span<Event>{}) {
@@ -223,26 +222,27 @@ class QueueActor final : public Actor<QueueHandle> {
 
   void apply(msg::NodeJoined& joined) {
     send_news();  // While each grant's node still has the actor that it had.
-    const auto refusal = refusal_of([&] { root_.join(joined.node, joined.spec, joined.recalled); });
+    const auto refusal =
+        refusal_of([&] { queues_.join(joined.node, joined.spec, joined.recalled); });
     if (joined.node >= nodes_.size()) nodes_.resize(joined.node + 1);
     nodes_[joined.node] = std::move(joined.handle);
     joined.answer(refusal);
   }
 
   void apply(msg::NodeChanged& changed) {
-    root_.set_condition(changed.node, std::move(changed.condition));
+    queues_.set_condition(changed.node, std::move(changed.condition));
   }
 
   void apply(const msg::DeviceChanged& changed) {
-    root_.update_device(changed.node, changed.report);
+    queues_.update_device(changed.node, changed.report);
   }
   void apply(msg::DevicesAdvised& advised) {
-    root_.advise(advised.node, std::move(advised.advice));
+    queues_.advise(advised.node, std::move(advised.advice));
   }
 
   void apply(const msg::NodeLeft& left) {
     send_news();
-    root_.leave(left.node, left.forget);
+    queues_.leave(left.node, left.forget);
     if (left.forget) nodes_[left.node] = nullptr;
   }
 
@@ -255,7 +255,7 @@ class QueueActor final : public Actor<QueueHandle> {
   }
 
   void apply(const msg::DeclareLabel& declared) {
-    declared.answer(refusal_of([&] { root_.declare_label(declared.label, declared.exclusive); }));
+    declared.answer(refusal_of([&] { queues_.declare_label(declared.label, declared.exclusive); }));
   }
 
   void apply(const msg::Round&) { queues_.hold_round(now()); }
@@ -277,7 +277,6 @@ class QueueActor final : public Actor<QueueHandle> {
   }
 
   Queues queues_;
-  Root& root_{queues_.root()};
   TimePoint next_round_;
   TimePoint alarm_ = never;
   std::vector<NodeHandle> nodes_;

@@ -2,206 +2,267 @@
 
 #include <utility>
 
+#include <fmt/core.h>
+
 #include "actors/queue/admit/requests.hpp"
 #include "actors/queue/admit/time_limits.hpp"
 #include "actors/queue/explain/explain.hpp"
-#include "actors/queue/rules/yarn/round.hpp"
+#include "actors/queue/reload.hpp"
 #include "actors/queue/survey.hpp"
 #include "heddle/error.hpp"
 
 namespace heddle {
+namespace {
 
-Queues::Queues(std::shared_ptr<const Config> config, bool offers_follow_events, AppId last_app)
-    : root_{std::move(config), offers_follow_events, last_app} {
-  match_leaves();
+AppInfo info_of(const NewApp& app, const JobSpec* job) {
+  AppInfo info{app.user, app.priority, app.gang};
+  if (job == nullptr) return info;
+  info.grace = job->grace;
+  info.preemptible = job->preemptible || job->signal != 0 || job->grace;
+  return info;
 }
 
-Leaf& Queues::leaf(QueueId id) {
-  root_.pass_on_freed(*leaves_[id]);
-  return *leaves_[id];
+/// Makes room in the ledger for the label and the kinds that no node may have brought yet.
+void anticipate(Ledger& ledger, const Submission& submission) {
+  if (submission.restored) {
+    ledger.recall(*submission.job);
+    for (const auto& holding : submission.restored->holdings) {
+      if (!holding.size.empty()) ledger.recall({.resources = holding.size});
+    }
+  } else if (submission.job && waits_for_nodes(ledger, *submission.job)) {
+    ledger.anticipate(submission.job->label, submission.job->resources);
+  }
+}
+
+/// Zero if no other application is waiting for the node's room.
+AppId who_awaits(const SchedulerNode& node, AppId other_than) {
+  if (node.reservation && node.reservation->app != other_than) return node.reservation->app;
+  for (const auto& slot : node.nominated) {
+    if (slot.app != other_than) return slot.app;
+  }
+  return 0;
+}
+
+/// Or a job could be backfilled on a short limit, and then stay.
+void refuse_to_delay_others(const Ledger& ledger, AppId app) {
+  for (const auto& node : ledger.nodes()) {
+    const auto waiting = who_awaits(node, app);
+    if (waiting == 0 || std::ranges::count(node.allocations, app, &Allocation::app) == 0) continue;
+    throw Error{
+        fmt::format("job {} is waiting for {}, and counts on this job's limit there; an admin can "
+                    "still raise it",
+                    waiting, node.name())};
+  }
+}
+
+}  // namespace
+
+Queues::Queues(std::shared_ptr<const Config> config, bool offers_follow_events, AppId last_app)
+    : ledger_{std::move(config)},
+      offers_{ledger_, offers_follow_events},
+      reviews_{ledger_, offers_follow_events},
+      preemption_{
+          ledger_.rules().preemption({ledger_, leaves_, reviews_, nominations_, committer_})},
+      last_app_{last_app} {
+  match_leaves();
+  note_limits();
+}
+
+Leaf* Queues::leaf_of(AppId app) {
+  const auto* account = accounts_.find(app);
+  return account == nullptr ? nullptr : leaves_[account->leaf].get();
 }
 
 std::vector<Leaf*> Queues::leaves() {
   std::vector<Leaf*> all;
-  for (const auto& each : leaves_) {
-    if (each) all.push_back(&leaf(each->id()));
+  for (const auto& leaf : leaves_) {
+    if (leaf) all.push_back(leaf.get());
   }
   return all;
 }
 
 void Queues::match_leaves() {
   auto before = std::exchange(leaves_, {});
-  for (const auto id : ledger().queues().top_down()) {
-    if (!ledger().queues()[id].is_leaf()) continue;
+  for (const auto id : ledger_.queues().top_down()) {
+    if (!ledger_.queues()[id].is_leaf()) continue;
     if (id >= leaves_.size()) leaves_.resize(id + 1);
     if (id < before.size()) leaves_[id] = std::move(before[id]);
-    if (!leaves_[id]) leaves_[id] = std::make_unique<Leaf>(ledger(), id);
+    if (!leaves_[id]) leaves_[id] = std::make_unique<Leaf>(ledger_, id);
   }
 }
 
-// Every leaf reads the ledger as it was before any of them has reported.
+void Queues::note_limits() {
+  reviews_.set_preempting(preemption_->preempts_in_reviews());
+  reviews_.on_demand();
+  offers_.on_demand();
+}
+
+// Every leaf reads the ledger as it was before the changes of any were committed.
 void Queues::refresh() {
-  if (!ledger().is_stale()) return;
-  root_.refresh();
+  if (!ledger_.is_stale()) return;
+  ledger_.refresh();
+  note_limits();
   const auto all = leaves();
-  for (auto* each : all) each->refresh();
-  for (auto* each : all) report(*each);
+  for (auto* leaf : all) leaf->refresh();
+  for (auto* leaf : all) committer_.commit_changes(*leaf);
 }
 
 std::vector<std::string> Queues::reload(Config config, TimePoint now) {
-  auto warnings = root_.reload(std::move(config), now);
+  auto warnings = prepare_reload(ledger_, config);
+  const bool spared_long_work = ledger_.config().preemption.spares_long_work;
+  ledger_.reconfigure(std::make_shared<const Config>(std::move(config)));
   match_leaves();
+  preemption_->on_reload(spared_long_work, now);
+  nodes_.reload_racks(warnings);
   return warnings;
 }
 
 // Applications
 
 Admission Queues::admit(const Submission& submission, TimePoint now) {
-  auto intake = root_.open(submission, now);
-  const auto app = intake.admission.app;
-  auto& home = leaf(intake.leaf);
-  try {
-    home.admit(std::move(intake.new_app));
-  } catch (const Error&) {
-    root_.close(app);
-    throw;
-  }
-  report(home);
-  root_.confirm(app);
+  const auto& restored = submission.restored;
+  const auto app = restored ? restored->app : last_app_ + 1;
+  anticipate(ledger_, submission);
+  auto intake = take_in(ledger_, submission, app);
+  auto& new_app = intake.new_app;
+  auto info = info_of(new_app, submission.job.get());
+  Accounts::Account account{.app = app,
+                            .leaf = intake.leaf,
+                            .names_hosts = intake.names_hosts,
+                            .native = submission.job != nullptr,
+                            .has_containers = submission.has_containers,
+                            .waits_for_master = new_app.has_master && !submission.has_containers,
+                            .lifetime = new_app.timing.lifetime,
+                            .wishes = new_app.constraints.devices};
+  if (new_app.native)
+    committer_.packer().note(new_app.size, account.wishes, tasks_of(*submission.job));
+  if (restored) restore(*restored, account, intake, now);
+
+  // The leaf may still refuse, but never one that holds anything.
+  auto& leaf = *leaves_[intake.leaf];
+  leaf.admit(std::move(new_app));
+  accounts_.open(std::move(account));
+  ledger_.add_app(app, intake.leaf, std::move(info));
+  last_app_ = std::max(last_app_, app);
+  committer_.commit_changes(leaf);
   return std::move(intake.admission);
 }
 
+// They run already, so they need not fit. Nobody knows how much of their time they have used.
+void Queues::restore(const Restored& restored, Accounts::Account& account, Intake& intake,
+                     TimePoint now) {
+  if (intake.new_app.gang && restored.holdings.empty()) offers_.recovery().keep_all(ledger_);
+  for (const auto& [task, node, devices, amounts, priority, age] : restored.holdings) {
+    const auto size =
+        account.has_containers
+            ? min_each(normalise(ledger_, ledger_.kinds().book(amounts)), ledger_.node(node).total)
+            : intake.new_app.size;
+    const Charge charge{restored.app, intake.leaf, ledger_.node(node).partition, task, size};
+    // Its age is by the calendar, which may have been set since.
+    const auto started = now - std::clamp<std::chrono::milliseconds>(age, {}, limits::time_limit);
+    const auto& allocation =
+        ledger_.grant({node, devices}, charge, {priority, account.is_master(priority), started});
+    intake.admission.grants[task] = {node, allocation.serial};
+    intake.new_app.held.emplace_back(charge.partition, size);
+    ++account.holdings;
+  }
+}
+
 void Queues::ask(AppId app, std::vector<Ask> asks) {
-  const auto id = root_.leaf_of(app);
-  if (!id) throw Error{"the application has finished"};
+  const auto* account = accounts_.find(app);
+  if (account == nullptr) throw Error{"the application has finished"};
+  auto& leaf = *leaves_[account->leaf];
   std::vector<Request> requests;
   requests.reserve(asks.size());
   for (auto& each : asks)
-    requests.push_back(validate_ask(ledger(), *id, std::move(each), root_.has_containers(app)));
-  leaf(*id).ask(app, requests);
-  report(leaf(*id));
+    requests.push_back(validate_ask(ledger_, leaf.id(), std::move(each), account->has_containers));
+  leaf.ask(app, requests);
+  committer_.commit_changes(leaf);
 }
 
 void Queues::adjust(AppId app, const Adjustment& adjustment) {
-  root_.expect(adjustment);
-  const auto id = root_.leaf_of(app);
-  if (!id) return;
-  leaf(*id).adjust(app, adjustment);
-  report(leaf(*id));
+  if (adjustment.avoided) {
+    offers_.on_demand();
+    reviews_.on_demand();
+  }
+  // The hosts that a job has just asked for are offered before any others.
+  for (const auto& [place, change] : adjustment.places) {
+    const auto node = change > 0 ? ledger_.find_node(place) : std::nullopt;
+    if (node) offers_.on_change(*node);
+  }
+  if (auto* leaf = leaf_of(app)) {
+    leaf->adjust(app, adjustment);
+    committer_.commit_changes(*leaf);
+  }
 }
 
 void Queues::blacklist(AppId app, std::span<const std::string> add,
                        std::span<const std::string> remove) {
-  if (const auto id = root_.leaf_of(app)) leaf(*id).blacklist(app, add, remove);
+  if (auto* leaf = leaf_of(app)) leaf->blacklist(app, add, remove);
 }
 
 void Queues::release(std::span<const GrantId> grants, TimePoint now) {
   for (std::size_t at = 0; at < grants.size(); ++at) {
-    if (at + 4 < grants.size()) ledger().prefetch_node(grants[at + 4].node);
-    if (at + 2 < grants.size()) ledger().prefetch_allocations(grants[at + 2].node);
-    if (const auto id = root_.release(grants[at], now)) root_.pass_on_freed(*leaves_[*id]);
+    if (at + 4 < grants.size()) ledger_.prefetch_node(grants[at + 4].node);
+    if (at + 2 < grants.size()) ledger_.prefetch_allocations(grants[at + 2].node);
+    committer_.release(grants[at], now);
   }
 }
 
 void Queues::revise(AppId app, const std::string& queue, const Revision& revision, bool privileged,
                     TimePoint now) {
-  if (const auto id = root_.leaf_of(app)) {
-    leaf(*id).revise(root_.revise(app, revision, privileged, now));
-  } else if (const auto former = ledger().queues().at_path(queue); former && revision.time_limit) {
-    timing_for(ledger(), *former, *revision.time_limit, privileged);
+  auto* account = accounts_.find(app);
+  const auto leaf = account != nullptr ? account->leaf : ledger_.queues().at_path(queue);
+  std::optional<Timing> timing;
+  if (leaf && revision.time_limit)
+    timing = timing_for(ledger_, *leaf, *revision.time_limit, privileged);
+  if (account == nullptr) return;
+
+  if (timing) {
+    if (!account->wishes.bitstream.empty()) timing->lifetime.reset();
+    const bool extends =
+        account->lifetime && (!timing->lifetime || timing->lifetime > account->lifetime);
+    if (extends && !privileged) refuse_to_delay_others(ledger_, app);
+    account->lifetime = timing->lifetime;
+    ledger_.retime(app, timing->lifetime, now);
+    nominations_.retime();
   }
+  if (revision.priority) ledger_.set_priority(app, *revision.priority);
+  leaves_[*leaf]->revise(app, ledger_.info(app).priority, timing);
+  offers_.on_demand();
+  reviews_.on_demand();
 }
 
 void Queues::finish(AppId app) {
-  const auto id = root_.leaf_of(app);
-  if (!id) return;
-  root_.close(app);
-  leaf(*id).finish(app);
-  report(leaf(*id));
+  auto* leaf = leaf_of(app);
+  if (leaf == nullptr) return;
+  committer_.release_all(app);
+  accounts_.close(app);
+  ledger_.remove_app(app, leaf->id());
+  leaf->finish(app);
+  committer_.commit_changes(*leaf);
 }
 
 void Queues::learn(const std::string& queue, RecentUsage usage, TimePoint now) {
-  const auto id = ledger().queues().at_path(queue);
-  if (id && ledger().queues()[*id].is_leaf()) leaf(*id).learn(std::move(usage), now);
-}
-
-// Turns
-
-std::optional<AppId> Queues::begin_turn(NodeId node, bool counts, TimePoint now) {
-  if (!root_.recovery().keeps(node)) return play(turn_.begin(node, counts, now));
-  root_.offers().on_turn_over(node, false, false);
-  return std::nullopt;
-}
-
-std::optional<AppId> Queues::resume_turn() { return play(turn_.after(unbound_)); }
-
-std::optional<AppId> Queues::play(std::optional<Turn::Step> step) {
-  while (step) {
-    const auto answer = leaf(step->leaf).offer(step->offer);
-    if (const auto* pass = std::get_if<Pass>(&answer)) {
-      root_.note(*step, *pass);
-      step = turn_.after(*pass);
-    } else if (const auto* proposal = std::get_if<Proposal>(&answer)) {
-      if (root_.commit(step->offer, *proposal)) {
-        unbound_ = *proposal;
-        return proposal->app;
-      }
-      step = turn_.after(*proposal);
-    } else {
-      root_.commit(std::get<Plan>(answer), step->offer.now);
-      step = turn_.after_plan();
-    }
-  }
-  root_.offers().on_turn_over(turn_.node(), turn_.changed_books(), turn_.cut_short());
-  return std::nullopt;
-}
-
-// Preemption
-
-bool Queues::review(TimePoint now, bool offers_waiting) {
-  if (root_.is_gang_hold_stale()) root_.time_gang_hold();
-  auto& reviews = root_.reviews();
-  if (const auto step = reviews.begin_for_room(now)) {
-    run_review(step);
-    return true;
-  }
-  if (!reviews.is_wanted() || !reviews.is_due(now, offers_waiting)) return false;
-  root_.reconcile();
-  run_review(reviews.begin(now));
-  root_.settle_preemptions(now);
-  return true;
-}
-
-void Queues::run_review(std::optional<Reviews::Step> step) {
-  while (step) {
-    const auto reviewed = leaf(step->leaf).review(step->review);
-    if (reviewed.plan) root_.commit(*reviewed.plan, reviewed.progress.now);
-    step = root_.reviews().after(reviewed);
-  }
-}
-
-void Queues::hold_round(TimePoint now) {
-  if (!root_.has_use_for_round()) return;
-  std::vector<LeafReport> reports;
-  for (auto* each : leaves())
-    reports.push_back({.leaf = each->id(), .appetite = appetite_of(*each)});
-  root_.hold_round(reports, now);
+  const auto id = ledger_.queues().at_path(queue);
+  if (id && ledger_.queues()[*id].is_leaf()) leaves_[*id]->learn(std::move(usage), now);
 }
 
 // Questions
 
 std::vector<Explained> Queues::explain(std::span<const AppId> apps, Detail detail, TimePoint now) {
+  std::size_t cost_of_one = 1;
+  for (const auto& node : ledger_.nodes()) cost_of_one += 1 + node.allocations.size() / 8;
   std::vector<Explained> all;
-  for (const auto app : root_.affordable_to_explain(apps)) {
-    if (const auto id = root_.leaf_of(app))
-      all.push_back({app, heddle::explain(leaf(*id), app, now, detail)});
+  for (const auto app : apps | std::views::take(1 + limits::nodes_examined / cost_of_one)) {
+    if (const auto* leaf = leaf_of(app))
+      all.push_back({app, heddle::explain(*leaf, app, now, detail)});
   }
   return all;
 }
 
 std::vector<QueueStatus> Queues::survey() const {
-  return survey_queues(ledger(),
-                       [this](QueueId id) { return leaves_[id]->missed_opportunities(); });
+  return survey_queues(ledger_, [this](QueueId id) { return leaves_[id]->missed_opportunities(); });
 }
 
 }  // namespace heddle

@@ -6,25 +6,45 @@
 #include <string>
 #include <vector>
 
-#include "actors/queue/leaf.hpp"
-#include "actors/queue/root.hpp"
+#include "actors/queue/admit/intake.hpp"
+#include "actors/queue/allocate/turn.hpp"
+#include "actors/queue/membership.hpp"
+#include "actors/queue/preempt/policy.hpp"
 
 namespace heddle {
 
-/// The whole queue tree: the root with its ledger, and the leaves. Each call leaves the two in
-/// step. Those that can refuse throw `Error`, and change nothing.
+/// The whole queue tree with its ledger, as the queue actor calls it. Calls that can refuse throw
+/// `Error`, and change nothing.
 class Queues {
  public:
   Queues(std::shared_ptr<const Config> config, bool offers_follow_events, AppId last_app);
 
-  /// For changes to nodes and labels, which no leaf has to hear of.
-  Root& root() { return root_; }
-  const Ledger& ledger() const { return root_.ledger(); }
+  const Ledger& ledger() const { return ledger_; }
+
+  // Nodes
+  void join(NodeId id, const wire::NodeSpec& spec, bool recalled) {
+    nodes_.join(id, spec, recalled);
+  }
+  void set_condition(NodeId id, NodeCondition condition) {
+    nodes_.set_condition(id, std::move(condition));
+  }
+  void update_device(NodeId id, const wire::DeviceReport& report) {
+    nodes_.update_device(id, report);
+  }
+  void advise(NodeId id, wire::DeviceAdvice advice) { nodes_.advise(id, std::move(advice)); }
+  void leave(NodeId id, bool forget) { nodes_.leave(id, forget); }
+  void heartbeat(NodeId id) {
+    offers_.on_heartbeat(id);
+    reviews_.on_heartbeat();
+  }
 
   /// Brings the queues' limits up to date. Changes to nodes leave that for later, so that a
   /// thousand that join together cost one refresh. All that follows needs it done.
   void refresh();
   std::vector<std::string> reload(Config config, TimePoint now);
+  void declare_label(std::string_view label, bool exclusive) {
+    ledger_.declare_label(label, exclusive);
+  }
 
   // Applications
   Admission admit(const Submission& submission, TimePoint now);
@@ -32,39 +52,61 @@ class Queues {
   void adjust(AppId app, const Adjustment& adjustment);
   void blacklist(AppId app, std::span<const std::string> add, std::span<const std::string> remove);
   void release(std::span<const GrantId> grants, TimePoint now);
-  /// Of a job that has finished in `queue`, the time is only checked.
+  /// Only an admin's revision is `privileged`. Of a job that has finished in `queue`, the time is
+  /// only checked.
   void revise(AppId app, const std::string& queue, const Revision& revision, bool privileged,
               TimePoint now);
   void finish(AppId app);
   void learn(const std::string& queue, RecentUsage usage, TimePoint now);
+  /// What the applications have yet to be told.
+  Accounts::News take_news() { return accounts_.take_news(); }
 
-  // Turns. Each call plays to the end of the turn, or returns the application that has to bind a
-  // grant before the turn can be resumed.
-  std::optional<AppId> begin_turn(NodeId node, bool counts, TimePoint now);
-  std::optional<AppId> resume_turn();
+  // Turns
+  bool has_offers() const { return offers_.any_left(); }
+  std::optional<Offers::Offer> next_offer() { return offers_.next(); }
+  /// Each plays to the end of the turn, or returns the application that has to bind a grant before
+  /// the turn can be resumed.
+  std::optional<AppId> begin_turn(NodeId node, bool counts, TimePoint now) {
+    return turn_.begin(node, counts, now);
+  }
+  std::optional<AppId> resume_turn() { return turn_.resume(); }
 
+  // Preemption
   /// Holds a review if one is due, and returns whether it did.
-  bool review(TimePoint now, bool offers_waiting);
-  void hold_round(TimePoint now);
+  bool review(TimePoint now, bool offers_waiting) {
+    return preemption_->review(now, offers_waiting);
+  }
+  /// When a review will be due without any further event, or `never`.
+  TimePoint next_due() const { return reviews_.next_due(); }
+  /// Whether a round of YARN's preemption could do anything.
+  bool has_use_for_round() const { return preemption_->has_use_for_round(); }
+  void hold_round(TimePoint now) { preemption_->hold_round(now); }
 
   // Questions
+  /// Of as many of the first `apps` as can be explained without holding up offers for long.
   std::vector<Explained> explain(std::span<const AppId> apps, Detail detail, TimePoint now);
   std::vector<QueueStatus> survey() const;
   std::vector<Leaf*> leaves();
 
  private:
-  /// It has been told of all that the root has freed in it.
-  Leaf& leaf(QueueId id);
-  /// Lets the root know what a change to the leaf means for it.
-  void report(Leaf& changed) { root_.apply(changed.report()); }
+  /// Null if the application has finished.
+  Leaf* leaf_of(AppId app);
   void match_leaves();
-  std::optional<AppId> play(std::optional<Turn::Step> step);
-  void run_review(std::optional<Reviews::Step> step);
+  void note_limits();
+  /// Grants a restored job what it held under an earlier manager.
+  void restore(const Restored& restored, Accounts::Account& account, Intake& intake, TimePoint now);
 
-  Root root_;
-  Turn turn_{root_.ledger()};
-  Proposal unbound_;                           ///< The grant at which the turn has stopped.
-  std::vector<std::unique_ptr<Leaf>> leaves_;  ///< By queue; null for a parent.
+  Ledger ledger_;
+  Leaves leaves_;
+  Accounts accounts_;
+  Offers offers_;
+  Reviews reviews_;
+  Nominations nominations_{ledger_, offers_, reviews_};
+  Committer committer_{ledger_, leaves_, accounts_, offers_, reviews_, nominations_};
+  Membership nodes_{ledger_, accounts_, offers_, reviews_, nominations_, committer_};
+  Turn turn_{ledger_, leaves_, offers_, committer_};
+  std::unique_ptr<PreemptionPolicy> preemption_;
+  AppId last_app_;
 };
 
 }  // namespace heddle

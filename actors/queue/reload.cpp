@@ -9,42 +9,24 @@
 namespace heddle {
 namespace {
 
-void check_may_go(const Ledger& ledger, const Queue& queue, bool stopped, std::string_view fate) {
-  if (queue.applications > 0) {
-    throw Error{
-        fmt::format("queue {} cannot {} while it has {} unfinished job{}; stop it and let "
-                    "them end first",
-                    queue.path(), fate, queue.applications, queue.applications == 1 ? "" : "s")};
-  }
-  if (ledger.follows_yarn() && !stopped) {
-    throw Error{
-        fmt::format("queue {} cannot {} while it is running; set "
-                    "yarn.scheduler.capacity.{}.state to STOPPED",
-                    queue.path(), fate, queue.path())};
-  }
+void check_may_go(const Queue& queue, std::string_view fate) {
+  if (queue.applications == 0) return;
+  throw Error{
+      fmt::format("queue {} cannot {} while it has {} unfinished job{}; stop it and let "
+                  "them end first",
+                  queue.path(), fate, queue.applications, queue.applications == 1 ? "" : "s")};
 }
 
 void check_queue(const Ledger& ledger, const Queue& queue, const QueueTree& tree,
                  const Config& next) {
   const auto id = tree.at_path(queue.path());
-  if (!id) {
-    check_may_go(ledger, queue, queue.stopped || next.stopped_elsewhere.contains(queue.path()),
-                 "be removed");
-    return;
+  const auto* after = id ? &tree[*id] : nullptr;
+  if (after == nullptr) {
+    check_may_go(queue, "be removed");
+  } else if (queue.is_leaf() && !after->is_leaf()) {
+    check_may_go(queue, "get children");
   }
-  const auto& after = tree[*id];
-  if (queue.is_leaf() && !after.is_leaf()) {
-    check_may_go(ledger, queue, queue.stopped || after.stopped, "get children");
-  }
-  if (!ledger.follows_yarn() || !queue.is_leaf() || !after.is_leaf()) return;
-
-  const auto maximum = ledger.kinds().bound(after.config->maximum_allocation, Resource::unlimited);
-  for (Lane lane = 0; lane < ledger.kinds().size(); ++lane) {
-    if (maximum[lane] >= queue.maximum_allocation[lane]) continue;
-    throw Error{
-        fmt::format("the maximum allocation of queue {} cannot shrink to {} without a restart",
-                    queue.path(), ledger.kinds().describe(lane, maximum[lane]))};
-  }
+  ledger.rules().check_reload(ledger, queue, after, next);
 }
 
 /// The file alone cannot show this, since a parent with no state in it stays stopped.
@@ -82,7 +64,7 @@ std::vector<std::string> stranded_work(const Ledger& ledger, const QueueTree& tr
 
 std::vector<std::string> prepare_reload(const Ledger& ledger, Config& next) {
   const auto& running = ledger.config();
-  if (next.rules != running.rules) {
+  if (&rules_of(next) != &ledger.rules()) {
     throw Error{"a reload cannot change between YARN's rules and Heddle's; restart the manager"};
   }
   auto tree = ledger.queues();

@@ -2,8 +2,6 @@
 
 #include <cmath>
 
-#include "actors/queue/preview.hpp"
-
 namespace heddle {
 namespace {
 
@@ -32,19 +30,18 @@ QueueStatus status_of(const Queue& queue, const Kinds& kinds) {
 }
 
 NodeStatus status_of(const SchedulerNode& node, const Ledger& ledger) {
-  return {
-      .name = node.name(),
-      .rack = node.site->rack.name.substr(1),
-      .label = ledger.partitions()[node.partition].label,
-      .state = node.condition.state,
-      .reason = node.condition.reason.empty() ? ledger.rack_ambiguity(node) : node.condition.reason,
-      .total = ledger.kinds().amounts(node.total),
-      .used = ledger.kinds().amounts(node.total - node.free),
-      .tasks = static_cast<std::uint32_t>(node.allocations.size()),
-      .enforces = node.enforces,
-      .address = node.site->address,
-      .unhealthy = node.condition.unhealthy,
-      .fault = node.condition.fault};
+  return {.name = node.name(),
+          .rack = node.site->rack.name.substr(1),
+          .label = ledger.partitions()[node.partition].label,
+          .state = node.condition.state,
+          .reason = node.condition.reason.empty() ? node.rack_ambiguity : node.condition.reason,
+          .total = ledger.kinds().amounts(node.total),
+          .used = ledger.kinds().amounts(node.total - node.free),
+          .tasks = static_cast<std::uint32_t>(node.allocations.size()),
+          .enforces = node.enforces,
+          .address = node.site->address,
+          .unhealthy = node.condition.unhealthy,
+          .fault = node.condition.fault};
 }
 
 DeviceStatus status_of(const NodeDevices::Entry& device, const SchedulerNode& node) {

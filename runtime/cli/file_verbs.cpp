@@ -1,6 +1,6 @@
 #include <iostream>
 
-#include "actors/queue/preview.hpp"
+#include "actors/queue/survey.hpp"
 #include "runtime/cli/common_options.hpp"
 #include "runtime/cli/verbs.hpp"
 #include "runtime/client/forms/values.hpp"

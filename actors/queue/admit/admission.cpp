@@ -15,7 +15,7 @@ std::int64_t most_in_leaf(const Ledger& ledger, const Queue& leaf) {
       per_queue ? std::min(config.maximum_applications, config.maximum_applications_per_queue)
                 : config.maximum_applications;
   const bool absolute = std::holds_alternative<Amounts>(leaf.config->partitions.at("").capacity);
-  if (!ledger.follows_yarn() || (per_queue && !absolute)) return base;
+  if (!ledger.rules().divides_application_limit || (per_queue && !absolute)) return base;
 
   float fraction = 0;
   for (const auto& share : leaf.shares) fraction = std::max(fraction, share.guaranteed_fraction);

@@ -5,7 +5,6 @@
 
 #include <fmt/format.h>
 
-#include "actors/queue/allocate/fit.hpp"
 #include "actors/queue/allocate/headroom.hpp"
 #include "protocol/model/text.hpp"
 

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
+#include "actors/queue/rules/rule_set.hpp"
+
 namespace heddle {
 namespace {
 
 int user_priority_in(const Config& config, const QueueConfig& queue) {
-  const bool is_open = queue.priority_preemption || config.rules == Rules::yarn;
+  const bool is_open = queue.priority_preemption || rules_of(config).anyone_raises_priority;
   const auto allowed = queue.maximum_user_priority.value_or(is_open ? config.maximum_priority
                                                                     : queue.default_priority);
   return std::max(allowed, queue.default_priority);

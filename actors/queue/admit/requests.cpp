@@ -72,7 +72,7 @@ void check_allocation(const Ledger& ledger, QueueId leaf, const Resource& asked)
 Resource normalise(const Ledger& ledger, const Resource& asked) {
   const auto& calculator = ledger.calculator();
   auto size = calculator.up(max_each(asked, calculator.minimum));
-  if (ledger.follows_yarn() && !calculator.dominant) size[lane::cpus] = 1;
+  if (ledger.rules().books_one_cpu && !calculator.dominant) size[lane::cpus] = 1;
   return size;
 }
 

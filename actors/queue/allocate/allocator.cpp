@@ -1,14 +1,57 @@
 #include "actors/queue/allocate/allocator.hpp"
 
-#include "actors/queue/allocate/bitstreams.hpp"
-#include "actors/queue/allocate/fit.hpp"
-#include "actors/queue/allocate/reservations.hpp"
-
 namespace heddle {
+namespace {
 
 using Kind = Decision::Kind;
 
 constexpr Resource no_excess{};
+
+/// Whether the request has more containers to find than it has reservations for.
+bool wants_more(const Ledger& ledger, QueueId leaf, const Demand& demand) {
+  const auto unreserved = demand.anywhere.count - std::ssize(demand.reservations);
+  return unreserved > 0 || ledger.rules().extra_reservations(ledger, leaf, demand) + unreserved > 0;
+}
+
+/// The oldest of the request's reservations that is at least `need`.
+const Demand::Reserved* reservation_to_trade(const Ledger& ledger, const Demand& demand,
+                                             const Resource& need) {
+  for (const auto& reservation : demand.reservations) {
+    if (ledger.calculator().fits(need, reservation.size)) return &reservation;
+  }
+  return nullptr;
+}
+
+/// A container that does not fit a node may reserve it, so that smaller ones cannot starve it.
+bool worth_reserving(const Ledger& ledger, const SchedulerNode& node, const Resource& size,
+                     const DeviceWishes& wishes) {
+  return !node.reservation && node.nominated.empty() &&
+         fits_in(ledger, size, healthy_capacity(ledger, node, wishes)) &&
+         ledger.rules().may_reserve(ledger, node, size, wishes);
+}
+
+/// Whether another node has room for a task, and boards that hold the bitstream that `offered`
+/// lacks. That node's next offer is seconds away, and programming takes minutes.
+bool loaded_board_is_free_elsewhere(const Ledger& ledger, const SchedulerNode& offered,
+                                    const Resource& size, const Constraints& constraints) {
+  const auto& wishes = constraints.devices;
+  if (wishes.bitstream.empty()) return false;
+
+  const auto is_loaded = [&](const SchedulerNode& node) {
+    const auto boards = std::ranges::count_if(node.devices.all(), [&](const auto& device) {
+      return device.report.bitstream == wishes.bitstream && device.available() == whole_device;
+    });
+    return boards * ledger.kinds().unit(lane::fpga) >= size[lane::fpga];
+  };
+  const auto would_take_it = [&](const SchedulerNode& node) {
+    return is_loaded(node) && node.takes_offers() && !node.reservation &&
+           node.partition == offered.partition && !excluded(ledger, node, size, constraints) &&
+           Room::open(ledger, node).fits(size, wishes);
+  };
+  return !is_loaded(offered) && std::ranges::any_of(ledger.nodes(), would_take_it);
+}
+
+}  // namespace
 
 Allocator::Allocator(const Ledger& ledger, QueueId leaf, const Users& users, const NodeOffer& offer)
     : ledger_{ledger},
@@ -65,18 +108,10 @@ bool Allocator::consider_within_maximum(const SchedulerApp& app, const Demand& d
   return false;
 }
 
-std::optional<Resource> Allocator::user_limit(const User& user) const {
-  const auto& base = users_.base_limit(node_.partition, borrowing_);
-  return base ? std::optional{users_.limit(*base, user)} : std::nullopt;
-}
-
 std::optional<Resource> Allocator::user_excess(const SchedulerApp& app) const {
-  const User& user = *app.user;
-
   if (!looking_) return std::nullopt;
-
-  // YARN looks at the unlabelled partition here, whatever the node's label.
-  const auto partition = ledger_.follows_yarn() ? unlabelled : node_.partition;
+  const User& user = *app.user;
+  const auto partition = ledger_.rules().users_judged_unlabelled ? unlabelled : node_.partition;
   const auto running = user.usage[partition].used - app.reserved[partition];
   const auto limit = user_limit(user).value();
   if (ledger_.calculator().less(limit, running)) return std::nullopt;
@@ -144,8 +179,7 @@ void Allocator::try_node(const SchedulerApp& app, const Demand& demand, const Re
   decision.kind = Kind::no_room;
   if (!fits_in(ledger_, size, node_.total)) return;
 
-  const auto need = ledger_.follows_yarn() ? calculator.greater(size - gate_.headroom, excess)
-                                           : max_each(shortfall(size, gate_.headroom), excess);
+  const auto need = ledger_.rules().lack(calculator, size, gate_.headroom, excess);
   const bool is_short = looking_ && calculator.any_positive(need);
   const bool wants = wants_more(ledger_, leaf_, demand);
 
@@ -156,7 +190,7 @@ void Allocator::try_node(const SchedulerApp& app, const Demand& demand, const Re
   } else if (worth_reserving(ledger_, node_, size, wishes)) {
     if (wants && !is_short) {
       decision.kind = Kind::reserve;
-    } else if (outruns_reservation(ledger_, node_, demand, wishes)) {
+    } else if (ledger_.rules().outruns_reservation(ledger_, node_, demand, wishes)) {
       reserve_spare(app, demand, is_short, decision);
     }
   }

@@ -6,6 +6,7 @@
 
 #include "actors/queue/allocate/delay.hpp"
 #include "actors/queue/allocate/headroom.hpp"
+#include "actors/queue/allocate/proposal.hpp"
 #include "actors/queue/state/scheduler_app.hpp"
 
 namespace heddle {
@@ -56,7 +57,9 @@ class Allocator {
   const Headroom& headroom() const { return headroom_; }
   const Headroom::Gate& gate() const { return gate_; }
   const Delay& delay() const { return delay_; }
-  std::optional<Resource> user_limit(const User& user) const;
+  std::optional<Resource> user_limit(const User& user) const {
+    return users_.limit(user, node_.partition, borrowing_);
+  }
 
  private:
   /// For a user that is over its limit, by how much; nothing if reservations cannot make up for it.

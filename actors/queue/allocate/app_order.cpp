@@ -81,8 +81,8 @@ void AppOrder::remove(const SchedulerApp& app) {
   if (classes_.size() > 0) classes_.remove(app);
 }
 
-void AppOrder::set_usage(User& user, double standing) {
-  const auto before = std::exchange(user.user_rank, {standing, user.user_rank.second});
+void AppOrder::set_usage(User& user, double usage) {
+  const auto before = std::exchange(user.user_rank, {usage, user.user_rank.second});
   all_.move(before, user.user_rank);
   wanting_.move(before, user.user_rank);
 }

@@ -6,7 +6,8 @@
 
 namespace heddle {
 
-/// Applications by band, and within each by rank. So all of a user's can move at the cost of one.
+/// Applications by their users' rank, then by their own. So all of a user's move at the cost of
+/// one.
 class RankedApps {
   using Row = std::map<Rank, SchedulerApp*>;
   using Rows = std::map<UserRank, Row>;
@@ -54,7 +55,7 @@ class RankedApps {
   void move(const UserRank& from, const UserRank& to);
 
  private:
-  /// The common band is always there, even if it is empty, and users' only if they are not.
+  /// The common row is always there, even if it is empty, and a user's only if it is not.
   Rows rows_{{UserRank{}, Row{}}};
 };
 
@@ -69,9 +70,9 @@ class AppOrder {
   void place(SchedulerApp& app, ApplicationOrder order);
   void remove(const SchedulerApp& app);
   /// Moves all of the user's applications. Smaller goes first.
-  void set_usage(User& user, double standing);
+  void set_usage(User& user, double usage);
 
-  /// A leap looks at every class, so it pays after as many steps that a limit has made vain.
+  /// A skip looks at every class, so it pays once a limit has wasted as many steps.
   bool is_worth_skipping(std::size_t wasted_steps) const {
     return wasted_steps >= std::max(fewest_steps_before_skip, classes_.size());
   }
@@ -89,7 +90,7 @@ class AppOrder {
 
   RankedApps all_;
   RankedApps wanting_;
-  SchedulingClasses classes_;  ///< All of the wanting, or none until a leap needs them.
+  SchedulingClasses classes_;  ///< All of the wanting, or none until a skip needs them.
 };
 
 }  // namespace heddle

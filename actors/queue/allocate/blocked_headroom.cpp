@@ -24,7 +24,7 @@ void BlockedApps::add(const SchedulerApp& app, const Demand& demand) {
   if (!could_use_headroom(app, demand)) return;
   const auto& headroom = allocator_.gate().headroom;
   const auto size = demand.size * app.at_once(demand);
-  const auto withheld = allocator_.headroom().withholds(size, headroom);
+  const auto withheld = ledger_.rules().withholds(ledger_.calculator(), size, headroom);
   if (!lacking_) sum_ = {.app = app.id, .size = size, .withheld = withheld};
   sum_.withheld = max_each(sum_.withheld, withheld);
   lacking_ = lacking_.value_or(Resource{}) + shortfall(size, headroom);
@@ -54,7 +54,7 @@ bool BlockedApps::crowds_its_user(const SchedulerApp& app) const {
 }
 
 bool BlockedApps::could_use_headroom(const SchedulerApp& app, const Demand& demand) const {
-  if (!app.native && ledger_.follows_yarn()) return true;
+  if (!app.native && ledger_.rules().blocked_app_closes_leaf) return true;
   if (!allocator_.headroom().could_admit(leaf_, demand.size * app.at_once(demand))) return false;
   return !app.native || is_feasible(ledger_, app, demand, allocator_.headroom().partition());
 }

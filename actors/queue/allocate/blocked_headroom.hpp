@@ -15,14 +15,15 @@ inline Need need_of(const SchedulerApp& app, const Demand& demand) {
 bool is_feasible(const Ledger& ledger, const SchedulerApp& app, const Demand& demand,
                  PartitionId partition);
 
-/// An application that lacks headroom claims what there is, so that smaller ones behind it, in its
-/// leaf or in a sibling, cannot starve it. These are the claims made in one offer to a leaf.
+/// An application that lacks headroom is blocked, and keeps what there is so that smaller ones
+/// behind it, in its leaf or in a sibling, cannot starve it. These are those of one offer to a
+/// leaf.
 class BlockedApps {
  public:
   BlockedApps(const Ledger& ledger, QueueId leaf, const Allocator& allocator)
       : ledger_{ledger}, leaf_{leaf}, allocator_{allocator} {}
 
-  /// Makes whatever claim follows from a decision that proposes nothing.
+  /// Adds the application, if that follows from a decision that proposes nothing.
   void note(const SchedulerApp& app, const Decision& decision) {
     if (decision.kind == Decision::Kind::no_headroom) add(app, *decision.demand);
     if (decision.kind == Decision::Kind::user_maximum) add_within_maximum(app, *decision.demand);
@@ -35,8 +36,7 @@ class BlockedApps {
   /// take.
   void add_within_maximum(const SchedulerApp& app, const Demand& demand);
 
-  /// In YARN, the first claim ends the offer.
-  bool close_leaf() const { return lacking_ && ledger_.follows_yarn(); }
+  bool close_leaf() const { return lacking_ && ledger_.rules().blocked_app_closes_leaf; }
   bool hold_back(const SchedulerApp& app) const {
     return (lacking_ && needs_any(app)) || (!users_.empty() && crowds_its_user(app));
   }

@@ -4,7 +4,7 @@
 
 namespace heddle {
 
-/// Ranks a leaf's users by what they have used lately. The manager's meter does the counting.
+/// Ranks a leaf's users by what they have used lately. The manager does the counting.
 class FairShare {
  public:
   FairShare(const Ledger& ledger, QueueId leaf) : ledger_{ledger}, leaf_{leaf} {}
@@ -23,7 +23,6 @@ class FairShare {
   /// A user's usage of the kind that it has had the largest share of.
   struct Dominant {
     Lane lane = lane::cpus;
-
     double share = 0;  ///< In seconds of the whole cluster.
   };
 

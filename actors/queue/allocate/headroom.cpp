@@ -2,72 +2,27 @@
 
 namespace heddle {
 
-Resource Headroom::tighter(const Resource& a, const Resource& b) const {
-  return ledger_->follows_yarn() ? ledger_->calculator().lesser(a, b) : min_each(a, b);
-}
-
-Resource Headroom::own_maximum(QueueId queue) const {
-  auto maximum = share(queue).maximum;
-  if (ledger_->follows_yarn()) return maximum;
-  // Reservations can take a queue's use past the total, which must not close it to other work.
-  for (Lane lane = 0; lane < lane::end; ++lane) {
-    if (maximum[lane] >= total()[lane]) maximum[lane] = Resource::unlimited;
-  }
-  return maximum;
-}
-
-Resource Headroom::ceiling(QueueId queue) const {
-  return ignores_maxima() ? total() : own_maximum(queue);
-}
-
-Resource Headroom::root_limit() const {
-  if (!ledger_->follows_yarn()) return Resource::filled(Resource::unlimited);
-  return borrowing_ ? ledger_->partitions()[unlabelled].total() : total();
-}
-
 Resource Headroom::child_limit(QueueId child, const Resource& parent_limit,
                                const Resource& withheld) const {
-  const auto parent = ledger_->queues()[child].parent;
-  return ledger_->calculator().down(tighter(parent_limit, own_maximum(parent)) - withheld -
-                                    share(parent).used + share(child).used);
+  const auto& calculator = ledger_->calculator();
+  const auto& parent = share(ledger_->queues()[child].parent);
+  return calculator.down(rules().tighter(calculator, parent_limit, parent.ceiling) - withheld -
+                         parent.used + share(child).used);
 }
 
 Resource Headroom::limit_of(QueueId queue) const {
-  if (queue == root_queue) return root_limit();
+  if (queue == root_queue) return rules().root_limit(*ledger_, partition_, borrowing_);
   return child_limit(queue, limit_of(ledger_->queues()[queue].parent), {});
 }
 
+Resource Headroom::own_limit(QueueId queue, const Resource& limit) const {
+  if (ignores_maxima()) return total();
+  return rules().tighter(ledger_->calculator(), share(queue).ceiling, limit);
+}
+
 Headroom::Gate Headroom::gate(QueueId queue, const Resource& limit) const {
-  const auto own = ignores_maxima() ? total() : tighter(own_maximum(queue), limit);
+  const auto own = own_limit(queue, limit);
   return {.limit = own, .used = share(queue).used, .headroom = own - share(queue).used};
-}
-
-bool Headroom::passes(const Gate& gate, const Resource& reserved) const {
-  const auto& calculator = ledger_->calculator();
-  if (!ledger_->follows_yarn() || calculator.less(gate.used, gate.limit)) return true;
-  return ledger_->config().reservations_keep_looking && calculator.less({}, reserved) &&
-         calculator.less(gate.used - reserved, gate.limit);
-}
-
-bool Headroom::parent_passes(QueueId parent, const Resource& limit) const {
-  // YARN's parents count neither devices nor what is reserved on labelled nodes.
-  const auto& below = ledger_->share(parent, unlabelled).reserved;
-  return passes(gate(parent, limit), Resource{{below[lane::memory], below[lane::cpus]}});
-}
-
-bool Headroom::fits(const Resource& size, const Resource& headroom) const {
-  const auto& calculator = ledger_->calculator();
-  if (ledger_->follows_yarn()) return calculator.fits(size, headroom);
-  return !calculator.any_positive(shortfall(size, headroom));
-}
-
-Resource Headroom::withholds(const Resource& size, const Resource& headroom) const {
-  if (ledger_->follows_yarn()) return ledger_->calculator().greater(headroom, {});
-  Resource kept;
-  for (Lane lane = 0; lane < lane::end; ++lane) {
-    if (size[lane] > headroom[lane]) kept[lane] = std::max<std::int64_t>(headroom[lane], 0);
-  }
-  return kept;
 }
 
 bool Headroom::admits(QueueId leaf, const Resource& size, const Resource& traded) const {
@@ -81,6 +36,40 @@ bool Headroom::admits(QueueId leaf, const Resource& size, const Resource& traded
 bool Headroom::could_admit(QueueId leaf, const Resource& size) const {
   return fits(size, ceiling(leaf)) &&
          (leaf == root_queue || could_admit(ledger_->queues()[leaf].parent, size));
+}
+
+void Walk::begin(PartitionId partition, bool borrowing) {
+  headroom_ = {ledger_, partition, borrowing};
+  path_.clear();
+  if (has_use(root_queue)) descend(root_queue, headroom_.limit_of(root_queue));
+}
+
+std::optional<Walk::Stop> Walk::next(const Resource& withheld) {
+  if (!path_.empty()) path_.back().withheld += withheld;
+  while (!path_.empty()) {
+    auto& level = path_.back();
+    const auto& order = ledger_.share(level.parent, headroom_.partition()).order;
+    if (level.next_child == order.size()) {
+      const auto kept = level.withheld;
+      path_.pop_back();
+      if (!path_.empty()) path_.back().withheld += ledger_.calculator().greater(kept, {});
+    } else if (const auto child = order[level.next_child++]; has_use(child)) {
+      const auto limit = headroom_.child_limit(child, level.limit, level.withheld);
+      if (ledger_.queues()[child].is_leaf()) return Stop{child, limit};
+      descend(child, limit);
+    }
+  }
+  return std::nullopt;
+}
+
+bool Walk::has_use(QueueId queue) const {
+  if (headroom_.is_borrowing()) return ledger_.share(queue, unlabelled).waiting > 0;
+  const auto& share = ledger_.share(queue, headroom_.partition());
+  return share.accessible && share.waiting > 0;
+}
+
+void Walk::descend(QueueId parent, const Resource& limit) {
+  if (headroom_.parent_passes(parent, limit)) path_.push_back({.parent = parent, .limit = limit});
 }
 
 }  // namespace heddle

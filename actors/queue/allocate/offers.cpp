@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include "actors/queue/allocate/turn.hpp"
-
 namespace heddle {
 
 void Offers::on_heartbeat(NodeId node) {
@@ -24,10 +22,10 @@ void Offers::on_demand() {
   if (follow_events_) sweep_left_ = ledger_.nodes().size();
 }
 
-void Offers::on_turn_over(NodeId node, bool changed_books, bool cut_short) {
+void Offers::on_turn_over(NodeId node, bool changed_ledger, bool cut_short) {
   if (cut_short) on_change(node);
   // If the node took new work, that has most likely used up the headroom again.
-  if (std::exchange(flags(node).released, false) && !changed_books) on_demand();
+  if (std::exchange(flags(node).released, false) && !changed_ledger) on_demand();
 }
 
 std::optional<Offers::Offer> Offers::next() {
@@ -59,7 +57,11 @@ void Offers::enqueue(NodeId node) {
 }
 
 std::optional<Offers::Offer> Offers::offer(NodeId node) {
-  if (node >= ledger_.nodes().size() || !has_room(ledger_, ledger_.node(node))) return std::nullopt;
+  if (node >= ledger_.nodes().size()) return std::nullopt;
+  const auto& offered = ledger_.node(node);
+  const auto& calculator = ledger_.calculator();
+  const bool has_room = offered.reservation || calculator.fits(calculator.minimum, offered.free);
+  if (!offered.takes_offers() || !has_room) return std::nullopt;
   return Offer{node, std::exchange(flags(node).uncounted, false)};
 }
 

@@ -7,8 +7,8 @@
 
 namespace heddle {
 
-/// Waiting applications, grouped by all that a claim or a user's limit looks at. Where one of a
-/// class is stopped by those, so are the rest, and an offer can leap over any number of them.
+/// Waiting applications, grouped by all that blocked headroom or a user's limit looks at. Where one
+/// of a class is stopped by those, so are the rest, and an offer can skip any number of them.
 class SchedulingClasses {
  public:
   struct Traits {

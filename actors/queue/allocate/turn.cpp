@@ -1,7 +1,6 @@
 #include "actors/queue/allocate/turn.hpp"
 
-#include "actors/queue/allocate/fit.hpp"
-#include "actors/queue/preempt/end_time_estimate.hpp"
+#include <utility>
 
 namespace heddle {
 namespace {
@@ -10,92 +9,89 @@ namespace {
 constexpr int most_refusals = 100;
 
 bool may_lend(const Ledger& ledger, const SchedulerNode& node) {
-  return node.reservation && !ledger.follows_yarn() &&
+  return node.reservation && ledger.rules().backfills &&
          ledger.calculator().fits(ledger.calculator().minimum, node.free) &&
          EndTimeEstimate::certain(ledger).room_for_reservation(node) != never;
 }
 
 }  // namespace
 
-bool has_room(const Ledger& ledger, const SchedulerNode& node) {
-  const auto& calculator = ledger.calculator();
-  return node.takes_offers() &&
-         (node.reservation || calculator.fits(calculator.minimum, node.free));
-}
-
-std::optional<Turn::Step> Turn::begin(NodeId node, bool counts, TimePoint now) {
-  step_.offer = {.node = node, .counts = counts, .now = now};
-  assignments_ = off_switch_assignments_ = refusals_ = 0;
-  changed_books_ = cut_short_ = false;
-
+std::optional<AppId> Turn::begin(NodeId node, bool counts, TimePoint now) {
+  offer_ = {.node = node, .purpose = NodeOffer::Purpose::reservation, .counts = counts, .now = now};
+  progress_ = {.is_over = offers_.recovery().keeps(node)};
   const auto& reservation = ledger_.node(node).reservation;
-  if (!reservation) return begin_pass();
-  step_.offer.purpose = NodeOffer::Purpose::reservation;
-  step_.leaf = reservation->leaf;
-  return step_;
+  if (!progress_.is_over && reservation && !commit(leaves_[reservation->leaf]->offer(offer_)))
+    progress_.is_over = ledger_.rules().reservation_closes_node;
+  return resume();
 }
 
-std::optional<Turn::Step> Turn::after(const Pass& pass) {
-  if (step_.offer.purpose != NodeOffer::Purpose::reservation)
-    return follow(walk_.next(pass.blocked.withheld));
-  // In YARN a reservation closes the whole node. Here it holds only what its task needs.
-  return ledger_.follows_yarn() ? std::nullopt : begin_pass();
-}
-
-std::optional<Turn::Step> Turn::after(const Proposal& proposal) {
-  changed_books_ = changed_books_ || !proposal.refused;
-  if (has_had_enough(proposal)) {
-    cut_short_ = !proposal.refused;
-    return std::nullopt;
+std::optional<AppId> Turn::resume() {
+  while (!progress_.unbound && !progress_.is_over) {
+    if (!pass()) progress_.is_over = true;
   }
-  // Without a limit on assignments, one busy node would otherwise burn off every locality wait.
-  if (!ledger_.follows_yarn()) step_.offer.counts = false;
-  return begin_pass();
+  if (progress_.unbound) return std::exchange(progress_.unbound, std::nullopt);
+  offers_.on_turn_over(offer_.node, progress_.changed_ledger, progress_.cut_short);
+  return std::nullopt;
 }
 
-std::optional<Turn::Step> Turn::after_plan() {
-  changed_books_ = true;
-  step_.offer.counts = false;
-  return begin_pass();
+bool Turn::pass() {
+  const auto& node = ledger_.node(offer_.node);
+  const auto& calculator = ledger_.calculator();
+  if (!calculator.fits(calculator.minimum, unreserved(node)) && !may_lend(ledger_, node))
+    return false;
+  return walk(NodeOffer::Purpose::own) ||
+         (node.partition != unlabelled && !ledger_.partitions()[node.partition].exclusive &&
+          walk(NodeOffer::Purpose::borrowing));
+}
+
+bool Turn::walk(NodeOffer::Purpose purpose) {
+  const auto partition = ledger_.node(offer_.node).partition;
+  const bool borrowing = purpose == NodeOffer::Purpose::borrowing;
+  offer_.purpose = purpose;
+  walk_.begin(partition, borrowing);
+  for (auto stop = walk_.next(); stop;) {
+    offer_.limit = stop->limit;
+    const auto answer = leaves_[stop->leaf]->offer(offer_);
+    if (commit(answer)) return true;
+    const auto& blocked = std::get<Pass>(answer).blocked;
+    // The walk for the label's own work came just before, and what that found blocked still is.
+    if (!borrowing || blocked.app != 0 || ledger_.share(stop->leaf, partition).waiting == 0)
+      ledger_.note_blocked(stop->leaf, partition, blocked);
+    stop = walk_.next(blocked.withheld);
+  }
+  return false;
+}
+
+bool Turn::commit(const Leaf::Answer& answer) {
+  if (const auto* proposal = std::get_if<Proposal>(&answer)) {
+    if (!proposal->refused) {
+      progress_.changed_ledger = true;
+      if (committer_.commit(offer_, *proposal)) progress_.unbound = proposal->app;
+    }
+    progress_.is_over = has_had_enough(*proposal);
+    progress_.cut_short = progress_.is_over && !proposal->refused;
+    // Without a limit on assignments, one busy node would otherwise burn off every locality wait.
+    if (!ledger_.rules().every_pass_is_a_miss) offer_.counts = false;
+  } else if (const auto* plan = std::get_if<Plan>(&answer)) {
+    committer_.commit(*plan, offer_.now);
+    progress_.changed_ledger = true;
+    offer_.counts = false;
+  }
+  return !std::holds_alternative<Pass>(answer);
 }
 
 bool Turn::has_had_enough(const Proposal& proposal) {
   const auto& heartbeat = ledger_.config().heartbeat;
-  ++assignments_;
-  if (proposal.level == Locality::any) ++off_switch_assignments_;
-  if (proposal.refused) ++refusals_;
+  ++progress_.assignments;
+  if (proposal.level == Locality::any) ++progress_.off_switch_assignments;
+  if (proposal.refused) ++progress_.refusals;
 
-  const bool may_go_on =
-      ledger_.follows_yarn() ? proposal.kind == Proposal::Kind::grant : !proposal.refused;
   const bool reached_maximum = heartbeat.maximum_assignments == -1
-                                   ? refusals_ >= most_refusals
-                                   : assignments_ >= heartbeat.maximum_assignments;
-  return !may_go_on || !heartbeat.multiple_assignments || reached_maximum ||
-         off_switch_assignments_ >= heartbeat.maximum_off_switch;
-}
-
-std::optional<Turn::Step> Turn::begin_pass() {
-  const auto& node = ledger_.node(step_.offer.node);
-  const auto& calculator = ledger_.calculator();
-  if (!calculator.fits(calculator.minimum, unreserved(node)) && !may_lend(ledger_, node))
-    return std::nullopt;
-  step_.offer.purpose = NodeOffer::Purpose::own;
-  walk_.begin(node.partition, false);
-  return follow(walk_.next());
-}
-
-std::optional<Turn::Step> Turn::follow(std::optional<Walk::Stop> stop) {
-  const auto partition = ledger_.node(step_.offer.node).partition;
-  if (!stop && step_.offer.purpose == NodeOffer::Purpose::own && partition != unlabelled &&
-      !ledger_.partitions()[partition].exclusive) {
-    step_.offer.purpose = NodeOffer::Purpose::borrowing;
-    walk_.begin(partition, true);
-    stop = walk_.next();
-  }
-  if (!stop) return std::nullopt;
-  step_.offer.limit = stop->limit;
-  step_.leaf = stop->leaf;
-  return step_;
+                                   ? progress_.refusals >= most_refusals
+                                   : progress_.assignments >= heartbeat.maximum_assignments;
+  return !heartbeat.multiple_assignments || reached_maximum ||
+         progress_.off_switch_assignments >= heartbeat.maximum_off_switch ||
+         ledger_.rules().ends_turn(proposal);
 }
 
 }  // namespace heddle

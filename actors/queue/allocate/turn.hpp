@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "actors/queue/allocate/walk.hpp"
-#include "actors/queue/exchange.hpp"
+#include "actors/queue/allocate/headroom.hpp"
+#include "actors/queue/committer.hpp"
 
 namespace heddle {
 
@@ -11,42 +11,38 @@ namespace heddle {
 /// anything or the node has had its share of assignments.
 class Turn {
  public:
-  struct Step {
-    QueueId leaf = 0;
-    NodeOffer offer;
-  };
+  Turn(Ledger& ledger, Leaves& leaves, Offers& offers, Committer& committer)
+      : ledger_{ledger}, leaves_{leaves}, offers_{offers}, committer_{committer}, walk_{ledger} {}
 
-  explicit Turn(const Ledger& ledger) : ledger_{ledger}, walk_{ledger} {}
-
-  /// Each of these returns the next visit to make, or nothing if the turn is over.
-  std::optional<Step> begin(NodeId node, bool counts, TimePoint now);
-  std::optional<Step> after(const Pass& pass);
-  /// The root has committed the proposal by now.
-  std::optional<Step> after(const Proposal& proposal);
-  std::optional<Step> after_plan();
-
-  const Step& step() const { return step_; }
-  NodeId node() const { return step_.offer.node; }
-  bool changed_books() const { return changed_books_; }
-  /// Whether it ended on a change, so that another offer of the node might bring more.
-  bool cut_short() const { return cut_short_; }
+  /// Each plays to the end, or returns the application that has to bind a grant first.
+  std::optional<AppId> begin(NodeId node, bool counts, TimePoint now);
+  std::optional<AppId> resume();
 
  private:
-  std::optional<Step> begin_pass();
-  std::optional<Step> follow(std::optional<Walk::Stop> stop);
+  struct Progress {
+    int assignments = 0;
+    int off_switch_assignments = 0;
+    int refusals = 0;
+    bool changed_ledger = false;
+    bool cut_short = false;  ///< It ended on a change, so another offer might bring more.
+    bool is_over = false;
+    std::optional<AppId> unbound;
+  };
+
+  // These return whether a leaf has proposed anything.
+  bool pass();
+  bool walk(NodeOffer::Purpose purpose);
+  bool commit(const Leaf::Answer& answer);
+
   bool has_had_enough(const Proposal& proposal);
 
-  const Ledger& ledger_;
+  Ledger& ledger_;
+  Leaves& leaves_;
+  Offers& offers_;
+  Committer& committer_;
   Walk walk_;
-  Step step_;
-  int assignments_ = 0;
-  int off_switch_assignments_ = 0;
-  int refusals_ = 0;
-  bool changed_books_ = false;
-  bool cut_short_ = false;
+  NodeOffer offer_;
+  Progress progress_;
 };
-
-/// Whether an offer of the node could lead to anything.
-bool has_room(const Ledger& ledger, const SchedulerNode& node);
 
 }  // namespace heddle

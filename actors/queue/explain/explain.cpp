@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include "actors/queue/admit/time_limits.hpp"
-#include "actors/queue/allocate/fit.hpp"
 #include "actors/queue/explain/explain_users.hpp"
 #include "actors/queue/explain/findings.hpp"
 #include "actors/queue/explain/waiting.hpp"
+#include "actors/queue/state/room.hpp"
 #include "protocol/model/amounts.hpp"
 #include "protocol/model/text.hpp"
 
@@ -206,7 +206,7 @@ class Explanation {
         const auto used = share.used[lane];
         const bool binds = need_.size[lane] > 0
                                ? used + need_.size[lane] > most
-                               : ledger_.follows_yarn() && used > 0 && used >= most;
+                               : ledger_.rules().any_kind_fills_queue && used > 0 && used >= most;
         if (!binds || most >= total[lane]) continue;
         const auto standing = used >= most ? "is at"
                                            : fmt::format("has no room for {} more, with {} used of",

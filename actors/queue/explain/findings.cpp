@@ -1,9 +1,8 @@
 #include "actors/queue/explain/findings.hpp"
 
 #include "actors/queue/allocate/blocked_headroom.hpp"
-#include "actors/queue/allocate/fit.hpp"
-#include "actors/queue/allocate/walk.hpp"
-#include "actors/queue/gang/gangs.hpp"
+#include "actors/queue/allocate/headroom.hpp"
+#include "actors/queue/gang/gang_placer.hpp"
 
 namespace heddle {
 namespace {
@@ -103,7 +102,7 @@ bool has_room(const Ledger& ledger, const SchedulerNode& node, const Need& need)
 bool is_kept_from(const Ledger& ledger, const SchedulerNode& node, const SchedulerApp& app,
                   const Need& need, TimePoint now) {
   const bool own = is_reserved_by(node, app);
-  if (node.reservation && !own && ledger.follows_yarn()) return true;
+  if (node.reservation && !own && ledger.rules().reservation_closes_node) return true;
   const auto access = own ? Access{true, true} : access_for(ledger, node, app.timing.lifetime, now);
   return !Room::open(ledger, node, access).fits(need.size, need.constraints.devices);
 }

@@ -5,8 +5,8 @@
 #include "actors/queue/allocate/blocked_headroom.hpp"
 #include "actors/queue/gang/gang_placer.hpp"
 #include "actors/queue/preempt/balance.hpp"
-#include "actors/queue/preempt/reviewer.hpp"
-#include "actors/queue/preempt/victims.hpp"
+#include "actors/queue/rules/heddle/preemptor_search.hpp"
+#include "actors/queue/rules/heddle/victims.hpp"
 #include "actors/queue/rules/yarn/ideal_shares.hpp"
 #include "protocol/model/amounts.hpp"
 #include "protocol/model/text.hpp"
@@ -174,7 +174,7 @@ Reason explain_kept(const Ledger& ledger, const SchedulerNode& node, AppId app, 
         fmt::format("{} held for job {}, a gang of {}", opening, ledger.gang_hold()->charge.app,
                     tasks(std::ssize(ledger.gang_hold()->nodes)));
   }
-  if (needed != never && !ledger.follows_yarn()) {
+  if (needed != never && ledger.rules().backfills) {
     const auto longest = std::chrono::floor<std::chrono::seconds>(std::max(needed, now) - now -
                                                                   2 * ledger.config().kill_grace);
     if (longest.count() > 0) {
@@ -226,11 +226,12 @@ std::optional<Reason> explain_no_preemption(const Leaf& leaf, const SchedulerApp
     cause = "preemption is off";
   } else if (!queues[*borrower].config->preemptible) {
     cause = "that queue is exempt from preemption";
-  } else if (ledger.follows_yarn() && is_beyond_rounds(ledger, demand.partition, demand.size)) {
+  } else if (ledger.rules().preempts_in_rounds &&
+             is_beyond_rounds(ledger, demand.partition, demand.size)) {
     cause =
         "one of YARN's rounds may take less than one of a resource that it needs; an admin can "
         "raise total_preemption_per_round";
-  } else if (ledger.follows_yarn()) {
+  } else if (ledger.rules().preempts_in_rounds) {
     cause = "YARN's rounds of preemption take back only a part at a time";
   }
   return Reason{Kind::no_room,

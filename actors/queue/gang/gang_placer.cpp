@@ -1,7 +1,5 @@
 #include "actors/queue/gang/gang_placer.hpp"
 
-#include "actors/queue/admit/feasibility.hpp"
-#include "actors/queue/allocate/fit.hpp"
 #include "actors/queue/leaf.hpp"
 #include "actors/queue/preempt/balance.hpp"
 
@@ -20,6 +18,26 @@ Room room_for_promise(const Ledger& ledger, const SchedulerNode& node, const Nom
     }
   }
   return room;
+}
+
+bool is_meant_for(const Ledger& ledger, const SchedulerApp& app, const NodeOffer& offer) {
+  const auto& demand = app.demands.front();
+  const auto partition = ledger.node(offer.node).partition;
+  const bool borrowing = offer.purpose == NodeOffer::Purpose::borrowing;
+  const auto* nomination = ledger.nomination(app.id);
+  return demand.outstanding() && demand.partition == (borrowing ? unlabelled : partition) &&
+         (nomination == nullptr || nomination->charge.partition == partition) &&
+         is_feasible(ledger, app, demand, partition);
+}
+
+/// Its own limits, and the headroom that other leaves withhold.
+GangPlacer::Limit limit_of(const Ledger& ledger, const GangPlacer& placer, const SchedulerApp& app,
+                           const Allocator& allocator) {
+  const auto& demand = app.demands.front();
+  if (ledger.rules().gangs_yield_to_blocked && ledger.nomination(app.id) == nullptr &&
+      !allocator.headroom().fits(demand.size * demand.wanted(), allocator.gate().headroom))
+    return GangPlacer::Limit::queue;
+  return placer.limit();
 }
 
 }  // namespace
@@ -84,9 +102,7 @@ const Resource& GangPlacer::used_by_user() const {
 }
 
 std::optional<Resource> GangPlacer::user_limit() const {
-  const auto base =
-      leaf_.users().base_limit(charge_.partition, charge_.partition != demand_.partition);
-  return base ? std::optional{leaf_.users().limit(*base, *app_.user)} : std::nullopt;
+  return leaf_.users().limit(*app_.user, charge_.partition, charge_.partition != demand_.partition);
 }
 
 GangPlacer::Limit GangPlacer::limit() const {
@@ -164,8 +180,7 @@ std::int64_t GangPlacer::user_allowance(std::int64_t most) const {
 // Plans
 
 Plan GangPlacer::plan(Plan::Kind kind) const {
-  return {
-      .kind = kind, .charge = charge_, .priority = demand_.priority, .asked_in = demand_.partition};
+  return {.kind = kind, .charge = charge_, .priority = demand_.priority};
 }
 
 NodeFits GangPlacer::pack(const NodeFits& fits) const {
@@ -235,6 +250,52 @@ std::optional<GangPlacer::Forecast> GangPlacer::forecast() const {
   }
   if (forecast.hold.placements.empty()) return std::nullopt;
   return forecast;
+}
+
+// Offers
+
+std::optional<Plan> offer_to_gang(const Leaf& leaf, const SchedulerApp& app,
+                                  const Allocator& allocator) {
+  const auto& ledger = leaf.ledger();
+  const auto& node = ledger.node(allocator.offer().node);
+  if (!is_meant_for(ledger, app, allocator.offer())) return std::nullopt;
+  const auto& demand = app.demands.front();
+  const auto& wishes = app.constraints.devices;
+  const GangPlacer placer{leaf, app, demand, node.partition, allocator.offer().now};
+  if (!placer.level_on(node) || !could_hold(ledger, node, need_of(app, demand)) ||
+      limit_of(ledger, placer, app, allocator) != GangPlacer::Limit::none) {
+    return std::nullopt;
+  }
+
+  // A sweep offers node after node, and one look at the cluster does for them all.
+  const std::pair state{ledger.room_version(), node.partition};
+  if (placer.room_on(node).fits(demand.size, wishes) &&
+      std::exchange(app.last_look, state) != state) {
+    if (auto start = placer.start_gang()) return start;
+  }
+
+  // It takes its turn only on room that it could use, so that gangs cannot jump any queue.
+  if (ledger.gang_hold() != nullptr || ledger.nomination(app.id) != nullptr || node.reservation ||
+      !has_some_of_each(ledger, node, demand.size, wishes)) {
+    return std::nullopt;
+  }
+  auto forecast = placer.forecast();
+  return forecast ? std::optional{std::move(forecast->hold)} : std::nullopt;
+}
+
+void block_for_gang(const Leaf& leaf, const SchedulerApp& app, const Allocator& allocator,
+                    BlockedApps& blocked) {
+  const auto& ledger = leaf.ledger();
+  if (!is_meant_for(ledger, app, allocator.offer())) return;
+  const auto& demand = app.demands.front();
+  const GangPlacer placer{leaf, app, demand, allocator.headroom().partition(),
+                          allocator.offer().now};
+  // A nomination is charged to the queue, which keeps its headroom already.
+  if (!ledger.nomination(app.id) &&
+      limit_of(ledger, placer, app, allocator) == GangPlacer::Limit::queue)
+    blocked.add(app, demand);
+  if (placer.crowds_its_user()) blocked.add_user(app, demand);
+  blocked.add_within_maximum(app, demand);
 }
 
 }  // namespace heddle

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "actors/queue/allocate/fit.hpp"
-
 namespace heddle {
 namespace {
 
@@ -18,7 +16,7 @@ void Packer::note(const Resource& size, const DeviceWishes& wishes, std::int64_t
 
 // A task without GPUs matters too, since it can take the CPUs that a node's GPUs depend on.
 bool Packer::cares_about(const SchedulerNode& offered) const {
-  return !ledger_.follows_yarn() && ledger_.config().pack_gpus && !mix_.common().empty() &&
+  return ledger_.rules().packs_gpus && ledger_.config().pack_gpus && !mix_.common().empty() &&
          offered.total[lane::gpu] > offered.plain[lane::gpu];
 }
 

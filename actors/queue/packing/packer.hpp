@@ -30,7 +30,7 @@ class Packer {
   /// What is known of one state of a node, under the present mix.
   struct Scores {
     std::int64_t present = 0;
-    std::vector<std::pair<std::size_t, Fragmentation::Step>> steps;  ///< By claimant.
+    std::vector<std::pair<std::size_t, Fragmentation::Step>> steps;  ///< By type of task.
   };
 
   struct Choice {

@@ -63,7 +63,7 @@ bool overtakes_holds(const SchedulerNode& node) {
 
 Access access_for(const Ledger& ledger, const SchedulerNode& node, Lifetime lifetime,
                   TimePoint now) {
-  if (!lifetime || ledger.follows_yarn()) return {};
+  if (!lifetime || !ledger.rules().backfills) return {};
   // The tasks in the way may go at their TERM, and so this much before their latest end.
   const auto margin = ledger.config().kill_grace;
   const auto ends_before = [&](TimePoint needed) {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "actors/queue/rules/rule_set.hpp"
 #include "protocol/model/amounts.hpp"
 #include "protocol/model/overloaded.hpp"
 
@@ -59,6 +60,7 @@ class Division {
         id_{id},
         partition_{partition},
         config_{config},
+        rules_{rules_of(config)},
         kinds_{kinds},
         cluster_{cluster} {}
 
@@ -77,6 +79,7 @@ class Division {
     for (const auto id : queues_.top_down()) {
       share(id).accessible = may_use_label(*queues_[id].config, partition_.label);
       share(id).master_fraction = settings(id).master_fraction;
+      share(id).ceiling = rules_.ceiling(share(id).maximum, partition_.total());
     }
   }
 
@@ -89,8 +92,7 @@ class Division {
     if (const auto own = queue.partitions.find(partition_.label); own != queue.partitions.end()) {
       return own->second;
     }
-    const bool falls_back =
-        config_.rules == Rules::heddle && may_use_label(queue, partition_.label);
+    const bool falls_back = rules_.capacity_covers_labels && may_use_label(queue, partition_.label);
     return falls_back ? queue.partitions.at("") : none;
   }
 
@@ -98,7 +100,7 @@ class Division {
   const auto& maximum_of(QueueId id) const {
     const auto& queue = *queues_[id].config;
     const bool falls_back =
-        config_.rules == Rules::heddle && !queue.partitions.contains(partition_.label);
+        rules_.capacity_covers_labels && !queue.partitions.contains(partition_.label);
     return (falls_back ? queue.partitions.at("") : settings(id)).maximum;
   }
 
@@ -226,6 +228,7 @@ class Division {
   PartitionId id_;
   const Partition& partition_;
   const Config& config_;
+  const RuleSet& rules_;
   const Kinds& kinds_;
   const Calculator& cluster_;
 };

@@ -1,5 +1,7 @@
 #include "actors/queue/state/constraints.hpp"
 
+#include "protocol/model/text.hpp"
+
 namespace heddle {
 namespace {
 
@@ -10,6 +12,16 @@ void add_as_written(Places& places, const std::string& name) {
 }
 
 }  // namespace
+
+bool DeviceWishes::accepts_gpu(std::string_view model) const {
+  for (std::string_view rest = gpu_model; !rest.empty();) {
+    const auto end = std::min(rest.find('|'), rest.size());
+    const auto part = trim(rest.substr(0, end));
+    if (!part.empty() && model.find(part) != std::string_view::npos) return true;
+    rest.remove_prefix(std::min(end + 1, rest.size()));
+  }
+  return gpu_model.empty();
+}
 
 void Constraints::match(const HostNames& nodes) {
   avoided.clear();

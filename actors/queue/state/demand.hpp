@@ -7,9 +7,17 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 
-#include "actors/queue/exchange.hpp"
+#include "actors/queue/state/queue_tree.hpp"
 
 namespace heddle {
+
+/// An `Ask` that has been validated and normalised.
+struct Request {
+  int priority = 0;
+  Resource size;
+  PartitionId partition = unlabelled;
+  std::vector<Ask::Count> counts;
+};
 
 /// What an application wants at one priority: how many containers of which size, and where.
 /// The counters outlive the counts, as YARN's do.

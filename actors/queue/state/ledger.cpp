@@ -1,10 +1,10 @@
 #include "actors/queue/state/ledger.hpp"
 
+#include <ranges>
 #include <utility>
 
 #include <fmt/format.h>
 
-#include "actors/queue/allocate/queue_order.hpp"
 #include "actors/queue/state/capacities.hpp"
 #include "heddle/error.hpp"
 #include "protocol/model/assert.hpp"
@@ -22,9 +22,14 @@ void prefetch(auto objects) {
   for (std::size_t at = 0; at < bytes.size(); at += cache_line) __builtin_prefetch(&bytes[at]);
 }
 
+Place rack_named(const std::string& name) {
+  if (name.empty()) return Place{"/default-rack"};
+  return Place{name.starts_with('/') ? name : "/" + name};
+}
+
 }  // namespace
 
-Ledger::Ledger(std::shared_ptr<const Config> config) : kinds_{*config}, racks_{*config} {
+Ledger::Ledger(std::shared_ptr<const Config> config) : rules_{rules_of(*config)}, kinds_{*config} {
   calculator_.dominant = config->dominant;
   calculator_.minimum = kinds_.bound(config->minimum_allocation, 0);
   reconfigure(std::move(config));
@@ -46,7 +51,6 @@ std::optional<NodeId> Ledger::find_node(const Place& host) const {
 void Ledger::reconfigure(std::shared_ptr<const Config> config) {
   queues_.reshape(config->root);
   const auto before = std::exchange(config_, std::move(config));
-  if (before) racks_ = RackTable{*config_};
   add_configured_partitions();
   for (auto& partition : partitions_) {
     const bool shared = config_->shared_labels.contains(partition.label);
@@ -99,9 +103,10 @@ void Ledger::join(NodeId id, const wire::NodeSpec& spec) {
   resize(node, {});
   if (!std::exchange(node.counted, true)) ++node_count_;
   if (hosts_.add(spec.name)) ++hosts_version_;
-  node.site = std::make_shared<Site>(Site{Place{spec.name}, Place{rack_of(spec.name, spec.rack)},
+  node.site = std::make_shared<Site>(Site{Place{spec.name}, rack_named(spec.rack),
                                           spec.address.empty() ? spec.name : spec.address});
   node.names_its_rack = !spec.rack.empty();
+  node.rack_ambiguity.clear();
   node.partition = partition;
   node.plain = plain;
   node.enforces = spec.enforces;
@@ -125,7 +130,6 @@ void Ledger::leave(NodeId id, bool forget) {
   if (std::exchange(node.counted, false)) --node_count_;
   if (forget) {
     node_ids_.erase(node.name());
-    rack_ambiguities_.erase(node.name());
     hosts_.remove(node.name());
     ++hosts_version_;
     node = {};
@@ -158,7 +162,7 @@ void Ledger::refresh() {
     partition.calculator = calculator_;
     partition.calculator.total = total;
     divide_capacity(queues_, id, partition, *config_, kinds_, calculator_);
-    for (const auto queue : queues_.top_down()) sort_children(queues_, queue, id, partition);
+    for (const auto queue : queues_.top_down()) queues_.sort_children(queue, id, partition);
   }
   stale_ = false;
   ++version_;
@@ -194,31 +198,23 @@ void Ledger::set_condition(NodeId id, NodeCondition condition) {
   ++room_version_;
 }
 
-std::string Ledger::rack_of(const std::string& node, const std::string& own_rack) {
-  const auto [rack, ambiguity] =
-      own_rack.empty() ? racks_.look_up(node, hosts_) : RackTable::Entry{.rack = own_rack};
-  rack_ambiguities_.erase(node);
-  if (!ambiguity.empty()) rack_ambiguities_[node] = ambiguity;
-  if (rack.empty()) return "/default-rack";
-  return rack.starts_with('/') ? rack : "/" + rack;
-}
-
-std::string Ledger::rack_ambiguity(const SchedulerNode& node) const {
-  const auto found = rack_ambiguities_.find(node.name());
-  return found == rack_ambiguities_.end() ? "" : found->second;
-}
-
-bool Ledger::look_up_rack(NodeId id) {
+bool Ledger::set_rack(NodeId id, const std::string& name, std::string ambiguity) {
   auto& node = nodes_[id];
-  if (!node.site || node.names_its_rack) return false;
-  const Place rack{rack_of(node.name(), "")};
+  node.rack_ambiguity = std::move(ambiguity);
+  const auto rack = rack_named(name);
   if (rack == node.site->rack) return false;
   node.site = std::make_shared<Site>(Site{node.site->host, rack, node.site->address});
   return true;
 }
 
-void Ledger::count_application(QueueId leaf, int change) {
-  queues_.climb(leaf, [&](QueueId queue) { queues_[queue].applications += change; });
+void Ledger::add_app(AppId app, QueueId leaf, AppInfo info) {
+  infos_[app] = std::move(info);
+  queues_.climb(leaf, [&](QueueId queue) { ++queues_[queue].applications; });
+}
+
+void Ledger::remove_app(AppId app, QueueId leaf) {
+  infos_.erase(app);
+  queues_.climb(leaf, [&](QueueId queue) { --queues_[queue].applications; });
 }
 
 void Ledger::add_pending(QueueId leaf, PartitionId id, std::int64_t containers,
@@ -310,13 +306,77 @@ Reservation Ledger::unreserve(NodeId id) {
   return reservation;
 }
 
+const Allocation* Ledger::find(GrantId id) const {
+  const auto& allocations = nodes_[id.node].allocations;
+  const auto found = std::ranges::find(allocations, id.serial, &Allocation::serial);
+  return found == allocations.end() ? nullptr : &*found;
+}
+
+const Nomination* Ledger::nomination(AppId app) const {
+  const auto found = nominations_.find(app);
+  return found == nominations_.end() ? nullptr : &found->second;
+}
+
+void Ledger::add_slot(Nomination::Kind kind, const Charge& charge, Placement placement) {
+  auto& nomination = nominations_.try_emplace(charge.app, Nomination{kind, charge}).first->second;
+  HEDDLE_ASSERT(nomination.kind == kind && nomination.charge.size == charge.size);
+  if (nomination.is_promise()) {
+    add_to(&Share::promised, charge, charge.size);
+  } else {
+    HEDDLE_ASSERT(holder_ == 0 || holder_ == charge.app);
+    holder_ = charge.app;
+  }
+  add_reserved(charge, charge.size);
+  nomination.nodes.push_back(placement.node);
+  nodes_[placement.node].nominated.push_back(
+      {charge.app, nomination.is_promise(), charge.size, std::move(placement.devices)});
+}
+
+void Ledger::remove_slot(AppId app, const Placement& placement) {
+  auto& nominated = nodes_[placement.node].nominated;
+  auto found = std::ranges::find_if(nominated, [&](const NominatedSlot& each) {
+    return each.app == app && std::ranges::is_permutation(each.devices, placement.devices, {},
+                                                          &DeviceShare::id, &DeviceShare::id);
+  });
+  if (found == nominated.end()) found = std::ranges::find(nominated, app, &NominatedSlot::app);
+  HEDDLE_ASSERT(found != nominated.end());
+  nominated.erase(found);
+  ++room_version_;
+
+  auto& nomination = nominations_.at(app);
+  const auto less = Resource{} - nomination.charge.size;
+  add_reserved(nomination.charge, less);
+  if (nomination.is_promise()) add_to(&Share::promised, nomination.charge, less);
+  nomination.nodes.erase(
+      std::ranges::find(nomination.nodes | std::views::reverse, placement.node).base() - 1);
+  if (!nomination.nodes.empty()) return;
+  nominations_.erase(app);
+  if (holder_ == app) holder_ = 0;
+}
+
+void Ledger::drop_nomination(AppId app) {
+  while (const auto* left = nomination(app)) remove_slot(app, {left->nodes.back()});
+}
+
+void Ledger::mark(GrantId id, std::optional<Mark> mark) {
+  auto& allocation =
+      *std::ranges::find(nodes_[id.node].allocations, id.serial, &Allocation::serial);
+  if (mark && !allocation.mark) {
+    marked_[id.serial] = id.node;
+    add_to(&Share::leaving, allocation.charge(), allocation.size());
+  } else if (allocation.mark && !mark) {
+    marked_.erase(id.serial);
+    add_to(&Share::leaving, allocation.charge(), Resource{} - allocation.size());
+  }
+  allocation.mark = mark;
+}
+
 void Ledger::add_used(const Charge& charge, const Resource& amount) {
   queues_.climb(charge.leaf, [&](QueueId queue) {
     queues_[queue].shares[charge.partition].used += amount;
     // A refresh sorts everything anyway.
-    if (queue != root_queue && !stale_) {
-      reposition(queues_, queue, charge.partition, partitions_[charge.partition]);
-    }
+    if (queue != root_queue && !stale_)
+      queues_.reposition(queue, charge.partition, partitions_[charge.partition]);
   });
 }
 

@@ -9,9 +9,7 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 
-#include "actors/queue/state/nomination.hpp"
-#include "actors/queue/state/queue_tree.hpp"
-#include "actors/queue/state/rack_table.hpp"
+#include "actors/queue/rules/rule_set.hpp"
 #include "actors/queue/state/scheduler_node.hpp"
 
 namespace heddle {
@@ -19,13 +17,22 @@ namespace heddle {
 inline constexpr std::string_view labels_are_off =
     "labels are off (labels_enabled, or yarn.node-labels.enabled in YARN's files)";
 
-/// Every node's free resources and every queue's use and limits. Only the root writes it.
+/// What other queues need to know of an application, when they want its room.
+struct AppInfo {
+  std::string user;
+  int priority = 0;
+  bool gang = false;
+  std::optional<std::chrono::milliseconds> grace;  ///< Its own, before a preemption.
+  bool preemptible = false;  ///< It has agreed to lose tasks however long they have run.
+};
+
+/// Every node's free resources and every queue's use and limits. Leaves only read it.
 class Ledger {
  public:
   explicit Ledger(std::shared_ptr<const Config> config);
 
   const Config& config() const { return *config_; }
-  bool follows_yarn() const { return config_->rules == Rules::yarn; }
+  const RuleSet& rules() const { return rules_; }
   const Kinds& kinds() const { return kinds_; }
   /// Its total is the whole cluster's.
   const Calculator& calculator() const { return calculator_; }
@@ -44,17 +51,14 @@ class Ledger {
   std::uint64_t hosts_version() const { return hosts_version_; }
   /// `host` is one of them.
   NodeId id_of(const std::string& host) const { return node_ids_.at(host); }
-  /// Why the configuration gives the node no rack although it could mean the node. Mostly empty.
-  std::string rack_ambiguity(const SchedulerNode& node) const;
   std::int64_t node_count() const { return node_count_; }
   /// Of each kind, the most that any one node has.
   const Resource& largest_node() const { return largest_node_; }
 
   /// Grows whenever nodes come, go, change size, open or close.
   std::uint64_t version() const { return version_; }
-  /// Most of the cost of a grant or a release is in waiting for its node's book to be read from
-  /// memory. Whoever knows which nodes come next can have that done ahead: first the book, and
-  /// some steps later what it points to.
+  /// Most of the cost of a grant or a release is in waiting for its node to be read from memory.
+  /// Whoever knows which come next can have that done ahead, and some steps later what it holds.
   void prefetch_node(NodeId id) const;
   void prefetch_allocations(NodeId id) const;
 
@@ -85,26 +89,25 @@ class Ledger {
 
   bool is_stale() const { return stale_; }
   void refresh();
-  /// Makes room in the books for a label and for kinds that a job expects some node to bring.
+  /// Makes room for a label and for kinds that a job expects some node to bring.
   void anticipate(std::string_view label, const Amounts& kinds);
-  /// The same for a job that was in an earlier manager's books, whatever it takes.
+  /// The same for a job that an earlier manager admitted, whatever it takes.
   void recall(const JobSpec& job);
 
   void set_condition(NodeId id, NodeCondition condition);
   void advise(NodeId id, wire::DeviceAdvice advice) {
     nodes_[id].devices.advise(std::move(advice));
   }
-  /// Puts a node whose agent names no rack where the configuration does. Returns whether it moved.
-  bool look_up_rack(NodeId id);
+  /// An empty name is the default rack. Returns whether the node has moved.
+  bool set_rack(NodeId id, const std::string& name, std::string ambiguity);
   void note_blocked(QueueId leaf, PartitionId id, const BlockedHeadroom& blocked) {
     if (auto& noted = queues_[leaf].shares[id].blocked; noted.app != 0 || blocked.app != 0)
       noted = blocked;
   }
-  void count_application(QueueId leaf, int change);
   void add_pending(QueueId leaf, PartitionId id, std::int64_t containers, const Resource& amount);
 
-  void enter(AppId app, AppInfo info) { infos_[app] = std::move(info); }
-  void strike(AppId app) { infos_.erase(app); }
+  void add_app(AppId app, QueueId leaf, AppInfo info);
+  void remove_app(AppId app, QueueId leaf);
   void set_priority(AppId app, int priority) { infos_.at(app).priority = priority; }
   /// Moves the ends of the application's tasks.
   void retime(AppId app, std::optional<std::chrono::milliseconds> lifetime, TimePoint now);
@@ -118,8 +121,7 @@ class Ledger {
 
   /// Adds to the application's nomination, which must be of that kind if it has one.
   void add_slot(Nomination::Kind kind, const Charge& charge, Placement placement);
-  /// Takes one task off its nomination: one on that node, with those devices if there is such a
-  /// one.
+  /// Takes out one of its slots on that node: the one with those devices, if there is such a one.
   void remove_slot(AppId app, const Placement& placement);
   void drop_nomination(AppId app);
   /// For its times. Its room changes only through the calls above.
@@ -134,9 +136,9 @@ class Ledger {
   void add_reserved(const Charge& charge, const Resource& amount);
   void resize(SchedulerNode& node, const Resource& total);
   std::shared_ptr<const Resource> share_size(const Resource& size);
-  std::string rack_of(const std::string& node, const std::string& own_rack);
 
   std::shared_ptr<const Config> config_;
+  const RuleSet& rules_;
   Kinds kinds_;
   Calculator calculator_;
   QueueTree queues_;
@@ -157,8 +159,6 @@ class Ledger {
   bool stale_ = true;
   HostNames hosts_;
   std::uint64_t hosts_version_ = 0;
-  RackTable racks_;
-  std::map<std::string, std::string> rack_ambiguities_;  ///< By node.
 };
 
 }  // namespace heddle

@@ -25,16 +25,6 @@ int programming_cost(const Entry& device, const DeviceWishes& wishes) {
 
 }  // namespace
 
-bool DeviceWishes::accepts_gpu(std::string_view model) const {
-  for (std::string_view rest = gpu_model; !rest.empty();) {
-    const auto end = std::min(rest.find('|'), rest.size());
-    const auto part = trim(rest.substr(0, end));
-    if (!part.empty() && model.find(part) != std::string_view::npos) return true;
-    rest.remove_prefix(std::min(end + 1, rest.size()));
-  }
-  return gpu_model.empty();
-}
-
 std::uint32_t NodeDevices::Entry::available() const {
   const bool in_service = report.state == DeviceState::free ||
                           report.state == DeviceState::preparing ||

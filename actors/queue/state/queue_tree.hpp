@@ -22,6 +22,30 @@ using PartitionId = std::uint32_t;
 inline constexpr QueueId root_queue = 0;
 inline constexpr PartitionId unlabelled = 0;
 
+/// A value for each partition, zero until it is written. Most clusters have just the one.
+template <class T>
+class ByPartition {
+ public:
+  T& operator[](PartitionId id) {
+    if (id == unlabelled) return unlabelled_;
+    if (id > labelled_.size()) labelled_.resize(id);
+    return labelled_[id - 1];
+  }
+
+  const T& operator[](PartitionId id) const {
+    static const T zero{};
+    if (id == unlabelled) return unlabelled_;
+    return id > labelled_.size() ? zero : labelled_[id - 1];
+  }
+
+  /// Partitions from this one on have never been written.
+  PartitionId size() const { return labelled_.size() + 1; }
+
+ private:
+  T unlabelled_{};
+  std::vector<T> labelled_;
+};
+
 /// The nodes that have one label.
 struct Partition {
   std::string label;
@@ -39,7 +63,7 @@ struct BlockedHeadroom {
   Resource withheld;
 };
 
-/// A queue's standing in one partition.
+/// A queue's limits and use in one partition.
 struct Share {
   bool accessible = true;
   float guaranteed_fraction = 0;  ///< Of the whole partition.
@@ -50,6 +74,7 @@ struct Share {
 
   Resource guarantee;
   Resource maximum;
+  Resource ceiling;   ///< The limit that the rules make of the maximum.
   Resource absolute;  ///< The capacity as configured, if it is an amount.
   Resource used;      ///< Reservations and nominated slots included.
   Resource reserved;  ///< Those alone.
@@ -64,7 +89,7 @@ struct Share {
 };
 
 struct Queue {
-  const QueueConfig* config = nullptr;  ///< Null in a slot that is vacant.
+  const QueueConfig* config = nullptr;  ///< Null if no queue has the id.
   QueueId parent = root_queue;
   std::uint32_t position = 0;  ///< Among its siblings, as configured.
   std::vector<QueueId> children;
@@ -81,7 +106,7 @@ struct Queue {
 /// The queues by id and by name. It points into a configuration, which must outlive it.
 class QueueTree {
  public:
-  /// Takes the shape of `root`. Queues whose paths remain keep their ids and their books.
+  /// Takes the shape of `root`. Queues whose paths remain keep their ids and their shares.
   void reshape(const QueueConfig& root);
 
   const Queue& operator[](QueueId id) const { return queues_[id]; }
@@ -92,6 +117,12 @@ class QueueTree {
   std::optional<QueueId> at_path(std::string_view path) const;
   /// The queue with this path, or else all that have it as their last name.
   std::vector<QueueId> named(std::string_view name) const;
+
+  // A parent's children get offers in order, the least served first.
+  /// After their guarantees have changed.
+  void sort_children(QueueId parent, PartitionId id, const Partition& partition);
+  /// After one's use has changed.
+  void reposition(QueueId child, PartitionId id, const Partition& partition);
 
   /// Calls `visit` with `id` and then each ancestor, up to the root.
   void climb(QueueId id, auto visit) const {

@@ -1,7 +1,5 @@
 #include "actors/queue/state/room.hpp"
 
-#include "actors/queue/allocate/fit.hpp"
-
 namespace heddle {
 
 using Entry = NodeDevices::Entry;

@@ -4,13 +4,41 @@
 #include <utility>
 #include <vector>
 
-#include "actors/queue/exchange.hpp"
 #include "actors/queue/preempt/end_time_estimate.hpp"
 #include "actors/queue/state/avoidance.hpp"
 #include "actors/queue/state/demand.hpp"
 #include "actors/queue/state/users.hpp"
 
 namespace heddle {
+
+/// An application's place in its leaf. Smaller goes first, and ids are in order of submission.
+using Rank = std::pair<double, AppId>;
+using Position = std::pair<UserRank, Rank>;
+
+/// How long an application's tasks may run.
+struct Timing {
+  std::chrono::milliseconds limit{0};  ///< Zero is none.
+  Lifetime lifetime;                   ///< From a grant to its end, if that is known.
+  bool by_default = false;             ///< The limit is the queue's choice.
+  bool exempt = false;                 ///< From the queue's maximum.
+};
+
+/// A submission that has been routed and sized.
+struct NewApp {
+  AppId app = 0;
+  std::string user;
+  int priority = 0;
+  bool native = false;
+  bool has_master = false;
+  bool gang = false;
+  Timing timing;
+  Resource size;  ///< Of a native job's tasks, or else of the master.
+  PartitionId partition = unlabelled;
+  Constraints constraints;
+  bool restored = false;
+  bool asks_for_master = false;                        ///< By itself, when it is ready to.
+  std::vector<std::pair<PartitionId, Resource>> held;  ///< The grants of a restored job.
+};
 
 /// An application, as its leaf knows it: asks, not tasks.
 struct SchedulerApp {
@@ -35,7 +63,7 @@ struct SchedulerApp {
   Timing timing;
   bool barred = false;  ///< Its time limit is above the maximum that the queue now has.
   Rank rank;
-  bool ranked_by_user = false;  ///< It stands in its user's band.
+  bool ranked_by_user = false;  ///< Its user's rank comes before its own.
   std::uint32_t last_number = 0;
   std::int64_t running_memory = 0;
   ByPartition<Resource> reserved;
@@ -47,6 +75,12 @@ struct SchedulerApp {
 
   UserRank user_rank() const { return ranked_by_user ? user->user_rank : UserRank{}; }
   bool outstanding() const { return std::ranges::any_of(demands, &Demand::outstanding); }
+
+  /// It is served at its first priority that wants anything.
+  const Demand& foremost() const {
+    const auto found = std::ranges::find_if(demands, &Demand::outstanding);
+    return found == demands.end() ? demands.front() : *found;
+  }
 
   /// How many of the demand's containers start together.
   std::int64_t at_once(const Demand& demand) const { return gang ? demand.wanted() : 1; }

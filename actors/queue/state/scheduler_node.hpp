@@ -51,6 +51,16 @@ struct Allocation {
   Charge charge() const { return {app, leaf, partition, number, size()}; }
 };
 
+/// An allocation, and where it is.
+struct RunningTask {
+  NodeId node = 0;
+  const Allocation* allocation = nullptr;
+
+  const Allocation& operator*() const { return *allocation; }
+  const Allocation* operator->() const { return allocation; }
+  GrantId id() const { return {node, allocation->serial}; }
+};
+
 struct Reservation : Charge {
   int priority = 0;
   std::uint64_t since = 0;  ///< The serial of the last grant before it.
@@ -65,8 +75,38 @@ struct NominatedSlot {
   std::vector<DeviceShare> devices;
 };
 
+/// Room on particular nodes that one application's tasks are to have. Each has a `NominatedSlot`
+/// there. Promises come before a node's reservation, and that before a hold, so none waits for
+/// another in a circle.
+struct Nomination {
+  enum class Kind : std::uint8_t {
+    hold,       ///< For a gang, as tasks end by themselves. A cluster has one at a time.
+    guarantee,  ///< Promised to a queue that is below its guarantee.
+    priority,   ///< Promised to a job, at the cost of lower ones in its own queue.
+  };
+
+  Kind kind = Kind::hold;
+  Charge charge;              ///< Of each task.
+  std::vector<NodeId> nodes;  ///< One for each task.
+
+  // Of a hold.
+  std::uint64_t since = 0;  ///< The serial of the last grant before it.
+  TimePoint ready = never;  ///< When time limits will have freed all its room.
+  NodeId readies_last = 0;
+  TimePoint stays_until;
+  std::chrono::milliseconds patience{0};  ///< Doubles with each move, so that moving ends.
+
+  bool is_promise() const { return kind != Kind::hold; }
+  Resource whole() const { return charge.size * std::ssize(nodes); }
+};
+
+struct Placement {
+  NodeId node = 0;
+  std::vector<DeviceShare> devices;
+};
+
 struct SchedulerNode {
-  std::shared_ptr<const Site> site;  ///< Null in a slot that is vacant.
+  std::shared_ptr<const Site> site;  ///< Null if no node has the id.
   bool names_its_rack = false;
   PartitionId partition = unlabelled;
   bool counted = false;  ///< In the totals. A node that has been given up is only listed.
@@ -79,6 +119,7 @@ struct SchedulerNode {
   std::vector<Allocation> allocations;
   NodeDevices devices;
   std::vector<std::string> enforces;
+  std::string rack_ambiguity;  ///< Why it has no rack, if the configuration could mean it.
 
   const std::string& name() const { return site->host.name; }
   bool takes_offers() const { return counted && condition.open; }

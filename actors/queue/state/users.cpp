@@ -69,28 +69,29 @@ void Users::refresh() {
   sum_weights();
 }
 
-const std::optional<Resource>& Users::base_limit(PartitionId partition, bool borrowing) const {
+std::optional<Resource> Users::limit(const User& user, PartitionId partition,
+                                     bool borrowing) const {
   const LimitKey now{version_, ledger_.version(), partition, borrowing};
-  if (std::exchange(base_limit_in_, now) != now)
-    base_limit_ = work_out_base_limit(partition, borrowing);
-  return base_limit_;
+  if (std::exchange(base_limit_in_, now) != now) base_limit_ = base_limit(partition, borrowing);
+  if (!base_limit_ || user.weight == 1) return base_limit_;
+  return ledger_.calculator().down(scale(*base_limit_, user.weight));
 }
 
 bool Users::is_over_limit(const User& user, PartitionId partition, bool borrowing) const {
   const LimitKey now{version_, ledger_.version(), partition, borrowing};
   if (user.judged_in != now) {
     user.judged_in = now;
-    const auto& base = base_limit(partition, borrowing);
-    user.over_limit =
-        base && ledger_.calculator().less(limit(*base, user), user.usage[partition].used);
+    const auto most = limit(user, partition, borrowing);
+    user.over_limit = most && ledger_.calculator().less(*most, user.usage[partition].used);
   }
   return user.over_limit;
 }
 
-std::optional<Resource> Users::work_out_base_limit(PartitionId partition, bool borrowing) const {
+std::optional<Resource> Users::base_limit(PartitionId partition, bool borrowing) const {
   const auto percent = config().minimum_user_percent;
   const auto factor = config().user_limit_factor;
-  if (!ledger_.follows_yarn() && percent >= 100 && factor == -1 && config().user_weights.empty()) {
+  if (!ledger_.rules().users_always_limited && percent >= 100 && factor == -1 &&
+      config().user_weights.empty()) {
     return std::nullopt;
   }
 
@@ -118,10 +119,6 @@ std::optional<Resource> Users::work_out_base_limit(PartitionId partition, bool b
     return scale(guarantee, factor);
   };
   return calculator.up(calculator.lesser(calculator.greater(even, floor), top()));
-}
-
-Resource Users::limit(const Resource& base, const User& user) const {
-  return user.weight == 1 ? base : ledger_.calculator().down(scale(base, user.weight));
 }
 
 Resource Users::above_maximum(const User& user, const Resource& more) const {

@@ -5,11 +5,12 @@
 #include <ranges>
 #include <string>
 
-#include "actors/queue/exchange.hpp"
-#include "actors/queue/state/by_partition.hpp"
 #include "actors/queue/state/ledger.hpp"
 
 namespace heddle {
+
+/// Under `least_used`, the place of all of one user's applications. Otherwise they share one.
+using UserRank = std::pair<double, std::uint64_t>;
 
 /// All that a user's limit depends on. Most offers change none of it, so answers are kept.
 struct LimitKey {
@@ -60,11 +61,10 @@ class Users {
   std::int64_t active() const { return std::ssize(active_); }
   void refresh();
 
-  /// The limit of a user of weight 1, before rounding down; nothing if users have none here.
-  const std::optional<Resource>& base_limit(PartitionId partition, bool borrowing) const;
+  /// Nothing if users have none here.
+  std::optional<Resource> limit(const User& user, PartitionId partition, bool borrowing) const;
   /// Whether the user has more there than its limit.
   bool is_over_limit(const User& user, PartitionId partition, bool borrowing) const;
-  Resource limit(const Resource& base, const User& user) const;
   /// By how much `more` would take the user past the queue's maximum_per_user.
   Resource above_maximum(const User& user, const Resource& more) const;
 
@@ -77,7 +77,8 @@ class Users {
 
   const QueueConfig& config() const { return *ledger_.queues()[leaf_].config; }
   float weight_of(const std::string& name) const;
-  std::optional<Resource> work_out_base_limit(PartitionId partition, bool borrowing) const;
+  /// That of a user of weight 1, before rounding down.
+  std::optional<Resource> base_limit(PartitionId partition, bool borrowing) const;
   void sum_weights();
 
   const Ledger& ledger_;

@@ -55,16 +55,15 @@ class Division {
     Resource owed;
   };
 
-  Division(const Ledger& ledger, PartitionId partition, std::span<const LeafReport> reports)
+  Division(const Ledger& ledger, PartitionId partition, std::span<const PendingDemand> leaves)
       : queues_{ledger.queues()},
         config_{ledger.config().preemption},
         calculator_{ledger.partitions()[partition].calculator},
         budget_{budget_in(ledger, partition)},
         temp_(std::ranges::max(queues_.top_down()) + 1) {
-    for (const auto& report : reports) {
-      if (partition >= report.appetite.demand.size()) continue;
-      temp_[report.leaf].demand = counted(report.appetite.demand[partition]);
-      temp_[report.leaf].net = counted(report.appetite.net[partition]);
+    for (const auto& [leaf, demand, net] : leaves) {
+      temp_[leaf].demand = counted(demand);
+      temp_[leaf].net = counted(net);
     }
     const auto order = queues_.top_down();
     for (const auto id : order | std::views::reverse) sum_up(id, ledger.share(id, partition));
@@ -248,15 +247,15 @@ Resource budget_in(const Ledger& ledger, PartitionId partition) {
   return scale(ledger.partitions()[partition].total(), ledger.config().preemption.share_per_round);
 }
 
-Debts debts_in(const Ledger& ledger, PartitionId partition, std::span<const LeafReport> reports) {
+Debts debts_in(const Ledger& ledger, PartitionId partition, std::span<const PendingDemand> leaves) {
   Debts debts{.budget = budget_in(ledger, partition)};
   debts.owed.resize(std::ranges::max(ledger.queues().top_down()) + 1);
-  const Division division{ledger, partition, reports};
-  for (const auto& report : reports) {
-    const auto& each = division[report.leaf];
-    debts.owed[report.leaf] = each.owed;
+  const Division division{ledger, partition, leaves};
+  for (const auto& pending : leaves) {
+    const auto& each = division[pending.leaf];
+    debts.owed[pending.leaf] = each.owed;
     if (ledger.calculator().any_positive(each.ideal - each.used))
-      debts.creditors.push_back(report.leaf);
+      debts.creditors.push_back(pending.leaf);
   }
   return debts;
 }

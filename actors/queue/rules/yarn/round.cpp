@@ -2,14 +2,21 @@
 
 #include <fmt/core.h>
 
-#include "actors/queue/leaf.hpp"
-#include "actors/queue/preempt/victims.hpp"
+#include "actors/queue/preempt/balance.hpp"
 #include "actors/queue/rules/yarn/ideal_shares.hpp"
 #include "protocol/model/amounts.hpp"
 #include "protocol/model/text.hpp"
 
 namespace heddle {
 namespace {
+
+/// What one round takes.
+struct Selection {
+  std::vector<NodeId> reservations;  ///< Dropped at once.
+  bool gang_hold = false;            ///< Likewise.
+  std::vector<GrantId> tasks;        ///< Warned, or killed if that was long enough ago.
+  std::string reason;
+};
 
 struct Holdings {
   std::vector<NodeId> reserved;
@@ -27,7 +34,7 @@ std::map<AppId, Holdings> holdings_in(const Ledger& ledger, PartitionId partitio
   }
   for (auto& [app, holdings] : by_app) {
     std::ranges::sort(holdings.running, std::greater{}, [](const RunningTask& each) {
-      return std::pair{each.allocation->run.priority, each.allocation->number};
+      return std::pair{each->run.priority, each->number};
     });
   }
   return by_app;
@@ -60,7 +67,7 @@ class Collector {
     }
     if (ledger_.info(app).gang) return collect_gang(holdings.running);
     for (const auto& each : holdings.running) {
-      if (each.allocation->run.master) {
+      if (each->run.master) {
         masters_.push_back(each);
       } else {
         pick(each);
@@ -73,10 +80,9 @@ class Collector {
     const auto& share = ledger_.share(leaf_, partition_);
     const auto allowed = scale(share.guarantee, share.master_fraction);
     Resource left;
-    for (const auto& master : masters_) left += master.allocation->size();
+    for (const auto& master : masters_) left += master->size();
     for (const auto& master : masters_) {
-      if (ledger_.calculator().less(allowed, left) && pick(master))
-        left -= master.allocation->size();
+      if (ledger_.calculator().less(allowed, left) && pick(master)) left -= master->size();
     }
   }
 
@@ -86,7 +92,7 @@ class Collector {
     return ledger_.calculator().any_positive(min_each(size, owed_));
   }
 
-  // The books have lanes for GPUs and FPGAs even where YARN's files declare neither.
+  // Resources have lanes for GPUs and FPGAs even where YARN's files declare neither.
   bool owes_every_kind() const {
     const auto owes = [this](std::string_view name) {
       const auto lane = ledger_.kinds().find(name).value_or(lane::end);
@@ -104,8 +110,8 @@ class Collector {
   }
 
   bool pick(const RunningTask& task) {
-    if (!pick(task.allocation->size())) return false;
-    balance_.remove(leaf_, task.allocation->size());
+    if (!pick(task->size())) return false;
+    balance_.remove(leaf_, task->size());
     selection_.tasks.push_back(task.id());
     return true;
   }
@@ -113,7 +119,7 @@ class Collector {
   // It may overdraw the round's budget, or no large gang could ever be taken.
   void collect_gang(const std::vector<RunningTask>& members) {
     if (members.empty()) return;
-    const auto& each = members.front().allocation->size();
+    const auto& each = members.front()->size();
     const auto whole = each * std::ssize(members);
     auto judged = each;
     for (auto lane = ledger_.calculator().lanes; lane < lane::end; ++lane) judged[lane] = 0;
@@ -149,55 +155,77 @@ std::string reason_for(const Ledger& ledger, const std::set<QueueId>& creditors)
                      one ? "its share" : "their shares");
 }
 
-}  // namespace
-
-PendingDemand appetite_of(const Leaf& leaf) {
-  PendingDemand appetite;
-  for (const auto* app : leaf.app_order().all()) appetite.app_order.push_back(app->id);
-
-  for (PartitionId id = 0; id < leaf.ledger().partitions().size(); ++id) {
-    std::map<const User*, std::pair<Resource, Resource>> by_user;
-    for (const auto* app : leaf.app_order().wanting()) {
-      Resource pending;
-      for (const auto& demand : app->demands) {
-        if (demand.partition == id) pending += demand.size * demand.wanted();
-      }
-      auto reserved = std::as_const(app->reserved)[id];
-      if (const auto* hold = leaf.ledger().nomination(app->id)) reserved += hold->whole();
-      by_user[app->user].first += pending;
-      by_user[app->user].second += max_each(pending - reserved, {});
+PendingDemand pending_in(const Leaf& leaf, PartitionId id) {
+  std::map<const User*, PendingDemand> by_user;
+  for (const auto* app : leaf.app_order().wanting()) {
+    Resource pending;
+    for (const auto& demand : app->demands) {
+      if (demand.partition == id) pending += demand.size * demand.wanted();
     }
-
-    auto& demand = appetite.demand.emplace_back();
-    auto& net = appetite.net.emplace_back();
-    const auto base = leaf.users().base_limit(id, false).value();
-    for (const auto& [user, pending] : by_user) {
-      const auto room = max_each(leaf.users().limit(base, *user) - user->usage[id].used, {});
-      demand += min_each(room, pending.first);
-      net += min_each(room, pending.second);
-    }
+    auto reserved = std::as_const(app->reserved)[id];
+    if (const auto* hold = leaf.ledger().nomination(app->id)) reserved += hold->whole();
+    by_user[app->user].demand += pending;
+    by_user[app->user].net += max_each(pending - reserved, {});
   }
-  return appetite;
+
+  PendingDemand sum{leaf.id()};
+  for (const auto& [user, pending] : by_user) {
+    const auto room = max_each(*leaf.users().limit(*user, id, false) - user->usage[id].used, {});
+    sum.demand += min_each(room, pending.demand);
+    sum.net += min_each(room, pending.net);
+  }
+  return sum;
 }
 
-Selection select_victims(const Ledger& ledger, std::span<const LeafReport> reports) {
+Selection select_victims(const Ledger& ledger, const Leaves& leaves) {
   Selection selection;
   std::set<QueueId> creditors;
   for (PartitionId partition = 0; partition < ledger.partitions().size(); ++partition) {
-    auto debts = debts_in(ledger, partition, reports);
+    std::vector<PendingDemand> demands;
+    for (const auto& leaf : leaves) {
+      if (leaf) demands.push_back(pending_in(*leaf, partition));
+    }
+    auto debts = debts_in(ledger, partition, demands);
     if (std::ranges::all_of(debts.owed, &Resource::is_zero)) continue;
     creditors.insert(debts.creditors.begin(), debts.creditors.end());
     auto holdings = holdings_in(ledger, partition);
-    for (const auto& report : reports) {
-      Collector collector{ledger, report.leaf, partition, debts, selection};
-      const auto& app_order = report.appetite.app_order;
-      for (auto app = app_order.rbegin(); app != app_order.rend() && collector.is_owed(); ++app)
-        collector.collect(*app, holdings[*app]);
+    for (const auto& each : demands) {
+      Collector collector{ledger, each.leaf, partition, debts, selection};
+      std::vector<AppId> apps;
+      for (const auto* app : leaves[each.leaf]->app_order().all()) apps.push_back(app->id);
+      for (; !apps.empty() && collector.is_owed(); apps.pop_back())
+        collector.collect(apps.back(), holdings[apps.back()]);
       collector.collect_masters();
     }
   }
   selection.reason = reason_for(ledger, creditors);
   return selection;
+}
+
+}  // namespace
+
+bool ProportionalPreemption::has_use_for_round() const {
+  const auto is_used = [](const Share& share) { return !share.used.is_zero(); };
+  return ledger.config().preemption.enabled &&
+         (has_notices() || std::ranges::any_of(ledger.queues()[root_queue].shares, is_used));
+}
+
+void ProportionalPreemption::hold_round(TimePoint now) {
+  if (!has_use_for_round()) return;
+  const auto selection = select_victims(ledger, leaves);
+  for (const auto node : selection.reservations) committer.revoke_reservation(node);
+  if (selection.gang_hold) nominations.drop(ledger.gang_hold()->charge.app);
+  for (const auto id : selection.tasks) {
+    if (const auto* notice = notice_of(id); notice == nullptr) {
+      warn(id, false, selection.reason, now);
+    } else if (notice->due <= now) {
+      evict(id, selection.reason);
+    }
+  }
+  spare([now](const Allocation&, const Notice& notice) {
+    return now - notice.at > 2 * (notice.due - notice.at);
+  });
+  announce();
 }
 
 }  // namespace heddle

@@ -1,25 +1,17 @@
 #pragma once
 
-#include <span>
-#include <string>
-#include <vector>
-
-#include "actors/queue/exchange.hpp"
+#include "actors/queue/preempt/policy.hpp"
 
 namespace heddle {
 
-class Leaf;
+/// YARN's preemption. Each round works out what every queue should have, and selects tasks from
+/// those that have more. A task is warned, and evicted only if a round selects it after its grace.
+class ProportionalPreemption final : public PreemptionPolicy {
+ public:
+  using PreemptionPolicy::PreemptionPolicy;
 
-/// What one round of YARN's proportional preemption takes.
-struct Selection {
-  std::vector<NodeId> reservations;  ///< Dropped at once.
-  bool gang_hold = false;            ///< Likewise.
-  std::vector<GrantId> tasks;        ///< Warned, or killed if that was long enough ago.
-  std::string reason;
+  bool has_use_for_round() const override;
+  void hold_round(TimePoint now) override;
 };
-
-PendingDemand appetite_of(const Leaf& leaf);
-/// `reports` has every leaf's appetite.
-Selection select_victims(const Ledger& ledger, std::span<const LeafReport> reports);
 
 }  // namespace heddle

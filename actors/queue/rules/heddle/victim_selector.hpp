@@ -2,12 +2,12 @@
 
 #include <optional>
 
-#include "actors/queue/exchange.hpp"
+#include "actors/queue/allocate/proposal.hpp"
 #include "actors/queue/gang/racks.hpp"
 
 namespace heddle {
 
-/// An application's case for room that others have.
+/// An application's request for room that others have.
 struct PreemptionRequest {
   Nomination::Kind kind = Nomination::Kind::guarantee;
   Charge charge;  ///< Of each task.

@@ -7,15 +7,8 @@
 
 #include "actors/queue/preempt/balance.hpp"
 
-// Who may be preempted for whom, under Heddle's rules.
+// Who may be preempted for whom.
 namespace heddle {
-
-struct RunningTask {
-  NodeId node = 0;
-  const Allocation* allocation = nullptr;
-
-  GrantId id() const { return {node, allocation->serial}; }
-};
 
 /// What is preempted as one: a task, or all of a gang that still runs.
 using Victim = boost::container::small_vector<RunningTask, 1>;

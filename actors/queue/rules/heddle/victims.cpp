@@ -1,13 +1,11 @@
-#include "actors/queue/preempt/victims.hpp"
+#include "actors/queue/rules/heddle/victims.hpp"
 
 namespace heddle {
 
-Resource size_of(const Victim& victim) {
-  return victim.front().allocation->size() * std::ssize(victim);
-}
+Resource size_of(const Victim& victim) { return victim.front()->size() * std::ssize(victim); }
 
 Victim Victims::with(RunningTask task) const {
-  const auto app = task.allocation->app;
+  const auto app = task->app;
   if (!ledger_.info(app).gang) return {task};
   if (gangs_.empty()) {
     for (NodeId id = 0; id < ledger_.nodes().size(); ++id) {

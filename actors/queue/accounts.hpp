@@ -1,0 +1,77 @@
+#pragma once
+
+#include <set>
+#include <utility>
+#include <vector>
+
+#include <boost/unordered/unordered_flat_map.hpp>
+
+#include "actors/queue/preempt/end_time_estimate.hpp"
+
+namespace heddle {
+
+/// Every application in any leaf, and the events that it has yet to be told.
+class Accounts {
+ public:
+  using News = std::vector<std::pair<AppId, std::vector<Event>>>;
+
+  struct Account {
+    AppId app = 0;
+    QueueId leaf = 0;
+    bool names_hosts = false;
+    bool native = false;
+    bool has_containers = false;
+    bool waits_for_master = false;
+    Lifetime lifetime;
+    std::int64_t holdings = 0;  ///< Grants and reservations.
+    DeviceWishes wishes;
+    std::vector<Event> news;
+
+    bool is_master(int priority) const { return has_containers && priority == master_priority; }
+  };
+
+  Account& at(AppId app) { return accounts_.at(app); }
+  /// Null if it has finished.
+  Account* find(AppId app) {
+    const auto found = accounts_.find(app);
+    return found == accounts_.end() ? nullptr : &found->second;
+  }
+
+  void open(Account account) {
+    if (account.names_hosts) naming_hosts_.insert(account.app);
+    accounts_[account.app] = std::move(account);
+  }
+
+  void close(AppId app) {
+    if (auto& news = at(app).news; !news.empty()) last_news_.emplace_back(app, std::move(news));
+    naming_hosts_.erase(app);
+    accounts_.erase(app);
+  }
+
+  void tell(Account& account, Event event) {
+    if (account.news.empty()) with_news_.push_back(account.app);
+    account.news.push_back(std::move(event));
+  }
+
+  /// Only those that name hosts need to know where a node is.
+  void announce(const Site& site) {
+    for (const auto app : naming_hosts_) tell(at(app), site);
+  }
+
+  News take_news() {
+    auto news = std::exchange(last_news_, {});
+    for (const auto app : with_news_) {
+      if (auto* account = find(app)) news.emplace_back(app, std::exchange(account->news, {}));
+    }
+    with_news_.clear();
+    return news;
+  }
+
+ private:
+  boost::unordered_flat_map<AppId, Account> accounts_;
+  std::set<AppId> naming_hosts_;
+  std::vector<AppId> with_news_;
+  News last_news_;  ///< For accounts that have been closed.
+};
+
+}  // namespace heddle

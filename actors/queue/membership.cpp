@@ -1,0 +1,98 @@
+#include "actors/queue/membership.hpp"
+
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "heddle/error.hpp"
+#include "protocol/model/text.hpp"
+
+namespace heddle {
+
+void Membership::join(NodeId id, const wire::NodeSpec& spec, bool recalled) {
+  if (!recalled && !spec.label.empty() && !ledger_.config().labels_enabled) {
+    throw Error{
+        fmt::format("the node has the label {}, but {}", quote(spec.label), labels_are_off)};
+  }
+  ledger_.join(id, spec);
+  look_up_rack(id);
+  unsettle(id);
+  accounts_.announce(*ledger_.node(id).site);
+  update_namesakes(spec.name);
+}
+
+void Membership::set_condition(NodeId id, NodeCondition condition) {
+  if (!is_listed(id)) return;
+  if (condition.expected) {
+    offers_.recovery().expect(ledger_, id);
+  } else if (offers_.recovery().dismiss(id)) {
+    offers_.on_demand();
+  }
+  if (!condition.open) {
+    unsettle(id);
+    // A job that only this node could hold no longer blocks any headroom.
+    offers_.on_demand();
+  }
+  ledger_.set_condition(id, std::move(condition));
+  offers_.on_change(id);
+  reviews_.on_demand();
+}
+
+void Membership::update_device(NodeId id, const wire::DeviceReport& report) {
+  if (!is_listed(id)) return;
+  ledger_.update_device(id, report);
+  if (report.state == DeviceState::unhealthy) unsettle(id);
+  if (report.state != DeviceState::free) return;
+  offers_.on_change(id);
+  nominations_.on_release(id);
+}
+
+void Membership::advise(NodeId id, wire::DeviceAdvice advice) {
+  if (is_listed(id)) ledger_.advise(id, std::move(advice));
+}
+
+void Membership::leave(NodeId id, bool forget) {
+  if (!is_listed(id)) return;
+  if (offers_.recovery().dismiss(id)) offers_.on_demand();
+  unsettle(id);
+  for (const auto& left = ledger_.node(id).allocations; !left.empty();)
+    committer_.revoke({id, left.front().serial});
+  const auto host = ledger_.node(id).name();
+  ledger_.leave(id, forget);
+  if (forget) update_namesakes(host);
+}
+
+void Membership::reload_racks(std::vector<std::string>& warnings) {
+  racks_ = RackTable{ledger_.config()};
+  for (NodeId id = 0; id < ledger_.nodes().size(); ++id) {
+    update_rack(id);
+    if (const auto& node = ledger_.node(id); !node.rack_ambiguity.empty())
+      warnings.push_back(fmt::format("node {}: {}", node.name(), node.rack_ambiguity));
+  }
+}
+
+bool Membership::look_up_rack(NodeId id) {
+  const auto& node = ledger_.node(id);
+  if (!node.site || node.names_its_rack) return false;
+  auto [rack, ambiguity] = racks_.look_up(node.name(), ledger_.hosts());
+  return ledger_.set_rack(id, rack, std::move(ambiguity));
+}
+
+void Membership::update_rack(NodeId id) {
+  if (!look_up_rack(id)) return;
+  committer_.revoke_reservation(id);
+  accounts_.announce(*ledger_.node(id).site);
+}
+
+void Membership::update_namesakes(const std::string& host) {
+  if (ledger_.config().racks.empty()) return;
+  for (const auto& node : ledger_.hosts().namesakes(host)) update_rack(ledger_.id_of(node));
+}
+
+void Membership::unsettle(NodeId id) {
+  committer_.revoke_reservation(id);
+  for (const auto& slots = ledger_.node(id).nominated; !slots.empty();)
+    nominations_.drop(slots.back().app);
+}
+
+}  // namespace heddle

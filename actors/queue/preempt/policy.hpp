@@ -1,0 +1,67 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "actors/queue/committer.hpp"
+
+namespace heddle {
+
+struct PreemptionContext {
+  Ledger& ledger;
+  Leaves& leaves;
+  Reviews& reviews;
+  Nominations& nominations;
+  Committer& committer;
+};
+
+/// Holds the reviews that see to nominations, and keeps the notices given to victims. Each rule
+/// set adds how it chooses those: within reviews, or in rounds of its own.
+class PreemptionPolicy : protected PreemptionContext {
+ public:
+  explicit PreemptionPolicy(const PreemptionContext& context) : PreemptionContext{context} {}
+  virtual ~PreemptionPolicy() = default;
+
+  /// Holds a review if one is due, and returns whether it did.
+  bool review(TimePoint now, bool offers_waiting);
+
+  /// Whether the configuration lets a review preempt anything.
+  virtual bool preempts_in_reviews() const { return false; }
+  virtual bool has_use_for_round() const { return false; }
+  virtual void hold_round(TimePoint /*now*/) {}
+  virtual void on_reload(bool /*spared_long_work*/, TimePoint /*now*/) {}
+
+ protected:
+  struct Notice {
+    NodeId node = 0;
+    TimePoint at;
+    TimePoint due;
+  };
+
+  bool has_notices() const { return !notices_.empty(); }
+  /// Null if the task has not been warned.
+  const Notice* notice_of(GrantId id) const;
+
+  // What these have to tell goes out with `announce`, so until then no task leaves the ledger.
+  /// Returns when its grace ends.
+  TimePoint warn(GrantId id, bool certain, std::string reason, TimePoint now);
+  void evict(GrantId id, std::string reason);
+  /// Takes back the notices for which `is_over(allocation, notice)`.
+  void spare(const std::function<bool(const Allocation&, const Notice&)>& is_over);
+  void announce();
+
+ private:
+  virtual void before_review() {}
+  virtual std::optional<Plan> find_preemptor(const Leaf&, Review&) const { return std::nullopt; }
+  virtual void after_review(TimePoint /*now*/) {}
+
+  /// Returns what that has cost.
+  std::size_t review_leaf(Leaf& leaf, Review review);
+
+  std::map<std::uint64_t, Notice> notices_;  ///< By the grant's serial.
+  std::vector<std::pair<AppId, Event>> events_;
+};
+
+}  // namespace heddle
