@@ -46,7 +46,7 @@ TEST_CASE_METHOD(Sweep, "a retry runs the failed tasks alone, in the same job") 
   CHECK(cluster.task(job, 2).attempts == 3);
   CHECK(cluster.processes().size() == 6);
   CHECK(client.retry(job) == 0);
-  require_empty_books(cluster);
+  require_empty_ledger(cluster);
 }
 
 TEST_CASE_METHOD(Sweep,
@@ -138,7 +138,7 @@ TEST_CASE_METHOD(Sweep, "single tasks can be cancelled, whether they run or wait
   CHECK(cluster.job(job).state == cancelled);
   CHECK(cluster.processes().size() == 3);
   CHECK_THROWS_WITH(client.cancel(job, {{1'000'000, 1'000'000}}), Contains("has no task"));
-  require_empty_books(cluster);
+  require_empty_ledger(cluster);
 }
 
 TEST_CASE_METHOD(Sweep, "a held job starts nothing more, and what runs goes on") {
@@ -215,7 +215,7 @@ TEST_CASE("a retry is judged as a new job is") {
   cluster.reload({.toml = "[queues.lab]\nstate = 'stopped'"});
   CHECK_THROWS_WITH(cluster.client().retry(job), Contains("is stopped"));
   CHECK(cluster.job(job).state == failed);
-  require_empty_books(cluster);
+  require_empty_ledger(cluster);
 }
 
 }  // namespace

@@ -98,7 +98,7 @@ class Arena {
       if (cluster_.job(id).state != State::succeeded)
         FAIL(id << ": " << chief_reason(cluster_, id));
     }
-    require_empty_books(cluster_);
+    require_empty_ledger(cluster_);
   }
 
  private:

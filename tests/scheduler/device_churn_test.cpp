@@ -39,7 +39,7 @@ class Churn {
     auto client = cluster_.client();
     for (const auto job : live_) client.wait(job);
     cluster_.advance(5min);
-    require_empty_books(cluster_);
+    require_empty_ledger(cluster_);
 
     const auto devices = client.devices();
     for (const auto& device : devices) CHECK(device.state == DeviceState::free);

@@ -45,7 +45,7 @@ TEST_CASE_METHOD(ThreeNodes, "a start that fails through its node uses no retry"
   CHECK(cluster.job(job).counts.succeeded == 40);
   CHECK_THAT(node_named(cluster, "bad").reason, Contains("job 1 avoids it"));
   CHECK(has_logged("node bad is failing"));
-  require_empty_books(cluster);
+  require_empty_ledger(cluster);
 }
 
 TEST_CASE_METHOD(ThreeNodes, "a gang gets away from a node that lacks its program") {

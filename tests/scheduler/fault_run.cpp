@@ -84,7 +84,7 @@ void FaultRun::play() {
   for (const auto& order : orders_) check_ending(order, jobs);
   REQUIRE(
       std::ranges::all_of(processes(), [](const auto& each) { return each.ended.has_value(); }));
-  require_empty_books(cluster_);
+  require_empty_ledger(cluster_);
   for (const auto& node : client_.nodes()) REQUIRE(node.reason.empty());
 }
 

@@ -87,7 +87,7 @@ TEST_CASE("a member's failure stops the gang, which is retried whole") {
   CHECK(cluster.job(job).exit_code == 7);
   CHECK(cluster.job(job).counts.failed == 2);
   CHECK(cluster.task(job, 2).message == "task 1 of its gang failed");
-  require_empty_books(cluster);
+  require_empty_ledger(cluster);
 }
 
 TEST_CASE("a lost member costs its gang a round, but no retry") {
@@ -146,7 +146,7 @@ TEST_CASE("a gang is cancelled cleanly at any stage") {
   cluster.advance(1min);
   CHECK(cluster.job(job).state == State::cancelled);
   CHECK(cluster.job(job).counts.failed == 2);
-  require_empty_books(cluster);
+  require_empty_ledger(cluster);
 }
 
 TEST_CASE("a gang that could never start is refused") {

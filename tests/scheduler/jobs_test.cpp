@@ -15,7 +15,7 @@ TEST_CASE("no task waits for a heartbeat") {
 
   CHECK(cluster.job(job).state == State::succeeded);
   CHECK(cluster.elapsed() == 0ms);
-  require_empty_books(cluster);
+  require_empty_ledger(cluster);
 }
 
 TEST_CASE("a task is told who and where it is") {
@@ -103,7 +103,7 @@ TEST_CASE("cancelling stops what runs, and never starts the rest") {
   CHECK(cluster.job(job).exit_code == 143);
   CHECK(cluster.task(job, 4).state == State::cancelled);
   CHECK(cluster.task(job, 4).attempts == 0);
-  require_empty_books(cluster);
+  require_empty_ledger(cluster);
 }
 
 TEST_CASE("a cancelled job that was pending leaves nothing for a later node to start") {
@@ -118,7 +118,7 @@ TEST_CASE("a cancelled job that was pending leaves nothing for a later node to s
   cluster.advance(2s);
   CHECK(cluster.task(job, 0).attempts == 0);
   cluster.finish(holder, 0);
-  require_empty_books(cluster);
+  require_empty_ledger(cluster);
 }
 
 TEST_CASE("a job holds no more than its maximum at once") {
@@ -137,7 +137,7 @@ TEST_CASE("a request that no node could hold is refused with the numbers, and ho
   cluster.add_node("g2", {.gpus = 4});
 
   CHECK_THROWS_WITH(cluster.submit({.gpus = 5}), Contains("5 GPUs") && Contains("has 4"));
-  require_empty_books(cluster);
+  require_empty_ledger(cluster);
   CHECK(running(cluster, cluster.submit({.gpus = 1})) == 1);
 }
 

@@ -24,7 +24,7 @@ TEST_CASE_METHOD(TaskOnFirstNode, "a lost node's task runs elsewhere, and uses n
   CHECK(cluster.task(job, 0).node == "n2");
   cluster.finish(job, 0);
   CHECK(cluster.job(job).state == State::succeeded);
-  require_empty_books(cluster);
+  require_empty_ledger(cluster);
 }
 
 TEST_CASE_METHOD(TaskOnFirstNode, "why names a lost node for as long as a task is on it") {
@@ -80,7 +80,7 @@ TEST_CASE_METHOD(TaskOnFirstNode, "a cancellation reaches a node when its partit
   cluster.heal("n1");
   cluster.advance(1min);
   CHECK(cluster.job(job).state == State::cancelled);
-  require_empty_books(cluster);
+  require_empty_ledger(cluster);
 }
 
 TEST_CASE_METHOD(TaskOnFirstNode, "a node that returns too late has its stale task stopped") {

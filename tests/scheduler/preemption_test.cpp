@@ -52,7 +52,7 @@ TEST_CASE("a borrower gets notice, a grace period and the kill, and then runs ag
   for (std::uint32_t task = 0; task < 8; ++task) cluster.finish(borrower, task);
   CHECK(cluster.job(borrower).state == State::succeeded);
   CHECK(cluster.task(borrower, 7).preemptions == 1);
-  require_empty_books(cluster);
+  require_empty_ledger(cluster);
 }
 
 TEST_CASE("a small task is spared if the large one that must go leaves room enough") {

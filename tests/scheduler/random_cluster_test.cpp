@@ -97,7 +97,7 @@ class RandomCluster {
     cluster_.reload({.toml = rules_.toml("100%")});
     cluster_.advance(30min);
     for (const auto& job : client_.jobs()) FAIL(job.id << ": " << chief_reason(cluster_, job.id));
-    require_empty_books(cluster_);
+    require_empty_ledger(cluster_);
   }
 
   const Strings& messages() const { return cluster_.messages(); }
@@ -179,7 +179,7 @@ class RandomCluster {
     }
   }
 
-  /// Adds up the tasks that run, without the scheduler's books.
+  /// Adds up the tasks that run, without the scheduler's ledger.
   void check_placements() {
     on_node_.clear();
     in_queue_.clear();
@@ -276,7 +276,7 @@ class RandomCluster {
   std::int64_t memory_mb_ = 0;
 };
 
-TEST_CASE("a random cluster keeps its rules, explains every wait, and ends with empty books") {
+TEST_CASE("a random cluster keeps its rules, explains every wait, and ends with an empty ledger") {
   const Rules rules{.yarn = GENERATE(false, true), .dominant = GENERATE(false, true)};
   const auto seed = number_in_environment("HEDDLE_FIRST_SEED", 0) +
                     GENERATE(range(0, number_in_environment("HEDDLE_SEEDS", 8)));

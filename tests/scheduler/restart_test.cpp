@@ -30,7 +30,7 @@ TEST_CASE_METHOD(OneNode, "an outage of the manager, however long, disturbs no t
   cluster.finish(job, 0, 3);
   CHECK(cluster.job(job).exit_code == 3);
   cluster.finish(waiter, 0);
-  require_empty_books(cluster);
+  require_empty_ledger(cluster);
 }
 
 TEST_CASE_METHOD(OneNode, "a job goes on with the retries and the first failure that it had") {

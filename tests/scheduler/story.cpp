@@ -59,7 +59,7 @@ DeviceStatus device_named(TestCluster& cluster, const std::string& id) {
   return row_with(cluster.client().devices(), &DeviceStatus::id, id);
 }
 
-void require_empty_books(TestCluster& cluster) {
+void require_empty_ledger(TestCluster& cluster) {
   REQUIRE(cluster.broken_invariants() == Strings{});
   auto client = cluster.client();
   for (const auto& node : client.nodes()) require_nothing(node.name, node.used);

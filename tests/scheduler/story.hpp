@@ -33,8 +33,8 @@ NodeStatus node_named(TestCluster& cluster, const std::string& name);
 QueueStatus queue_named(TestCluster& cluster, const std::string& path);
 DeviceStatus device_named(TestCluster& cluster, const std::string& id);
 
-/// Nothing is used, pending, reserved or allocated, and the books agree with each other.
-void require_empty_books(TestCluster& cluster);
+/// Nothing is used, pending, reserved or allocated, and the ledger adds up.
+void require_empty_ledger(TestCluster& cluster);
 
 }  // namespace heddle::testing
 

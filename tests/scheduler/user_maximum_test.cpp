@@ -114,7 +114,7 @@ TEST_CASE("no mix of tasks, gangs and preemption takes a user past the maximum")
       cluster.advance(1s * dice.below(10));
     }
     cluster.advance(1h);
-    require_empty_books(cluster);
+    require_empty_ledger(cluster);
     for (const auto& moment : cluster.processes()) {
       double held = 0;
       for (const auto& other : cluster.processes()) {
