@@ -1,76 +1,81 @@
 #pragma once
 
-#include <exception>
+#include <chrono>
+#include <string>
 
 #include <caf/actor_system.hpp>
-#include <caf/typed_event_based_actor.hpp>
+#include <caf/event_based_actor.hpp>
 
-#include "actors/interfaces.hpp"
-#include "protocol/model/assert.hpp"
-
-#ifdef __SANITIZE_THREAD__
-#include <sanitizer/tsan_interface.h>
-#endif
+#include "actors/actor_context.hpp"
+#include "actors/envelope.hpp"
 
 namespace heddle {
 
-/// The base of Heddle's actors.
-template <class Handle>
-class Actor : public Handle::base {
+/// What all of Heddle's actors do, whatever their messages.
+class ActorBase : public caf::event_based_actor {
  public:
-  explicit Actor(caf::actor_config& config) : Handle::base{config} {
-    // CAF would let the actor die and the process live on, with a turn that never ends.
-    this->set_exception_handler([](std::exception_ptr& thrown) -> caf::error {
-      try {
-        std::rethrow_exception(thrown);
-      } catch (const std::exception& error) {
-        invariant_broken(error.what(), __FILE__, __LINE__);
-      }
-    });
-  }
+  /// An exception ends the actor, and `parent` is told. With no parent, it ends the program.
+  ActorBase(caf::actor_config& config, Handle<ActorFailed> parent);
+
+  caf::resumable::resume_result resume(caf::execution_unit* unit, std::size_t most) override;
 
 #ifdef __SANITIZE_THREAD__
-  // A CAF built without ThreadSanitizer hides the orderings that it guarantees, so they are
-  // declared here: a message is sent before it is handled, and an actor is made, started, run
-  // and destroyed in that order, one thread at a time.
-  using Base = typename Handle::base;
-  using Base::enqueue;
-
-  void launch(caf::execution_unit* unit, bool lazy, bool hide) override {
-    __tsan_release(this);
-    Base::launch(unit, lazy, hide);
-  }
-  caf::resumable::resume_result resume(caf::execution_unit* unit, std::size_t most) override {
-    __tsan_acquire(this);
-    return Base::resume(unit, most);
-  }
-  void initialize() override {
-    Base::initialize();
-    __tsan_release(this);
-  }
-  void enqueue(caf::mailbox_element_ptr element, caf::execution_unit* unit) override {
-    __tsan_release(element.get());
-    Base::enqueue(std::move(element), unit);
-  }
-  caf::invoke_message_result consume(caf::mailbox_element& element) override {
-    __tsan_acquire(&element);
-    const auto result = Base::consume(element);
-    __tsan_release(this);
-    return result;
-  }
-  bool cleanup(caf::error&& reason, caf::execution_unit* unit) override {
-    const bool cleaned = Base::cleanup(std::move(reason), unit);
-    __tsan_release(this);
-    return cleaned;
-  }
-  void on_destroy() override {
-    __tsan_acquire(this);
-    Base::on_destroy();
-  }
+  using event_based_actor::enqueue;
+  void launch(caf::execution_unit* unit, bool lazy, bool hide) override;
+  void initialize() override;
+  void enqueue(caf::mailbox_element_ptr element, caf::execution_unit* unit) override;
+  caf::invoke_message_result consume(caf::mailbox_element& element) override;
+  bool cleanup(caf::error&& reason, caf::execution_unit* unit) override;
+  void on_destroy() override;
 #endif
 
  protected:
-  auto now() { return this->clock().now(); }
+  auto now() { return clock().now(); }
+
+  template <class Message>
+  void tell(const Handle<Message>& to, std::type_identity_t<Message>&& message) {
+    to.send(std::move(message), context());
+  }
+
+ private:
+  Handle<ActorFailed> parent_;
 };
+
+/// An actor whose messages are the alternatives of `Message`, one of which is `Tick`.
+template <class Message>
+class Actor : public ActorBase {
+ public:
+  using ActorBase::ActorBase;
+
+ protected:
+  virtual void receive(Message& message) = 0;
+
+  Handle<Message> self() { return Handle<Message>{ctrl()}; }
+
+  /// Has a `Tick` arrive no later than `due`.
+  void wake_at(std::chrono::steady_clock::time_point due) {
+    if (due >= alarm_) return;
+    alarm_ = due;
+    self().send_after(std::chrono::ceil<std::chrono::milliseconds>(due - now()), Tick{});
+  }
+
+ private:
+  caf::behavior make_behavior() override {
+    return {[this](const Header&, Envelope<Message>& envelope) {
+      if (std::holds_alternative<Tick>(envelope.message) && alarm_ <= now()) alarm_ = no_alarm;
+      receive(envelope.message);
+    }};
+  }
+
+  static constexpr auto no_alarm = std::chrono::steady_clock::time_point::max();
+  std::chrono::steady_clock::time_point alarm_ = no_alarm;
+};
+
+/// Spawns an actor whose failure goes to the context's owner.
+template <class Class, class Message>
+Handle<Message> spawn_in(const ActorContext& context, auto&&... arguments) {
+  return Handle<Message>{caf::actor_cast<caf::strong_actor_ptr>(context.system().spawn<Class>(
+      context.parent(), std::forward<decltype(arguments)>(arguments)...))};
+}
 
 }  // namespace heddle

@@ -1,220 +1,225 @@
 #pragma once
 
-#include <functional>
-#include <memory>
-#include <string>
-#include <vector>
+#include <variant>
 
-#include "actors/interfaces.hpp"
+#include "actors/actor_context.hpp"
+#include "actors/application/owner_calls.hpp"
 #include "actors/node/node_health.hpp"
 #include "actors/queue/types.hpp"
 #include "protocol/model/allocation.hpp"
 #include "protocol/model/config.hpp"
-#include "protocol/wire/wire.hpp"
+#include "protocol/model/job_update.hpp"
 
-// The manager's actors: what each accepts, and the messages themselves. A function in a message
-// is how the answer leaves the actors; it runs on the thread of the one that answers.
+// What the node, queue and application actors accept. Every message is a plain value, and an answer
+// is another message, sent to the handle that the question carries.
 namespace heddle {
 
-class Application;
-class Job;
-class Leaf;
-class Ledger;
+struct NodeMessage;
+struct QueueMessage;
+struct ApplicationMessage;
+
+using NodeHandle = Handle<NodeMessage>;
+using QueueHandle = Handle<QueueMessage>;
+using ApplicationHandle = Handle<ApplicationMessage>;
+/// Takes what a node's agent is told. A `wire::Failure` also ends its connection.
+using AgentHandle = Handle<wire::Body>;
+
+template <class Value = wire::Done>
+struct Result {
+  std::optional<wire::Failure> refusal;
+  Value value{};
+};
+
+template <class Value = wire::Done>
+using ReplyTo = Handle<Result<Value>>;
+
+/// What `act` returns, or the `Error` that it throws.
+template <class Value = wire::Done>
+Result<Value> result_of(auto act) try {
+  if constexpr (std::is_void_v<decltype(act())>) {
+    act();
+    return {};
+  } else {
+    return {.value = act()};
+  }
+} catch (const Error& error) {
+  return {wire::failure_of(error)};
+}
 
 namespace msg {
-
-// clang-format off
-struct Heartbeat; struct Connect; struct Disconnect; struct Drain; struct Forget; struct Tick;
-struct Start; struct Stop; struct Offer; struct NodeJoined; struct NodeChanged;
-struct DeviceChanged; struct DevicesAdvised; struct NodeLeft; struct Submit; struct Asks;
-struct Adjust; struct Bound; struct Blacklist; struct Release; struct Finish; struct Reconfigure;
-struct DeclareLabel; struct Explain; struct Survey; struct Audit; struct News; struct Begin;
-struct Cancel; struct Turns; struct Recall;
-struct Expect; struct FindPort; struct Round; struct Call;
-struct Amend; struct Revise; struct UsageChanged;
-// clang-format on
-
-}  // namespace msg
-
-using NodeHandle = Accepts<msg::Heartbeat, wire::Ended, msg::Start, msg::Stop, wire::DeviceReport,
-                           wire::DeviceAdvice, msg::Connect, msg::Disconnect, msg::Drain,
-                           msg::Forget, msg::Tick, msg::Recall, msg::Expect, Notice, Eviction,
-                           msg::FindPort, wire::FreePort, Retime, FailureReport>;
-
-using QueueHandle = Accepts<msg::Turns, msg::Tick, msg::Round, msg::Offer, msg::Bound, msg::Release,
-                            msg::Asks, msg::Adjust, msg::Blacklist, msg::Submit, msg::Finish,
-                            msg::NodeJoined, msg::NodeChanged, msg::DeviceChanged,
-                            msg::DevicesAdvised, msg::NodeLeft, msg::Reconfigure, msg::DeclareLabel,
-                            msg::Explain, msg::Survey, msg::Audit, msg::Revise, msg::UsageChanged>;
-
-/// The root sees every application like this.
-using ApplicationHandle = Accepts<msg::News>;
-/// An application that runs its grants as tasks.
-using JobHandle = Accepts<msg::News, wire::Ended, wire::FreePort, msg::Begin, msg::Cancel>;
-/// The same, for a native job.
-using NativeHandle =
-    Accepts<msg::News, wire::Ended, wire::FreePort, msg::Begin, msg::Cancel, msg::Amend, msg::Tick>;
-/// The same, for one whose master says what to ask for and what to run.
-using MasterHandle =
-    Accepts<msg::News, wire::Ended, wire::FreePort, msg::Begin, msg::Cancel, msg::Call, msg::Tick>;
-/// Hears of an application's grants through its lease.
-using OwnerHandle = Accepts<msg::News>;
-
-namespace msg {
-
-/// Called with the reason for a refusal, or with nothing.
-using Answer = std::function<void(const std::string& refusal)>;
 
 // To a node
 
-struct Heartbeat {
-  std::chrono::milliseconds sent{0};
-  std::string trouble;
-};
 /// An earlier manager knew this node.
 struct Recall {
   wire::NodeSpec spec;
   std::string home;
   std::optional<std::string> drain_reason;
-  Answer answer;
+  ReplyTo<> reply;
 };
+
+struct Connect {
+  wire::Join join;
+  AgentHandle agent;
+  ReplyTo<> reply;
+};
+
+struct Disconnect {};
+
+struct Drain {
+  std::optional<std::string> reason;  ///< With none, the node resumes.
+};
+
+struct Forget {
+  ReplyTo<> reply;
+};
+
+struct Start {
+  Launch launch;
+  ApplicationHandle application;
+};
+
 /// An earlier manager started this attempt there.
 struct Expect {
   AttemptKey key;
   std::chrono::milliseconds lease{0};
-  JobHandle job;
-};
-struct Connect {
-  wire::Join join;
-  /// A `wire::Failure` also ends the connection.
-  std::function<void(wire::Body)> to_agent;
-  Answer answer;
-};
-struct Disconnect {};
-struct Drain {
-  bool draining = true;
-  std::string reason;
-};
-struct Forget {
-  Answer answer;
-};
-struct Tick {};
-struct Start {
-  Launch launch;
-  JobHandle job;
-};
-struct Stop {
-  AttemptKey key;
-};
-/// The job is answered with a `wire::FreePort`.
-struct FindPort {
-  AttemptKey key;
-  JobHandle job;
+  ApplicationHandle application;
 };
 
-// From a node to the root
+/// The application is answered with a `wire::FreePort`.
+struct FindPort {
+  AttemptKey key;
+  ApplicationHandle application;
+};
+
+// From a node to the queue actor
 
 struct Offer {
   NodeId node = 0;
 };
+
 struct NodeJoined {
   NodeId node = 0;
   NodeHandle handle;
   wire::NodeSpec spec;
-  Answer answer;
+  ReplyTo<> reply;
   bool recalled = false;
 };
+
 struct NodeChanged {
   NodeId node = 0;
   NodeCondition condition;
 };
+
 struct DeviceChanged {
   NodeId node = 0;
   wire::DeviceReport report;
 };
+
 struct DevicesAdvised {
   NodeId node = 0;
   wire::DeviceAdvice advice;
 };
+
 struct NodeLeft {
   NodeId node = 0;
   bool forget = false;
 };
 
-// From applications and their owners to the root
+// From applications and their supervisor to the queue actor
+
+struct Admitted {
+  Admission admission;
+  std::map<NodeId, NodeHandle> nodes;  ///< Those of a restored job's allocations.
+};
 
 struct Submit {
   Submission submission;
-  /// Spawns the application's actor, once it has been admitted.
-  std::function<ApplicationHandle(Admission)> admitted;
-  Answer refused;
+  ReplyTo<Admitted> reply;
 };
-struct Asks {
+
+/// The application now has an actor. Its news has been kept until then.
+struct Attach {
   AppId app = 0;
-  std::vector<Ask> asks;  ///< All of them apply, or none.
-  Answer answer;
+  ApplicationHandle application;
 };
-struct Adjust {
+
+/// If it has asks, the application is answered with `AsksChecked`.
+struct Demand {
+  AppId app = 0;
+  DemandChange change;
+};
+
+/// The answer to news that is `awaited`.
+struct Bound {
   AppId app = 0;
   Adjustment adjustment;
 };
-/// The answer to news that the root is waiting on.
-struct Bound {
-  Adjust adjust;
-};
-struct Blacklist {
-  AppId app = 0;
-  std::vector<std::string> add;
-  std::vector<std::string> remove;
-};
+
 struct Release {
   std::vector<GrantId> grants;
 };
+
 struct Finish {
   AppId app = 0;
 };
 
+/// Of a job that has finished, the time is only checked.
 struct Revise {
   AppId app = 0;
   std::string queue;
   Revision revision;
   bool privileged = false;
-  Answer answer;  ///< Of a job that has finished, the time is only checked.
+  ReplyTo<> reply;
 };
+
+/// An application passes it on, so that it arrives behind the demand which it is about.
+struct Explain {
+  std::vector<AppId> apps;
+  Detail detail = Detail::all;
+  Handle<std::vector<Explained>> reply;
+};
+
+// From operators to the queue actor
+
 struct UsageChanged {
   std::string queue;
   RecentUsage usage;
 };
 
-// From operators to the root
-
 struct Reconfigure {
   std::shared_ptr<const Config> config;
-  std::function<void(const std::string& refusal, std::vector<std::string> warnings)> answer;
+  ReplyTo<wire::Reloaded> reply;
 };
+
 struct DeclareLabel {
   std::string label;
   bool exclusive = true;
-  Answer answer;
-};
-struct Explain {
-  std::vector<AppId> apps;
-  Detail detail = Detail::all;
-  std::function<void(std::vector<Explained>)> answer;
-};
-/// One round of YARN's preemption.
-struct Round {};
-struct Survey {
-  std::function<void(wire::ClusterStatus)> answer;
-  bool queues_only = false;
-};
-/// Shows the books themselves, at a moment between turns: the ledger, then every leaf's.
-struct Audit {
-  std::function<void(const Ledger&)> ledger;
-  std::function<void(const Leaf&)> leaf;
+  ReplyTo<> reply;
 };
 
-/// From the root to itself: all that came before has been read, so it may go on by itself.
+/// One round of YARN's preemption.
+struct Round {};
+
+struct Survey {
+  Handle<wire::ClusterStatus> reply;
+  bool queues_only = false;
+};
+
+struct Inspection {
+  std::map<AppId, std::map<int, std::int64_t>> missed;  ///< By priority, where any were missed.
+  std::vector<Amounts> sizes;                           ///< Of the grants that were asked about.
+  std::vector<std::string> broken_invariants;
+};
+
+/// Looks inside the scheduler, for replays and tests.
+struct Inspect {
+  std::vector<GrantId> grants;
+  bool recount = false;  ///< Whether to check the invariants.
+  Handle<Inspection> reply;
+};
+
+/// From the queue actor to itself: it has read all that came before, and may offer nodes.
 struct Turns {};
 
 // To an application
@@ -222,24 +227,59 @@ struct Turns {};
 struct News {
   AppId app = 0;
   std::vector<Event> events;
-  std::vector<NodeHandle> nodes;  ///< For a native job, those of its grants, in order.
-  bool awaited = false;           ///< The root makes no further offer until it is `Bound`.
+  std::vector<NodeHandle> nodes;  ///< Those of its grants, in order.
+  bool awaited = false;           ///< No further offer is made until the answer, `Bound`.
 };
+
+struct AsksChecked {
+  std::optional<wire::Failure> refusal;
+};
+
+/// It may ask for resources.
 struct Begin {};
+
+// These are answered after the `JobUpdate` that they cause.
+
 struct Cancel {
   std::string why;
+  ReplyTo<> reply;
 };
-/// From an application's master. `then` runs once what `use` has changed has been recorded.
-struct Call {
-  std::function<void(Application&)> use;
-  std::function<void()> then;
-};
-/// The same, from a native job's owner.
+
+/// The answer is false if the job has ended, or has moved on from the history of a `Rerun`.
 struct Amend {
-  std::function<void(Job&)> use;
-  std::function<void()> then;
+  std::variant<Amendment, Rerun> change;
+  ReplyTo<bool> reply;
+};
+
+struct OwnerCall {
+  std::optional<std::uint32_t> attempt;  ///< If given, it must be the master's present one.
+  OwnerRequest request;
+  ReplyTo<Delivery> reply;
 };
 
 }  // namespace msg
+
+struct NodeMessage
+    : std::variant<wire::Heartbeat, wire::Ended, wire::DeviceReport, wire::DeviceAdvice,
+                   wire::FreePort, msg::Start, msg::Expect, msg::FindPort, wire::Stop, Notice,
+                   Eviction, Retime, FailureReport, msg::Recall, msg::Connect, msg::Disconnect,
+                   msg::Drain, msg::Forget, Tick> {
+  using variant::variant;
+};
+
+struct QueueMessage
+    : std::variant<msg::Offer, msg::NodeJoined, msg::NodeChanged, msg::DeviceChanged,
+                   msg::DevicesAdvised, msg::NodeLeft, msg::Submit, msg::Attach, msg::Demand,
+                   msg::Bound, msg::Release, msg::Finish, msg::Revise, msg::Explain,
+                   msg::UsageChanged, msg::Reconfigure, msg::DeclareLabel, msg::Round, msg::Survey,
+                   msg::Inspect, msg::Turns, Tick> {
+  using variant::variant;
+};
+
+struct ApplicationMessage
+    : std::variant<msg::News, msg::AsksChecked, wire::Ended, wire::FreePort, msg::Begin,
+                   msg::Cancel, msg::Amend, msg::OwnerCall, msg::Explain, Tick> {
+  using variant::variant;
+};
 
 }  // namespace heddle

@@ -1,17 +1,21 @@
 #pragma once
 
-#include <functional>
-#include <map>
-#include <memory>
-
 #include "actors/application/application.hpp"
 #include "actors/messages.hpp"
 
 namespace heddle {
 
-/// As `spawn_job`, for a job that has a master.
-MasterHandle spawn_job(caf::actor_system& system, QueueHandle root,
-                       std::unique_ptr<Application> job, std::function<void(JobUpdate)> record,
-                       std::map<AttemptKey, NodeHandle> running = {});
+struct ApplicationActorSetup {
+  std::unique_ptr<Application> application;
+  QueueHandle queues;
+  Handle<JobUpdate> supervisor;  ///< Gets an update after each message.
+  Handle<msg::News> owner;       ///< If set, it hears all that the queues tell the application.
+  // Of a job that an earlier manager left.
+  std::vector<AttemptKey> running;
+  std::map<NodeId, NodeHandle> nodes;
+};
+
+/// The actor asks for nothing until it is told to `Begin`.
+ApplicationHandle spawn_application(const ActorContext& context, ApplicationActorSetup setup);
 
 }  // namespace heddle

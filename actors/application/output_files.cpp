@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "heddle/error.hpp"
+#include "protocol/model/causes.hpp"
 #include "protocol/model/limits.hpp"
 #include "protocol/model/placeholders.hpp"
 #include "protocol/model/process_text.hpp"
@@ -26,10 +26,7 @@ std::string file_of(const std::string& pattern, const JobSummary& job, const Tas
   return fill_in(pattern, [&](std::string_view name) {
     const auto found = values.find(name);
     if (found == values.end()) {
-      throw Error{
-          fmt::format("--output has no {}; use {{job}}, {{task}}, {{attempt}}, {{name}}, {{user}}, "
-                      "{{node}} or {{stream}}",
-                      quote(fmt::format("{{{}}}", name)))};
+      throw make_error("no_such_placeholder", fmt::format("{{{}}}", name));
     }
     auto value = found->second;
     std::ranges::replace(value, '/', '_');
@@ -44,16 +41,13 @@ std::string file_of(const std::string& pattern, const JobSummary& job, const Tas
 void check_output_pattern(const std::string& pattern) {
   refuse_nul(pattern);
   if (pattern.size() > limits::path_bytes) {
-    throw Error{fmt::format("--output may take at most {} bytes", limits::path_bytes)};
+    throw make_error("output_too_long", limits::path_bytes);
   }
   if (pattern.ends_with('/'))
-    throw Error{
-        fmt::format("--output names a file, as in {}", quote(pattern + "{job}-{task}.out"))};
+    throw make_error("output_is_folder", pattern + "{job}-{task}.out");
   for (const auto* slurms : {"%j", "%A", "%a", "%x"}) {
     if (pattern.find(slurms) == std::string::npos) continue;
-    throw Error{fmt::format(
-        "--output has no {}; write {{job}} for %j and %A, {{task}} for %a, and {{name}} for %x",
-        slurms)};
+    throw make_error("slurm_placeholder", slurms);
   }
   file_of(pattern, {}, {}, "");
 }

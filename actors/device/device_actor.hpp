@@ -1,19 +1,16 @@
 #pragma once
 
-#include <chrono>
 #include <functional>
 #include <memory>
 
+#include "actors/actor_context.hpp"
 #include "actors/device/lifecycle.hpp"
-#include "actors/interfaces.hpp"
 
 namespace heddle {
 
 namespace device {
 
-using heddle::is_local_message;  // NOLINT(misc-unused-using-decls): found by argument.
-
-struct Deadline {};
+/// Time for the periodic check.
 struct Review {};
 
 /// Runs `work` where it may block, and then `done`.
@@ -25,14 +22,15 @@ struct Setting {
   std::chrono::milliseconds deadline{0};
   OffLoop off_loop;
   FetchBitstream fetch_bitstream;
-  std::function<void(Event)> tell;  ///< Called on the actor's thread.
+  Handle<Event> owner;
 };
 
 }  // namespace device
 
-using DeviceHandle =
-    Accepts<device::Acquire, device::Release, PluginResult, device::Deadline, device::Review>;
+using DeviceMessage =
+    std::variant<device::Acquire, device::Release, PluginResult, device::Review, Tick>;
+using DeviceHandle = Handle<DeviceMessage>;
 
-DeviceHandle spawn_device(caf::actor_system& system, Lifecycle lifecycle, device::Setting setting);
+DeviceHandle spawn_device(const ActorContext& context, Lifecycle lifecycle, device::Setting setting);
 
 }  // namespace heddle

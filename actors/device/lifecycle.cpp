@@ -1,4 +1,6 @@
 #include "actors/device/lifecycle.hpp"
+#include "protocol/model/causes.hpp"
+#include "protocol/model/wording.hpp"
 
 #include <utility>
 
@@ -23,9 +25,7 @@ void Lifecycle::acquire(device::Acquire request) {
   if (fault_) {
     events_.emplace_back(device::Denied{request.key, *fault_});
   } else if (!request.bitstream.empty() && !can_program_) {
-    const auto why = fmt::format(
-        "its plugin, {}, cannot program it; leave out --bitstream, or require a node that can",
-        plugin_name_);
+    const auto why = word(make_cause("cannot_program", plugin_name_));
     events_.emplace_back(device::Denied{request.key, why, true});
   } else if (promised > whole_device) {
     events_.emplace_back(device::Denied{request.key, "it is in use"});

@@ -7,187 +7,193 @@
 
 #include "actors/actor.hpp"
 #include "actors/node/liveness.hpp"
-#include "protocol/model/amounts.hpp"
+#include "protocol/model/causes.hpp"
 
 namespace heddle {
 namespace {
 
 /// Turns an agent's heartbeats into offers, and carries launches to it and outcomes back.
-class NodeActor final : public Actor<NodeHandle> {
+class NodeActor final : public Actor<NodeMessage> {
  public:
-  NodeActor(caf::actor_config& config, QueueHandle root, NodeId id, Liveness liveness,
-            HealthListener on_health)
-      : Actor{config},
-        root_{std::move(root)},
-        id_{id},
-        liveness_{std::move(liveness)},
-        on_health_{std::move(on_health)} {}
+  NodeActor(caf::actor_config& config, Handle<ActorFailed> parent, NodeActorSetup setup)
+      : Actor{config, std::move(parent)},
+        queues_{std::move(setup.queues)},
+        id_{setup.id},
+        liveness_{setup.timeout},
+        on_health_{std::move(setup.on_health)} {}
 
   const char* name() const override { return "node"; }
   void on_exit() override {
     running_.clear();
     port_seekers_.clear();
+    queues_ = {};
   }
 
  private:
   struct Running {
-    JobHandle job;
+    ApplicationHandle application;
     std::chrono::milliseconds lease{0};
-    bool stopping = false;
+    std::optional<wire::Stop> stop;
     std::optional<Eviction> eviction;
     std::optional<Retime> retime;
   };
 
-  behavior_type make_behavior() override {
-    return {
-        [this](msg::Heartbeat& heartbeat) {
-          if (liveness_.is_given_up()) return;
-          liveness_.hear(now());
-          health_.set_trouble(std::move(heartbeat.trouble));
-          health_.keep_time(now());
-          report_condition();
-          last_sent_ = heartbeat.sent;
-          renew_leases();
-          send(root_, msg::Offer{id_});
-        },
-        [this](wire::Ended& ended) { on_ended(ended); },
-        [this](FailureReport& report) {
-          health_.note(std::move(report), now());
-          report_condition();
-        },
-        [this](msg::Start& start) {
-          // If the node has been given up, the job is about to hear that its grant is revoked.
-          if (liveness_.is_given_up()) return;
-          running_[start.launch.key] = {std::move(start.job), start.launch.lease};
-          if (start.launch.lease.count() > 0) tell_agent(wire::Renewal{last_sent_});
-          tell_agent(std::move(start.launch));
-        },
-        [this](msg::Expect& expect) {
-          running_[expect.key] = {std::move(expect.job), expect.lease};
-        },
-        [this](const msg::Stop& stop) {
-          const auto attempt = running_.find(stop.key);
-          if (attempt == running_.end()) return;
-          attempt->second.stopping = true;
-          tell_agent(wire::Stop{stop.key});
-        },
-        [this](Notice& notice) {
-          if (running_.contains(notice.key)) tell_agent(std::move(notice));
-        },
-        [this](const Eviction& eviction) {
-          const auto attempt = running_.find(eviction.key);
-          if (attempt == running_.end()) return;
-          attempt->second.eviction = eviction;
-          tell_agent(eviction);
-        },
-        [this](const Retime& retime) {
-          const auto attempt = running_.find(retime.key);
-          if (attempt == running_.end()) return;
-          attempt->second.retime = retime;
-          tell_agent(retime);
-        },
-        [this](msg::FindPort& find) {
-          if (liveness_.is_given_up()) return;
-          port_seekers_[find.key] = std::move(find.job);
-          tell_agent(wire::FindPort{find.key});
-        },
-        [this](const wire::FreePort& port) {
-          if (const auto seeker = port_seekers_.extract(port.key)) send(seeker.mapped(), port);
-        },
-        [this](wire::DeviceReport& report) {
-          send(root_, msg::DeviceChanged{id_, std::move(report)});
-        },
-        [this](wire::DeviceAdvice& advice) {
-          send(root_, msg::DevicesAdvised{id_, std::move(advice)});
-        },
-        [this](msg::Recall& recall) { on_recall(recall); },
-        [this](msg::Connect& connect) { on_connect(connect); },
-        [this](const msg::Disconnect&) {
-          to_agent_ = {};
-          liveness_.disconnect();
-          report_condition();
-        },
-        [this](msg::Drain& drain) {
-          if (!drain.draining) health_.clear();
-          liveness_.drain(drain.draining ? std::optional{std::move(drain.reason)} : std::nullopt);
-          report_condition();
-        },
-        [this](const msg::Forget& forget) { on_forget(forget); },
-        [this](const msg::Tick&) {
-          ticking_ = false;
-          if (liveness_.check(now(), longest_lease())) leave(false);
-          report_condition();
-          keep_watch();
-        },
-    };
+  void receive(NodeMessage& message) override {
+    std::visit([this](auto& each) { on(each); }, message);
   }
 
-  void on_recall(msg::Recall& recall) {
-    home_ = std::move(recall.home);
-    liveness_.recall(now());
-    liveness_.drain(std::move(recall.drain_reason));
-    send(root_, msg::NodeJoined{id_, this, std::move(recall.spec), std::move(recall.answer), true});
+  // From applications
+
+  void on(msg::Start& start) {
+    // If the node has been given up, the application is about to hear that its grant is revoked.
+    if (liveness_.is_given_up()) return;
+    running_[start.launch.key] = {std::move(start.application), start.launch.lease};
+    if (start.launch.lease.count() > 0) tell(agent_, wire::Renewal{last_sent_});
+    tell(agent_, std::move(start.launch));
+  }
+
+  void on(msg::Expect& expect) {
+    running_[expect.key] = {std::move(expect.application), expect.lease};
+  }
+
+  void on(const wire::Stop& stop) { pass_on(stop, &Running::stop); }
+  void on(const Eviction& eviction) { pass_on(eviction, &Running::eviction); }
+  void on(const Retime& retime) { pass_on(retime, &Running::retime); }
+
+  /// The order is kept, to be repeated to an agent that reconnects.
+  template <class Order>
+  void pass_on(const Order& order, std::optional<Order> Running::* latest) {
+    const auto attempt = running_.find(order.key);
+    if (attempt == running_.end()) return;
+    attempt->second.*latest = order;
+    tell(agent_, order);
+  }
+
+  void on(Notice& notice) {
+    if (running_.contains(notice.key)) tell(agent_, std::move(notice));
+  }
+
+  void on(msg::FindPort& find) {
+    if (liveness_.is_given_up()) return;
+    port_seekers_[find.key] = std::move(find.application);
+    tell(agent_, wire::FindPort{find.key});
+  }
+
+  void on(FailureReport& report) {
+    health_.note(std::move(report), now());
+    report_condition();
+  }
+
+  // From its agent
+
+  void on(wire::Heartbeat& heartbeat) {
+    if (liveness_.is_given_up()) return;
+    liveness_.hear(now());
+    health_.set_trouble(std::move(heartbeat.trouble));
+    health_.keep_time(now());
+    report_condition();
+    last_sent_ = heartbeat.sent;
+    renew_leases();
+    tell(queues_, msg::Offer{id_});
+  }
+
+  void on(wire::Ended& ended) {
+    if (const auto attempt = running_.extract(ended.key)) {
+      // Before the job hears of it, so that the room which comes free is not offered.
+      if (health_.note(ended.outcome, now())) report_condition();
+      // The manager acknowledges it, once the outcome is in its store.
+      return tell(attempt.mapped().application, std::move(ended));
+    }
+    tell(agent_, wire::Acknowledge{ended.key});
+    liveness_.note_ended(ended.key);
+    report_condition();
+  }
+
+  void on(const wire::FreePort& port) {
+    if (const auto seeker = port_seekers_.extract(port.key)) tell(seeker.mapped(), port);
+  }
+
+  void on(wire::DeviceReport& report) { tell(queues_, msg::DeviceChanged{id_, std::move(report)}); }
+  void on(wire::DeviceAdvice& advice) {
+    tell(queues_, msg::DevicesAdvised{id_, std::move(advice)});
+  }
+
+  // Joining and leaving
+
+  void on(msg::Disconnect) {
+    agent_ = {};
+    liveness_.disconnect();
+    report_condition();
+  }
+
+  void on(msg::Drain& drain) {
+    if (!drain.reason) health_.clear();
+    liveness_.drain(std::move(drain.reason));
+    report_condition();
+  }
+
+  void on(Tick) {
+    ticking_ = false;
+    if (liveness_.check(now(), longest_lease())) leave(false);
     report_condition();
     keep_watch();
   }
 
-  void on_connect(msg::Connect& connect) {
+  void on(msg::Recall& recall) {
+    name_ = recall.spec.name;
+    home_ = std::move(recall.home);
+    liveness_.recall(now());
+    liveness_.drain(std::move(recall.drain_reason));
+    tell(queues_,
+         msg::NodeJoined{id_, self(), std::move(recall.spec), std::move(recall.reply), true});
+    report_condition();
+    keep_watch();
+  }
+
+  void on(msg::Connect& connect) {
     // Another state folder would deny tasks that may well be running still.
     if (!running_.empty() && connect.join.home != home_) {
-      return connect.answer(fmt::format(
-          "node {0} has unfinished tasks under another state folder; start its agent with that "
-          "--state, or give them up with `heddle forget {0}`",
-          connect.join.node.name));
+      return tell(connect.reply,
+                  {wire::failure_of(make_error("other_state_folder", connect.join.node.name))});
     }
+    name_ = connect.join.node.name;
     home_ = std::move(connect.join.home);
     last_sent_ = connect.join.sent;
     health_.set_trouble(std::move(connect.join.trouble));
-    to_agent_ = std::move(connect.to_agent);
+    agent_ = std::move(connect.agent);
     std::set<AttemptKey> unclaimed{connect.join.attempts.begin(), connect.join.attempts.end()};
     std::erase_if(running_, [&](const auto& entry) {
       const auto& [key, attempt] = entry;
       const bool arrived = unclaimed.erase(key) > 0;
       if (!arrived)
-        send(attempt.job, wire::Ended{key, {.message = "its node had no record of it"}});
-      if (arrived && attempt.stopping) tell_agent(wire::Stop{key});
-      if (arrived && attempt.eviction) tell_agent(*attempt.eviction);
-      if (arrived && attempt.retime) tell_agent(*attempt.retime);
+        tell(attempt.application, wire::Ended{key, {.message = "its node had no record of it"}});
+      if (arrived && attempt.stop) tell(agent_, wire::Stop{key});
+      if (arrived && attempt.eviction) tell(agent_, *attempt.eviction);
+      if (arrived && attempt.retime) tell(agent_, *attempt.retime);
       return !arrived;
     });
-    for (const auto& key : unclaimed) tell_agent(wire::Stop{key});
-    for (const auto& [key, job] : port_seekers_) tell_agent(wire::FindPort{key});
+    for (const auto& key : unclaimed) tell(agent_, wire::Stop{key});
+    for (const auto& [key, application] : port_seekers_) tell(agent_, wire::FindPort{key});
 
     liveness_.connect(std::move(unclaimed), now());
     renew_leases();
-    send(root_,
-         msg::NodeJoined{id_, this, std::move(connect.join.node), std::move(connect.answer)});
+    tell(queues_,
+         msg::NodeJoined{id_, self(), std::move(connect.join.node), std::move(connect.reply)});
     reported_.reset();
     report_condition();
     keep_watch();
   }
 
-  void on_ended(wire::Ended& ended) {
-    if (const auto attempt = running_.extract(ended.key)) {
-      // Before the job hears of it, so that the room which comes free is not offered.
-      if (health_.note(ended.outcome, now())) report_condition();
-      // The manager acknowledges it, once the outcome is in its store.
-      return send(attempt.mapped().job, std::move(ended));
-    }
-    tell_agent(wire::Acknowledge{ended.key});
-    liveness_.note_ended(ended.key);
-    report_condition();
-  }
-
-  void on_forget(const msg::Forget& forget) {
+  void on(const msg::Forget& forget) {
     const auto left = liveness_.last_heard() + longest_lease() - now();
     if (left.count() > 0) {
-      return forget.answer(
-          fmt::format("may run tasks under --fence for another {}; forget it then",
-                      format_duration(std::chrono::ceil<std::chrono::seconds>(left))));
+      return tell(forget.reply,
+                  {wire::failure_of(make_error("node_fenced", name_,
+                                               std::chrono::ceil<std::chrono::seconds>(left)))});
     }
     leave(true);
     quit();
-    forget.answer({});
+    tell(forget.reply, {});
   }
 
   std::chrono::milliseconds longest_lease() const {
@@ -197,47 +203,45 @@ class NodeActor final : public Actor<NodeHandle> {
   }
 
   void renew_leases() {
-    if (longest_lease().count() > 0) tell_agent(wire::Renewal{last_sent_});
+    if (longest_lease().count() > 0) tell(agent_, wire::Renewal{last_sent_});
   }
 
   void leave(bool forget) {
     running_.clear();
     port_seekers_.clear();
-    send(root_, msg::NodeLeft{id_, forget});
-    tell_agent(wire::Failure{"the manager has given this node up"});
-    to_agent_ = {};
+    tell(queues_, msg::NodeLeft{id_, forget});
+    tell(agent_, wire::Failure{"the manager has given this node up"});
+    agent_ = {};
   }
 
   void keep_watch() {
     if (ticking_) return;
     const auto next = liveness_.plan_check(now(), longest_lease());
     ticking_ = next.has_value();
-    if (next) delayed_send(this, *next - now(), msg::Tick{});
+    if (next) self().send_after(*next - now(), Tick{});
   }
 
   void report_condition() {
     const auto condition = health_.qualify(liveness_.condition());
     if (reported_ == condition) return;
     reported_ = condition;
-    send(root_, msg::NodeChanged{id_, condition});
-    const auto verdict = health_.qualify({});
-    if (std::exchange(logged_, verdict.reason) != verdict.reason && on_health_) on_health_(verdict);
+    tell(queues_, msg::NodeChanged{id_, condition});
+    const auto health = health_.qualify({});
+    if (std::exchange(logged_, health.reason) != health.reason)
+      tell(on_health_, NodeCondition{health});
   }
 
-  void tell_agent(wire::Body body) {
-    if (to_agent_) to_agent_(std::move(body));
-  }
-
-  QueueHandle root_;
+  QueueHandle queues_;
   NodeId id_;
   Liveness liveness_;
   NodeHealth health_;
-  HealthListener on_health_;
+  Handle<NodeCondition> on_health_;
   std::string logged_;
   std::optional<NodeCondition> reported_;
-  std::function<void(wire::Body)> to_agent_;
+  AgentHandle agent_;
   std::map<AttemptKey, Running> running_;
-  std::map<AttemptKey, JobHandle> port_seekers_;
+  std::map<AttemptKey, ApplicationHandle> port_seekers_;
+  std::string name_;
   std::string home_;
   std::chrono::milliseconds last_sent_{0};  ///< When the agent sent what was last heard.
   bool ticking_ = false;
@@ -245,9 +249,8 @@ class NodeActor final : public Actor<NodeHandle> {
 
 }  // namespace
 
-NodeHandle spawn_node(caf::actor_system& system, QueueHandle root, NodeId id,
-                      std::optional<std::chrono::milliseconds> timeout, HealthListener on_health) {
-  return system.spawn<NodeActor>(std::move(root), id, Liveness{timeout}, std::move(on_health));
+NodeHandle spawn_node(const ActorContext& context, NodeActorSetup setup) {
+  return spawn_in<NodeActor, NodeMessage>(context, std::move(setup));
 }
 
 }  // namespace heddle

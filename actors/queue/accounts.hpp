@@ -19,15 +19,14 @@ class Accounts {
     AppId app = 0;
     QueueId leaf = 0;
     bool names_hosts = false;
-    bool native = false;
     bool has_containers = false;
-    bool waits_for_master = false;
+    bool has_master = false;
     Lifetime lifetime;
     std::int64_t holdings = 0;  ///< Grants and reservations.
     DeviceWishes wishes;
     std::vector<Event> news;
 
-    bool is_master(int priority) const { return has_containers && priority == master_priority; }
+    bool is_master(int priority) const { return has_master && priority == master_priority; }
   };
 
   Account& at(AppId app) { return accounts_.at(app); }

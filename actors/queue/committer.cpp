@@ -44,8 +44,8 @@ bool Committer::commit(const NodeOffer& offer, const Proposal& proposal) {
 Placement Committer::place(NodeId offered, const Proposal& proposal, const Account& account) {
   const auto& node = ledger_.node(offered);
   if (node.devices.all().empty()) return {offered};
-  // Only a native job says beforehand what it wants.
-  if (!account.native || account.has_containers) packer_.note(proposal.size, account.wishes, 1);
+  // An outside owner does not say beforehand what it wants.
+  if (account.has_containers) packer_.note(proposal.size, account.wishes, 1);
 
   // Backfill uses room that would otherwise idle, and a board may hold the task's bitstream.
   const bool stays = proposal.movable_within == nullptr || proposal.access.reserved ||
@@ -67,8 +67,7 @@ void Committer::grant(Account& account, Placement placement, const Proposal& pro
       ledger_.grant(std::move(placement),
                     {account.app, account.leaf, node.partition, proposal.number, proposal.size},
                     {.priority = proposal.priority,
-                     .master = std::exchange(account.waits_for_master, false) ||
-                               account.is_master(proposal.priority),
+                     .master = account.is_master(proposal.priority),
                      .started = now,
                      .ends_by = account.lifetime ? now + *account.lifetime : never});
   ledger_.add_pending(account.leaf, proposal.asked_in, -1, Resource{} - proposal.size);
@@ -136,14 +135,6 @@ void Committer::commit_changes(Leaf& leaf) {
     offers_.on_demand();
   }
   for (const auto node : changes.unreserved) drop_reservation(node);
-}
-
-// An outside owner's container is nothing but its grant.
-void Committer::announce(AppId app, Event event) {
-  auto& account = accounts_.at(app);
-  const auto* evicted = std::get_if<Evicted>(&event);
-  if (evicted != nullptr && !account.native) return revoke(evicted->id);
-  accounts_.tell(account, std::move(event));
 }
 
 void Committer::release(GrantId id, std::optional<TimePoint> ended) {

@@ -28,8 +28,6 @@ class Committer {
   void commit(const Plan& plan, TimePoint now);
   /// Follows a change to the leaf's applications.
   void commit_changes(Leaf& leaf);
-  /// Tells an application of a preemption.
-  void announce(AppId app, Event event);
 
   /// `ended` is given if the task has run its course. It may have been released before.
   void release(GrantId id, std::optional<TimePoint> ended = {});

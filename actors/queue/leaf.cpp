@@ -9,7 +9,7 @@
 namespace heddle {
 namespace {
 
-/// A native job's only priority, and a master's.
+/// A job's only priority, and a master's.
 constexpr int first_priority = 0;
 
 bool has_too_many_reservations(const Ledger& ledger, const Demand& demand) {
@@ -176,8 +176,8 @@ std::optional<NodeId> Leaf::withdraw_granted(SchedulerApp& app, Demand& demand,
                                              const SchedulerNode& node, Locality level) {
   app.waits_for_master = false;
   app.running_memory += demand.size[lane::memory];
-  // A native job withdraws all the places of the task that it binds.
-  if (!app.native) demand.withdraw_places(*node.site, level);
+  // A job of tasks withdraws all the places of the task that it binds.
+  if (app.has_containers) demand.withdraw_places(*node.site, level);
   if (demand.wanted() > 1 && ranks_stand_still()) {
     --demand.anywhere.count;
     --pending_[demand.partition].containers;
@@ -236,7 +236,7 @@ void Leaf::admit(NewApp new_app) {
   app.user = &users_.enter(new_app.user);
   rank(*app.user);
   app.priority = new_app.priority;
-  app.native = new_app.native;
+  app.has_containers = new_app.has_containers;
   app.gang = new_app.gang;
   app.timing = new_app.timing;
   app.waits_for_master = new_app.has_master && new_app.held.empty();
@@ -246,7 +246,7 @@ void Leaf::admit(NewApp new_app) {
     app.running_memory += size[lane::memory];
   }
 
-  if (new_app.native) {
+  if (!new_app.has_containers) {
     app.demands.push_back({.partition = new_app.partition, .size = new_app.size});
     activate(app);
     return;
@@ -256,11 +256,6 @@ void Leaf::admit(NewApp new_app) {
   if (!new_app.held.empty()) return activate(app);
   inactive_.emplace(-std::int64_t{app.priority}, app.id);
   if (ledger_.node_count() > 0) activate_waiting();
-  if (new_app.has_master && !new_app.asks_for_master) {
-    const Request master{
-        first_priority, new_app.size, new_app.partition, {{std::string{anywhere}, 1}}};
-    ask(app.id, {&master, 1});
-  }
 }
 
 void Leaf::ask(AppId id, std::span<const Request> requests) {
@@ -311,7 +306,7 @@ void Leaf::give_up_disallowed_reservations(SchedulerApp& app) {
 void Leaf::match_places(SchedulerApp& app) {
   app.avoidance.lift(app.constraints);
   app.constraints.match(ledger_.hosts());
-  if (!app.native) return;
+  if (app.has_containers) return;
   if (!app.avoidance.is_empty()) update_avoidance(app);
   give_up_disallowed_reservations(app);
 }
@@ -331,7 +326,7 @@ void Leaf::update_avoidance(SchedulerApp& app) {
 }
 
 bool Leaf::is_last_resort(SchedulerApp& app) {
-  if (!app.native) return false;
+  if (app.has_containers) return false;
   update_avoidance(app);
   return app.avoidance.is_last_resort();
 }
@@ -396,7 +391,7 @@ bool Leaf::ranks_stand_still() const {
 
 void Leaf::reorder(SchedulerApp& app) {
   const auto& config = *ledger_.queues()[id_].config;
-  app.barred = app.native && is_above_maximum_time(config, app.timing);
+  app.barred = !app.has_containers && is_above_maximum_time(config, app.timing);
   if (app.active) app_order_.place(app, config.application_order);
 }
 

@@ -4,15 +4,14 @@
 
 #include <fmt/core.h>
 
-#include "heddle/error.hpp"
+#include "protocol/model/causes.hpp"
 #include "protocol/model/text.hpp"
 
 namespace heddle {
 
 void Membership::join(NodeId id, const wire::NodeSpec& spec, bool recalled) {
   if (!recalled && !spec.label.empty() && !ledger_.config().labels_enabled) {
-    throw Error{
-        fmt::format("the node has the label {}, but {}", quote(spec.label), labels_are_off)};
+    throw make_error("node_labels_off", spec.label);
   }
   ledger_.join(id, spec);
   look_up_rack(id);

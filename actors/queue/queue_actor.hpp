@@ -12,7 +12,7 @@ struct Initiative {
 
 /// Spawns the actor that owns the queue tree. When it exits, so does every node and application
 /// that it knows. New applications' ids follow `last_app`.
-QueueHandle spawn_queues(caf::actor_system& system, Config config, Initiative initiative,
+QueueHandle spawn_queues(const ActorContext& context, Config config, Initiative initiative,
                          AppId last_app = 0);
 
 }  // namespace heddle

@@ -9,16 +9,15 @@
 #include "actors/queue/explain/explain.hpp"
 #include "actors/queue/reload.hpp"
 #include "actors/queue/survey.hpp"
-#include "heddle/error.hpp"
+#include "protocol/model/causes.hpp"
 
 namespace heddle {
 namespace {
 
-AppInfo info_of(const NewApp& app, const JobSpec* job) {
+AppInfo info_of(const NewApp& app, const JobSpec& job) {
   AppInfo info{app.user, app.priority, app.gang};
-  if (job == nullptr) return info;
-  info.grace = job->grace;
-  info.preemptible = job->preemptible || job->signal != 0 || job->grace;
+  info.grace = job.grace;
+  info.preemptible = job.preemptible || job.signal != 0 || job.grace;
   return info;
 }
 
@@ -29,7 +28,7 @@ void anticipate(Ledger& ledger, const Submission& submission) {
     for (const auto& holding : submission.restored->holdings) {
       if (!holding.size.empty()) ledger.recall({.resources = holding.size});
     }
-  } else if (submission.job && waits_for_nodes(ledger, *submission.job)) {
+  } else if (waits_for_nodes(ledger, *submission.job)) {
     ledger.anticipate(submission.job->label, submission.job->resources);
   }
 }
@@ -48,10 +47,7 @@ void refuse_to_delay_others(const Ledger& ledger, AppId app) {
   for (const auto& node : ledger.nodes()) {
     const auto waiting = who_awaits(node, app);
     if (waiting == 0 || std::ranges::count(node.allocations, app, &Allocation::app) == 0) continue;
-    throw Error{
-        fmt::format("job {} is waiting for {}, and counts on this job's limit there; an admin can "
-                    "still raise it",
-                    waiting, node.name())};
+    throw make_error("would_delay_job", waiting, node.name());
   }
 }
 
@@ -62,7 +58,7 @@ Queues::Queues(std::shared_ptr<const Config> config, bool offers_follow_events, 
       offers_{ledger_, offers_follow_events},
       reviews_{ledger_, offers_follow_events},
       preemption_{
-          ledger_.rules().preemption({ledger_, leaves_, reviews_, nominations_, committer_})},
+          ledger_.rules().preemption({ledger_, leaves_, reviews_, nominations_, committer_, accounts_})},
       last_app_{last_app} {
   match_leaves();
   note_limits();
@@ -125,16 +121,15 @@ Admission Queues::admit(const Submission& submission, TimePoint now) {
   anticipate(ledger_, submission);
   auto intake = take_in(ledger_, submission, app);
   auto& new_app = intake.new_app;
-  auto info = info_of(new_app, submission.job.get());
+  auto info = info_of(new_app, *submission.job);
   Accounts::Account account{.app = app,
                             .leaf = intake.leaf,
                             .names_hosts = intake.names_hosts,
-                            .native = submission.job != nullptr,
                             .has_containers = submission.has_containers,
-                            .waits_for_master = new_app.has_master && !submission.has_containers,
+                            .has_master = new_app.has_master,
                             .lifetime = new_app.timing.lifetime,
                             .wishes = new_app.constraints.devices};
-  if (new_app.native)
+  if (!new_app.has_containers)
     committer_.packer().note(new_app.size, account.wishes, tasks_of(*submission.job));
   if (restored) restore(*restored, account, intake, now);
 
@@ -170,12 +165,12 @@ void Queues::restore(const Restored& restored, Accounts::Account& account, Intak
 
 void Queues::ask(AppId app, std::vector<Ask> asks) {
   const auto* account = accounts_.find(app);
-  if (account == nullptr) throw Error{"the application has finished"};
+  if (account == nullptr) throw make_error("application_finished");
   auto& leaf = *leaves_[account->leaf];
   std::vector<Request> requests;
   requests.reserve(asks.size());
   for (auto& each : asks)
-    requests.push_back(validate_ask(ledger_, leaf.id(), std::move(each), account->has_containers));
+    requests.push_back(validate_ask(ledger_, leaf.id(), std::move(each)));
   leaf.ask(app, requests);
   committer_.commit_changes(leaf);
 }

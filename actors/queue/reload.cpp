@@ -3,18 +3,15 @@
 #include <fmt/format.h>
 
 #include "actors/queue/state/capacities.hpp"
-#include "heddle/error.hpp"
+#include "protocol/model/causes.hpp"
 #include "protocol/model/text.hpp"
 
 namespace heddle {
 namespace {
 
-void check_may_go(const Queue& queue, std::string_view fate) {
+void check_may_go(const Queue& queue, bool removed) {
   if (queue.applications == 0) return;
-  throw Error{
-      fmt::format("queue {} cannot {} while it has {} unfinished job{}; stop it and let "
-                  "them end first",
-                  queue.path(), fate, queue.applications, queue.applications == 1 ? "" : "s")};
+  throw make_error("queue_in_use", queue.path(), removed, queue.applications);
 }
 
 void check_queue(const Ledger& ledger, const Queue& queue, const QueueTree& tree,
@@ -22,9 +19,9 @@ void check_queue(const Ledger& ledger, const Queue& queue, const QueueTree& tree
   const auto id = tree.at_path(queue.path());
   const auto* after = id ? &tree[*id] : nullptr;
   if (after == nullptr) {
-    check_may_go(queue, "be removed");
+    check_may_go(queue, /*removed=*/true);
   } else if (queue.is_leaf() && !after->is_leaf()) {
-    check_may_go(queue, "get children");
+    check_may_go(queue, /*removed=*/false);
   }
   ledger.rules().check_reload(ledger, queue, after, next);
 }
@@ -33,15 +30,13 @@ void check_queue(const Ledger& ledger, const Queue& queue, const QueueTree& tree
 void check_may_run(const QueueTree& tree, const Queue& queue) {
   const auto& parent = tree[queue.parent];
   if (queue.config->state != QueueState::running || !parent.stopped) return;
-  throw Error{fmt::format("queue {} cannot be running while {} is stopped; set that to running too",
-                          queue.path(), parent.path())};
+  throw make_error("parent_stopped", queue.path(), parent.path());
 }
 
 void check_labels_may_end(const Ledger& ledger) {
   for (const auto& node : ledger.nodes()) {
     if (!node.counted || node.partition == unlabelled) continue;
-    throw Error{fmt::format("node {} has the label {}, but {}", printable(node.name()),
-                            quote(ledger.partitions()[node.partition].label), labels_are_off)};
+    throw make_error("labels_off", ledger.partitions()[node.partition].label, node.name());
   }
 }
 
@@ -65,7 +60,7 @@ std::vector<std::string> stranded_work(const Ledger& ledger, const QueueTree& tr
 std::vector<std::string> prepare_reload(const Ledger& ledger, Config& next) {
   const auto& running = ledger.config();
   if (&rules_of(next) != &ledger.rules()) {
-    throw Error{"a reload cannot change between YARN's rules and Heddle's; restart the manager"};
+    throw make_error("rules_change");
   }
   auto tree = ledger.queues();
   tree.reshape(next.root);

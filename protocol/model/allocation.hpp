@@ -19,7 +19,7 @@ namespace heddle {
 
 using TimePoint = std::chrono::steady_clock::time_point;
 
-/// A native job's application has the job's id.
+/// A job's application has the job's id.
 using AppId = JobId;
 /// Small, dense and reused: an index into the ledger.
 using NodeId = std::uint32_t;
@@ -52,7 +52,7 @@ struct Master {
 
 struct GrantId {
   NodeId node = 0;
-  std::uint64_t serial = 0;  ///< The order in which the root made its grants.
+  std::uint64_t serial = 0;  ///< The order in which the queues made their grants.
   bool operator==(const GrantId&) const = default;
 };
 
@@ -80,9 +80,9 @@ struct Submission {
   std::vector<std::string> groups;  ///< The primary one first.
   std::optional<int> priority;
   std::optional<Master> master;
-  std::shared_ptr<const JobSpec> job;  ///< Null for an outside owner's application.
+  std::shared_ptr<const JobSpec> job;
   std::optional<Restored> restored;
-  /// The job asks for containers as an outside owner does, its master first, and nodes run them.
+  /// An outside owner asks for its containers, in place of the tasks that `job` would describe.
   bool has_containers = false;
   std::optional<std::chrono::milliseconds> time_limit;  ///< In place of the job's own.
   bool exempt = false;                                  ///< From its queue's maximum time.
@@ -102,7 +102,7 @@ struct Admission {
   std::string queue;
   int priority = 0;
 
-  // Of a native job.
+  // Of a job of tasks.
   double cpus = 0;  ///< For each task, with the queue's defaults applied.
   std::uint32_t most_running = 0;
   std::vector<Site> sites;  ///< Of the hosts that it names and the cluster has.
@@ -129,7 +129,13 @@ struct Ask {
   std::optional<std::string> label;
 };
 
-/// A native job's request. It adds and subtracts, so that it may cross a grant on the way.
+inline Ask ask_for(const Master& master) {
+  Ask ask{master_priority, master.size, {{std::string{anywhere}, 1}}};
+  if (!master.label.empty()) ask.label = master.label;
+  return ask;
+}
+
+/// The request of a job of tasks. It adds and subtracts, so that it may cross a grant on the way.
 struct Adjustment {
   std::int64_t tasks = 0;
   std::vector<std::pair<Place, std::int64_t>> places;
@@ -137,6 +143,17 @@ struct Adjustment {
   std::optional<std::vector<std::string>> avoided;
 
   bool empty() const { return tasks == 0 && places.empty() && !avoided; }
+};
+
+/// How what an application wants has changed.
+struct DemandChange {
+  Adjustment adjustment;
+  std::vector<Ask> asks;  ///< All of them apply, or none.
+  // Changes to its blacklist of hosts and racks.
+  std::vector<std::string> avoid;
+  std::vector<std::string> allow;
+
+  bool empty() const { return adjustment.empty() && asks.empty() && avoid.empty() && allow.empty(); }
 };
 
 struct Grant {
@@ -176,13 +193,13 @@ struct Warned {
 struct Spared {
   GrantId id;
 };
-/// A native job is to kill the task, and then release the grant.
+/// The application is to kill the task, and then release the grant.
 struct Evicted {
   GrantId id;
   std::string reason;
 };
 
-/// What the root tells an application. A `Site` is a node that has just joined.
+/// What the queues tell an application. A `Site` is a node that has just joined.
 using Event =
     std::variant<Grant, Activated, Reserved, Unreserved, Revoked, Warned, Spared, Evicted, Site>;
 

@@ -7,7 +7,7 @@
 
 #include <fmt/format.h>
 
-#include "heddle/error.hpp"
+#include "protocol/model/causes.hpp"
 #include "protocol/model/limits.hpp"
 #include "protocol/model/placeholders.hpp"
 #include "protocol/model/process_text.hpp"
@@ -163,22 +163,16 @@ void check_container_command(std::span<const std::string> entries) {
 }
 
 void check_image(std::string_view image, std::span<const std::string> command) {
-  if (image.size() > limits::path_bytes) {
-    throw Error{fmt::format("--image may take at most {} bytes, and this one has {}",
-                            limits::path_bytes, image.size())};
-  }
+  if (image.size() > limits::path_bytes)
+    throw make_error("image_too_long", image.size(), limits::path_bytes);
   const std::filesystem::path path{image};
   // A template may put a folder in front, to keep users to the images in it.
   if (image.starts_with('-') || printable(image) != image ||
       std::ranges::any_of(path, [](const auto& part) { return part == ".."; })) {
-    throw Error{fmt::format(
-        "{} cannot name an image: use no leading dash, no '..' and no control characters",
-        quote(image))};
+    throw make_error("bad_image_name", image);
   }
-  if (!command.empty() && command.front().starts_with('-')) {
-    throw Error{fmt::format("a command in an image cannot begin with a dash, as {} does",
-                            quote(command.front()))};
-  }
+  if (!command.empty() && command.front().starts_with('-'))
+    throw make_error("bad_image_command", command.front());
 }
 
 std::vector<std::string> enclosed_command(const Launch& launch) {

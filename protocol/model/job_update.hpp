@@ -13,7 +13,7 @@ constexpr bool is_failure(State state) {
   return state == State::failed || state == State::timed_out || state == State::out_of_memory;
 }
 
-/// What a task of an `Application` was granted.
+/// What an outside owner's container was granted.
 struct ContainerTerms {
   Amounts size;
   int priority = 0;
@@ -75,7 +75,7 @@ struct JobState {
   bool cancelled = false;
   std::optional<TaskStatus> first_failure;
   GangState gang;
-  std::optional<MasterState> master;  ///< Of an `Application`.
+  std::optional<MasterState> master;  ///< Of an outside owner's application.
   TaskSet withdrawn;     ///< Cancelled one by one, while they waited or are yet to stop.
   bool retimed = false;  ///< Its time limit is no longer the one that it was admitted with.
   bool exempt = false;   ///< From its queue's maximum time, since an admin set the limit.
@@ -98,6 +98,8 @@ struct JobUpdate {
   // As they are now. A new manager starts without them.
   std::vector<Exclusion> exclusions;
   std::uint32_t backing_off = 0;  ///< Tasks that wait a while, since they keep being lost.
+  std::uint64_t edition = 0;      ///< Rises with every change that a retry has to know of.
+  std::shared_ptr<const JobSpec> spec;  ///< If a retry has replaced it.
 };
 
 }  // namespace heddle

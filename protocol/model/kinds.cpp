@@ -2,10 +2,8 @@
 
 #include <cmath>
 
-#include <fmt/format.h>
-
-#include "heddle/error.hpp"
 #include "protocol/model/amounts.hpp"
+#include "protocol/model/causes.hpp"
 #include "protocol/model/text.hpp"
 
 namespace heddle {
@@ -24,10 +22,7 @@ std::optional<Lane> Kinds::find(std::string_view name) const {
 
 Lane Kinds::add(std::string_view name) {
   if (const auto known = find(name)) return *known;
-  if (size() == lane::end) {
-    throw Error{fmt::format("a cluster has at most {} kinds of resource, and {} would be one more",
-                            lane::end, quote(name))};
-  }
+  if (size() == lane::end) throw make_error("too_many_cluster_kinds", name, lane::end);
   names_.emplace_back(name);
   return size() - 1;
 }
@@ -42,15 +37,11 @@ Resource Kinds::book(const Amounts& amounts) const {
   for (const auto& [name, amount] : amounts) {
     if (amount == 0) continue;
     const auto lane = find(name);
-    if (!lane) {
-      const auto meant = nearest(name, names_);
-      throw Error{fmt::format("no node offers a resource {}, and the configuration declares none{}",
-                              quote(name), meant ? "; did you mean " + quote(*meant) + "?" : "")};
-    }
+    if (!lane) throw make_error("no_such_resource", name, nearest(name, names_));
     const auto booked = units(*lane, amount);
     if (std::isnan(amount) || amount < 0 || booked > limits::booked_units) {
-      throw Error{fmt::format("{} must be from 0 to {:.0f}, not {}", printable(name),
-                              limits::booked_units / static_cast<double>(unit(*lane)), amount)};
+      throw make_error("amount_too_large", name, amount,
+                       limits::booked_units / static_cast<double>(unit(*lane)));
     }
     resource[*lane] = static_cast<std::int64_t>(booked);
   }

@@ -142,4 +142,9 @@ std::string read_file(const std::filesystem::path& path, std::size_t most_bytes)
   return text;
 }
 
+bool mentions(std::string_view text, std::string_view part) {
+  const auto lower = [](unsigned char letter) { return static_cast<char>(std::tolower(letter)); };
+  return part.empty() || !std::ranges::search(text, part, {}, lower).empty();
+}
+
 }  // namespace heddle

@@ -13,6 +13,8 @@ namespace heddle {
 
 std::string_view trim(std::string_view text);
 std::string to_lower(std::string_view text);
+/// Whether `text` has `part`, which is in lower case, in it in any case.
+bool mentions(std::string_view text, std::string_view part);
 
 /// The number that is the whole of `text`, if there is one and it fits.
 template <class Number, class... Base>

@@ -24,6 +24,7 @@ BOOST_DESCRIBE_ENUM(Role, user, admin, agent)
 BOOST_DESCRIBE_STRUCT(TaskRange, (), (first, last))
 BOOST_DESCRIBE_STRUCT(Window, (), (rows, columns))
 BOOST_DESCRIBE_STRUCT(Consumption, (), (cpu_time, peak_memory_mb))
+BOOST_DESCRIBE_STRUCT(JobFilter, (), (states, user, queue, search))
 BOOST_DESCRIBE_STRUCT(Retry, (), (failed, cancelled, tasks, time_limit))
 BOOST_DESCRIBE_STRUCT(Revision, (), (priority, time_limit))
 BOOST_DESCRIBE_STRUCT(ScriptCopy, (), (argument, path, text))
@@ -83,14 +84,5 @@ BOOST_DESCRIBE_STRUCT(Close, (), ())
 BOOST_DESCRIBE_STRUCT(Call, (), (key, guest, request))
 BOOST_DESCRIBE_STRUCT(Answer, (), (done, taken, deaf, out, err, end))
 }  // namespace channel
-
-// The store keeps these too.
-namespace wire {
-BOOST_DESCRIBE_STRUCT(Attempt, (), (key, status, output))
-BOOST_DESCRIBE_STRUCT(DeviceReport, (),
-                      (id, type, model, simulated, state, reason, memory_mb, pci_bus_id, numa_node,
-                       links, bitstream))
-BOOST_DESCRIBE_STRUCT(NodeSpec, (), (name, rack, label, resources, devices, enforces, address))
-}  // namespace wire
 
 }  // namespace heddle

@@ -75,7 +75,6 @@ struct Envelope {
     usageReport @58 :UsageReport;
     loggedIn @59 :LoggedIn;
     directory @60 :Directory;
-    attached @61 :Attached;  # From version 2.
   }
 }
 
@@ -219,8 +218,18 @@ struct Submit { spec @0 :JobSpec; attach @1 :Bool; }
 # Answered with one page of tasks. An outline has one for each run of tasks that are alike and untried.
 struct Show { job @0 :UInt64; firstTask @1 :UInt32; outline @2 :Bool; }
 struct JobStatus { job @0 :JobSummary; tasks @1 :List(TaskStatus); }
-struct ListJobs { all @0 :Bool; }
-struct JobList { jobs @0 :List(JobSummary); }
+struct JobFilter { states @0 :List(State); user @1 :Text; queue @2 :Text; search @3 :Text; }
+struct ListJobs {
+  all @0 :Bool;  # Also those that have ended. A filter that names states decides that itself.
+  filter @1 :JobFilter;
+  before @2 :List(UInt64);  # optional: only jobs with lower ids.
+  limit @3 :UInt32;  # Only the latest so many, unless it is 0.
+}
+struct JobList {
+  jobs @0 :List(JobSummary);  # By id.
+  total @1 :UInt64;  # All that pass the filter.
+  more @2 :Bool;  # The limit has left out earlier ones.
+}
 struct Reasons { reasons @0 :List(Reason); }
 
 struct CancelTasks { job @0 :UInt64; tasks @1 :List(TaskRange); }
@@ -250,7 +259,14 @@ struct Attempt { key @0 :AttemptKey; status @1 :TaskStatus; output @2 :OutputOff
 
 # Progress and output are pulled from a position, so a slow reader costs nobody else memory.
 # The answer waits up to `patience` for something to say.
-struct Watch { job @0 :UInt64; cursor @1 :UInt64; patience @2 :Int64; attach @3 :Bool; }
+# Also to a node, again and again and with the store's epoch: the job's attached client is still there.
+struct Watch {
+  job @0 :UInt64;
+  cursor @1 :UInt64;
+  patience @2 :Int64;
+  attach @3 :Bool;
+  epoch @4 :UInt64;
+}
 struct Progress { job @0 :JobSummary; changed @1 :List(Attempt); cursor @2 :UInt64; more @3 :Bool; }
 struct ReadOutput {
   node @0 :Text;
@@ -259,6 +275,7 @@ struct ReadOutput {
   patience @3 :Int64;
   attached @4 :Bool;  # The attached client has all that is before `from`.
   file @5 :Text;  # Of a YARN container's log folder. It is read in place of stdout.
+  takesGaps @6 :Bool;  # Otherwise a read that meets a dropped middle is refused.
 }
 struct Output {
   out @0 :Data;
@@ -268,9 +285,6 @@ struct Output {
   skipped @4 :OutputOffsets;  # Bytes that the node has dropped, between `from` and these.
   files @5 :List(Text);  # The others of a YARN container's log folder.
 }
-# To a node, again and again: the job's attached client is still there.
-struct Attached { epoch @0 :UInt64; job @1 :UInt64; }
-
 # The standard streams of a task, or of a guest in it. channel.hpp explains them.
 struct ChannelCall {
   key @0 :AttemptKey;

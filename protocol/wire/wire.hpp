@@ -7,6 +7,8 @@
 #include <variant>
 #include <vector>
 
+#include <boost/describe/class.hpp>
+
 #include "heddle/cluster.hpp"
 #include "heddle/error.hpp"
 #include "heddle/job.hpp"
@@ -26,6 +28,7 @@ struct Hello {
   std::string token;
   bool login = false;
 };
+BOOST_DESCRIBE_STRUCT(Hello, (), (version, token, login))
 struct Directory {
   std::vector<std::string> managers;
   bool leads = true;
@@ -35,13 +38,30 @@ struct Directory {
 
   bool operator==(const Directory&) const = default;
 };
+BOOST_DESCRIBE_STRUCT(Directory, (), (managers, leads, epoch, realm, trouble))
 
 struct Done {};
+BOOST_DESCRIBE_STRUCT(Done, (), ())
 struct Failure {
   std::string message;
   bool forbidden = false;
   Cause cause;
 };
+BOOST_DESCRIBE_STRUCT(Failure, (), (message, forbidden, cause))
+
+/// A refusal for want of the right.
+class Forbidden : public Error {
+ public:
+  explicit Forbidden(const Error& error) : Error{error} {}
+};
+
+inline Failure failure_of(const Error& error) {
+  return {error.what(), dynamic_cast<const Forbidden*>(&error) != nullptr, error.cause()};
+}
+
+inline Error error_of(const Failure& failure) {
+  return Error{failure.message, Error::Kind::refused, failure.cause};
+}
 
 // Jobs
 
@@ -49,70 +69,94 @@ struct Submit {
   JobSpec spec;
   bool attach = false;
 };
+BOOST_DESCRIBE_STRUCT(Submit, (), (spec, attach))
 struct Submitted {
   JobId job = 0;
 };
+BOOST_DESCRIBE_STRUCT(Submitted, (), (job))
 struct Show {
   JobId job = 0;
   std::uint32_t first_task = 0;
   bool outline = false;
 };
+BOOST_DESCRIBE_STRUCT(Show, (), (job, first_task, outline))
 struct ListJobs {
   bool all = false;
+  JobFilter filter;
+  std::optional<JobId> before;
+  std::uint32_t limit = 0;
 };
+BOOST_DESCRIBE_STRUCT(ListJobs, (), (all, filter, before, limit))
 struct JobList {
   std::vector<JobSummary> jobs;
+  std::uint64_t total = 0;
+  bool more = false;
 };
+BOOST_DESCRIBE_STRUCT(JobList, (), (jobs, total, more))
 struct Cancel {
   JobId job = 0;
+  std::string why;  ///< From a gateway, in place of the caller's name. It is not on the wire.
 };
+BOOST_DESCRIBE_STRUCT(Cancel, (), (job))
 struct CancelTasks {
   JobId job = 0;
   std::vector<TaskRange> tasks;
 };
+BOOST_DESCRIBE_STRUCT(CancelTasks, (), (job, tasks))
 struct RetryTasks {
   JobId job = 0;
   Retry which;
   std::optional<std::string> script;
 };
+BOOST_DESCRIBE_STRUCT(RetryTasks, (), (job, which, script))
 struct Retried {
   std::uint32_t tasks = 0;
   bool new_script = false;
 };
+BOOST_DESCRIBE_STRUCT(Retried, (), (tasks, new_script))
 struct Hold {
   JobId job = 0;
   bool held = true;
 };
+BOOST_DESCRIBE_STRUCT(Hold, (), (job, held))
 struct Revise {
   JobId job = 0;
   Revision revision;
 };
+BOOST_DESCRIBE_STRUCT(Revise, (), (job, revision))
 struct Why {
   JobId job = 0;
 };
+BOOST_DESCRIBE_STRUCT(Why, (), (job))
 struct Reasons {
   std::vector<Reason> reasons;
 };
+BOOST_DESCRIBE_STRUCT(Reasons, (), (reasons))
 struct Await {
   JobId job = 0;
 };
+BOOST_DESCRIBE_STRUCT(Await, (), (job))
 struct Watch {
   JobId job = 0;
   std::uint64_t cursor = 0;
   std::chrono::milliseconds patience{0};
   bool attach = false;
+  std::uint64_t epoch = 0;
 };
+BOOST_DESCRIBE_STRUCT(Watch, (), (job, cursor, patience, attach, epoch))
 struct Attempt {
   AttemptKey key;
   TaskStatus status;
   OutputOffsets output;
 };
+BOOST_DESCRIBE_STRUCT(Attempt, (), (key, status, output))
 struct Progress {
   JobSummary job;
   std::vector<Attempt> changed;
   std::uint64_t cursor = 0;
   bool more = false;
 };
+BOOST_DESCRIBE_STRUCT(Progress, (), (job, changed, cursor, more))
 struct ReadOutput {
   std::string node;
   AttemptKey key;
@@ -120,7 +164,9 @@ struct ReadOutput {
   std::chrono::milliseconds patience{0};
   bool attached = false;
   std::string file;
+  bool takes_gaps = true;
 };
+BOOST_DESCRIBE_STRUCT(ReadOutput, (), (node, key, from, patience, attached, file, takes_gaps))
 struct Output {
   std::string out;
   std::string err;
@@ -129,15 +175,12 @@ struct Output {
   OutputOffsets skipped;
   std::vector<std::string> files;
 };
-
-struct Attached {
-  std::uint64_t epoch = 0;
-  JobId job = 0;
-};
+BOOST_DESCRIBE_STRUCT(Output, (), (out, err, complete, written, skipped, files))
 
 // The cluster
 
 struct Survey {};
+BOOST_DESCRIBE_STRUCT(Survey, (), ())
 struct ClusterStatus {
   std::vector<NodeStatus> nodes;
   std::vector<QueueStatus> queues;
@@ -145,44 +188,57 @@ struct ClusterStatus {
   std::string yarn_address;
   std::string web_address;
 };
+BOOST_DESCRIBE_STRUCT(ClusterStatus, (), (nodes, queues, devices, yarn_address, web_address))
 struct Drain {
   std::string node;
   std::string reason;
 };
+BOOST_DESCRIBE_STRUCT(Drain, (), (node, reason))
 struct Resume {
   std::string node;
 };
+BOOST_DESCRIBE_STRUCT(Resume, (), (node))
 struct Forget {
   std::string node;
 };
+BOOST_DESCRIBE_STRUCT(Forget, (), (node))
 struct Reload {};
+BOOST_DESCRIBE_STRUCT(Reload, (), ())
 struct Reloaded {
   std::vector<std::string> warnings;
 };
+BOOST_DESCRIBE_STRUCT(Reloaded, (), (warnings))
 struct ReportUsage {
   std::int64_t first_day = 0;
   std::int64_t last_day = 0;
 };
+BOOST_DESCRIBE_STRUCT(ReportUsage, (), (first_day, last_day))
 struct UsageReport {
   std::vector<Usage> usage;
 };
+BOOST_DESCRIBE_STRUCT(UsageReport, (), (usage))
 struct LoggedIn {
   NewToken token;
   std::string address;
   std::string fingerprint;
   std::vector<std::string> managers;
 };
+BOOST_DESCRIBE_STRUCT(LoggedIn, (), (token, address, fingerprint, managers))
 struct CreateToken {
   std::string user;
   Role role = Role::user;
 };
+BOOST_DESCRIBE_STRUCT(CreateToken, (), (user, role))
 struct ListTokens {};
+BOOST_DESCRIBE_STRUCT(ListTokens, (), ())
 struct TokenList {
   std::vector<TokenStatus> tokens;
 };
+BOOST_DESCRIBE_STRUCT(TokenList, (), (tokens))
 struct RevokeToken {
   std::string id;
 };
+BOOST_DESCRIBE_STRUCT(RevokeToken, (), (id))
 
 // Agents
 
@@ -199,10 +255,14 @@ struct DeviceReport {
   std::map<std::string, int> links;
   std::string bitstream;
 };
+BOOST_DESCRIBE_STRUCT(DeviceReport, (),
+                      (id, type, model, simulated, state, reason, memory_mb, pci_bus_id, numa_node,
+                       links, bitstream))
 struct DeviceAdvice {
   std::string type;
   std::vector<std::vector<std::string>> choices;
 };
+BOOST_DESCRIBE_STRUCT(DeviceAdvice, (), (type, choices))
 struct NodeSpec {
   std::string name;
   std::string rack;
@@ -212,6 +272,7 @@ struct NodeSpec {
   std::vector<std::string> enforces;
   std::string address;
 };
+BOOST_DESCRIBE_STRUCT(NodeSpec, (), (name, rack, label, resources, devices, enforces, address))
 struct Join {
   NodeSpec node;
   std::uint64_t instance = 0;
@@ -220,53 +281,66 @@ struct Join {
   std::chrono::milliseconds sent{0};
   std::string trouble;
 };
+BOOST_DESCRIBE_STRUCT(Join, (), (node, instance, attempts, home, sent, trouble))
 struct YarnTerms {
   std::string key;
   std::string host;
   bool open = false;
   std::vector<std::string> fetch;
 };
+BOOST_DESCRIBE_STRUCT(YarnTerms, (), (key, host, open, fetch))
 struct Joined {
   std::chrono::milliseconds heartbeat_period{0};
   YarnTerms yarn;
 };
+BOOST_DESCRIBE_STRUCT(Joined, (), (heartbeat_period, yarn))
 struct Heartbeat {
   std::chrono::milliseconds sent{0};
   std::string trouble;
 };
+BOOST_DESCRIBE_STRUCT(Heartbeat, (), (sent, trouble))
 struct Renewal {
   std::chrono::milliseconds sent{0};
 };
+BOOST_DESCRIBE_STRUCT(Renewal, (), (sent))
 struct Stop {
   AttemptKey key;
 };
+BOOST_DESCRIBE_STRUCT(Stop, (), (key))
 struct Ended {
   AttemptKey key;
   Outcome outcome;
 };
+BOOST_DESCRIBE_STRUCT(Ended, (), (key, outcome))
 struct Acknowledge {
   AttemptKey key;
 };
+BOOST_DESCRIBE_STRUCT(Acknowledge, (), (key))
 struct FindPort {
   AttemptKey key;
 };
+BOOST_DESCRIBE_STRUCT(FindPort, (), (key))
 struct FreePort {
   AttemptKey key;
   std::uint32_t port = 0;
 };
+BOOST_DESCRIBE_STRUCT(FreePort, (), (key, port))
 struct ContainerPort {
   std::uint32_t port = 0;
 };
+BOOST_DESCRIBE_STRUCT(ContainerPort, (), (port))
 struct StartContainer {
   std::uint64_t ticket = 0;
   std::string application;
   std::uint32_t task = 0;
   std::string context;
 };
+BOOST_DESCRIBE_STRUCT(StartContainer, (), (ticket, application, task, context))
 struct ContainerStarted {
   std::uint64_t ticket = 0;
   std::string refusal;
 };
+BOOST_DESCRIBE_STRUCT(ContainerStarted, (), (ticket, refusal))
 
 /// In the order of the schema's union.
 using Body =
@@ -277,12 +351,13 @@ using Body =
                  CreateToken, NewToken, ListTokens, TokenList, RevokeToken, Notice, Eviction,
                  FindPort, FreePort, ContainerPort, StartContainer, ContainerStarted, CancelTasks,
                  RetryTasks, Retried, Hold, Revise, Retime, TaskStats, channel::Call,
-                 channel::Answer, ReportUsage, UsageReport, LoggedIn, Directory, Attached>;
+                 channel::Answer, ReportUsage, UsageReport, LoggedIn, Directory>;
 
 struct Envelope {
   std::uint64_t call = 0;
   Body body;
 };
+BOOST_DESCRIBE_STRUCT(Envelope, (), (call, body))
 
 Frame encode(const Envelope& envelope);
 

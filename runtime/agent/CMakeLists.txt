@@ -1,2 +1,1 @@
-heddle_library(agent ACTORS
-  USES heddle_actors heddle_loop)
+heddle_library(agent USES heddle_actors heddle_loop)

@@ -122,7 +122,7 @@ void Agent::on_message(wire::Envelope message) {
           [&](wire::FindPort& find) { tell(wire::FreePort{find.key, ports_.take(loop_.now())}); },
           [&](wire::Acknowledge& received) { tasks_->acknowledge(received.key); },
           [&](wire::ReadOutput& read) { output_->read(message.call, read); },
-          [&](wire::Attached& job) { attached_.note(job.epoch, job.job); },
+          [&](wire::Watch& job) { attached_.note(job.epoch, job.job); },
           [&](channel::Call& call) { channels_->serve(message.call, std::move(call)); },
           [&](Retime& retime) { tasks_->retime(retime); }, [](auto&) {}},
       message.body);

@@ -1,8 +1,5 @@
 #include "runtime/agent/device_manager.hpp"
 
-#include <caf/send.hpp>
-
-#include "actors/device/device_actor.hpp"
 #include "protocol/model/amounts.hpp"
 
 namespace heddle {
@@ -32,50 +29,45 @@ wire::DeviceReport first_report(const Registration& plugin, const Device& device
           .links = device.links};
 }
 
-struct DeviceManager::Actors {
-  std::vector<DeviceHandle> handles;
-};
-
 DeviceManager::DeviceManager(Loop& loop, const Setup& setup, std::span<const Launcher::Held> held,
                              Tell tell)
-    : DeviceManager{Host{loop.actors(), std::bind_front(&Loop::off_loop, &loop),
-                         [](const Loop::Task& task) { task(); }, [&loop] { loop.run_actors(); }},
-                    setup, held, std::move(tell)} {}
+    : own_context_{std::make_unique<ActorContext>(loop.actors())},
+      inbox_{*own_context_},
+      tell_{std::move(tell)} {
+  spawn(std::bind_front(&Loop::off_loop, &loop), setup, held);
+}
 
-DeviceManager::DeviceManager(const Host& host, const Setup& setup,
-                             std::span<const Launcher::Held> held, Tell tell)
-    : await_exits_{host.await_exits}, tell_{std::move(tell)}, actors_{std::make_unique<Actors>()} {
+DeviceManager::DeviceManager(ActorContext& actors, const device::OffLoop& off_loop,
+                             const Setup& setup, Tell tell)
+    : inbox_{actors}, tell_{std::move(tell)} {
+  spawn(off_loop, setup, {});
+}
+
+DeviceManager::~DeviceManager() {
+  for (const auto& actor : actors_) actor.stop();
+}
+
+void DeviceManager::spawn(const device::OffLoop& off_loop, const Setup& setup,
+                          std::span<const Launcher::Held> held) {
   for (const auto& [plugin, registration, devices] : setup.inventories) {
     for (const auto& device : devices) {
       const auto place = places_[device.id] = reports_.size();
       reports_.push_back(first_report(registration, device));
-      const auto on_event = [this, place, to_owner = host.to_owner](device::Event event) {
-        to_owner(
-            [this, place, event = std::move(event)]() mutable { hear(place, std::move(event)); });
-      };
-      actors_->handles.push_back(
-          spawn_device(host.system, {reports_.back(), registration, holders_of(device, held)},
-                       {.plugin = plugin,
-                        .device = device,
-                        .deadline = setup.deadline,
-                        .off_loop = host.off_loop,
-                        .fetch_bitstream = setup.fetch_bitstream,
-                        .tell = on_event}));
+      actors_.push_back(spawn_device(
+          inbox_.context(), {reports_.back(), registration, holders_of(device, held)},
+          {.plugin = plugin,
+           .device = device,
+           .deadline = setup.deadline,
+           .off_loop = off_loop,
+           .fetch_bitstream = setup.fetch_bitstream,
+           .owner = inbox_.each<device::Event>(std::bind_front(&DeviceManager::hear, this, place))}));
     }
   }
 }
 
-DeviceManager::~DeviceManager() {
-  tell_ = {};
-  for (const auto& handle : actors_->handles) {
-    caf::anon_send_exit(handle, caf::exit_reason::user_shutdown);
-  }
-  await_exits_();
-}
-
 void DeviceManager::hear(std::size_t place, device::Event event) {
   if (const auto* report = std::get_if<wire::DeviceReport>(&event)) reports_[place] = *report;
-  if (tell_) tell_(reports_[place].id, std::move(event));
+  tell_(reports_[place].id, std::move(event));
 }
 
 bool DeviceManager::are_clean() const {
@@ -88,11 +80,11 @@ bool DeviceManager::are_clean() const {
 void DeviceManager::acquire(const std::string& device, device::Acquire request) {
   const auto place = places_.at(device);
   if (reports_[place].type != kind::fpga) request.bitstream.clear();
-  caf::anon_send(actors_->handles[place], std::move(request));
+  actors_[place].send(std::move(request));
 }
 
 void DeviceManager::release(const std::string& device, device::Release release) {
-  caf::anon_send(actors_->handles[places_.at(device)], release);
+  actors_[places_.at(device)].send(release);
 }
 
 }  // namespace heddle

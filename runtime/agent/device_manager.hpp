@@ -5,7 +5,7 @@
 #include <memory>
 #include <span>
 
-#include "actors/device/lifecycle.hpp"
+#include "actors/device/device_actor.hpp"
 #include "runtime/agent/inventory.hpp"
 #include "runtime/agent/keeper/launcher.hpp"
 #include "runtime/base/loop/loop.hpp"
@@ -25,18 +25,11 @@ class DeviceManager {
     FetchBitstream fetch_bitstream = bitstream_by_name;
   };
 
-  /// Where the actors run, and the way from them to the bay's owner.
-  struct Host {
-    caf::actor_system& system;
-    std::function<void(Loop::Task work, Loop::Task done)> off_loop;
-    std::function<void(Loop::Task)> to_owner;  ///< Must run nothing once the bay has gone.
-    Loop::Task await_exits;
-  };
-
   /// The attempts in `held` that still run keep their devices.
-  DeviceManager(const Host& host, const Setup& setup, std::span<const Launcher::Held> held,
-                Tell tell);
   DeviceManager(Loop& loop, const Setup& setup, std::span<const Launcher::Held> held, Tell tell);
+  DeviceManager(ActorContext& actors, const device::OffLoop& off_loop, const Setup& setup, Tell tell);
+  DeviceManager(const DeviceManager&) = delete;
+  DeviceManager& operator=(const DeviceManager&) = delete;
   ~DeviceManager();
 
   const std::vector<wire::DeviceReport>& reports() const { return reports_; }
@@ -48,15 +41,15 @@ class DeviceManager {
   void release(const std::string& device, device::Release release);
 
  private:
-  struct Actors;
-
+  void spawn(const device::OffLoop& off_loop, const Setup& setup, std::span<const Launcher::Held> held);
   void hear(std::size_t place, device::Event event);
 
-  Loop::Task await_exits_;
+  std::unique_ptr<ActorContext> own_context_;
+  Inbox inbox_;
   Tell tell_;
   std::vector<wire::DeviceReport> reports_;
   std::map<std::string, std::size_t> places_;
-  std::unique_ptr<Actors> actors_;
+  std::vector<DeviceHandle> actors_;
 };
 
 }  // namespace heddle

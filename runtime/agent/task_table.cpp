@@ -4,8 +4,6 @@
 
 #include <fmt/format.h>
 
-#include "protocol/model/limits.hpp"
-#include "protocol/model/text.hpp"
 #include "runtime/agent/keeper/notice_state.hpp"
 
 namespace heddle {
@@ -119,20 +117,7 @@ void TaskTable::on_denied(const std::string& device, const device::Denied& denie
 void TaskTable::on_exit(const AttemptKey& key, const Outcome& outcome) {
   auto* const run = find(key);
   if (run == nullptr || run->phase != Phase::running) return;
-  auto explained = outcome;
-  if (run->launch.container && outcome.exit_code == exit_code::heddle_error &&
-      outcome.message.empty())
-    explained.message = last_complaint(key, outcome.output);
-  conclude(*run, std::move(explained));
-}
-
-// A container's files are fetched by its own process, which can only print why that failed.
-std::string TaskTable::last_complaint(const AttemptKey& key, OutputOffsets end) const {
-  constexpr std::string_view mark = "heddle: ";
-  end.err -= std::min<std::uint64_t>(end.err, 2 * limits::kib);
-  const auto tail = launcher_.read_output(key, end).err;
-  const auto at = tail.rfind(mark);
-  return at == std::string::npos ? "" : printable(trim(tail.substr(at + mark.size())));
+  conclude(*run, outcome);
 }
 
 void TaskTable::conclude(Run& run, Outcome outcome) {

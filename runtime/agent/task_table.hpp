@@ -59,7 +59,6 @@ class TaskTable {
 
   Run* find(const AttemptKey& key);
   void start(Run& run);
-  std::string last_complaint(const AttemptKey& key, OutputOffsets end) const;
   void conclude(Run& run, Outcome outcome);
   void end_if_released(Run& run);
 

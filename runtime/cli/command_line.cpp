@@ -13,6 +13,7 @@
 #include "runtime/cli/console.hpp"
 #include "runtime/cli/help.hpp"
 #include "runtime/cli/verb_table.hpp"
+#include "runtime/client/forms/json_reports.hpp"
 #include "runtime/gateways/yarn/container/container.hpp"
 
 namespace heddle {
@@ -91,12 +92,15 @@ int exit_code_of(const Error& fault) {
 }
 
 int run_verb(const Verb& verb, std::span<const std::string> words) {
+  const Invocation invocation{verb.synopsis, words};
   try {
-    return verb.run(Invocation{verb.synopsis, words});
+    return verb.run(invocation);
   } catch (const HelpRequest& help) {
     print(help_text(verb.synopsis, help.groups, Palette::of_stdout()));
     return 0;
   } catch (const std::exception& fault) {
+    const auto* const error = dynamic_cast<const Error*>(&fault);
+    if (error != nullptr && invocation.wants_json()) print(as_json(*error));
     if (!verb.exits_as_tasks) throw;
     say(fault.what());
     return exit_code::heddle_error;

@@ -55,7 +55,8 @@ int verbs::spark_plan(const Invocation& invocation) {
     return 0;
   } catch (const spark::Refusal& refusal) {
     if (format.json) print(spark::to_json_line(refusal));
-    throw;
+    say(refusal.what());
+    return 1;
   }
 }
 

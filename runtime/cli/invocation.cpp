@@ -102,6 +102,7 @@ std::span<const std::string> Invocation::take_options(std::span<const OptionGrou
         throw misuse(fmt::format("{} needs a value", flag));
       }
       for (const auto& value : values) apply(option, value);
+      if (option.name == "json" && !values.empty()) wants_json_ = parse_switch(values.back());
     }
   }
   return words.last(rest.size());

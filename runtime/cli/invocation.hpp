@@ -71,6 +71,8 @@ class Invocation {
 
   /// An error of kind `usage` that points to the verb's --help.
   Error misuse(std::string_view problem) const;
+  /// Whether parsing has come upon --json.
+  bool wants_json() const { return wants_json_; }
 
  private:
   /// Applies the options at the front of `words`, and returns the words after them.
@@ -79,6 +81,7 @@ class Invocation {
 
   Synopsis synopsis_;
   std::span<const std::string> words_;
+  mutable bool wants_json_ = false;
 };
 
 }  // namespace heddle::cli

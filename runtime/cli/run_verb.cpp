@@ -6,6 +6,7 @@
 #include "devices/plugins/tool.hpp"
 #include "protocol/model/attempt.hpp"
 #include "protocol/model/text.hpp"
+#include "protocol/model/wording.hpp"
 #include "runtime/cli/attachment.hpp"
 #include "runtime/cli/common_options.hpp"
 #include "runtime/cli/interruption.hpp"
@@ -146,17 +147,6 @@ int run_on(const fs::path& cluster, JobDraft job) {
   return Foreground{client, cluster, std::move(job.spec)}.follow();
 }
 
-/// No node will ever join an embedded cluster, so the manager's advice to wait for one is replaced.
-Error with_embedded_advice(const Error& refusal) {
-  const std::string_view text = refusal.what();
-  const auto advice = text.rfind("; ");
-  if (text.find("--wait-for-nodes", advice) == std::string_view::npos) return refusal;
-  return Error{fmt::format(
-      "{}; with no cluster this machine is the only node, so change the request, or describe the "
-      "machine with --node-cpus, --node-memory or --simulate",
-      text.substr(0, advice))};
-}
-
 int run_embedded(const NodeOptions& node, JobDraft job) {
   if (Console console; console.on_terminal()) {
     console.say("no cluster was found, so this runs on an embedded one");
@@ -176,7 +166,7 @@ int run_embedded(const NodeOptions& node, JobDraft job) {
   try {
     return Foreground{client, cluster->credential_file(), std::move(job.spec)}.follow();
   } catch (const Error& fault) {
-    throw with_embedded_advice(fault);
+    throw Error{word(fault, Audience::no_cluster), fault.kind(), fault.cause()};
   }
 }
 

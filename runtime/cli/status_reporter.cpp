@@ -45,11 +45,8 @@ std::string headline(const TaskStatus& attempt, std::string_view deed) {
 }
 
 std::string describe_preemption(const TaskStatus& attempt) {
-  constexpr std::string_view preamble = "preempted by ";
-  std::string_view cause = attempt.message;
-  if (cause.starts_with(preamble)) cause.remove_prefix(preamble.size());
   return fmt::format("{}{}{}; it is queued again", headline(attempt, ended_as(attempt.state)),
-                     cause.empty() ? "" : " by ", cause);
+                     attempt.preempted_by.empty() ? "" : " by ", attempt.preempted_by);
 }
 
 std::string describe_failure(const TaskStatus& attempt) {

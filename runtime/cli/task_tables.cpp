@@ -4,7 +4,9 @@
 #include <fmt/ranges.h>
 
 #include "protocol/model/amounts.hpp"
+#include "protocol/model/causes.hpp"
 #include "protocol/model/job_update.hpp"
+#include "protocol/model/wording.hpp"
 #include "runtime/cli/table.hpp"
 
 namespace heddle::cli {
@@ -14,9 +16,11 @@ constexpr std::size_t examples = 20;
 
 /// Its last preemption is told even when later attempts have had other things to say.
 std::string message_of(const TaskStatus& task) {
-  if (task.message.ends_with(task.preempted_by)) return task.message;
-  return fmt::format("{}{}last preempted by {}", task.message, task.message.empty() ? "" : "; ",
-                     task.preempted_by);
+  if (task.preempted_by.empty()) return task.message;
+  const auto preemption = word(make_cause("preempted", task.preempted_by));
+  return task.message == preemption ? preemption
+                                    : fmt::format("{}{}last {}", task.message,
+                                                  task.message.empty() ? "" : "; ", preemption);
 }
 
 std::string memory_of(const Consumption& used) {

@@ -125,8 +125,8 @@ std::vector<Reason> Client::why(JobId job) {
   return connection_->call<wire::Reasons>(wire::Why{job}).reasons;
 }
 
-std::vector<JobSummary> Client::jobs(bool all) {
-  return connection_->call<wire::JobList>(wire::ListJobs{all}).jobs;
+std::vector<JobSummary> Client::jobs(bool all, JobFilter filter) {
+  return connection_->call<wire::JobList>(wire::ListJobs{all, std::move(filter)}).jobs;
 }
 
 std::vector<NodeStatus> Client::nodes() { return survey(*connection_).nodes; }

@@ -102,7 +102,8 @@ void Connection::abandon(CallId call) {
 
 Error Connection::refusal_in(const wire::Body& body) {
   const auto* const failure = std::get_if<wire::Failure>(&body);
-  return Error{failure ? failure->message : "the manager gave an answer to some other question"};
+  if (failure == nullptr) return Error{"the manager gave an answer to some other question"};
+  return Error{failure->message, Error::Kind::refused, failure->cause};
 }
 
 void Connection::on_frame(const Frame& frame) {
@@ -114,8 +115,9 @@ void Connection::on_frame(const Frame& frame) {
       answers_.push_back(std::move(message));
     } else if (message.call == 0) {
       // A manager that hangs up before its first answer refuses; later, it is going away.
-      throw Error{refusal_in(message.body).what(),
-                  admitted_ ? Error::Kind::unreachable : Error::Kind::refused};
+      const auto refusal = refusal_in(message.body);
+      throw Error{refusal.what(), admitted_ ? Error::Kind::unreachable : Error::Kind::refused,
+                  refusal.cause()};
     }
   } catch (const Error& error) {
     last_word_ = error;

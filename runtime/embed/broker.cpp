@@ -1,16 +1,18 @@
 #include "runtime/embed/broker.hpp"
 
-#include <caf/send.hpp>
+#include <caf/actor_system.hpp>
+#include <caf/event_based_actor.hpp>
+#include <fmt/core.h>
 
-#include "actors/application/job_actor.hpp"
+#include "actors/queue/queue_actor.hpp"
+#include "runtime/base/net/socket.hpp"
 #include "protocol/model/limits.hpp"
+#include "protocol/model/wording.hpp"
 #include "runtime/client/forms/enumerator.hpp"
 #include "runtime/manager/validation.hpp"
 
 namespace heddle::embedded {
 namespace {
-
-constexpr const char* ask_was_cancelled = "its ask has been cancelled";
 
 JobSpec job_for(const Ask& ask, bool may_use_gpu_nodes) {
   check_name("user", ask.user);
@@ -34,20 +36,44 @@ JobSpec job_for(const Ask& ask, bool may_use_gpu_nodes) {
                           .preemptible = ask.preemptible});
 }
 
+/// As an actor with a thread of its own, so that the system waits for it before it goes.
+device::OffLoop beside(caf::actor_system& system) {
+  return [&system](Task work, Task done) {
+    system.spawn<caf::detached>([work = std::move(work), done = std::move(done)] {
+      work();
+      done();
+    });
+  };
+}
+
 }  // namespace
+
+Broker::Broker(ActorContext& actors, Config config, Warn warn)
+    : inbox_{actors},
+      warn_{std::move(warn)},
+      queues_{spawn_queues(actors, std::move(config), {})},
+      supervisor_{actors, queues_, 0, {std::bind_front(&Broker::on_update, this)}} {
+  beat();
+}
 
 // Nodes
 
 void Broker::add_node(const wire::NodeSpec& spec, const DeviceManager::Setup& devices) {
   const auto add = [this, spec, devices] {
-    const auto id =
-        vacant_ids_.empty() ? static_cast<NodeId>(stations_.size()) : vacant_ids_.back();
-    if (!vacant_ids_.empty()) vacant_ids_.pop_back();
-    const Station::Listener listener{std::bind_front(&Broker::on_start, this, spec.name),
-                                     std::bind_front(&Broker::on_notice, this),
-                                     std::bind_front(&Broker::on_taken_back, this)};
-    stations_[spec.name] =
-        std::make_unique<Station>(venue_, id, spec, devices, listener, [this] { end_change(); });
+    const auto joined = inbox_.once<Result<>>([this, name = spec.name](const Result<>& result) {
+      if (const auto& refusal = result.refusal) {
+        warn_(fmt::format("node {} is not used, since {}", name,
+                          word(error_of(*refusal), Audience::embedded)));
+      }
+      end_change();
+    });
+    agents_[spec.name] = std::make_unique<LocalAgent>(
+        actors(),
+        LocalAgent::Setup{queues_, ids_.take(), spec, devices, beside(actors().system()), free_port},
+        LocalAgent::Listener{std::bind_front(&Broker::on_start, this, spec.name),
+                             std::bind_front(&Broker::on_notice, this),
+                             std::bind_front(&Broker::on_taken_back, this)},
+        joined);
   };
   in_turn([this, add] {
     nodes_are_changing_ = true;
@@ -65,18 +91,18 @@ void Broker::remove_node(const std::string& name) {
 void Broker::close(const Task& then) {
   in_turn([this, then] {
     nodes_are_changing_ = true;
-    while (!stations_.empty()) dismiss(std::string{stations_.begin()->first}, [] {});
+    while (!agents_.empty()) dismiss(std::string{agents_.begin()->first}, [] {});
     when_none_is_leaving(then);
   });
 }
 
 void Broker::dismiss(const std::string& name, const Task& then) {
-  const auto station = leaving_.insert(leaving_.end(), std::move(stations_.extract(name).mapped()));
-  vacant_ids_.push_back((*station)->id());
-  (*station)->leave(then, inbox_.leading_to([this, station] {
-    leaving_.erase(station);
+  const auto agent = leaving_.insert(leaving_.end(), std::move(agents_.extract(name).mapped()));
+  ids_.give_back((*agent)->id());
+  (*agent)->leave(then, [this, agent] {
+    leaving_.erase(agent);
     if (after_the_last_) when_none_is_leaving(std::exchange(after_the_last_, {}));
-  }));
+  });
 }
 
 void Broker::when_none_is_leaving(Task task) {
@@ -102,7 +128,7 @@ void Broker::end_change() {
 void Broker::beat() {
   inbox_.after(limits::heartbeat_period, [this] { beat(); });
   if (asks_.empty()) return;
-  for (const auto& [name, station] : stations_) station->heartbeat();
+  for (const auto& [name, agent] : agents_) agent->heartbeat();
 }
 
 // Asks
@@ -115,53 +141,41 @@ Broker::AskId Broker::place(const Ask& ask, bool may_use_gpu_nodes, Listener lis
 }
 
 void Broker::submit(AskId id, const Ask& ask, bool may_use_gpu_nodes) {
-  const auto over = inbox_.leading_to(std::bind_front(&Broker::conclude, this, id));
-  std::shared_ptr<const JobSpec> spec;
-  try {
-    spec = std::make_shared<const JobSpec>(job_for(ask, may_use_gpu_nodes));
-  } catch (const Error& fault) {
-    return over(std::string{fault.what()});
+  auto spec = result_of<JobSpec>([&] { return job_for(ask, may_use_gpu_nodes); });
+  if (spec.refusal) {
+    // Later, since the caller does not know the ask's id yet.
+    return inbox_.posting([this, id, refusal = spec.refusal] { on_accepted(id, {refusal}); })();
   }
-
-  const auto record = [over, failed = inbox_.leading_to(std::bind_front(
-                                 &Broker::on_failed, this, id))](const JobUpdate& update) {
-    for (const auto& each : update.attempts) {
-      if (is_failure(each.attempt.status.state)) failed(each.attempt.status);
-    }
-    if (is_final(update.standing.summary.state)) over(std::string{});
-  };
-  const auto admitted = [&system = venue_.system, root = venue_.root, spec, user = ask.user, record,
-                         tell = inbox_.leading_to(std::bind_front(&Broker::on_admitted, this, id))](
-                            const Admission& admission) -> ApplicationHandle {
-    const auto actor =
-        spawn_job(system, root, std::make_unique<Job>(spec, user, admission, 0), record);
-    tell(admission.app, actor, admission.size);
-    return actor;
-  };
   // The service that asks also writes the configuration, so it is its own admin.
-  caf::anon_send(venue_.root, msg::Submit{{.queue = ask.queue,
-                                           .user = ask.user,
-                                           .priority = ask.priority,
-                                           .job = spec,
-                                           .privileged = true},
-                                          admitted,
-                                          over});
+  supervisor_.submit({{.queue = ask.queue,
+                       .user = ask.user,
+                       .priority = ask.priority,
+                       .job = std::make_shared<const JobSpec>(std::move(spec.value)),
+                       .privileged = true}},
+                     std::bind_front(&Broker::on_accepted, this, id));
 }
 
-void Broker::on_admitted(AskId id, JobId job, const NativeHandle& actor, Amounts size) {
+void Broker::on_accepted(AskId id, Result<JobSupervisor::Accepted> result) {
+  if (result.refusal) return conclude(id, word(error_of(*result.refusal), Audience::embedded));
+  const auto job = result.value.id;
   const auto found = asks_.find(id);
-  if (found == asks_.end()) return caf::anon_send(actor, msg::Cancel{ask_was_cancelled});
+  if (found == asks_.end()) return supervisor_.cancel(job, ask_was_cancelled);
   found->second.job = job;
-  found->second.actor = actor;
-  found->second.size = std::move(size);
+  found->second.size = std::move(result.value.task_size);
   by_job_[job] = id;
-  caf::anon_send(actor, msg::Begin{});
+  supervisor_.begin(job);
+  for (const auto& question : std::exchange(found->second.questions, {})) question();
 }
 
-void Broker::on_failed(AskId id, const TaskStatus& task) {
-  const auto found = asks_.find(id);
-  if (found == asks_.end() || !found->second.listener.on_refused) return;
-  found->second.listener.on_refused({found->second.tag, task.message, task.index});
+void Broker::on_update(const JobUpdate& update) {
+  const auto& job = update.standing.summary;
+  for (const auto& each : update.attempts) {
+    const auto& task = each.attempt.status;
+    const auto* ask = is_failure(task.state) ? placed_for(each.attempt.key) : nullptr;
+    if (ask != nullptr && ask->listener.on_refused)
+      ask->listener.on_refused({ask->tag, task.message, task.index});
+  }
+  if (is_final(job.state) && by_job_.contains(job.id)) conclude(by_job_.at(job.id), {});
 }
 
 void Broker::conclude(AskId id, const std::string& refusal) {
@@ -169,29 +183,31 @@ void Broker::conclude(AskId id, const std::string& refusal) {
   if (!entry) return;
   by_job_.erase(entry.mapped().job);
   entry.mapped().listener.on_over(id, refusal);
+  for (const auto& question : entry.mapped().questions) question();
 }
 
-// The job stops its attempts, and their stations then free the room.
-void Broker::cancel(AskId id) {
+// The job stops its attempts, and their agents then free the room.
+void Broker::cancel(AskId id, const std::string& why) {
   const auto entry = asks_.extract(id);
-  if (!entry || !entry.mapped().actor) return;
+  if (!entry) return;
   const auto& ask = entry.mapped();
+  for (const auto& question : ask.questions) question();
   by_job_.erase(ask.job);
   for (const auto& [key, grant] : ask.grants) {
     grants_.erase(grant);
-    ask.listener.on_revoked({grant, ask.tag, ask_was_cancelled});
+    ask.listener.on_revoked({grant, ask.tag, why});
   }
-  caf::anon_send(ask.actor, msg::Cancel{ask_was_cancelled});
+  supervisor_.cancel(ask.job, why);
 }
 
 void Broker::release(GrantId id, bool again) {
   const auto found = grants_.find(id);
   if (found == grants_.end()) return;
-  const auto [ask, key, station] = found->second;
+  const auto [ask, key, agent] = found->second;
   if (const auto instead = asks_.at(ask).listener.on_release) return instead(id);
   grants_.erase(found);
   asks_.at(ask).grants.erase(key);
-  station->finish(key, again);
+  agent->finish(key, again ? Outcome{.message = "its holder wants it again"} : Outcome{State::succeeded, 0});
 }
 
 // Grants. A listener is called through a copy, since it may cancel its ask.
@@ -214,7 +230,7 @@ void Broker::on_start(const std::string& node, const Launch& launch) {
   for (const auto& device : launch.devices) grant.devices.push_back(device.id);
 
   ask->grants[launch.key] = grant.id;
-  grants_[grant.id] = {by_job_.at(launch.key.job), launch.key, stations_.at(node).get()};
+  grants_[grant.id] = {by_job_.at(launch.key.job), launch.key, agents_.at(node).get()};
   std::function{ask->listener.on_grant}(std::move(grant));
 }
 
@@ -237,27 +253,24 @@ void Broker::on_taken_back(const AttemptKey& key, const std::string& why) {
 // Questions
 
 void Broker::explain(AskId id, const std::function<void(std::vector<Reason>)>& answer) {
-  const auto tell = inbox_.leading_to([answer](std::vector<Explained> all) {
-    answer(all.empty() ? std::vector<Reason>{} : std::move(all.front().reasons));
-  });
-  // The ask may just have been placed. The root has admitted it by the time that it answers a
-  // survey, and the job has told its queue what it wants by the time that it takes an amendment.
-  survey([this, id, tell](const Status&) {
-    const auto found = asks_.find(id);
-    if (found == asks_.end()) return tell(std::vector<Explained>{});
-    const auto put_it = [root = venue_.root,
-                         question = msg::Explain{.apps = {found->second.job}, .answer = tell}] {
-      caf::anon_send(root, question);
-    };
-    caf::anon_send(found->second.actor, msg::Amend{[](Job&) {}, put_it});
+  const auto found = asks_.find(id);
+  if (found == asks_.end()) return answer({});
+  const auto job = found->second.job;
+  if (job == 0) return found->second.questions.push_back([=, this] { explain(id, answer); });
+  in_turn([this, job, answer] {
+    supervisor_.explain({job}, Detail::all, [job, answer](JobSupervisor::Reasons all) {
+      for (auto& reason : all[job]) reason.message = word(reason, Audience::embedded);
+      answer(std::move(all[job]));
+    });
   });
 }
 
 void Broker::survey(std::function<void(Status)> answer) {
-  const auto tell = inbox_.leading_to([answer = std::move(answer)](wire::ClusterStatus cluster) {
-    answer({std::move(cluster.nodes), std::move(cluster.queues), std::move(cluster.devices)});
-  });
-  in_turn([this, tell] { caf::anon_send(venue_.root, msg::Survey{tell}); });
+  const auto reply =
+      inbox_.once<wire::ClusterStatus>([answer = std::move(answer)](wire::ClusterStatus cluster) {
+        answer({std::move(cluster.nodes), std::move(cluster.queues), std::move(cluster.devices)});
+      });
+  in_turn([this, reply] { queues_.send(msg::Survey{reply}); });
 }
 
 }  // namespace heddle::embedded

@@ -4,10 +4,17 @@
 #include <list>
 #include <map>
 
+#include "actors/application/job_supervisor.hpp"
+#include "actors/node/node_actor.hpp"
 #include "heddle/scheduler.hpp"
-#include "runtime/embed/station.hpp"
+#include "runtime/agent/local_agent.hpp"
 
 namespace heddle::embedded {
+
+inline constexpr const char* ask_was_cancelled = "its ask has been cancelled";
+
+using Task = std::function<void()>;
+using Warn = std::function<void(const std::string&)>;
 
 /// Makes a job of each ask, and a grant of each of its attempts. So an ask is ordered, limited,
 /// placed, preempted and explained by the same actors as any other job.
@@ -27,9 +34,13 @@ class Broker {
     std::function<void(Refused)> on_refused;
   };
 
-  explicit Broker(Venue venue) : venue_{std::move(venue)}, inbox_{venue_} { beat(); }
+  Broker(ActorContext& actors, Config config, Warn warn);
+  Broker(const Broker&) = delete;
+  Broker& operator=(const Broker&) = delete;
+  /// Ends all the other actors.
+  ~Broker() { queues_.stop(); }
 
-  const Venue& venue() const { return venue_; }
+  ActorContext& actors() const { return inbox_.context(); }
 
   void add_node(const wire::NodeSpec& spec, const DeviceManager::Setup& devices);
   void remove_node(const std::string& name);
@@ -39,7 +50,7 @@ class Broker {
   AskId place(const Ask& ask, bool may_use_gpu_nodes, Listener listener);
   void hand_over(AskId id, Listener listener) { asks_.at(id).listener = std::move(listener); }
   /// Revokes its grants. Its listener hears nothing more.
-  void cancel(AskId id);
+  void cancel(AskId id, const std::string& why = ask_was_cancelled);
   void release(GrantId id, bool again);
   /// One that is over has no reasons.
   void explain(AskId id, const std::function<void(std::vector<Reason>)>& answer);
@@ -49,40 +60,42 @@ class Broker {
   struct Placed {
     Tag tag = 0;
     Listener listener;
-    JobId job = 0;  ///< Once it has been admitted, as are the next two.
-    NativeHandle actor;
+    JobId job = 0;  ///< Once it has been admitted, as is the size.
     Amounts size;
     std::map<AttemptKey, GrantId> grants;
+    std::vector<Task> questions;  ///< Until it has been admitted.
   };
 
   struct Held {
     AskId ask = 0;
     AttemptKey key;
-    Station* station = nullptr;
+    LocalAgent* agent = nullptr;
   };
 
   /// Nodes come and go one at a time, and what was sent after a change waits for it.
   void in_turn(Task step);
   void end_change();
-  /// `then` is called once the root has been told. The station stays until its devices are clean.
+  /// `then` is called once the queues have been told. The agent stays until its devices are clean.
   void dismiss(const std::string& name, const Task& then);
   void when_none_is_leaving(Task task);
   void beat();
 
   void submit(AskId id, const Ask& ask, bool may_use_gpu_nodes);
-  void on_admitted(AskId id, JobId job, const NativeHandle& actor, Amounts size);
-  void on_failed(AskId id, const TaskStatus& task);
+  void on_accepted(AskId id, Result<JobSupervisor::Accepted> result);
+  void on_update(const JobUpdate& update);
   void conclude(AskId id, const std::string& refusal);
   Placed* placed_for(const AttemptKey& key);
   void on_start(const std::string& node, const Launch& launch);
   void on_notice(const Notice& notice);
   void on_taken_back(const AttemptKey& key, const std::string& why);
 
-  Venue venue_;
   Inbox inbox_;
-  std::map<std::string, std::unique_ptr<Station>> stations_;
-  std::vector<NodeId> vacant_ids_;
-  std::list<std::unique_ptr<Station>> leaving_;
+  Warn warn_;
+  QueueHandle queues_;
+  JobSupervisor supervisor_;
+  std::map<std::string, std::unique_ptr<LocalAgent>> agents_;
+  NodeIds ids_;
+  std::list<std::unique_ptr<LocalAgent>> leaving_;
   Task after_the_last_;
   bool nodes_are_changing_ = false;
   std::deque<Task> deferred_;

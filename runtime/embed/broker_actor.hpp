@@ -1,23 +1,27 @@
 #pragma once
 
+#include <variant>
+
 #include "runtime/embed/broker.hpp"
 
 namespace heddle::embedded {
 
-/// Runs on the broker's actor.
-struct Step {
-  std::function<void(Broker&)> run;
+struct AddNode {
+  wire::NodeSpec spec;
+  std::vector<Inventory> inventories;
+  std::chrono::milliseconds plugin_deadline{0};
+};
+
+struct RemoveNode {
+  std::string name;
 };
 
 struct Close {};
 
-using BrokerHandle = Scheduler::Handle::extend<caf::reacts_to<Step>, caf::reacts_to<Close>>;
+/// What the `Scheduler` tells its broker. Holders send it the messages of `Scheduler::Handle`.
+using Command = std::variant<AddNode, RemoveNode, Close>;
 
-/// When it exits, so does the root, and with that all the other actors.
-BrokerHandle spawn_broker(caf::actor_system& system, QueueHandle root,
-                          std::function<void(const std::string&)> warn);
+/// When it exits, so do all the other actors.
+Handle<Command> spawn_broker(caf::actor_system& system, Config config, Warn warn);
 
 }  // namespace heddle::embedded
-
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(heddle::embedded::Step)
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(heddle::embedded::Close)

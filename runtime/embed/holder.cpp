@@ -109,9 +109,17 @@ void Holder::serve(const Why& why) {
 
 void Holder::serve(const Survey&) { broker_.survey(teller()); }
 
-void Holder::dismiss() {
-  for (auto& [tag, subscription] : subscriptions_) subscription.end();
-  for (const auto& [tag, id] : std::exchange(asks_, {})) broker_.cancel(id);
+void Holder::dismiss(const std::string& why) {
+  std::set<Tag> tags;
+  for (auto& [tag, subscription] : subscriptions_) {
+    subscription.end();
+    tags.insert(tag);
+  }
+  for (const auto& [tag, id] : std::exchange(asks_, {})) {
+    broker_.cancel(id, why);
+    if (tag) tags.insert(*tag);
+  }
+  for (const auto tag : tags) teller()(Refused{tag, why});
 }
 
 }  // namespace heddle::embedded

@@ -21,8 +21,8 @@ class Holder {
   void serve(const Decline& decline);
   void serve(const Why& why);
   void serve(const Survey& survey);
-  /// Gives up all that it has.
-  void dismiss();
+  /// Gives up all that it has, and tells the actor why.
+  void dismiss(const std::string& why);
 
  private:
   /// Those that were accepted as offers are beyond the reach of their tag.

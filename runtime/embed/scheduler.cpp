@@ -4,10 +4,9 @@
 #include <mutex>
 #include <set>
 
-#include <caf/send.hpp>
+#include <caf/actor_cast.hpp>
 #include <fmt/format.h>
 
-#include "actors/queue/queue_actor.hpp"
 #include "devices/simulated_plugin.hpp"
 #include "protocol/model/amounts.hpp"
 #include "protocol/model/text.hpp"
@@ -51,12 +50,12 @@ wire::NodeSpec spec_of(const std::string& name, const Scheduler::Node& node,
 }  // namespace
 
 struct Scheduler::Parts {
-  explicit Parts(BrokerHandle handle) : broker{std::move(handle)} {}
+  explicit Parts(heddle::Handle<Command> handle) : broker{std::move(handle)} {}
   Parts(const Parts&) = delete;
   Parts& operator=(const Parts&) = delete;
-  ~Parts() { caf::anon_send(broker, Close{}); }
+  ~Parts() { broker.send(Close{}); }
 
-  BrokerHandle broker;
+  heddle::Handle<Command> broker;
   std::mutex mutex;
   std::set<std::string> nodes;
 };
@@ -68,14 +67,14 @@ Scheduler::Scheduler(caf::actor_system& system, const Options& options) {
   const auto warn = options.on_warning ? options.on_warning : to_stderr;
   for (const auto& warning : warnings) warn(warning);
   parts_ = std::make_unique<Parts>(
-      spawn_broker(system, spawn_queues(system, std::move(config), {}), warn));
+      spawn_broker(system, std::move(config), warn));
 }
 
 Scheduler::Scheduler(Scheduler&& other) noexcept = default;
 Scheduler& Scheduler::operator=(Scheduler&& other) noexcept = default;
 Scheduler::~Scheduler() = default;
 
-Scheduler::Handle Scheduler::handle() const { return parts_->broker; }
+Scheduler::Handle Scheduler::handle() const { return caf::actor_cast<Handle>(parts_->broker.actor()); }
 
 void Scheduler::add_node(const std::string& name, const Node& node) {
   const auto devices = devices_of(node);
@@ -83,14 +82,13 @@ void Scheduler::add_node(const std::string& name, const Node& node) {
   const std::scoped_lock lock{parts_->mutex};
   if (!parts_->nodes.insert(name).second)
     throw Error{fmt::format("there is a node {} already; remove it first", quote(name))};
-  caf::anon_send(parts_->broker,
-                 Step{[spec, devices](Broker& broker) { broker.add_node(spec, devices); }});
+  parts_->broker.send(AddNode{spec, devices.inventories, devices.deadline});
 }
 
 void Scheduler::remove_node(const std::string& name) {
   const std::scoped_lock lock{parts_->mutex};
   if (parts_->nodes.erase(name) == 0) throw Error{fmt::format("there is no node {}", quote(name))};
-  caf::anon_send(parts_->broker, Step{[name](Broker& broker) { broker.remove_node(name); }});
+  parts_->broker.send(RemoveNode{name});
 }
 
 }  // namespace heddle::embedded

@@ -10,7 +10,7 @@ constexpr std::chrono::milliseconds pause_after_refusal{200};
 
 Subscription::Subscription(Broker& broker, const Subscribe& terms, double gpus, Listener listener)
     : broker_{broker},
-      inbox_{broker.venue()},
+      inbox_{broker.actors()},
       terms_{terms},
       ask_{.tag = terms.tag,
            .cpus = terms.cpus,

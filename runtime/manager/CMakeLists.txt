@@ -1,2 +1,2 @@
-heddle_library(manager ACTORS
+heddle_library(manager FOLDERS . jobs
   USES heddle_actors heddle_loop heddle_net heddle_store)

@@ -5,7 +5,7 @@
 namespace heddle {
 
 bool Attachments::attach(JobId job, const Reply& client) {
-  tethers_.hold({job, 0}, client, [this, job] { nodes_.erase(job); });
+  owned_.hold({job, 0}, client, [this, job] { nodes_.erase(job); });
   const bool is_new = nodes_.try_emplace(job).second;
   keep_reminding();
   return is_new;

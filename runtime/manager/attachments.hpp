@@ -15,7 +15,7 @@ class Attachments {
   using Remind = std::function<void(const std::string& node, JobId job)>;
 
   Attachments(Loop& loop, Remind remind)
-      : loop_{loop}, tethers_{loop}, remind_{std::move(remind)} {}
+      : loop_{loop}, owned_{loop}, remind_{std::move(remind)} {}
 
   /// For as long as that client is connected. Returns whether the job had none before.
   bool attach(JobId job, const Reply& client);
@@ -27,7 +27,7 @@ class Attachments {
   void keep_reminding();
 
   Loop& loop_;
-  SessionOwned tethers_;
+  SessionOwned owned_;
   Remind remind_;
   std::map<JobId, std::set<std::string>> nodes_;
   Loop::Timer next_reminder_;

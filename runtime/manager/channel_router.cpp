@@ -6,12 +6,12 @@ namespace heddle {
 
 void ChannelRouter::restore() {
   for (const auto& [id, job] : store_.jobs()) {
-    if (needs_its_client(id)) tethers_.expect({id, 0}, abandonment_of(id));
+    if (needs_its_client(id)) owned_.expect({id, 0}, abandonment_of(id));
   }
 }
 
 void ChannelRouter::tie(JobId job, const Reply& client) {
-  if (needs_its_client(job)) tethers_.hold({job, 0}, client, abandonment_of(job));
+  if (needs_its_client(job)) owned_.hold({job, 0}, client, abandonment_of(job));
 }
 
 bool ChannelRouter::needs_its_client(JobId job) const {
@@ -29,13 +29,13 @@ Loop::Task ChannelRouter::abandonment_of(const AttemptKey& key, std::uint64_t gu
   return [this, key, guest] {
     const auto* node = node_of(key);
     if (node && nodes_.find(*node))
-      nodes_.pass_on(*node, {key, guest, channel::Close{}}, Reply{{}, 0});
+      nodes_.pass_on(*node, {key, guest, channel::Close{}}, Reply{});
   };
 }
 
 void ChannelRouter::expect_clients_of_guests(const TaskStats& stats) {
   for (const auto guest : stats.guests)
-    tethers_.expect({stats.key.job, guest}, abandonment_of(stats.key, guest));
+    owned_.expect({stats.key.job, guest}, abandonment_of(stats.key, guest));
 }
 
 const std::string* ChannelRouter::node_of(const AttemptKey& key) const {
@@ -43,17 +43,16 @@ const std::string* ChannelRouter::node_of(const AttemptKey& key) const {
   return &store_.jobs().at(key.job).latest_attempt(key.task)->attempt.status.node;
 }
 
-void ChannelRouter::serve(const Identity& caller, channel::Call call, const Reply& reply) {
-  const auto& job = jobs_.record_of(call.key.job).summary();
-  require_account(caller, job, call.guest == 0 ? "write to it" : "run a command in it");
+void ChannelRouter::serve(channel::Call call, const Reply& reply) {
+  const auto job = call.key.job;
   check_request(call);
   call.key.epoch = store_.epoch();
-  if (call.guest == 0) tie(job.id, reply);
+  if (call.guest == 0) tie(job, reply);
 
   const auto* node = node_of(call.key);
   if (node == nullptr) return reply(channel::refusal(channel::task_has_ended));
   if (call.guest != 0)
-    tethers_.hold({job.id, call.guest}, reply, abandonment_of(call.key, call.guest));
+    owned_.hold({job, call.guest}, reply, abandonment_of(call.key, call.guest));
   nodes_.pass_on(*node, std::move(call), reply);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "runtime/manager/job_desk.hpp"
+#include "runtime/manager/node_registry.hpp"
+#include "actors/application/job_supervisor.hpp"
 #include "runtime/manager/session_owned.hpp"
 
 namespace heddle {
@@ -8,8 +9,8 @@ namespace heddle {
 /// Joins clients to the processes of running tasks, and ends what a client has left behind.
 class ChannelRouter {
  public:
-  ChannelRouter(Loop& loop, Store& store, JobDesk& jobs, NodeRegistry& nodes)
-      : store_{store}, jobs_{jobs}, nodes_{nodes}, tethers_{loop} {
+  ChannelRouter(ManagerCore& core, JobSupervisor& jobs, NodeRegistry& nodes)
+      : store_{core.store}, jobs_{jobs}, nodes_{nodes}, owned_{core.loop} {
     nodes.on_stats(std::bind_front(&ChannelRouter::expect_clients_of_guests, this));
   }
 
@@ -18,7 +19,7 @@ class ChannelRouter {
   /// The job lasts as long as this client does, if it reads that client's input.
   void tie(JobId job, const Reply& client);
   /// Throws `Error` to refuse.
-  void serve(const Identity& caller, channel::Call call, const Reply& reply);
+  void serve(channel::Call call, const Reply& reply);
 
  private:
   bool needs_its_client(JobId job) const;
@@ -30,9 +31,9 @@ class ChannelRouter {
   const std::string* node_of(const AttemptKey& key) const;
 
   Store& store_;
-  JobDesk& jobs_;
+  JobSupervisor& jobs_;
   NodeRegistry& nodes_;
-  SessionOwned tethers_;
+  SessionOwned owned_;
 };
 
 }  // namespace heddle

@@ -1,19 +1,49 @@
 #pragma once
 
-#include "runtime/manager/job_desk.hpp"
-#include "runtime/manager/node_registry.hpp"
+#include "runtime/manager/channel_router.hpp"
+#include "runtime/manager/jobs/listing.hpp"
+#include "runtime/manager/jobs/retries.hpp"
+#include "runtime/manager/manager.hpp"
+#include "runtime/manager/reloader.hpp"
+#include "runtime/manager/status_cache.hpp"
 
-namespace heddle::manager {
+namespace heddle {
 
-/// What a gateway needs in order to serve another protocol's clients as the manager does its own.
-struct Context {
-  Loop& loop;
-  const Log& log;
-  Store& store;
-  QueueHandle root;
-  JobDesk& jobs;
-  NodeRegistry& nodes;
-  const std::shared_ptr<const Config>& config;  ///< The present one.
+/// The manager's parts, for its operations and its gateways.
+struct ManagerContext : ManagerCore {
+  ManagerContext(Loop& own_loop, Store& own_store, const ManagerSetup& setup,
+                 Sessions::Handlers handlers)
+      : ManagerCore{own_loop,
+                    own_store,
+                    setup.log,
+                    setup.config,
+                    {setup.offers_follow_events, setup.heartbeat_period.count() > 0}},
+        nodes{*this, {setup.heartbeat_period, setup.node_timeout}},
+        reloader{*this, usage, setup.reread, setup.on_reloaded},
+        sessions{loop, store, setup.groups_of, std::move(handlers)} {}
+
+  NodeRegistry nodes;
+  UsageAccounting usage{loop, store, queues, *config};
+  StatusCache status{*this};
+  Reloader reloader;
+  JobRecorder recorder{*this, nodes, usage};
+  JobSupervisor& supervisor{recorder.supervisor()};
+  JobListing listing{*this, supervisor, nodes};
+  JobSubmissions submissions{*this, recorder, listing, nodes};
+  JobRetries retries{*this, recorder, submissions};
+  ChannelRouter channels{*this, supervisor, nodes};
+  Sessions sessions;
+  Inbox inbox{actors};
+  std::string yarn_address;
+  std::string web_address;
 };
 
-}  // namespace heddle::manager
+/// The one way in for a client's request, whether it came over the wire, by HTTP or from YARN.
+/// It checks the caller's rights, and then answers now or later, or throws `Error`.
+void serve(ManagerContext& manager, const Identity& caller, wire::Body request, const Reply& reply);
+
+/// Answers with a new token once that is on disk.
+void hand_out_token(Store& store, const NewToken& token, const wire::Body& answer,
+                    const Reply& reply);
+
+}  // namespace heddle

@@ -9,15 +9,13 @@
 #include "protocol/model/limits.hpp"
 #include "runtime/base/loop/log.hpp"
 #include "runtime/config/load.hpp"
+#include "runtime/manager/leader_announcer.hpp"
 #include "runtime/manager/sessions.hpp"
 #include "runtime/manager/store/store.hpp"
 
 namespace heddle {
 
-namespace manager {
-struct Actors;
-struct Context;
-}  // namespace manager
+struct ManagerContext;
 
 struct ManagerSetup {
   Config config;
@@ -40,15 +38,17 @@ struct ManagerSetup {
 class Manager {
  public:
   /// Goes on from what the store has. Throws `Error` if the configuration has no place for that.
-  Manager(Loop& loop, Store& store, ManagerSetup setup);
+  Manager(Loop& loop, Store& store, const ManagerSetup& setup);
   ~Manager();
 
-  void accept(std::shared_ptr<Link> link);
-  /// The same for a peer over TCP, which waits to be told who leads.
-  void accept_remote(std::shared_ptr<Link> link);
-  void announce(wire::Directory directory);
+  void accept(std::shared_ptr<Link> link) { admit(std::move(link), {}); }
   /// The same for a peer that may also log in.
-  void accept_local(std::shared_ptr<Link> link, Peer peer);
+  void accept_local(std::shared_ptr<Link> link, Peer peer) {
+    admit(std::move(link), std::move(peer));
+  }
+  /// The same for a peer over TCP, which waits to be told who leads.
+  void accept_remote(std::shared_ptr<Link> link) { announcer_.greet(admit(std::move(link), {})); }
+  void announce(wire::Directory directory);
   /// What goes into the credential files of those who log in.
   void set_public_address(std::string address, std::string fingerprint);
   /// Rereads the configuration, and logs how that went.
@@ -56,18 +56,23 @@ class Manager {
   /// Cancels every job, and refuses new ones.
   void wind_down(const std::string& why);
 
-  /// For applications with an outside owner. See runtime/manager/actors.hpp.
-  const manager::Actors& actors() const;
-  /// For gateways. See runtime/manager/context.hpp.
-  manager::Context context();
+  /// For gateways.
+  ManagerContext& context() const { return *context_; }
   /// For `heddle yarn-conf`.
   void set_yarn_address(std::string address);
   /// For `heddle web`.
   void set_web_address(std::string url);
 
  private:
-  class Desks;
-  std::unique_ptr<Desks> desks_;
+  std::shared_ptr<Link> admit(std::shared_ptr<Link> link, Peer peer);
+  void on_message(Session& session, wire::Envelope message);
+  void log_in(const TokenStatus& who, const std::string& shown, const Reply& reply);
+  void stop();
+
+  std::function<bool()> is_in_office_;
+  LeaderAnnouncer announcer_;
+  wire::LoggedIn welcome_;  ///< But for the token.
+  std::unique_ptr<ManagerContext> context_;
 };
 
 }  // namespace heddle

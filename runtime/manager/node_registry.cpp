@@ -2,11 +2,9 @@
 
 #include <ranges>
 
-#include <caf/send.hpp>
 #include <fmt/format.h>
 
-#include "actors/node/node_actor.hpp"
-#include "protocol/model/amounts.hpp"
+#include "protocol/model/causes.hpp"
 #include "protocol/model/host_names.hpp"
 #include "protocol/model/limits.hpp"
 #include "protocol/model/overloaded.hpp"
@@ -14,27 +12,20 @@
 #include "runtime/manager/validation.hpp"
 
 namespace heddle {
-namespace {
-
-std::string name_is_taken(const std::string& name) {
-  return fmt::format("another agent is running as {}; stop it, or choose another --name",
-                     quote(name));
-}
-
-}  // namespace
 
 void NodeRegistry::recall() {
-  std::string refusal;
+  std::optional<Error> refused;
   for (const auto& [name, record] : store_.nodes()) {
     auto& node = enter(name);
     node.listed = true;
-    const auto answer = [&refusal, name = name](const std::string& why) {
-      if (!why.empty()) refusal = fmt::format("node {} cannot be restored, since {}", name, why);
-    };
-    caf::anon_send(node.actor, msg::Recall{record.spec, record.home, record.drain_reason, answer});
+    const auto reply = inbox_.once<Result<>>([&refused, name = name](const Result<>& result) {
+      if (result.refusal)
+        refused = make_error("cannot_restore", std::nullopt, name, error_of(*result.refusal));
+    });
+    node.actor.send(msg::Recall{record.spec, record.home, record.drain_reason, reply});
   }
   loop_.run_actors();
-  if (!refusal.empty()) throw Error{refusal};
+  if (refused) throw Error{*refused};
 }
 
 std::optional<NodeRegistry::Address> NodeRegistry::find(const std::string& name) const {
@@ -51,25 +42,26 @@ bool NodeRegistry::is_lost(const std::string& name) const {
 
 NodeRegistry::Node& NodeRegistry::enter(const std::string& name) {
   if (const auto found = nodes_.find(name); found != nodes_.end()) return found->second;
-  const auto id = vacant_ids_.empty() ? static_cast<NodeId>(nodes_.size()) : vacant_ids_.back();
-  if (!vacant_ids_.empty()) vacant_ids_.pop_back();
+  const auto id = ids_.take();
   const auto log_health = [this, name](const NodeCondition& health) {
     if (health.reason.empty())
       return log_.info(fmt::format("node {} is in full service again", name));
     log_.warn(fmt::format("node {} {}: {}", name, health.unhealthy ? "takes no work" : "is failing",
                           health.reason));
   };
-  const Address address{id, spawn_node(loop_.actors(), root_, id, timing_.timeout, log_health)};
-  return nodes_.emplace(name, Node{address, {loop_, lease()}}).first->second;
+  auto health = std::make_unique<Inbox>(core_.actors);
+  const Address address{id, spawn_node(core_.actors, {core_.queues, id, timing_.timeout,
+                                                      health->each<NodeCondition>(log_health)})};
+  return nodes_.emplace(name, Node{address, {loop_, lease()}, std::move(health)}).first->second;
 }
 
 void NodeRegistry::on_message(Session& agent, wire::Envelope message) {
   const auto found = by_agent_.find(&agent);
   if (auto* const join = std::get_if<wire::Join>(&message.body)) {
-    if (found != by_agent_.end()) throw Error{"this agent has joined already"};
+    if (found != by_agent_.end()) throw make_error("joined_already");
     check_name("state folder", join->home);
     join->node = validate(std::move(join->node));
-    return on_claim({agent.shared_from_this(), std::move(*join), agent.reply_to(message.call)});
+    return on_candidate({agent.shared_from_this(), std::move(*join), agent.reply_to(message.call)});
   }
 
   const auto for_node = [&](auto handle) {
@@ -77,7 +69,7 @@ void NodeRegistry::on_message(Session& agent, wire::Envelope message) {
     if (found != by_agent_.end()) handle(found->second->second);
   };
   const auto forward = [&](auto& notice) {
-    for_node([&](Node& node) { caf::anon_send(node.actor, std::move(notice)); });
+    for_node([&](Node& node) { node.actor.send(std::move(notice)); });
   };
   const auto answer_read = [&](auto& answer) {
     for_node([&](Node& node) { node.output.on_answer(message.call, std::move(answer)); });
@@ -105,9 +97,7 @@ void NodeRegistry::on_message(Session& agent, wire::Envelope message) {
             });
           },
           [&](wire::Failure& failure) { answer_read(failure); },
-          [](auto&) {
-            throw Error{"this credential file is for agents only; use a user's, or admin.cluster"};
-          }},
+          [](auto&) { throw make_error("agents_only"); }},
       message.body);
 }
 
@@ -117,54 +107,58 @@ void NodeRegistry::on_closed(Session& agent, const std::string& why) {
   auto& [name, node] = *entry.mapped();
   log_.warn(fmt::format("node {} has disconnected: {}", name, why));
   node.agent.reset();
-  caf::anon_send(node.actor, msg::Disconnect{});
+  node.orders.reset();
+  node.actor.send(msg::Disconnect{});
   node.unsent.clear();
   node.output.on_away();
   if (auto rival = std::exchange(node.rival, {})) {
     node.rival_deadline = {};
-    on_claim(std::move(*rival));
+    on_candidate(std::move(*rival));
   }
 }
 
-void NodeRegistry::on_claim(Claim claim) {
-  const auto& name = claim.join.node.name;
+void NodeRegistry::on_candidate(Candidate candidate) {
+  const auto& name = candidate.join.node.name;
   auto& node = enter(name);
-  if (node.leaving) return claim.agent->hang_up("the node is being forgotten");
-  if (!node.agent) return admit(node, std::move(claim));
+  if (node.leaving) return candidate.agent->hang_up("the node is being forgotten");
+  if (!node.agent) return admit(node, std::move(candidate));
   if (node.rival) node.rival->agent->hang_up("a later agent wants its name");
 
   // The same agent has given up its old connection. Another must outlast the one that is there.
   const auto wait =
-      claim.join.instance == node.instance ? std::chrono::seconds{0} : limits::silence;
+      candidate.join.instance == node.instance ? std::chrono::seconds{0} : limits::silence;
   // A heartbeat would prove nothing, since it may have been long on its way.
-  if (wait.count() > 0) node.agent->send({claim.agent->number(), wire::Heartbeat{}});
-  node.rival = std::move(claim);
+  if (wait.count() > 0) node.agent->send({candidate.agent->number(), wire::Heartbeat{}});
+  node.rival = std::move(candidate);
   node.rival_deadline =
       loop_.after(wait, [&node] { node.agent->close("another connection has taken its place"); });
 }
 
-void NodeRegistry::admit(Node& node, Claim claim) {
-  if (!claim.agent->is_open()) return;
-  node.agent = claim.agent;
-  node.instance = claim.join.instance;
+void NodeRegistry::admit(Node& node, Candidate candidate) {
+  if (!candidate.agent->is_open()) return;
+  node.agent = candidate.agent;
+  node.instance = candidate.join.instance;
   node.last_heard = loop_.now();
-  by_agent_[claim.agent.get()] = nodes_.find(claim.join.node.name);
+  by_agent_[candidate.agent.get()] = nodes_.find(candidate.join.node.name);
 
-  const std::weak_ptr agent = claim.agent;
-  const stored::Node record{claim.join.node, claim.join.home};
-  caf::anon_send(
-      node.actor,
-      msg::Connect{std::move(claim.join), std::bind_front(&NodeRegistry::deliver, this, agent),
-                   std::bind_front(&NodeRegistry::on_verdict, this, agent, claim.reply, record)});
+  const std::weak_ptr agent = candidate.agent;
+  const stored::Node record{candidate.join.node, candidate.join.home};
+  node.orders = std::make_unique<Inbox>(core_.actors);
+  node.actor.send(msg::Connect{
+      std::move(candidate.join),
+      node.orders->each<wire::Body>(std::bind_front(&NodeRegistry::deliver, this, agent)),
+      inbox_.once<Result<>>(
+          std::bind_front(&NodeRegistry::on_join_answered, this, agent, candidate.reply, record))});
 }
 
-void NodeRegistry::on_verdict(const std::weak_ptr<Session>& agent, const Reply& reply,
-                              stored::Node record, const std::string& refusal) {
+void NodeRegistry::on_join_answered(const std::weak_ptr<Session>& agent, const Reply& reply,
+                                    stored::Node record, const Result<>& result) {
+  const auto& refusal = result.refusal;
   const auto name = record.spec.name;
   const auto entry = nodes_.find(name);
   if (entry == nodes_.end()) return;
   // The root has it even if its agent has gone since, and may give it tasks.
-  if (refusal.empty()) {
+  if (!refusal) {
     if (std::exchange(entry->second.listed, true))
       record.drain_reason = store_.nodes().at(name).drain_reason;
     store_.put_node(std::move(record));
@@ -172,21 +166,21 @@ void NodeRegistry::on_verdict(const std::weak_ptr<Session>& agent, const Reply& 
 
   auto* const node = served_by(agent);
   if (node == nullptr) return;
-  if (refusal.empty()) {
+  if (!refusal) {
     log_.info(fmt::format("node {} has joined", name));
     reply(wire::Joined{
         timing_.heartbeat_period,
         gateway_.terms_for ? gateway_.terms_for(store_.nodes().at(name).spec) : wire::YarnTerms{}});
     return node->output.on_joined(node->agent);
   }
-  reply.refuse(refusal);
-  if (!node->listed) remove(name, [](const std::string&) {});
-  node->agent->close(refusal);
+  reply(*refusal);
+  if (!node->listed) remove(name, {});
+  node->agent->close(refusal->message);
 }
 
 // What a crash could make untrue waits for the disk: that an attempt exists, and that its outcome
 // is safe. A stop does not, so that `cancel` works when the disk is full.
-void NodeRegistry::deliver(const std::weak_ptr<Session>& agent, wire::Body body) {
+void NodeRegistry::deliver(const std::weak_ptr<Session>& agent, wire::Body&& body) {
   auto* const node = served_by(agent);
   if (node == nullptr) return;
   const auto launch = [&](Launch& order) {
@@ -216,7 +210,7 @@ void NodeRegistry::deliver(const std::weak_ptr<Session>& agent, wire::Body body)
   // An attempt that has yet to be launched has no work to save, and its agent need never know.
   const auto preempt = [&](auto& order) {
     if (node->unsent.erase(order.key) == 0) return node->agent->send({.body = std::move(order)});
-    caf::anon_send(node->actor, wire::Ended{order.key, evicted(std::move(order.reason))});
+    node->actor.send(wire::Ended{order.key, evicted(std::move(order.reason))});
   };
   std::visit(Overloaded{launch, acknowledge, retime, stop, [&](Notice& notice) { preempt(notice); },
                         [&](Eviction& eviction) { preempt(eviction); },
@@ -232,24 +226,23 @@ std::uint16_t NodeRegistry::container_port(const std::string& name) const {
 
 void NodeRegistry::start_container(Session& agent, const std::string& name,
                                    wire::StartContainer start) const {
-  const auto answer = [agent = agent.weak_from_this(),
-                       ticket = start.ticket](const std::string& refusal) {
+  const Reply reply{[agent = agent.weak_from_this(), ticket = start.ticket](wire::Body answer) {
+    const auto* refusal = std::get_if<wire::Failure>(&answer);
     if (const auto session = agent.lock())
-      session->send({.body = wire::ContainerStarted{ticket, refusal}});
-  };
-  if (!gateway_.start_container) return answer("the manager runs without --yarn");
-  gateway_.start_container(name, std::move(start), answer);
+      session->send({.body = wire::ContainerStarted{ticket, refusal ? refusal->message : ""}});
+  }};
+  if (!gateway_.start_container) return reply.refuse(Error{"the manager runs without --yarn"});
+  gateway_.start_container(name, std::move(start), reply);
 }
 
 void NodeRegistry::on_heartbeat(Node& node, const wire::Heartbeat& heartbeat) {
   node.last_heard = loop_.now();
-  caf::anon_send(node.actor,
-                 msg::Heartbeat{heartbeat.sent, heartbeat.trouble.substr(0, limits::path_bytes)});
+  node.actor.send(wire::Heartbeat{heartbeat.sent, heartbeat.trouble.substr(0, limits::path_bytes)});
 }
 
 void NodeRegistry::on_sign_of_life(Node& node, std::uint64_t call) {
   if (!node.rival || node.rival->agent->number() != call) return;
-  node.rival->reply.refuse(name_is_taken(node.rival->join.node.name));
+  node.rival->reply.refuse(make_error("node_name_taken", node.rival->join.node.name));
   node.rival.reset();
   node.rival_deadline = {};
 }
@@ -257,53 +250,51 @@ void NodeRegistry::on_sign_of_life(Node& node, std::uint64_t call) {
 std::string NodeRegistry::node_meant_by(const std::string& host) const {
   if (nodes_.contains(host)) return host;
   const auto names = HostNames::of(std::views::keys(nodes_));
-  if (const auto doubt = names.ambiguity(host)) throw Error{*doubt + "; write the full name"};
+  if (const auto doubt = names.ambiguity(host)) throw make_error("ambiguous_node", *doubt);
   return names.find(host).value_or(host);
 }
 
-void NodeRegistry::drain(const std::string& host, bool draining, std::string reason) {
+void NodeRegistry::drain(const std::string& host, std::optional<std::string> reason) {
   const auto name = node_meant_by(host);
-  if (reason.size() > limits::name_bytes) {
-    throw Error{fmt::format("a reason may take at most {} bytes", limits::name_bytes)};
-  }
-  caf::anon_send(named(name).actor, msg::Drain{draining, reason});
+  if (reason && reason->size() > limits::name_bytes)
+    throw make_error("reason_too_long", limits::name_bytes);
+  named(name).actor.send(msg::Drain{reason});
+  log_.info(fmt::format("node {} {}", name, reason ? "is draining" : "has resumed"));
   auto record = store_.nodes().at(name);
-  record.drain_reason = draining ? std::optional{std::move(reason)} : std::nullopt;
+  record.drain_reason = std::move(reason);
   store_.put_node(std::move(record));
-  log_.info(fmt::format("node {} {}", name, draining ? "is draining" : "has resumed"));
 }
 
-void NodeRegistry::forget(const std::string& host, msg::Answer answer) {
+void NodeRegistry::forget(const std::string& host, const Reply& reply) {
   const auto name = node_meant_by(host);
   const auto& node = named(name);
-  if (node.agent && loop_.now() - node.last_heard < limits::silence) {
-    throw Error{fmt::format("node {} is not lost; drain it, or stop its agent first", name)};
-  }
-  remove(name, [this, name, answer = std::move(answer)](const std::string& refusal) {
-    if (!refusal.empty()) return answer(fmt::format("node {} {}", name, refusal));
-    log_.warn(fmt::format("node {} is forgotten", name));
-    answer({});
-  });
+  if (node.agent && loop_.now() - node.last_heard < limits::silence)
+    throw make_error("node_not_lost", name);
+  remove(name, Reply{[this, name, reply](const wire::Body& answer) {
+           if (std::holds_alternative<wire::Failure>(answer)) return reply(answer);
+           log_.warn(fmt::format("node {} is forgotten", name));
+           core_.confirm(reply);
+         }});
 }
 
-// The name and the id are free only once the actor has told the root.
-void NodeRegistry::remove(const std::string& name, msg::Answer answer) {
-  const auto conclude = [this, name, answer = std::move(answer)](const std::string& refusal) {
+// The name and the id are free only once the actor has told the queues.
+void NodeRegistry::remove(const std::string& name, const Reply& reply) {
+  const auto conclude = [this, name, reply](const Result<>& result) {
     auto& node = nodes_.at(name);
-    if (refusal.empty()) {
-      if (node.agent) node.agent->close("the node has been forgotten");
-      node.output.refuse_all();
-      vacant_ids_.push_back(node.id);
-      nodes_.erase(name);
-      store_.erase_node(name);
-    } else {
+    if (result.refusal) {
       node.leaving = false;
+      return reply(*result.refusal);
     }
-    answer(refusal);
+    if (node.agent) node.agent->close("the node has been forgotten");
+    node.output.refuse_all();
+    ids_.give_back(node.id);
+    nodes_.erase(name);
+    store_.erase_node(name);
+    reply(wire::Done{});
   };
   auto& node = nodes_.at(name);
   node.leaving = true;
-  caf::anon_send(node.actor, msg::Forget{conclude});
+  node.actor.send(msg::Forget{inbox_.once<Result<>>(conclude)});
 }
 
 void NodeRegistry::read_output(wire::ReadOutput read, Reply reply) {
@@ -321,8 +312,9 @@ void NodeRegistry::attach(JobId job, const Reply& client) {
 
 void NodeRegistry::remind(const std::string& name, JobId attached) {
   const auto found = nodes_.find(name);
-  if (found == nodes_.end() || !found->second.agent || found->second.agent->version() < 2) return;
-  found->second.agent->send({.body = wire::Attached{store_.epoch(), attached}});
+  if (found == nodes_.end() || !found->second.agent) return;
+  found->second.agent->send(
+      {.body = wire::Watch{.job = attached, .attach = true, .epoch = store_.epoch()}});
 }
 
 void NodeRegistry::pass_on(const std::string& name, channel::Call call, Reply reply) {
@@ -348,9 +340,7 @@ NodeRegistry::Node& NodeRegistry::named(const std::string& name) {
 
   const auto keys = std::views::keys(nodes_);
   const auto guess = nearest(name, std::vector<std::string>{keys.begin(), keys.end()});
-  throw Error{fmt::format(
-      "there is no node {}; {}", quote(name),
-      guess ? fmt::format("did you mean {}?", quote(*guess)) : "`heddle nodes` lists them")};
+  throw make_error("no_such_node", name, guess);
 }
 
 }  // namespace heddle

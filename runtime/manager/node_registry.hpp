@@ -6,11 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "actors/messages.hpp"
-#include "runtime/base/loop/log.hpp"
+#include "actors/node/node_actor.hpp"
 #include "runtime/manager/attachments.hpp"
+#include "runtime/manager/core.hpp"
 #include "runtime/manager/output_relay.hpp"
-#include "runtime/manager/store/store.hpp"
 
 namespace heddle {
 
@@ -30,11 +29,11 @@ class NodeRegistry {
   /// The YARN gateway's part in nodes' affairs.
   struct Gateway {
     std::function<wire::YarnTerms(const wire::NodeSpec& node)> terms_for;
-    std::function<void(const std::string& node, wire::StartContainer, msg::Answer)> start_container;
+    std::function<void(const std::string& node, wire::StartContainer, const Reply&)>
+        start_container;
   };
 
-  NodeRegistry(Loop& loop, const Log& log, QueueHandle root, Store& store, Timing timing)
-      : loop_{loop}, log_{log}, root_{std::move(root)}, store_{store}, timing_{timing} {}
+  NodeRegistry(ManagerCore& core, Timing timing) : core_{core}, timing_{timing} {}
 
   /// Lists the nodes in the store, whose timeouts start afresh. Throws `Error` if it cannot.
   void recall();
@@ -56,8 +55,9 @@ class NodeRegistry {
   void on_closed(Session& agent, const std::string& why);
 
   // From clients. They throw `Error` for an unknown node.
-  void drain(const std::string& host, bool draining, std::string reason);
-  void forget(const std::string& host, msg::Answer answer);
+  /// With no reason, the node resumes.
+  void drain(const std::string& host, std::optional<std::string> reason);
+  void forget(const std::string& host, const Reply& reply);
   void read_output(wire::ReadOutput read, Reply reply);
   /// Has nodes drop none of the job's output that this client has yet to read.
   void attach(JobId job, const Reply& client);
@@ -68,7 +68,7 @@ class NodeRegistry {
 
  private:
   /// An agent that wants to be this node.
-  struct Claim {
+  struct Candidate {
     std::shared_ptr<Session> agent;
     wire::Join join;
     Reply reply;
@@ -76,43 +76,46 @@ class NodeRegistry {
 
   struct Node : Address {
     OutputRelay output;
+    std::unique_ptr<Inbox> health;
     std::shared_ptr<Session> agent;
+    std::unique_ptr<Inbox> orders;  ///< For that agent.
     std::uint64_t instance = 0;
     Loop::Clock::time_point last_heard;
     bool listed = false;  ///< The root has accepted it, now or before.
     bool leaving = false;
     std::uint16_t container_port = 0;
-    std::optional<Claim> rival;  ///< Waits to see whether the agent before it is still alive.
+    std::optional<Candidate> rival;  ///< Waits to see whether the agent before it is still alive.
     Loop::Timer rival_deadline;
     std::set<AttemptKey> unsent;  ///< Launches that wait for their record to reach the disk.
   };
 
   Node& enter(const std::string& name);
-  void on_claim(Claim claim);
-  void admit(Node& node, Claim claim);
-  void on_verdict(const std::weak_ptr<Session>& agent, const Reply& reply, stored::Node record,
-                  const std::string& refusal);
+  void on_candidate(Candidate candidate);
+  void admit(Node& node, Candidate candidate);
+  void on_join_answered(const std::weak_ptr<Session>& agent, const Reply& reply,
+                        stored::Node record, const Result<>& result);
   void start_container(Session& agent, const std::string& name, wire::StartContainer start) const;
   void on_heartbeat(Node& node, const wire::Heartbeat& heartbeat);
   static void on_sign_of_life(Node& node, std::uint64_t call);
-  void deliver(const std::weak_ptr<Session>& agent, wire::Body body);
-  void remove(const std::string& name, msg::Answer answer);
+  void deliver(const std::weak_ptr<Session>& agent, wire::Body&& body);
+  void remove(const std::string& name, const Reply& reply);
   void remind(const std::string& name, JobId attached);
   /// Null once that connection has closed.
   Node* served_by(const std::weak_ptr<Session>& agent);
   Node& named(const std::string& name);
   std::string node_meant_by(const std::string& host) const;
 
-  Loop& loop_;
-  const Log& log_;
-  QueueHandle root_;
-  Store& store_;
+  ManagerCore& core_;
+  Loop& loop_{core_.loop};
+  const Log& log_{core_.log};
+  Store& store_{core_.store};
+  Inbox inbox_{core_.actors};
   Timing timing_;
   Gateway gateway_;
   std::function<void(const TaskStats&)> on_stats_;
   std::map<std::string, Node> nodes_;
   std::map<const Session*, std::map<std::string, Node>::iterator> by_agent_;
-  std::vector<NodeId> vacant_ids_;
+  NodeIds ids_;
   Attachments attachments_{loop_, std::bind_front(&NodeRegistry::remind, this)};
 };
 

@@ -4,6 +4,7 @@
 
 #include "protocol/model/limits.hpp"
 #include "protocol/model/text.hpp"
+#include "protocol/model/causes.hpp"
 
 namespace heddle {
 namespace {
@@ -14,7 +15,7 @@ constexpr std::chrono::seconds rejoin_time{4};
 }  // namespace
 
 Error not_connected(const std::string& node) {
-  return Error{fmt::format("node {} is not connected", printable(node))};
+  return make_error("node_not_connected", node);
 }
 
 void OutputRelay::read(wire::ReadOutput request, Reply reply) {
@@ -46,7 +47,7 @@ void OutputRelay::run_out_of_patience(std::uint64_t call) {
   if (read.patience.count() > 0 && loop_.now() - away_since_ < timeout_) {
     read.reply(read.nothing);
   } else {
-    read.reply.refuse(not_connected(read.node).what());
+    read.reply.refuse(not_connected(read.node));
   }
 }
 
@@ -54,10 +55,12 @@ void OutputRelay::on_answer(std::uint64_t call, wire::Body answer) {
   const auto entry = reads_.extract(call);
   if (!entry) return;
   const auto& read = entry.mapped();
-  // Such a client would count the bytes that follow as those that are missing.
+  const auto* request = std::get_if<wire::ReadOutput>(&read.request);
+  const bool takes_gaps = request != nullptr && request->takes_gaps;
+  // Such a reader would count the bytes that follow as those that are missing.
   const auto* output = std::get_if<wire::Output>(&answer);
-  if (output != nullptr && output->skipped != OutputOffsets{} && read.reply.version() < 2)
-    return read.reply.refuse("its node has dropped the middle of it; a later heddle shows the end");
+  if (output != nullptr && output->skipped != OutputOffsets{} && !takes_gaps)
+    return read.reply.refuse(make_error("output_dropped"));
   // The node keeps the bytes for a follower that has fallen behind, and it asks for them again.
   const bool can_wait = read.patience.count() > 0 && answer.index() == read.nothing.index();
   if (can_wait && read.reply.backlog_bytes() > limits::output_backlog_bytes) answer = read.nothing;
@@ -77,7 +80,7 @@ void OutputRelay::on_away() {
 
 void OutputRelay::refuse_all() {
   for (const auto& [call, read] : std::exchange(reads_, {})) {
-    read.reply.refuse(not_connected(read.node).what());
+    read.reply.refuse(not_connected(read.node));
   }
 }
 

@@ -2,9 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
-
-#include "protocol/model/text.hpp"
+#include "protocol/model/causes.hpp"
 
 namespace heddle {
 namespace {
@@ -27,9 +25,7 @@ bool oversees(const Identity& caller, const JobSummary& job, const Config& confi
 
 void require_admin(const Identity& caller, std::string_view deed) {
   if (caller.role == Role::admin) return;
-  throw Forbidden{
-      fmt::format("only an admin may {}, and this is the token of user {}; ask an admin", deed,
-                  quote(caller.user))};
+  throw wire::Forbidden{make_error("not_admin", deed, caller.user)};
 }
 
 void require_owner(const Identity& caller, const JobSummary& job, const Config& config,
@@ -39,14 +35,12 @@ void require_owner(const Identity& caller, const JobSummary& job, const Config& 
 
 void require_holder(const Identity& caller, const JobSummary& job, const Config& config) {
   if (job.held_by.empty() || job.held_by == caller.user || oversees(caller, job, config)) return;
-  throw Forbidden{fmt::format("{} has put job {} on hold, and only an admin may change that",
-                              quote(job.held_by), job.id)};
+  throw wire::Forbidden{make_error("held_by_other", job.held_by, job.id)};
 }
 
 void require_account(const Identity& caller, const JobSummary& job, std::string_view deed) {
   if (caller.role == Role::admin || caller.user == job.user) return;
-  throw Forbidden{fmt::format("job {} belongs to {}, and only its owner or an admin may {}", job.id,
-                              quote(job.user), deed)};
+  throw wire::Forbidden{make_error("not_owner", job.id, job.user, deed)};
 }
 
 }  // namespace heddle

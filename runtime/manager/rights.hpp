@@ -7,14 +7,10 @@
 #include "heddle/cluster.hpp"
 #include "heddle/error.hpp"
 #include "protocol/model/config.hpp"
+#include "protocol/wire/wire.hpp"
 
 // Who may do what. A `deed` reads like "cancel it", and a refusal is `Forbidden`.
 namespace heddle {
-
-class Forbidden : public Error {
- public:
-  using Error::Error;
-};
 
 /// Who holds a token.
 struct Identity : TokenStatus {

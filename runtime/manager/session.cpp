@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "protocol/model/causes.hpp"
 #include "protocol/model/limits.hpp"
 
 namespace heddle {
@@ -19,15 +20,11 @@ std::uint64_t call_in(const wire::Envelope& message) {
 }  // namespace
 
 void Reply::operator()(wire::Body answer) const {
+  if (use_) return use_(std::move(answer));
   const auto session = session_.lock();
   if (!session || call_ == 0) return;
   --session->calls_in_flight_;
   session->send({call_, std::move(answer)});
-}
-
-std::uint32_t Reply::version() const {
-  const auto session = session_.lock();
-  return session ? session->version() : wire::version;
 }
 
 std::size_t Reply::backlog_bytes() const {
@@ -86,19 +83,16 @@ void Session::on_frame(const Frame& frame) {
       early_.push_back(std::move(message));
     }
   } catch (const Error& error) {
-    close(error.what());
+    send({.body = wire::failure_of(error)});
+    hang_up(error.what());
   }
 }
 
 void Session::greet(const wire::Envelope& message) {
   const auto* const hello = std::get_if<wire::Hello>(&message.body);
   if (hello == nullptr) throw Error{"no token was shown"};
-  version_ = hello->version;
-  if (hello->version > wire::version) {
-    throw Error{fmt::format(
-        "the manager speaks up to version {} of the protocol, not {}; upgrade the manager first",
-        wire::version, hello->version)};
-  }
+  if (hello->version > wire::version)
+    throw make_error("later_protocol", hello->version, wire::version);
   if (!hello->login) return host_.on_hello(*this, hello->token);
   if (!peer_) throw Error{"this is not the manager's login socket"};
   host_.on_login(*this, message.call, hello->token);
@@ -118,7 +112,7 @@ void Session::dispatch(wire::Envelope message) {
     host_.on_message(*this, std::move(message));
   } catch (const Error& error) {
     if (call == 0) return close(error.what());
-    reply_to(call)(wire::Failure{error.what(), dynamic_cast<const Forbidden*>(&error) != nullptr});
+    reply_to(call)(wire::failure_of(error));
   }
 }
 

@@ -21,23 +21,26 @@ class Session;
 /// The way back to a caller, who may have gone by the time there is an answer.
 class Reply {
  public:
+  /// To nobody.
+  Reply() = default;
+  /// To a caller in this process.
+  explicit Reply(std::function<void(wire::Body)> use) : use_{std::move(use)} {}
   Reply(std::weak_ptr<Session> session, std::uint64_t call)
       : session_{std::move(session)}, call_{call} {}
 
   void operator()(wire::Body answer) const;
-  void refuse(std::string why) const { (*this)(wire::Failure{std::move(why)}); }
+  void refuse(const Error& why) const { (*this)(wire::failure_of(why)); }
   bool is_wanted() const { return !session_.expired(); }
   bool goes_the_way_of(const Reply& other) const {
     return session_.lock() == other.session_.lock();
   }
   /// What the caller has yet to read.
   std::size_t backlog_bytes() const;
-  /// Of the caller's protocol.
-  std::uint32_t version() const;
 
  private:
   std::weak_ptr<Session> session_;
-  std::uint64_t call_;
+  std::uint64_t call_ = 0;
+  std::function<void(wire::Body)> use_;
 };
 
 /// One connection to the manager. It passes nothing on until the peer has shown a valid token.
@@ -69,8 +72,6 @@ class Session : public std::enable_shared_from_this<Session> {
 
   std::uint64_t number() const { return number_; }
   bool is_open() const { return open_; }
-  /// Of the peer's protocol.
-  std::uint32_t version() const { return version_; }
   /// Null, except on the login socket.
   const Peer& peer() const { return peer_; }
   const Identity& identity() const { return identity_; }
@@ -92,7 +93,6 @@ class Session : public std::enable_shared_from_this<Session> {
   Peer peer_;
   Loop::Timer greeting_deadline_;
   Identity identity_;
-  std::uint32_t version_ = 0;
   bool greeted_ = false;
   bool admitted_ = false;
   std::vector<wire::Envelope> early_;

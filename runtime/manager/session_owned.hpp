@@ -20,7 +20,7 @@ class SessionOwned {
   void expect(const Key& key, Loop::Task let_go);
 
  private:
-  struct Tether {
+  struct Entry {
     std::vector<Reply> holders;
     Loop::Clock::time_point deadline;
     Loop::Task let_go;
@@ -30,7 +30,7 @@ class SessionOwned {
   void check();
 
   Loop& loop_;
-  std::map<Key, Tether> tethers_;
+  std::map<Key, Entry> owned_;
   Loop::Timer next_check_;
 };
 

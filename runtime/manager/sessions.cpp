@@ -5,6 +5,7 @@
 #include "protocol/model/limits.hpp"
 #include "protocol/model/text.hpp"
 #include "runtime/manager/tokens.hpp"
+#include "protocol/model/causes.hpp"
 
 namespace heddle {
 
@@ -23,9 +24,7 @@ void Sessions::accept(std::shared_ptr<Link> link, Peer peer) {
 void Sessions::on_hello(Session& session, const std::string& token) {
   const auto* const holder = find_token(store_, token);
   if (holder == nullptr) {
-    throw Error{
-        "the manager does not know this token, or it has been revoked; run heddle login on the "
-        "manager's machine, or get a new credential file"};
+    throw make_error("unknown_token");
   }
   check_room_for(*holder);
   known_.insert(strangers_.extract(session.number()));
@@ -53,13 +52,13 @@ void Sessions::on_login(Session& session, std::uint64_t call, const std::string&
         try {
           *found = look_up();
         } catch (const Error& error) {
-          *found = wire::Failure{error.what()};
+          *found = wire::failure_of(error);
         }
       },
       [this, found, token, answer, waiting = session.weak_from_this()] {
         if (waiting.expired()) return;
         if (const auto* who = std::get_if<TokenStatus>(found.get()))
-          return handlers_.on_login(*who, token, answer);
+          return handlers_.on_login(*who, token, Reply{answer});
         answer(std::get<wire::Failure>(*found));
       });
 }
@@ -67,14 +66,12 @@ void Sessions::on_login(Session& session, std::uint64_t call, const std::string&
 // An admin can always get in, to revoke the token that fills the place.
 void Sessions::check_room_for(const TokenStatus& holder) const {
   if (known_.size() >= limits::connections && holder.role != Role::admin) {
-    throw Error{fmt::format("the manager is at its limit of {} connections; try again later",
-                            limits::connections)};
+    throw make_error("too_many_connections", limits::connections, std::nullopt);
   }
   const auto count = count_by_user_.find(holder.user);
   if (holder.role != Role::agent && count != count_by_user_.end() &&
       count->second >= limits::connections_per_user) {
-    throw Error{fmt::format("user {} is at the limit of {} connections; close some",
-                            quote(holder.user), limits::connections_per_user)};
+    throw make_error("too_many_connections", limits::connections_per_user, holder.user);
   }
 }
 

@@ -22,7 +22,7 @@ class Sessions final : private Session::Host {
     std::function<void(Session&, const std::string& why)> on_closed;
     /// Answers someone whom the kernel vouches for, and who may have a token already.
     std::function<void(const TokenStatus& who, const std::string& token,
-                       std::function<void(wire::Body)>)>
+                       const Reply&)>
         on_login;
   };
 

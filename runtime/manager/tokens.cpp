@@ -2,10 +2,8 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
-
+#include "protocol/model/causes.hpp"
 #include "protocol/model/limits.hpp"
-#include "protocol/model/text.hpp"
 #include "runtime/base/net/secret.hpp"
 #include "runtime/manager/validation.hpp"
 
@@ -24,9 +22,7 @@ const TokenStatus* find_token(const Store& store, const std::string& secret) {
 
 NewToken enrol_token(Store& store, std::string secret, const std::string& user, Role role) {
   if (role != Role::agent) check_name("user", user);
-  if (store.tokens().size() >= limits::tokens) {
-    throw Error{fmt::format("a cluster has at most {} tokens; revoke some", limits::tokens)};
-  }
+  if (store.tokens().size() >= limits::tokens) throw make_error("too_many_tokens", limits::tokens);
   const auto hash = sha256_hex(secret);
   TokenStatus status{hash.substr(0, id_digits), role == Role::agent ? "" : user, role};
   store.put_token({status, hash});
@@ -41,17 +37,15 @@ NewToken token_for_login(Store& store, const TokenStatus& who, const std::string
   const auto is_theirs = [&](const auto& entry) { return entry.second.status.user == who.user; };
   if (std::cmp_greater_equal(std::ranges::count_if(store.tokens(), is_theirs),
                              limits::tokens_before_login)) {
-    throw Error{fmt::format("user {} has {} tokens already; ask an admin to revoke some",
-                            quote(who.user), limits::tokens_before_login)};
+    throw make_error("too_many_logins", who.user, limits::tokens_before_login);
   }
   return enrol_token(store, random_token(), who.user, who.role);
 }
 
 void revoke_token(Store& store, const std::string& id) {
   const auto found = store.tokens().lower_bound(id);
-  if (found == store.tokens().end() || found->second.status.id != id) {
-    throw Error{fmt::format("there is no token {}; `heddle token list` has their ids", quote(id))};
-  }
+  if (found == store.tokens().end() || found->second.status.id != id)
+    throw make_error("no_such_token", id);
   store.erase_token(std::string{found->first});
 }
 

@@ -3,8 +3,6 @@
 #include <cmath>
 #include <numbers>
 
-#include <caf/send.hpp>
-
 namespace heddle {
 namespace {
 
@@ -19,11 +17,11 @@ std::int64_t day_of(system_clock::time_point time) {
 
 }  // namespace
 
-UsageAccounting::UsageAccounting(Loop& loop, Store& store, QueueHandle root, const Config& config)
-    : loop_{loop}, store_{store}, root_{std::move(root)} {
+UsageAccounting::UsageAccounting(Loop& loop, Store& store, QueueHandle queues, const Config& config)
+    : loop_{loop}, store_{store}, queues_{std::move(queues)} {
   for (const auto& [key, usage] : store.usage()) {
     const auto age = loop.calendar().time_since_epoch() - milliseconds{usage.as_of_ms};
-    books_[usage.queue].accounts[usage.user] = {usage, loop.now() - std::max(age, decltype(age){})};
+    by_queue_[usage.queue].accounts[usage.user] = {usage, loop.now() - std::max(age, decltype(age){})};
   }
   reconfigure(config);
 }
@@ -36,36 +34,36 @@ void UsageAccounting::reconfigure(const Config& config) {
 void UsageAccounting::learn(const QueueConfig& queue) {
   for (const auto& child : queue.children) learn(child);
   if (!queue.is_leaf()) return;
-  auto& book = books_[queue.path];
-  book.half_life = queue.usage_half_life;
-  book.decides_order = queue.application_order == ApplicationOrder::least_used;
-  book.active = true;
+  auto& leaf = by_queue_[queue.path];
+  leaf.half_life = queue.usage_half_life;
+  leaf.decides_order = queue.application_order == ApplicationOrder::least_used;
+  leaf.active = true;
 }
 
-UsageAccounting::Account& UsageAccounting::account_of(const JobSummary& job, Book& book) {
-  if (const auto found = book.accounts.find(job.user); found != book.accounts.end())
+UsageAccounting::Account& UsageAccounting::account_of(const JobSummary& job, QueueUsage& leaf) {
+  if (const auto found = leaf.accounts.find(job.user); found != leaf.accounts.end())
     return found->second;
-  return book.accounts[job.user] = {stored::Usage{job.queue, job.user, day_of(loop_.calendar())},
+  return leaf.accounts[job.user] = {stored::Usage{job.queue, job.user, day_of(loop_.calendar())},
                                     loop_.now()};
 }
 
 void UsageAccounting::count(const JobSummary& job, const Amounts& size, int change) {
-  auto& book = books_[job.queue];
-  auto& account = account_of(job, book);
-  accrue(account, book);
+  auto& leaf = by_queue_[job.queue];
+  auto& account = account_of(job, leaf);
+  accrue(account, leaf);
   for (const auto& [kind, amount] : size) {
     if (amount > 0) account.held[kind] += change * amount;
   }
   account.attempts += change;
   if (account.attempts == 0) account.held.clear();  // Of rounding errors.
-  book.active = true;
-  keep_going(book);
+  leaf.active = true;
+  keep_going(leaf);
 }
 
-void UsageAccounting::accrue(Account& account, const Book& book) {
+void UsageAccounting::accrue(Account& account, const QueueUsage& leaf) {
   auto& usage = account.latest;
   const Seconds span = loop_.now() - std::exchange(account.accrued, loop_.now());
-  const auto lifetime = book.half_life / std::numbers::ln2;
+  const auto lifetime = leaf.half_life / std::numbers::ln2;
   const auto faded = -std::expm1(-span / lifetime);
   for (auto& [kind, amount] : usage.recent) amount *= 1 - faded;
 
@@ -87,16 +85,16 @@ void UsageAccounting::save(Account& account) {
 }
 
 void UsageAccounting::save(const JobSummary& job) {
-  auto& accounts = books_[job.queue].accounts;
+  auto& accounts = by_queue_[job.queue].accounts;
   if (const auto found = accounts.find(job.user); found != accounts.end()) save(found->second);
 }
 
 void UsageAccounting::save_all() {
-  for (auto& [queue, book] : books_) {
-    for (auto& [user, account] : book.accounts) {
+  for (auto& [queue, leaf] : by_queue_) {
+    for (auto& [user, account] : leaf.accounts) {
       if (account.attempts > 0) {
-        accrue(account, book);
-        keep_going(book);
+        accrue(account, leaf);
+        keep_going(leaf);
       }
       save(account);
     }
@@ -105,22 +103,22 @@ void UsageAccounting::save_all() {
 
 // While nothing is held, all usage decays alike, and the order stands.
 void UsageAccounting::tell_leaves() {
-  for (auto& [queue, book] : books_) {
-    if (!book.decides_order || !std::exchange(book.active, false)) continue;
+  for (auto& [queue, leaf] : by_queue_) {
+    if (!leaf.decides_order || !std::exchange(leaf.active, false)) continue;
     msg::UsageChanged news{queue};
-    for (auto& [user, account] : book.accounts) {
-      accrue(account, book);
+    for (auto& [user, account] : leaf.accounts) {
+      accrue(account, leaf);
       news.usage.by_user[user] = account.latest.recent;
-      if (account.attempts > 0) book.active = true;
+      if (account.attempts > 0) leaf.active = true;
     }
-    caf::anon_send(root_, std::move(news));
-    if (book.active) keep_going(book);
+    queues_.send(std::move(news));
+    if (leaf.active) keep_going(leaf);
   }
 }
 
-void UsageAccounting::keep_going(const Book& book) {
+void UsageAccounting::keep_going(const QueueUsage& leaf) {
   if (!next_saving_.is_pending()) next_saving_ = loop_.after(saving_period, [this] { save_all(); });
-  if (book.decides_order && !next_telling_.is_pending()) {
+  if (leaf.decides_order && !next_telling_.is_pending()) {
     next_telling_ = loop_.after(telling_period, [this] { tell_leaves(); });
   }
 }

@@ -10,7 +10,7 @@ namespace heddle {
 class UsageAccounting {
  public:
   /// Goes on from what the store has.
-  UsageAccounting(Loop& loop, Store& store, QueueHandle root, const Config& config);
+  UsageAccounting(Loop& loop, Store& store, QueueHandle queues, const Config& config);
 
   void reconfigure(const Config& config);
   /// An attempt of this size has begun (+1) or ended (-1).
@@ -32,25 +32,25 @@ class UsageAccounting {
     bool unsaved = false;
   };
 
-  struct Book {
+  struct QueueUsage {
     std::map<std::string, Account> accounts;  ///< By user.
     Seconds half_life = QueueConfig{}.usage_half_life;
     bool decides_order = false;
     bool active = true;  ///< Something has been held since its leaf last heard.
   };
 
-  Account& account_of(const JobSummary& job, Book& book);
+  Account& account_of(const JobSummary& job, QueueUsage& leaf);
   void learn(const QueueConfig& queue);
-  void accrue(Account& account, const Book& book);
+  void accrue(Account& account, const QueueUsage& leaf);
   void save(Account& account);
   void save_all();
   void tell_leaves();
-  void keep_going(const Book& book);
+  void keep_going(const QueueUsage& leaf);
 
   Loop& loop_;
   Store& store_;
-  QueueHandle root_;
-  std::map<std::string, Book> books_;  ///< By queue.
+  QueueHandle queues_;
+  std::map<std::string, QueueUsage> by_queue_;  ///< By queue.
   Loop::Timer next_saving_;
   Loop::Timer next_telling_;
 };

@@ -11,12 +11,13 @@
 #include "actors/application/output_files.hpp"
 #include "protocol/model/allocation.hpp"
 #include "protocol/model/amounts.hpp"
+#include "protocol/model/causes.hpp"
 #include "protocol/model/container_command.hpp"
 #include "protocol/model/limits.hpp"
 #include "protocol/model/process_text.hpp"
 #include "protocol/model/signals.hpp"
+#include "protocol/model/task_context.hpp"
 #include "protocol/model/text.hpp"
-#include "runtime/manager/context_checks.hpp"
 
 namespace heddle {
 namespace {
@@ -25,21 +26,17 @@ namespace fs = std::filesystem;
 
 void check_length(std::string_view what, std::string_view name) {
   if (name.size() <= limits::name_bytes) return;
-  throw Error{
-      fmt::format("the {} {} is longer than {} bytes", what, quote(name), limits::name_bytes)};
+  throw make_error("name_too_long", what, name, limits::name_bytes);
 }
 
 void check_host(std::string_view name) {
   check_name("host", name);
-  if (name.starts_with('/')) {
-    throw Error{fmt::format("{} cannot name a host: only racks begin with a slash", quote(name))};
-  }
+  if (name.starts_with('/')) throw make_error("bad_host_name", name);
 }
 
 void check_amount(std::string_view kind, double amount) {
   if (amount >= 0 && amount <= limits::amount) return;
-  throw Error{fmt::format("an amount of {} must be from 0 to {}, not {}", quote(kind),
-                          limits::amount, amount)};
+  throw make_error("bad_amount", kind, amount, limits::amount);
 }
 
 Amounts canonical(const Amounts& amounts) {
@@ -47,9 +44,8 @@ Amounts canonical(const Amounts& amounts) {
   for (const auto& [kind, amount] : amounts) {
     check_name("resource", kind);
     check_amount(kind, amount);
-    if (!result.emplace(canonical_kind(kind), amount).second) {
-      throw Error{fmt::format("the resource {} is given twice", quote(canonical_kind(kind)))};
-    }
+    if (!result.emplace(canonical_kind(kind), amount).second)
+      throw make_error("resource_given_twice", canonical_kind(kind));
   }
   return result;
 }
@@ -61,7 +57,7 @@ void gather_amounts(JobSpec& job) {
   const auto take = [&](const char* kind, bool is_set) -> std::optional<double> {
     const auto entry = job.resources.extract(kind);
     if (!entry) return std::nullopt;
-    if (is_set) throw Error{fmt::format("the resource {} is given twice", quote(kind))};
+    if (is_set) throw make_error("resource_given_twice", kind);
     return entry.mapped();
   };
   if (const auto cpus = take(kind::cpus, job.cpus.has_value())) job.cpus = cpus;
@@ -79,10 +75,7 @@ void check_kinds(const JobSpec& job) {
   }
   for (const auto& [name, amount] : job.max) kinds.insert(name);
   if (kinds.size() <= limits::resource_kinds) return;
-  throw Error{fmt::format(
-      "a cluster has at most {} kinds of resource, and the job needs {}, counting memory, CPUs, "
-      "GPUs and FPGAs; ask for fewer kinds",
-      limits::resource_kinds, kinds.size())};
+  throw make_error("too_many_kinds", kinds.size(), limits::resource_kinds);
 }
 
 void check_amounts(const JobSpec& job) {
@@ -90,17 +83,12 @@ void check_amounts(const JobSpec& job) {
   check_amount(kind::cpus, job.cpus.value_or(0));
   check_amount(kind::memory, static_cast<double>(job.memory_mb.value_or(0)));
   check_amount(kind::gpu, job.gpus);
-  if (job.gpus > 1 && job.gpus != std::floor(job.gpus)) {
-    throw Error{fmt::format("a task takes whole GPUs or a part of one, not {}", job.gpus)};
-  }
+  if (job.gpus > 1 && job.gpus != std::floor(job.gpus)) throw make_error("bad_gpu_count", job.gpus);
   for (const auto& [kind, amount] : job.resources) {
     if (amount == std::floor(amount)) continue;
-    throw Error{fmt::format("only CPUs and GPUs come in fractions, so {} of {} cannot be had",
-                            amount, quote(kind))};
+    throw make_error("bad_fraction", kind, amount);
   }
-  if (!job.gpu_model.empty() && job.gpus == 0) {
-    throw Error{"--gpu-model needs --gpus, to say how many"};
-  }
+  if (!job.gpu_model.empty() && job.gpus == 0) throw make_error("model_without_gpus");
 }
 
 void check_hosts(const JobSpec& job) {
@@ -115,17 +103,14 @@ void check_hosts(const JobSpec& job) {
   for (const auto& shard : job.each) check_each(shard.hosts);
   for (const auto& place : job.avoid) check_name("host or rack", place);
   for (const auto& place : job.require) check_name("host or rack", place);
-  if (distinct.size() + job.avoid.size() + job.require.size() > limits::hosts_per_job) {
-    throw Error{fmt::format("a job may name at most {} hosts", limits::hosts_per_job)};
-  }
+  if (distinct.size() + job.avoid.size() + job.require.size() > limits::hosts_per_job)
+    throw make_error("too_many_hosts", limits::hosts_per_job);
 }
 
 void check_warning(const JobSpec& job) {
   if (job.signal != 0) check_signal(job.signal);
-  if (job.grace && (job.grace->count() < 0 || *job.grace > limits::time_limit)) {
-    throw Error{
-        fmt::format("a grace period must be from 0 to {}", format_duration(limits::time_limit))};
-  }
+  if (job.grace && (job.grace->count() < 0 || *job.grace > limits::time_limit))
+    throw make_error("bad_grace", limits::time_limit);
 }
 
 std::size_t checked_size(std::string_view text) {
@@ -134,7 +119,7 @@ std::size_t checked_size(std::string_view text) {
 }
 
 void check_command(const JobSpec& job) {
-  if (job.command.empty() || job.command.front().empty()) throw Error{"the job has no command"};
+  if (job.command.empty() || job.command.front().empty()) throw make_error("no_command");
   std::size_t bytes = checked_size(job.cwd) + checked_size(job.bitstream);
   std::size_t slots = 1;
   for (const auto& word : job.command) {
@@ -142,45 +127,60 @@ void check_command(const JobSpec& job) {
     for (auto at = word.find("{}"); at != std::string::npos; at = word.find("{}", at + 2)) ++slots;
   }
   for (const auto& [name, value] : job.env) {
-    if (name.empty() || name.find('=') != std::string::npos) {
-      throw Error{fmt::format("{} cannot name an environment variable", quote(name))};
-    }
+    if (name.empty() || name.find('=') != std::string::npos)
+      throw make_error("bad_variable_name", name);
     bytes += checked_size(name) + checked_size(value);
   }
   std::size_t longest = 0;
   for (const auto& shard : job.each) longest = std::max(longest, checked_size(shard.argument));
-  if (bytes + slots * longest > limits::command_bytes) {
-    throw Error{fmt::format("a task's arguments and environment may take at most {} MiB",
-                            limits::command_bytes / limits::mib)};
-  }
+  if (bytes + slots * longest > limits::command_bytes)
+    throw make_error("command_too_large", limits::command_bytes / limits::mib);
 }
 
 void check_streams(const JobSpec& job) {
   if (!job.output.empty()) check_output_pattern(job.output);
-  if (job.input != Input::nothing && job.tasks > 1) {
-    throw Error{fmt::format("only a job of one task can have a terminal or input, and this has {}",
-                            job.tasks)};
-  }
-  if (job.input == Input::terminal && !job.output.empty()) {
-    throw Error{"what a terminal shows is not kept; leave out --output or --pty"};
+  if (job.input != Input::nothing && job.tasks > 1)
+    throw make_error("input_for_many_tasks", job.tasks);
+  if (job.input == Input::terminal && !job.output.empty()) throw make_error("output_of_terminal");
+}
+
+void check_script(const ScriptCopy& script, std::size_t words) {
+  check_script_size(script.text);
+  refuse_nul(script.path);
+  if (!script.path.starts_with('/') || script.path.size() > limits::path_bytes)
+    throw make_error("bad_script_path", script.path, limits::path_bytes);
+  if (script.argument >= words) throw make_error("bad_script_position", script.argument, words);
+}
+
+void check_context(const JobSpec& job) {
+  constexpr std::uint32_t widest_umask = 0777;
+  if (job.script) check_script(*job.script, job.command.size());
+  if (job.umask && *job.umask > widest_umask)
+    throw make_error("bad_umask", fmt::format("0{:o}", *job.umask));
+  for (const auto& [name, value] : job.soft_limits) {
+    if (std::ranges::count(limit_kinds, name, &LimitKind::name) == 0)
+      throw make_error("no_such_soft_limit", name);
+    if (value < -1) throw make_error("bad_soft_limit", name);
   }
 }
 
 }  // namespace
 
+void check_script_size(std::string_view text) {
+  if (text.size() <= limits::script_bytes) return;
+  throw make_error("script_too_large", limits::script_bytes / limits::mib);
+}
+
 void check_time_limit(std::chrono::milliseconds limit) {
   if (limit.count() >= 0 && limit <= limits::time_limit) return;
-  throw Error{
-      fmt::format("a time limit must be from 0 to {}", format_duration(limits::time_limit))};
+  throw make_error("bad_time_limit", limits::time_limit);
 }
 
 TaskSet validate(std::vector<TaskRange> tasks, const JobSummary& job) {
   for (const auto& [first, last] : tasks) {
-    if (first > last)
-      throw Error{fmt::format("the range of tasks {}-{} is backwards", first, last)};
+    if (first > last) throw make_error("backward_range", first, last);
     if (last < job.counts.total) continue;
-    throw Error{fmt::format("job {} has no task {}; it has {}, counted from 0", job.id, last,
-                            job.counts.total)};
+    throw make_error("no_such_task", job.id, last, job.counts.total);
   }
   return TaskSet::of(std::move(tasks));
 }
@@ -190,10 +190,8 @@ void check_request(const channel::Call& call) {
     check_command({.command = open->command, .env = {{"TERM", open->terminal_type}}});
   }
   const auto* feed = std::get_if<channel::Feed>(&call.request);
-  if (feed != nullptr && feed->bytes.size() > limits::output_chunk_bytes) {
-    throw Error{
-        fmt::format("input goes in pieces of at most {} bytes", limits::output_chunk_bytes)};
-  }
+  if (feed != nullptr && feed->bytes.size() > limits::output_chunk_bytes)
+    throw make_error("input_too_large", limits::output_chunk_bytes);
 }
 
 void check_name(std::string_view what, std::string_view name) {
@@ -202,21 +200,17 @@ void check_name(std::string_view what, std::string_view name) {
       name.find_first_of(" ,") == std::string_view::npos) {
     return;
   }
-  throw Error{fmt::format("{} cannot name a {}: use no spaces, commas or control characters",
-                          quote(name), what)};
+  throw make_error("bad_name", what, name);
 }
 
 JobSpec validate(JobSpec job) {
   const auto tasks = job.each.empty() ? job.tasks : job.each.size();
-  if (tasks == 0 || tasks > limits::tasks_per_job) {
-    throw Error{fmt::format("a job has from 1 to {} tasks, not {}", limits::tasks_per_job, tasks)};
-  }
-  if (job.gang && tasks > limits::tasks_per_gang) {
-    throw Error{fmt::format("a gang has at most {} tasks, not {}", limits::tasks_per_gang, tasks)};
-  }
-  if (job.retries > limits::retries) {
-    throw Error{fmt::format("a task has at most {} retries, not {}", limits::retries, job.retries)};
-  }
+  if (tasks == 0 || tasks > limits::tasks_per_job)
+    throw make_error("bad_task_count", tasks, limits::tasks_per_job);
+  if (job.gang && tasks > limits::tasks_per_gang)
+    throw make_error("gang_too_large", tasks, limits::tasks_per_gang);
+  if (job.retries > limits::retries)
+    throw make_error("too_many_retries", job.retries, limits::retries);
   check_time_limit(job.time_limit);
   job.tasks = static_cast<std::uint32_t>(tasks);
 
@@ -249,20 +243,14 @@ wire::NodeSpec validate(wire::NodeSpec node) {
   if (!node.label.empty()) check_name("label", node.label);
   node.resources = canonical(node.resources);
 
-  if (node.devices.size() > limits::devices_per_node) {
-    throw Error{fmt::format("a node may have at most {} devices", limits::devices_per_node)};
-  }
+  if (node.devices.size() > limits::devices_per_node)
+    throw make_error("too_many_devices", limits::devices_per_node);
   std::set<std::string_view> ids;
   for (const auto& device : node.devices) {
     check_name("device", device.id);
     check_name("type of device", device.type);
-    if (!ids.insert(device.id).second) {
-      throw Error{fmt::format("two devices have the id {}", quote(device.id))};
-    }
-    if (node.resources.contains(device.type)) {
-      throw Error{fmt::format("{} is both a type of device and a counted resource; offer one",
-                              quote(device.type))};
-    }
+    if (!ids.insert(device.id).second) throw make_error("device_given_twice", device.id);
+    if (node.resources.contains(device.type)) throw make_error("device_type_counted", device.type);
   }
   return node;
 }

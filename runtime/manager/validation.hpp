@@ -12,6 +12,7 @@ wire::NodeSpec validate(wire::NodeSpec node);
 TaskSet validate(std::vector<TaskRange> tasks, const JobSummary& job);
 void check_request(const channel::Call& call);
 void check_time_limit(std::chrono::milliseconds limit);
+void check_script_size(std::string_view text);
 /// `what` is such as "user" or "rack".
 void check_name(std::string_view what, std::string_view name);
 

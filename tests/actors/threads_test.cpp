@@ -1,22 +1,18 @@
-#include <atomic>
-#include <deque>
 #include <future>
-#include <mutex>
+#include <list>
 
 #include <caf/actor_system.hpp>
-#include <caf/actor_system_config.hpp>
-#include <caf/send.hpp>
 #include <catch2/catch.hpp>
 
-#include "actors/application/job_actor.hpp"
-#include "actors/device/device_actor.hpp"
-#include "actors/node/node_actor.hpp"
+#include "actors/application/job_supervisor.hpp"
 #include "actors/queue/queue_actor.hpp"
 #include "devices/simulated_plugin.hpp"
 #include "protocol/model/amounts.hpp"
-#include "protocol/model/overloaded.hpp"
+#include "runtime/agent/local_agent.hpp"
 #include "runtime/config/load.hpp"
 #include "tests/actors/thread_pool.hpp"
+#include "actors/actor.hpp"
+#include "protocol/model/assert.hpp"
 
 // The actors on CAF's own thread pool, as a service that embeds them would have them.
 namespace heddle {
@@ -24,7 +20,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr const char* queues = R"(
+constexpr const char* queues_toml = R"(
   [queues.a]
   [queues.b]
   maximum = "60%"
@@ -34,119 +30,85 @@ constexpr const char* queues = R"(
   [locality]
   maximum_wait = "1ms")";
 
-/// An agent with one GPU, whose tasks end as soon as they have what they need.
-class InstantAgent {
- public:
-  InstantAgent(caf::actor_system& system, const QueueHandle& root, NodeId id)
-      : node_{spawn_node(system, root, id, std::nullopt)} {
-    const auto plugin = std::make_shared<SimulatedPlugin>(kind::gpu, 1);
-    const wire::DeviceReport gpu{.id = "gpu0", .type = kind::gpu};
-    const std::scoped_lock lock{mutex_};
-    caf::anon_send(node_,
-                   msg::Connect{.join = {{.name = "n" + std::to_string(id),
-                                          .rack = "r" + std::to_string(id % 2),
-                                          .resources = {{kind::cpus, 4}, {kind::memory, 4096}},
-                                          .devices = {gpu}}},
-                                .to_agent = std::bind_front(&InstantAgent::obey, this),
-                                .answer = [](const std::string&) {}});
-    device_ = spawn_device(system, {gpu, {}, {}},
-                           {.plugin = plugin,
-                            .device = plugin->list().front(),
-                            .deadline = 1h,
-                            .off_loop =
-                                [](const auto& work, const auto& done) {
-                                  work();
-                                  done();
-                                },
-                            .tell = std::bind_front(&InstantAgent::hear, this)});
-  }
+constexpr NodeId node_count = 12;
+constexpr std::uint32_t job_count = 60;
+constexpr std::uint32_t tasks_each = 50;
 
-  void heartbeat() { caf::anon_send(node_, msg::Heartbeat{}); }
-  void stop() { caf::anon_send_exit(device(), caf::exit_reason::user_shutdown); }
-
- private:
-  void obey(const wire::Body& order) {
-    const auto* launch = std::get_if<Launch>(&order);
-    if (launch == nullptr) return;
-    if (launch->devices.empty()) return end(launch->key, State::succeeded);
-    caf::anon_send(device(), device::Acquire{launch->key, launch->devices.front().thousandths});
-  }
-
-  void hear(const device::Event& event) {
-    std::visit(Overloaded{[&](const wire::DeviceReport& report) { caf::anon_send(node_, report); },
-                          [&](const device::Acquired& got) {
-                            caf::anon_send(device(), device::Release{got.key});
-                          },
-                          [&](const device::Denied& denied) { end(denied.key, State::failed); },
-                          [&](const device::Released& gone) { end(gone.key, State::succeeded); }},
-               event);
-  }
-
-  void end(const AttemptKey& key, State state) {
-    caf::anon_send(node_, wire::Ended{key, {state, 0}});
-  }
-
-  DeviceHandle device() {
-    const std::scoped_lock lock{mutex_};
-    return device_;
-  }
-
-  NodeHandle node_;
-  std::mutex mutex_;
-  DeviceHandle device_;
+struct Totals {
+  std::uint32_t tasks_succeeded = 0;
+  QueueStatus root;
 };
 
-class ThreadedCluster {
+/// Runs jobs whose tasks end as soon as they have what they need, and meanwhile sends all that an
+/// operator and the nodes might. Everything but its construction happens in the context's actor.
+class BusyCluster {
  public:
-  static constexpr NodeId nodes = 12;
+  BusyCluster(caf::actor_system& system, std::function<void(Totals)> on_end)
+      : actors_{system}, on_end_{std::move(on_end)} {}
+  BusyCluster(const BusyCluster&) = delete;
+  BusyCluster& operator=(const BusyCluster&) = delete;
+  ~BusyCluster() { queues_.stop(); }
 
-  ThreadedCluster() {
-    use_thread_pool(config_);
-    system_.emplace(config_);
-    root_ = spawn_queues(*system_, config_from_toml(queues, "queues").config, {});
-    for (NodeId id = 0; id < nodes; ++id) agents_.emplace_back(*system_, root_, id);
+  void start() {
+    inbox_.posting([this] {
+      for (NodeId id = 0; id < node_count; ++id) add_node(id);
+      for (std::uint32_t job = 0; job < job_count; ++job) submit(job);
+      pester(0);
+    })();
   }
-  ThreadedCluster(const ThreadedCluster&) = delete;
-  ThreadedCluster& operator=(const ThreadedCluster&) = delete;
-  ~ThreadedCluster() {
-    for (auto& agent : agents_) agent.stop();
-    caf::anon_send_exit(root_, caf::exit_reason::user_shutdown);
-    system_->await_all_actors_done();
-    stop_thread_pool();
-  }
-
-  void submit(const std::string& user, const JobSpec& spec) {
-    const auto job = std::make_shared<const JobSpec>(spec);
-    const auto admitted = [this, job, user](Admission admission) -> ApplicationHandle {
-      auto actor =
-          spawn_job(*system_, root_, std::make_unique<Job>(job, user, std::move(admission), 1),
-                    std::bind_front(&ThreadedCluster::record, this));
-      caf::anon_send(actor, msg::Begin{});
-      return actor;
-    };
-    caf::anon_send(root_, msg::Submit{{.queue = spec.queue, .user = user, .job = job},
-                                      admitted,
-                                      [this](const std::string&) { ++finished_; }});
-  }
-
-  /// Sends all that an operator and the nodes might, and waits for the root's answer.
-  wire::ClusterStatus pester(AppId app) {
-    for (auto& agent : agents_) agent.heartbeat();
-    caf::anon_send(root_, msg::Explain{.apps = {app}, .answer = [](const auto&) {}});
-    caf::anon_send(root_,
-                   msg::Reconfigure{std::make_shared<Config>(config_from_toml(queues, "").config),
-                                    [](const auto&, const auto&) {}});
-    const auto answer = std::make_shared<std::promise<wire::ClusterStatus>>();
-    caf::anon_send(root_,
-                   msg::Survey{[answer](auto status) { answer->set_value(std::move(status)); }});
-    return answer->get_future().get();
-  }
-
-  std::uint32_t finished() const { return finished_; }
-  std::uint32_t tasks_succeeded() const { return tasks_succeeded_; }
 
  private:
-  void stop_thread_pool() { system_.reset(); }
+  static Config config() { return config_from_toml(queues_toml, "queues").config; }
+
+  void add_node(NodeId id) {
+    const auto gpus = take_inventory(std::make_shared<SimulatedPlugin>(kind::gpu, 1));
+    auto& agent = agents_.emplace_back();
+    const auto end_at_once = [this, &agent](const Launch& launch) {
+      inbox_.posting([&agent, key = launch.key] { agent->finish(key, {State::succeeded, 0}); })();
+    };
+    agent.emplace(
+        actors_,
+        LocalAgent::Setup{queues_,
+                          id,
+                          {.name = "n" + std::to_string(id),
+                           .rack = "r" + std::to_string(id % 2),
+                           .resources = {{kind::cpus, 4}, {kind::memory, 4096}},
+                           .devices = {first_report(gpus.registration, gpus.devices.front())}},
+                          {{gpus}, 1h},
+                          [](const auto& work, const auto& done) {
+                            work();
+                            done();
+                          }},
+        LocalAgent::Listener{end_at_once, [](const Notice&) {}, [](auto&&...) {}}, ReplyTo<>{});
+  }
+
+  void submit(std::uint32_t job) {
+    JobSpec spec{.queue = std::string(1, "abc"[job % 3]),
+                 .command = {"task"},
+                 .tasks = tasks_each,
+                 .cpus = 1 + job % 4,
+                 .gpus = job % 5 == 0 ? 0.5 : 0,
+                 .wait_for_nodes = true};
+    if (job % 2 == 0) spec.prefer = {"n" + std::to_string(job % node_count)};
+    supervisor_.submit({{.queue = spec.queue,
+                         .user = "user" + std::to_string(job % 7),
+                         .job = std::make_shared<const JobSpec>(spec)}},
+                       [this](const auto& result) {
+                         if (result.refusal) ++finished_;
+                         supervisor_.begin(result.value.id);
+                       });
+  }
+
+  void pester(JobId round) {
+    for (const auto& agent : agents_) agent->heartbeat();
+    supervisor_.explain({1 + round % job_count}, Detail::all, [](const auto&) {});
+    queues_.send(msg::Reconfigure{std::make_shared<Config>(config())});
+    queues_.send(msg::Survey{inbox_.once<wire::ClusterStatus>(
+        [this, round, is_last = finished_ == job_count](const wire::ClusterStatus& status) {
+          if (!is_last) return pester(round + 1);
+          std::function{on_end_}({tasks_succeeded_, status.queues.at(0)});
+        })});
+  }
 
   void record(const JobUpdate& update) {
     if (!is_final(update.standing.summary.state)) return;
@@ -154,34 +116,66 @@ class ThreadedCluster {
     ++finished_;
   }
 
-  std::atomic<std::uint32_t> finished_;
-  std::atomic<std::uint32_t> tasks_succeeded_;
-  caf::actor_system_config config_;
-  std::optional<caf::actor_system> system_;
-  QueueHandle root_;
-  std::deque<InstantAgent> agents_;
+  ActorContext actors_;
+  std::function<void(Totals)> on_end_;
+  Inbox inbox_{actors_};
+  QueueHandle queues_{spawn_queues(actors_, config(), {})};
+  JobSupervisor supervisor_{actors_, queues_, 1, {std::bind_front(&BusyCluster::record, this)}};
+  std::list<std::optional<LocalAgent>> agents_;
+  std::uint32_t finished_ = 0;
+  std::uint32_t tasks_succeeded_ = 0;
 };
 
-TEST_CASE("a busy cluster on four threads runs every task, and ends with empty books") {
-  constexpr std::uint32_t jobs = 60;
-  constexpr std::uint32_t tasks = 50;
-  ThreadedCluster cluster;
-  for (std::uint32_t job = 0; job < jobs; ++job) {
-    JobSpec spec{.queue = std::string(1, "abc"[job % 3]),
-                 .command = {"task"},
-                 .tasks = tasks,
-                 .cpus = 1 + job % 4,
-                 .gpus = job % 5 == 0 ? 0.5 : 0,
-                 .wait_for_nodes = true};
-    if (job % 2 == 0) spec.prefer = {"n" + std::to_string(job % ThreadedCluster::nodes)};
-    cluster.submit("user" + std::to_string(job % 7), spec);
-  }
+TEST_CASE("a busy cluster on four threads runs every task, and ends with nothing booked") {
+  caf::actor_system_config config;
+  use_thread_pool(config);
+  std::promise<Totals> promise;
+  std::optional<BusyCluster> cluster;
+  caf::actor_system system{config};
+  cluster.emplace(system, [&](Totals totals) {
+    cluster.reset();
+    promise.set_value(std::move(totals));
+  });
+  cluster->start();
 
-  for (AppId app = 0; cluster.finished() < jobs; ++app) cluster.pester(1 + app % jobs);
-  CHECK(cluster.tasks_succeeded() == jobs * tasks);
-  const auto root = cluster.pester(1).queues.at(0);
+  const auto [tasks_succeeded, root] = promise.get_future().get();
+  CHECK(tasks_succeeded == job_count * tasks_each);
   CHECK(root.used.at(kind::cpus) == 0);
   CHECK(root.pending.at(kind::cpus) == 0);
+}
+
+TEST_CASE("an actor that throws, or breaks an invariant, tells its parent") {
+  const auto fault = GENERATE(as<std::string>{}, "no more threads", "this is a bug");
+  const auto off_loop = [fault](const auto&, const auto&) {
+    HEDDLE_ASSERT(fault != "this is a bug");
+    throw std::runtime_error{fault};
+  };
+  caf::actor_system_config config;
+  use_thread_pool(config);
+  std::promise<std::string> heard;
+  std::optional<ActorContext> actors;
+  caf::actor_system system{config};
+
+  class Parent final : public ActorBase {
+   public:
+    Parent(caf::actor_config& config, std::function<void(Parent&)> start)
+        : ActorBase{config, {}}, start_{std::move(start)} {}
+
+   private:
+    caf::behavior make_behavior() override {
+      start_(*this);
+      return {[](caf::unit_t) {}};
+    }
+    std::function<void(Parent&)> start_;
+  };
+  system.spawn<Parent>([&](Parent& self) {
+    actors.emplace(self, [&](const ActorFailed& failure) {
+      heard.set_value(failure.what);
+      actors.reset();
+    });
+    spawn_device(*actors, {{}, {}, {}}, {.off_loop = off_loop});
+  });
+  CHECK_THAT(heard.get_future().get(), Catch::StartsWith(fault));
 }
 
 }  // namespace

@@ -66,7 +66,7 @@ class ApiCase(unittest.TestCase):
 
     def check_described(self, method, path, answer):
         if answer.status >= 400:
-            return self.assertEqual(list(answer.body), ["error"])
+            return self.assertEqual(list(answer.body), ["error", "code", "fields"])
         [operations] = [operations for pattern, operations in self.description["paths"].items()
                         if re.fullmatch(re.sub(r"{\w+}", "[^/]+", pattern), "/" + path.split("?")[0])]
         content = operations[method.lower()]["responses"][str(answer.status)].get("content", {})

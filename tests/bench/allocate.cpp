@@ -2,13 +2,7 @@
 
 #include <ctime>
 
-#include <caf/send.hpp>
-
-#include "actors/node/node_actor.hpp"
-#include "actors/queue/queue_actor.hpp"
-#include "protocol/model/assert.hpp"
-#include "runtime/manager/actors.hpp"
-#include "runtime/sim/replay/outside.hpp"
+#include "runtime/sim/local_cluster.hpp"
 
 namespace heddle::bench {
 namespace {
@@ -40,44 +34,42 @@ struct Fnv1a {
   std::uint64_t value = 0xCBF29CE484222325;
 };
 
-class Driver {
+class Masters {
  public:
-  explicit Driver(const Workload& workload)
+  explicit Masters(const Workload& workload)
       : workload_{workload},
-        actors_{spawn_queues(loop_.actors(), workload.config(),
-                             {.offers_follow_events = workload.as_deployed, .rounds = false})},
-        owner_{loop_, actors_, std::bind_front(&Driver::hear, this)},
+        cluster_{workload.config(),
+                 {.offers_follow_events = workload.as_deployed, .rounds = false},
+                 {.on_news = std::bind_front(&Masters::hear, this)}},
         left_(workload.applications),
+        grant_counts_(workload.applications),
         due_(workload.ticks + longest_life) {
-    for (NodeId id = 0; id < workload.nodes; ++id) {
-      nodes_.push_back(spawn_node(loop_.actors(), actors_.root, id, std::nullopt));
-      caf::anon_send(nodes_.back(), msg::Connect{.join = {workload.node(id)},
-                                                 .answer = [](const std::string& refusal) {
-                                                   HEDDLE_ASSERT(refusal.empty());
-                                                 }});
-    }
-    loop_.settle();
-    for (std::uint32_t index = 0; index < workload.applications; ++index) {
-      apps_.push_back(owner_.submit(workload.submission(index)).app);
-    }
+    std::vector<wire::NodeSpec> nodes;
+    nodes.reserve(workload.nodes);
+    for (NodeId id = 0; id < workload.nodes; ++id) nodes.push_back(workload.node(id));
+    cluster_.add_nodes(nodes);
+    for (const auto& node : nodes) agents_.push_back(&cluster_.agent(node.name));
+    for (std::uint32_t index = 0; index < workload.applications; ++index)
+      apps_.push_back(cluster_.submit_application(workload.submission(index)).id);
   }
-  Driver(const Driver&) = delete;
-  Driver& operator=(const Driver&) = delete;
-  ~Driver() { caf::anon_send_exit(actors_.root, caf::exit_reason::user_shutdown); }
 
-  Result run() {
+  Figures run() {
     std::clock_t start = 0;
     for (std::uint32_t tick = 0; tick < workload_.ticks; ++tick) {
       if (tick == workload_.untimed_ticks) {
         start = std::clock();
         allocations_ = 0;
       }
-      owner_.release(std::move(due_[tick]));
+      for (auto& [app, tasks] : std::exchange(due_[tick], {})) {
+        // One after another, since the order of releases decides ties between queues.
+        cluster_.supervisor().call(app, {}, Allocate{.releases = std::move(tasks)});
+        cluster_.loop().settle();
+      }
       for (std::uint32_t index = 0; index < workload_.applications; ++index) {
         if (left_[index] == 0) ask_for_batch(index);
       }
-      for (const auto& node : nodes_) caf::anon_send(node, msg::Heartbeat{});
-      loop_.settle();
+      for (const auto* agent : agents_) agent->heartbeat();
+      cluster_.loop().settle();
       account_for_grants(tick);
     }
     return {allocations_, checksum_.value,
@@ -85,18 +77,25 @@ class Driver {
   }
 
  private:
+  struct Due {
+    AppId app = 0;
+    std::vector<std::uint32_t> tasks;
+  };
+
   struct Granted {
     GrantId id;
     std::uint32_t application = 0;
     std::uint32_t number = 0;
     Locality level = Locality::any;
+    std::uint32_t task = 0;
   };
 
-  void hear(AppId app, const std::vector<Event>& events) {
-    for (const auto& event : events) {
+  void hear(const msg::News& news) {
+    for (const auto& event : news.events) {
       if (const auto* const grant = std::get_if<Grant>(&event)) {
-        const auto application = static_cast<std::uint32_t>(app - apps_.front());
-        granted_.push_back({grant->id, application, grant->number, grant->level});
+        const auto application = static_cast<std::uint32_t>(news.app - apps_.front());
+        granted_.push_back(
+            {grant->id, application, grant->number, grant->level, grant_counts_[application]++});
       }
     }
   }
@@ -106,11 +105,14 @@ class Driver {
                    random_.draw(workload_.largest_batch - workload_.smallest_batch + 1);
     Ask ask{priority, workload_.container(index)};
     if (workload_.prefers_hosts) {
-      owner_.ask(apps_[index], {{priority, ask.size, {{std::string{anywhere}, 0}}}});
+      cluster_.call(apps_[index],
+                    Allocate{{.asks = {{priority, ask.size, {{std::string{anywhere}, 0}}}}}});
       ask.counts = draw_preferences(left_[index]);
     }
     ask.counts.push_back({std::string{anywhere}, static_cast<std::int32_t>(left_[index])});
-    owner_.ask(apps_[index], {std::move(ask)});
+    Allocate heartbeat;
+    heartbeat.demand.asks.push_back(std::move(ask));
+    cluster_.call(apps_[index], std::move(heartbeat));
   }
 
   std::vector<Ask::Count> draw_preferences(std::uint32_t containers) {
@@ -132,9 +134,11 @@ class Driver {
 
   void account_for_grants(std::uint32_t tick) {
     std::ranges::sort(granted_, {}, [](const Granted& grant) { return grant.id.serial; });
-    for (const auto& [id, application, number, level] : granted_) {
+    for (const auto& [id, application, number, level, task] : granted_) {
       --left_[application];
-      due_[tick + 1 + random_.draw(longest_life)].push_back(id);
+      auto& due = due_[tick + 1 + random_.draw(longest_life)];
+      if (due.empty() || due.back().app != apps_[application]) due.push_back({apps_[application]});
+      due.back().tasks.push_back(task);
       for (const auto word :
            {tick, id.node, application, number, static_cast<std::uint32_t>(level)})
         checksum_.add(word);
@@ -144,15 +148,14 @@ class Driver {
   }
 
   Workload workload_;
-  VirtualLoop loop_{std::nullopt};
-  manager::Actors actors_;
   std::vector<AppId> apps_;
   std::vector<Granted> granted_;
-  OutsideOwner owner_;
+  LocalCluster cluster_;
 
-  std::vector<NodeHandle> nodes_;
+  std::vector<LocalAgent*> agents_;
   std::vector<std::uint32_t> left_;
-  std::vector<std::vector<GrantId>> due_;  ///< By tick.
+  std::vector<std::uint32_t> grant_counts_;
+  std::vector<std::vector<Due>> due_;  ///< By tick, in the order of their grants.
   SplitMix64 random_;
   Fnv1a checksum_;
   std::uint64_t allocations_ = 0;
@@ -160,6 +163,6 @@ class Driver {
 
 }  // namespace
 
-Result allocate(const Workload& workload) { return Driver{workload}.run(); }
+Figures allocate(const Workload& workload) { return Masters{workload}.run(); }
 
 }  // namespace heddle::bench

@@ -6,13 +6,13 @@
 
 namespace heddle::bench {
 
-struct Result {
+struct Figures {
   std::uint64_t allocations = 0;
   std::uint64_t checksum = 0;
   double cpu_seconds = 0;  ///< Of the whole process, over the ticks.
 };
 
 /// Runs the workload through the node, root, leaf and application actors.
-Result allocate(const Workload& workload);
+Figures allocate(const Workload& workload);
 
 }  // namespace heddle::bench

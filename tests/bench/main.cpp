@@ -16,7 +16,7 @@ constexpr const char* usage = R"(usage: heddle-bench allocate i|ii|iii
        heddle-bench swarm AGENT.cluster NODES
 )";
 
-std::string report(const Result& result) {
+std::string report(const Figures& result) {
   rusage own{};
   ::getrusage(RUSAGE_SELF, &own);
   return fmt::format(

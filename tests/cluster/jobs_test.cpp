@@ -115,8 +115,13 @@ TEST_CASE_METHOD(Cluster, "a job waits for a node that can hold it, and says so"
   start_agent("a1");
   CHECK(heddle("wait " + early).code == 0);
 
+  const auto refusal = nlohmann::json::parse(heddle("submit --json --gpus 1 -- true").out);
+  CHECK(refusal["code"] == "never_fits");
+  CHECK(refusal["fields"]["why.needs"] == "gpu=1");
+
   const auto large = submit("--gpus 1 --wait-for-nodes", "true");
   CHECK(chief_reason(large)["kind"] == "never_fits");
+  CHECK(chief_reason(large)["fields"] == refusal["fields"]);
   CHECK_THAT(heddle("jobs").out, Contains("never_fits"));
   CHECK(json("show " + large)["waiting"] == chief_reason(large));
   start_agent("g1", "--simulate gpu=1");

@@ -1,8 +1,6 @@
 #include "actors/queue/admit/admission.hpp"
 
-#include <fmt/format.h>
-
-#include "protocol/model/text.hpp"
+#include "protocol/model/causes.hpp"
 
 namespace heddle {
 namespace {
@@ -31,29 +29,20 @@ std::int64_t most_for_user(const QueueConfig& leaf, std::int64_t in_leaf) {
 
 }  // namespace
 
-std::optional<std::string> application_limit_reached(const Ledger& ledger, QueueId leaf,
-                                                     const User* user, const std::string& name) {
-  const auto* advice = "wait for one to end, or raise maximum-applications";
+std::optional<Error> application_limit_reached(const Ledger& ledger, QueueId leaf, const User* user,
+                                               const std::string& name) {
   const auto& queue = ledger.queues()[leaf];
   if (const auto most = ledger.config().maximum_applications;
       ledger.queues()[root_queue].applications >= most) {
-    return fmt::format("the cluster is at its limit of {} unfinished jobs; {}", most, advice);
+    return make_error("application_limit", most, std::nullopt, std::nullopt);
   }
   const auto in_leaf = most_in_leaf(ledger, queue);
-  if (in_leaf == 0) {
-    return fmt::format("queue {} takes no jobs; give it some capacity, or maximum-applications",
-                       queue.path());
-  }
-  if (queue.applications >= in_leaf) {
-    return fmt::format("queue {} is at its limit of {} unfinished jobs; {}", queue.path(), in_leaf,
-                       advice);
-  }
-  if (const auto most = most_for_user(*queue.config, in_leaf);
-      (user ? user->applications : 0) >= most) {
-    return fmt::format("user {} is at the limit of {} unfinished jobs in queue {}; {}", quote(name),
-                       most, queue.path(), advice);
-  }
-  return std::nullopt;
+  if (in_leaf == 0) return make_error("queue_takes_no_jobs", queue.path());
+  if (queue.applications >= in_leaf)
+    return make_error("application_limit", in_leaf, queue.path(), std::nullopt);
+  const auto most = most_for_user(*queue.config, in_leaf);
+  if ((user ? user->applications : 0) < most) return std::nullopt;
+  return make_error("application_limit", most, queue.path(), name);
 }
 
 MasterLimits master_limits(const Ledger& ledger, QueueId leaf, const SchedulerApp& app,

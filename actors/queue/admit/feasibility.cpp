@@ -3,9 +3,9 @@
 #include <map>
 #include <ranges>
 
-#include <fmt/format.h>
-
+#include "actors/queue/state/room.hpp"
 #include "actors/queue/allocate/headroom.hpp"
+#include "protocol/model/causes.hpp"
 #include "protocol/model/text.hpp"
 
 namespace heddle {
@@ -18,7 +18,7 @@ std::vector<std::string> sorted_names(const Places& places) {
   for (const auto& place : places) {
     const bool is_implied =
         place.name.starts_with('/') && places.contains(Place{place.name.substr(1)});
-    if (!is_implied) names.push_back(printable(place.name));
+    if (!is_implied) names.push_back(place.name);
   }
   std::ranges::sort(names);
   return names;
@@ -41,39 +41,32 @@ std::optional<std::string> place_like(const Ledger& ledger, const std::vector<st
   return std::nullopt;
 }
 
-std::string explain_exclusion(const Ledger& ledger, const Nodes& nodes,
-                              const Constraints& constraints) {
-  if (std::ranges::any_of(nodes, [&](auto* node) { return constraints.allows(*node->site); })) {
-    return "needs no GPU, and all its nodes are kept for work that does (--allow-gpu-nodes opts "
-           "in)";
-  }
-  if (constraints.required.empty()) return "avoids every node that there is";
+Cause explain_exclusion(const Ledger& ledger, const Nodes& nodes, const Constraints& constraints) {
+  if (std::ranges::any_of(nodes, [&](auto* node) { return constraints.allows(*node->site); }))
+    return make_cause("all_nodes_kept_for_gpus");
+  if (constraints.required.empty()) return make_cause("all_nodes_avoided");
   for (const auto& name : constraints.require.all()) {
     if (const auto doubt = ledger.hosts().ambiguity(name, constraints.require))
-      return fmt::format("requires {}, but {}", printable(name), *doubt);
+      return make_cause("required_host_ambiguous", name, doubt);
   }
   const auto names = sorted_names(constraints.required);
-  const auto meant = place_like(ledger, names);
-  return fmt::format("requires {}, but no such node is open to it{}", enumerate(names, "or"),
-                     meant ? fmt::format(" (did you mean {}?)", quote(*meant)) : "");
+  return make_cause("required_hosts_missing", names, place_like(ledger, names));
 }
 
-std::optional<std::string> explain_model(const Nodes& nodes, const DeviceWishes& wishes) {
+std::optional<Cause> explain_model(const Nodes& nodes, const DeviceWishes& wishes) {
   std::set<std::string> models;
   for (const auto* node : nodes) {
     for (const auto& device : node->devices.all()) {
       if (device.lane != lane::gpu) continue;
       if (wishes.accepts_gpu(device.model)) return std::nullopt;
-      models.insert(quote(device.report.model));
+      models.insert(device.report.model);
     }
   }
   if (models.empty()) return std::nullopt;
-  return fmt::format("needs a GPU of the model {}, but the cluster has only {}",
-                     quote(wishes.gpu_model),
-                     enumerate(std::vector(models.begin(), models.end()), "and"));
+  return make_cause("model_missing", wishes.gpu_model, std::vector(models.begin(), models.end()));
 }
 
-/// Leaves only the nodes with the GPU model that is asked for. Returns words for that, if any went.
+/// Leaves only the nodes with the GPU model that is asked for. Returns the model, if any went.
 std::string narrow_to_model(const Ledger& ledger, Nodes& nodes, const Need& need) {
   const auto& wishes = need.constraints.devices;
   if (need.size[lane::gpu] == 0 || wishes.gpu_model.empty()) return "";
@@ -81,13 +74,13 @@ std::string narrow_to_model(const Ledger& ledger, Nodes& nodes, const Need& need
     return capacity_for(ledger, *node, wishes)[lane::gpu] == 0;
   };
   if (std::ranges::all_of(nodes, lacks_it) || std::erase_if(nodes, lacks_it) == 0) return "";
-  return fmt::format(" with the GPU model {}", quote(wishes.gpu_model));
+  return wishes.gpu_model;
 }
 
-std::string explain_size(const Ledger& ledger, Nodes nodes, const Need& need) {
+Cause explain_size(const Ledger& ledger, Nodes nodes, const Need& need) {
   const auto& kinds = ledger.kinds();
-  std::string open = std::ssize(nodes) < ledger.node_count() ? " that is open to it" : "";
-  open.insert(0, narrow_to_model(ledger, nodes, need));
+  const bool restricted = std::ssize(nodes) < ledger.node_count();
+  const auto model = narrow_to_model(ledger, nodes, need);
   for (Lane lane = kinds.size(); lane-- > 0;) {
     const auto capacity = [&](const SchedulerNode* node) {
       return capacity_for(ledger, *node, need.constraints.devices);
@@ -95,28 +88,27 @@ std::string explain_size(const Ledger& ledger, Nodes nodes, const Need& need) {
     const auto* largest =
         std::ranges::max(nodes, {}, [&](auto* node) { return capacity(node)[lane]; });
     if (lacking(ledger, need.size, capacity(largest))[lane] == 0) continue;
-    const auto needed = kinds.describe(lane, need.size[lane]);
-    if (capacity(largest)[lane] == 0)
-      return fmt::format("needs {}, but no node{} has any", needed, open);
-    return fmt::format("needs {} on one node, but the largest{}, {}, has {}", needed, open,
-                       largest->name(), kinds.describe(lane, capacity(largest)[lane]));
+    const auto needs = lane_amount(kinds, lane, need.size[lane]);
+    const auto has = capacity(largest)[lane];
+    if (has == 0) return make_cause("resource_missing", needs, model, restricted);
+    return make_cause("nodes_too_small", needs, model, restricted, largest->name(),
+                      lane_amount(kinds, lane, has));
   }
-  return fmt::format("needs {}, but no one node{} has all of that", kinds.describe(need.size),
-                     open);
+  return make_cause("no_node_has_all", kinds.amounts(need.size), model, restricted);
 }
 
-std::optional<std::string> explain_maximum(const Ledger& ledger, QueueId leaf, const Need& need,
-                                           PartitionId partition) {
+std::optional<Cause> explain_maximum(const Ledger& ledger, QueueId leaf, const Need& need,
+                                     PartitionId partition) {
   const Headroom headroom{ledger, partition, partition != need.partition};
   const auto& total = ledger.partitions()[partition].total();
-  std::optional<std::string> why;
+  std::optional<Cause> why;
   ledger.queues().climb(leaf, [&](QueueId id) {
     const auto ceiling = headroom.ceiling(id);
     for (Lane lane = 0; lane < ledger.calculator().lanes; ++lane) {
       if (need.size[lane] <= ceiling[lane] || ceiling[lane] >= total[lane]) continue;
-      why = fmt::format("needs {}, but the maximum of queue {} is {}",
-                        ledger.kinds().describe(lane, need.size[lane]), ledger.queues()[id].path(),
-                        ledger.kinds().describe(lane, ceiling[lane]));
+      why =
+          make_cause("queue_too_small", lane_amount(ledger.kinds(), lane, need.size[lane]),
+                     ledger.queues()[id].path(), lane_amount(ledger.kinds(), lane, ceiling[lane]));
     }
   });
   return why;
@@ -148,16 +140,15 @@ std::set<PartitionId> open_partitions(const Ledger& ledger, const Need& need) {
   return partitions;
 }
 
-std::optional<std::string> why_never_fits(const Ledger& ledger, const Need& need) {
+std::optional<Cause> why_never_fits(const Ledger& ledger, const Need& need) {
   Nodes nodes;
   for (const auto& node : ledger.nodes()) {
     if (could_hold(ledger, node, need)) return std::nullopt;
     if (serves(ledger, node, need)) nodes.push_back(&node);
   }
   if (nodes.empty()) {
-    if (need.partition == unlabelled) return "names no --label, but every node has one";
-    return fmt::format("needs the label {}, but no node has it",
-                       quote(ledger.partitions()[need.partition].label));
+    if (need.partition == unlabelled) return make_cause("all_nodes_labelled");
+    return make_cause("label_missing", ledger.partitions()[need.partition].label);
   }
 
   Nodes allowed;
@@ -171,8 +162,8 @@ std::optional<std::string> why_never_fits(const Ledger& ledger, const Need& need
   return explain_size(ledger, std::move(allowed), need);
 }
 
-std::optional<std::string> why_above_maximum(const Ledger& ledger, QueueId leaf, const Need& need) {
-  std::map<PartitionId, std::string> refusals;
+std::optional<Cause> why_above_maximum(const Ledger& ledger, QueueId leaf, const Need& need) {
+  std::map<PartitionId, Cause> refusals;
   for (const auto& node : ledger.nodes()) {
     if (refusals.contains(node.partition) || !could_hold(ledger, node, need)) continue;
     auto why = explain_maximum(ledger, leaf, need, node.partition);
@@ -195,8 +186,8 @@ std::optional<Resource> user_cap(const Ledger& ledger, QueueId leaf, PartitionId
                weight == config.user_weights.end() ? 1 : weight->second);
 }
 
-std::optional<std::string> why_gang_never_fits(const Ledger& ledger, QueueId leaf, const Need& need,
-                                               const std::string& user) {
+std::optional<Cause> why_gang_never_fits(const Ledger& ledger, QueueId leaf, const Need& need,
+                                         const std::string& user) {
   std::map<PartitionId, std::int64_t> capacities;
   for (const auto& node : ledger.nodes()) {
     if (!could_hold(ledger, node, need)) continue;
@@ -204,20 +195,18 @@ std::optional<std::string> why_gang_never_fits(const Ledger& ledger, QueueId lea
         Room::whole(ledger, node).capacity(need.size, need.constraints.devices);
   }
 
+  const auto& kinds = ledger.kinds();
   const Need whole{need.size * need.count, need.partition, need.constraints};
-  const auto obstacle = [&](PartitionId id, std::int64_t capacity) -> std::optional<std::string> {
-    if (capacity < need.count) {
-      return fmt::format("has {} tasks of {} each, but the nodes that are open to it hold only {}",
-                         need.count, ledger.kinds().describe(need.size), capacity);
-    }
+  const auto obstacle = [&](PartitionId id, std::int64_t capacity) -> std::optional<Cause> {
+    if (capacity < need.count)
+      return make_cause("too_few_nodes", need.count, kinds.amounts(need.size), capacity);
     if (auto why = explain_maximum(ledger, leaf, whole, id)) return why;
     const auto cap = user_cap(ledger, leaf, id, user);
     if (!cap || !ledger.calculator().less(*cap, whole.size - need.size)) return std::nullopt;
-    return fmt::format("needs {}, but the user limit factor of queue {} allows one user {}",
-                       ledger.kinds().describe(whole.size), ledger.queues()[leaf].path(),
-                       ledger.kinds().describe(min_each(*cap, whole.size)));
+    return make_cause("user_limit_too_small", kinds.amounts(whole.size),
+                      ledger.queues()[leaf].path(), kinds.amounts(min_each(*cap, whole.size)));
   };
-  std::optional<std::string> first;
+  std::optional<Cause> first;
   for (const auto& [partition, capacity] : capacities) {
     auto why = obstacle(partition, capacity);
     if (!why) return std::nullopt;

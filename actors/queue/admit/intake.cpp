@@ -3,15 +3,13 @@
 #include <cmath>
 #include <unordered_set>
 
-#include <fmt/format.h>
-
 #include "actors/queue/admit/feasibility.hpp"
 #include "actors/queue/admit/priorities.hpp"
 #include "actors/queue/admit/requests.hpp"
 #include "actors/queue/admit/routing.hpp"
 #include "actors/queue/admit/time_limits.hpp"
-#include "heddle/error.hpp"
 #include "protocol/model/amounts.hpp"
+#include "protocol/model/causes.hpp"
 #include "protocol/model/text.hpp"
 
 namespace heddle {
@@ -56,7 +54,7 @@ Constraints constraints_of(const Ledger& ledger, const JobSpec& job) {
 void refuse_ambiguous(const Ledger& ledger, const HostNames& names) {
   for (const auto& name : names.all()) {
     if (const auto doubt = ledger.hosts().ambiguity(name, names))
-      throw Error{fmt::format("{}; write the name as 'heddle nodes' lists it", *doubt)};
+      throw make_error("ambiguous_host", doubt);
   }
 }
 
@@ -68,12 +66,10 @@ std::uint32_t most_running(const Ledger& ledger, const JobSpec& job, const Amoun
   std::int64_t most = limits::tasks_per_job;
   for (const auto& [name, amount] : job.max) {
     const auto lane = kinds.find(name);
-    if (!lane) throw Error{fmt::format("--max names {}, which no node offers", quote(name))};
+    if (!lane) throw make_error("max_of_no_resource", name);
     if (each[*lane] > cap[*lane]) {
-      throw Error{
-          fmt::format("a task needs {}, but the whole job may hold {}; raise --max, or Spark's "
-                      "spark.cores.max or spark.mesos.gpus.max",
-                      kinds.describe(*lane, each[*lane]), format_amount(name, amount))};
+      throw make_error("task_above_max", lane_amount(kinds, *lane, each[*lane]),
+                       Amounts{{name, amount}});
     }
     if (each[*lane] > 0) most = std::min(most, cap[*lane] / each[*lane]);
   }
@@ -96,17 +92,13 @@ void locate_hosts(const Ledger& ledger, const JobSpec& job, Intake& intake) {
 }
 
 void check_gang(const Ledger& ledger, const JobSpec& job, const Intake& intake) {
-  if (intake.admission.most_running < tasks_of(job)) {
-    throw Error{fmt::format("a gang's {} tasks run at once, but its --max allows {}", tasks_of(job),
-                            intake.admission.most_running)};
-  }
+  if (intake.admission.most_running < tasks_of(job))
+    throw make_error("gang_above_max", tasks_of(job), intake.admission.most_running);
   if (waits_for_nodes(ledger, job)) return;
   const auto& new_app = intake.new_app;
   const Need need{new_app.size, new_app.partition, new_app.constraints, tasks_of(job)};
-  if (const auto why = why_gang_never_fits(ledger, intake.leaf, need, new_app.user)) {
-    throw Error{
-        fmt::format("the gang {}; change the request, or queue it with --wait-for-nodes", *why)};
-  }
+  if (const auto why = why_gang_never_fits(ledger, intake.leaf, need, new_app.user))
+    throw make_error("never_fits", job.gang, why);
 }
 
 void check_size(const Ledger& ledger, const JobSpec& job, const Resource& asked,
@@ -116,10 +108,7 @@ void check_size(const Ledger& ledger, const JobSpec& job, const Resource& asked,
     const Need need{max_each(new_app.size, asked), new_app.partition, new_app.constraints};
     auto why = why_never_fits(ledger, need);
     if (!why) why = why_above_maximum(ledger, intake.leaf, need);
-    if (why) {
-      throw Error{
-          fmt::format("a task {}; change the request, or queue it with --wait-for-nodes", *why)};
-    }
+    if (why) throw make_error("never_fits", /*gang=*/false, why);
   }
   check_allocation(ledger, intake.leaf, asked);
 }
@@ -129,19 +118,16 @@ void check_maximum_per_user(const Ledger& ledger, const JobSpec& job, const Inta
   const auto at_once = intake.new_app.size * (job.gang ? tasks_of(job) : 1);
   for (Lane lane = 0; lane < ledger.kinds().size(); ++lane) {
     if (at_once[lane] <= queue.maximum_per_user[lane]) continue;
-    throw Error{fmt::format("{} needs {}, but the maximum_per_user of queue {} is {}; ask for less",
-                            job.gang ? "the gang" : "a task",
-                            ledger.kinds().describe(lane, at_once[lane]), queue.path(),
-                            ledger.kinds().describe(lane, queue.maximum_per_user[lane]))};
+    throw make_error("above_maximum_per_user", job.gang,
+                     lane_amount(ledger.kinds(), lane, at_once[lane]), queue.path(),
+                     lane_amount(ledger.kinds(), lane, queue.maximum_per_user[lane]));
   }
 }
 
 void choose_container_command(const Ledger& ledger, Intake& intake) {
   intake.admission.container_command = ledger.config().container_command;
   if (!ledger.config().container_command.empty() || intake.new_app.restored) return;
-  throw Error{
-      "the cluster has no container runtime for --image; an admin names one as container_command "
-      "in the manager's heddle.toml"};
+  throw make_error("no_container_runtime");
 }
 
 void size_tasks(const Ledger& ledger, const JobSpec& job, Intake& intake) {
@@ -150,7 +136,6 @@ void size_tasks(const Ledger& ledger, const JobSpec& job, Intake& intake) {
   const auto asked = ledger.kinds().book(amounts);
   const auto& label = job.label.empty() ? queue.default_label : job.label;
   auto& new_app = intake.new_app;
-  new_app.native = true;
   new_app.gang = job.gang;
   // A time limit runs from when the boards are programmed, however long that takes.
   if (!job.bitstream.empty()) new_app.timing.lifetime.reset();
@@ -160,7 +145,7 @@ void size_tasks(const Ledger& ledger, const JobSpec& job, Intake& intake) {
     refuse_ambiguous(ledger, new_app.constraints.avoid);
   }
   new_app.partition = new_app.restored ? ledger.find_partition(label).value_or(unlabelled)
-                                       : partition_for(ledger, intake.leaf, label);
+                                           : partition_for(ledger, intake.leaf, label);
   // Rounding up must not take a task that fits the largest node past it, unless that node is
   // below the minimum, and so is never offered.
   const bool fits_a_node = shortfall(asked, ledger.largest_node()).is_zero();
@@ -189,9 +174,7 @@ void size_master(const Ledger& ledger, const Master& master, Intake& intake) {
     intake.new_app.partition = ledger.find_partition(master.label).value_or(unlabelled);
     return;
   }
-  Ask ask{.size = master.size, .counts = {{std::string{anywhere}, 1}}};
-  if (!master.label.empty()) ask.label = master.label;
-  const auto request = validate_ask(ledger, intake.leaf, std::move(ask));
+  const auto request = validate_ask(ledger, intake.leaf, ask_for(master));
   intake.new_app.size = request.size;
   intake.new_app.partition = request.partition;
 }
@@ -205,10 +188,10 @@ Intake take_in(const Ledger& ledger, const Submission& submission, AppId app) {
   const auto timing = timing_for(ledger, leaf, submission);
   Intake intake{.leaf = leaf,
                 .new_app = {.app = app,
-                            .user = submission.user,
-                            .priority = priority,
-                            .timing = timing,
-                            .restored = !is_judged(submission)},
+                              .user = submission.user,
+                              .priority = priority,
+                              .timing = timing,
+                              .restored = !is_judged(submission)},
                 .admission = {.app = app,
                               .queue = queue.path,
                               .priority = priority,
@@ -216,10 +199,10 @@ Intake take_in(const Ledger& ledger, const Submission& submission, AppId app) {
                               .kill_grace = ledger.config().kill_grace,
                               .grace = ledger.config().preemption.grace,
                               .time_limit = timing.limit}};
-  intake.new_app.asks_for_master = submission.has_containers;
+  intake.new_app.has_containers = submission.has_containers;
   // A container's time runs from when its master starts it.
   if (submission.has_containers) intake.new_app.timing.lifetime.reset();
-  if (submission.job && !submission.has_containers) {
+  if (!submission.has_containers) {
     size_tasks(ledger, *submission.job, intake);
   } else if (submission.master) {
     size_master(ledger, *submission.master, intake);

@@ -1,10 +1,7 @@
 #include "actors/queue/admit/requests.hpp"
 
-#include <fmt/format.h>
-
 #include "actors/queue/state/capacities.hpp"
-#include "heddle/error.hpp"
-#include "protocol/model/text.hpp"
+#include "protocol/model/causes.hpp"
 
 namespace heddle {
 namespace {
@@ -28,28 +25,26 @@ Resource ceiling_once_all_are_back(const Ledger& ledger) {
 
 }  // namespace
 
-Request validate_ask(const Ledger& ledger, QueueId leaf, Ask ask, bool waits) {
+Request validate_ask(const Ledger& ledger, QueueId leaf, Ask ask) {
   const auto asked = ledger.kinds().book(ask.size);
   check_allocation(ledger, leaf, asked);
   auto most = ceiling(ledger);
-  if (waits && !shortfall(asked, most).is_zero()) most = ceiling_once_all_are_back(ledger);
+  if (!shortfall(asked, most).is_zero()) most = ceiling_once_all_are_back(ledger);
   const auto lack = shortfall(asked, most);
   for (Lane lane = 0; lane < ledger.kinds().size(); ++lane) {
     if (lack[lane] > 0)
-      throw Error{fmt::format("no node has {}", ledger.kinds().describe(lane, asked[lane]))};
+      throw make_error("above_largest_node", lane_amount(ledger.kinds(), lane, asked[lane]));
   }
 
   Request request{.priority = ask.priority, .size = min_each(normalise(ledger, asked), most)};
   for (const auto& [place, count, relax_locality] : ask.counts) {
-    if (count < 0) throw Error{fmt::format("the count for {} is negative", quote(place))};
+    if (count < 0) throw make_error("negative_count", place);
     if (place == anywhere) {
       const auto& label = ask.label ? *ask.label : ledger.queues()[leaf].config->default_label;
       request.partition = partition_for(ledger, leaf, label);
-      if (!ledger.partitions()[request.partition].known) {
-        throw Error{fmt::format("the cluster has no label {}", quote(label))};
-      }
+      if (!ledger.partitions()[request.partition].known) throw make_error("no_such_label", label);
     } else if (ask.label && !ask.label->empty()) {
-      throw Error{fmt::format("a label goes with *, not with {}", quote(place))};
+      throw make_error("label_with_place", place);
     }
   }
   request.counts = std::move(ask.counts);
@@ -61,11 +56,8 @@ void check_allocation(const Ledger& ledger, QueueId leaf, const Resource& asked)
   const auto& kinds = ledger.kinds();
   for (Lane lane = 0; lane < kinds.size(); ++lane) {
     if (asked[lane] <= queue.maximum_allocation[lane]) continue;
-    throw Error{fmt::format(
-        "a task needs {}, but queue {} gives one at most {}; ask for less, or raise the maximum "
-        "allocation",
-        kinds.describe(lane, asked[lane]), queue.path(),
-        kinds.describe(lane, queue.maximum_allocation[lane]))};
+    throw make_error("above_maximum_allocation", lane_amount(kinds, lane, asked[lane]),
+                     queue.path(), lane_amount(kinds, lane, queue.maximum_allocation[lane]));
   }
 }
 
@@ -78,18 +70,11 @@ Resource normalise(const Ledger& ledger, const Resource& asked) {
 
 PartitionId partition_for(const Ledger& ledger, QueueId leaf, std::string_view label) {
   const auto& queue = *ledger.queues()[leaf].config;
-  if (!label.empty() && !ledger.config().labels_enabled) {
-    throw Error{fmt::format("the job names the label {}, but {}", quote(label), labels_are_off)};
-  }
-  if (!may_use_label(queue, label)) {
-    throw Error{fmt::format("queue {} may not use the label {}; name a queue that may", queue.path,
-                            quote(label))};
-  }
+  if (!label.empty() && !ledger.config().labels_enabled)
+    throw make_error("labels_off", label, std::nullopt);
+  if (!may_use_label(queue, label)) throw make_error("label_not_allowed", queue.path, label);
   const auto partition = ledger.find_partition(label);
-  if (!partition) {
-    throw Error{fmt::format("no node has the label {}; use --wait-for-nodes if one is coming",
-                            quote(label))};
-  }
+  if (!partition) throw make_error("label_on_no_node", label);
   return *partition;
 }
 

@@ -2,15 +2,15 @@
 
 #include <string_view>
 
-#include "actors/queue/state/ledger.hpp"
 #include "actors/queue/state/scheduler_app.hpp"
+#include "actors/queue/state/ledger.hpp"
 
 // Checks what is asked for, and rounds it to what is granted. These throw `Error`.
 namespace heddle {
 
-/// With `waits`, nodes that are lost and devices that are unhealthy count too, so that a job which
+/// Nodes that are lost and devices that are unhealthy count too, so that a job which
 /// is running is not refused the replacement for what it had there.
-Request validate_ask(const Ledger& ledger, QueueId leaf, Ask ask, bool waits = false);
+Request validate_ask(const Ledger& ledger, QueueId leaf, Ask ask);
 
 /// Refuses a size that is above the leaf's maximum allocation.
 void check_allocation(const Ledger& ledger, QueueId leaf, const Resource& asked);

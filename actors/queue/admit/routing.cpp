@@ -3,7 +3,7 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>
 
-#include "heddle/error.hpp"
+#include "protocol/model/causes.hpp"
 #include "protocol/model/text.hpp"
 
 namespace heddle {
@@ -18,10 +18,6 @@ std::vector<std::string> leaf_paths(const QueueTree& queues, QueueId below = roo
     std::ranges::move(leaf_paths(queues, child), std::back_inserter(paths));
   }
   return paths;
-}
-
-std::string one_of(const std::vector<std::string>& paths) {
-  return (paths.size() == 1 ? "" : "one of ") + enumerate(paths, "or");
 }
 
 /// Spelt as the user seems to spell them: in full, without "root.", or by the last name alone.
@@ -39,21 +35,16 @@ QueueId leaf_named(const QueueTree& queues, std::string_view name) {
   const auto found = queues.named(name);
   if (found.empty()) {
     const auto paths = leaf_paths(queues);
-    const auto meant = leaf_like(name, paths);
-    throw Error{fmt::format("there is no queue {}{}; name {}", quote(name),
-                            meant ? fmt::format(" (did you mean {}?)", quote(*meant)) : "",
-                            one_of(paths))};
+    throw make_error("no_such_queue", name, leaf_like(name, paths), paths);
   }
   if (found.size() > 1) {
     std::vector<std::string> paths;
     paths.reserve(found.size());
     for (const auto id : found) paths.push_back(queues[id].path());
-    throw Error{fmt::format("several queues are called {}; name {}", quote(name), one_of(paths))};
+    throw make_error("ambiguous_queue", name, paths);
   }
-  if (!queues[found[0]].is_leaf()) {
-    throw Error{fmt::format("queue {} holds other queues, not jobs; name {}",
-                            queues[found[0]].path(), one_of(leaf_paths(queues, found[0])))};
-  }
+  if (!queues[found[0]].is_leaf())
+    throw make_error("not_a_leaf", queues[found[0]].path(), leaf_paths(queues, found[0]));
   return found[0];
 }
 
@@ -100,7 +91,7 @@ QueueId choose_leaf(const Ledger& ledger, const Submission& submission) {
     }
   }
   // A job may name its queue as heddle.toml does, without "root.". YARN's applications may not.
-  if (submission.job && queues.named(name).empty()) {
+  if (!submission.has_containers && queues.named(name).empty()) {
     const auto path = fmt::format("root.{}", name);
     if (queues.at_path(path)) return leaf_named(queues, path);
   }
@@ -112,7 +103,7 @@ QueueId choose_leaf(const Ledger& ledger, const Submission& submission) {
 QueueId former_leaf(const QueueTree& queues, const Submission& submission) {
   const auto queue = queues.at_path(submission.queue);
   if (queue && queues[*queue].is_leaf()) return *queue;
-  throw Error{fmt::format("its queue {} is gone", submission.queue)};
+  throw make_error("queue_gone", submission.queue);
 }
 
 bool allows(const Acl& acl, const Submission& submission) {
@@ -131,17 +122,11 @@ QueueId route(const Ledger& ledger, const Submission& submission) {
 
   bool allowed = !ledger.config().acls_enabled;
   queues.climb(leaf, [&](QueueId id) {
-    if (queues[id].stopped) {
-      throw Error{fmt::format("queue {} is stopped and takes no new jobs; name another queue",
-                              queues[id].path())};
-    }
+    if (queues[id].stopped) throw make_error("queue_stopped", queues[id].path());
     allowed = allowed || allows(queues[id].config->submit_acl, submission) ||
               allows(queues[id].config->administer_acl, submission);
   });
-  if (!allowed) {
-    throw Error{fmt::format("user {} may not submit to queue {}; ask to be added to its ACL",
-                            quote(submission.user), queues[leaf].path())};
-  }
+  if (!allowed) throw make_error("not_in_acl", submission.user, queues[leaf].path());
   return leaf;
 }
 

@@ -54,9 +54,9 @@ bool BlockedApps::crowds_its_user(const SchedulerApp& app) const {
 }
 
 bool BlockedApps::could_use_headroom(const SchedulerApp& app, const Demand& demand) const {
-  if (!app.native && ledger_.rules().blocked_app_closes_leaf) return true;
+  if (app.has_containers && ledger_.rules().blocked_app_closes_leaf) return true;
   if (!allocator_.headroom().could_admit(leaf_, demand.size * app.at_once(demand))) return false;
-  return !app.native || is_feasible(ledger_, app, demand, allocator_.headroom().partition());
+  return app.has_containers || is_feasible(ledger_, app, demand, allocator_.headroom().partition());
 }
 
 bool BlockedApps::needs_any(const SchedulerApp& app) const {

@@ -11,7 +11,7 @@ inline Need need_of(const SchedulerApp& app, const Demand& demand) {
   return {demand.size, demand.partition, app.constraints, app.at_once(demand)};
 }
 
-/// Whether a native job's task or gang would fit the partition, if that were idle.
+/// Whether a job's task or gang would fit the partition, if that were idle.
 bool is_feasible(const Ledger& ledger, const SchedulerApp& app, const Demand& demand,
                  PartitionId partition);
 

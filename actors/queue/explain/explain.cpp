@@ -3,26 +3,24 @@
 #include <fmt/format.h>
 
 #include "actors/queue/admit/time_limits.hpp"
-#include "actors/queue/explain/explain_users.hpp"
+#include "actors/queue/state/room.hpp"
 #include "actors/queue/explain/findings.hpp"
 #include "actors/queue/explain/waiting.hpp"
-#include "actors/queue/state/room.hpp"
-#include "protocol/model/amounts.hpp"
-#include "protocol/model/text.hpp"
+#include "protocol/model/causes.hpp"
 
 namespace heddle {
 namespace {
 
 using Kind = Reason::Kind;
 
-std::string names_of(const Findings::Nodes& nodes) {
+std::vector<std::string> names_of(const Findings::Nodes& nodes) {
   std::vector<std::string> names;
   for (const auto* node : nodes) names.push_back(node->name());
   std::ranges::sort(names);
-  return enumerate(names, "and");
+  return names;
 }
 
-/// Puts findings into words, with their numbers and what would help.
+/// Turns findings into reasons, with their numbers.
 class Explanation {
  public:
   Explanation(const Leaf& leaf, const SchedulerApp& app, const Demand& demand, TimePoint now)
@@ -36,15 +34,12 @@ class Explanation {
 
   std::vector<Reason> reasons(Detail detail) && {
     if (!ledger_.share(leaf_.id(), need_.partition).accessible) {
-      add(Kind::never_fits,
-          "Queue {} may no longer use the label {}; allow it again, or submit the job to another "
-          "queue",
-          leaf_path(), quote(ledger_.partitions()[need_.partition].label));
+      add(Kind::never_fits, "label_withdrawn", leaf_path(), label());
     } else if (const auto why = why_never_fits(ledger_, need_)) {
-      add(Kind::never_fits, "A task {}; it waits for such a node to join", *why);
+      add(Kind::never_fits, "waits_for_node", why);
     } else if (const auto above = why_above_maximum(ledger_, leaf_.id(), need_)) {
-      add(Kind::queue_maximum, "A task {}; raise that maximum, or add nodes", *above);
-    } else if (auto limit = explain_user_maximum(leaf_, app_, demand_)) {
+      add(Kind::queue_maximum, "waits_for_maximum", above);
+    } else if (auto limit = user_maximum()) {
       reasons_.push_back(std::move(*limit));
       if (detail == Detail::all) tell_those_ahead();
     } else if (auto promise = explain_promise(ledger_, app_.id, now_)) {
@@ -61,11 +56,28 @@ class Explanation {
 
  private:
   template <class... Values>
-  void add(Kind kind, fmt::format_string<Values...> format, Values&&... values) {
-    reasons_.push_back({kind, fmt::format(format, std::forward<Values>(values)...)});
+  void add(Kind kind, Code<sizeof...(Values)> code, const Values&... values) {
+    reasons_.push_back(make_reason(kind, code, values...));
   }
 
   const std::string& leaf_path() const { return ledger_.queues()[leaf_.id()].path(); }
+  const std::string& label() const { return ledger_.partitions()[need_.partition].label; }
+  Amounts amount(Lane lane, std::int64_t units) const { return lane_amount(kinds_, lane, units); }
+
+  /// Nothing, unless the queue's maximum_per_user leaves no room for the demand.
+  std::optional<Reason> user_maximum() const {
+    const auto& most = ledger_.queues()[leaf_.id()].maximum_per_user;
+    const auto size = demand_.size * app_.at_once(demand_);
+    const auto held = app_.user->used() - app_.reserved[demand_.partition];
+    const auto lack = shortfall(size, most - held);
+    for (Lane lane = kinds_.size(); lane-- > 0;) {
+      if (lack[lane] == 0) continue;
+      return make_reason(Kind::user_limit, "at_maximum_per_user", amount(lane, size[lane]),
+                         app_.user->name, amount(lane, held[lane]), leaf_path(),
+                         amount(lane, most[lane]), size[lane] > most[lane]);
+    }
+    return std::nullopt;
+  }
 
   void tell(const Findings& found, Detail detail) {
     if (found.rival) return tell_rival(*found.rival, *found.available.front());
@@ -82,11 +94,7 @@ class Explanation {
     }
     if (!found.own.empty()) tell_own(found.own);
     if (!found.closed.empty()) tell_closed(found.closed);
-    if (reasons_.empty()) {
-      add(Kind::no_room,
-          "Needs {}; a node has that free, but with reservations the cluster is fully booked",
-          kinds_.describe(need_.size));
-    }
+    if (reasons_.empty()) add(Kind::no_room, "fully_booked", kinds_.amounts(need_.size));
     if (detail != Detail::all) return;
     if (found.own.empty()) tell_those_ahead();
     if (found.own.empty() && reasons_.size() == 1 && reasons_.front().kind == Kind::no_room)
@@ -98,8 +106,7 @@ class Explanation {
     auto ready = never;
     for (const auto* node : nodes)
       ready = std::min(ready, EndTimeEstimate::certain(ledger_).room_for_reservation(*node));
-    add(Kind::reserved, "Has reserved {}, and starts there when enough tasks have ended{}",
-        names_of(nodes), by_time_limits(ready, now_));
+    add(Kind::reserved, "has_reserved", names_of(nodes), time_until(ready, now_));
   }
 
   /// For one that is first in its queue.
@@ -107,12 +114,10 @@ class Explanation {
     auto ready = never;
     for (const auto* node : nodes) {
       if (node->reservation || !node->nominated.empty()) continue;
-      ready = std::min(ready, EndTimeEstimate::certain(ledger_).room_for(
-                                  *node, need_.size, need_.constraints.devices));
+      ready = std::min(
+          ready, EndTimeEstimate::certain(ledger_).room_for(*node, need_.size, need_.constraints.devices));
     }
-    if (ready == never) return;
-    add(Kind::no_room, "It is first in its queue for the next room that comes free{}",
-        by_time_limits(ready, now_));
+    if (ready != never) add(Kind::no_room, "first_in_queue", time_until(ready, now_));
   }
 
   // Long work is found by planning, so it is a true cause whatever else holds the job back.
@@ -123,37 +128,34 @@ class Explanation {
   }
 
   bool all_full(const Findings& found) const {
-    const auto candidates = std::ranges::count_if(ledger_.nodes(), [&](const SchedulerNode& node) {
-      return could_hold(ledger_, node, need_);
-    });
+    const auto candidates = std::ranges::count_if(
+        ledger_.nodes(), [&](const SchedulerNode& node) { return could_hold(ledger_, node, need_); });
     return candidates == std::ssize(found.full) + std::ssize(found.closed);
   }
 
   void tell_rival(const Findings::Rival& rival, const SchedulerNode& node) {
     const auto& total = ledger_.partitions()[node.partition].total();
     const auto& size = rival.blocked.size;
-    auto kind = Kind::behind_others;
-    std::string limit;
+    std::optional<QueueId> limiting;
+    Amounts needs;
+    Amounts left;
+    Amounts limit;
     ledger_.queues().climb(rival.leaf, [&](QueueId id) {
       const auto& share = ledger_.share(id, node.partition);
-      for (Lane lane = ledger_.calculator().lanes; lane-- > 0 && limit.empty();) {
+      for (Lane lane = ledger_.calculator().lanes; lane-- > 0 && !limiting;) {
         const auto most = share.maximum[lane];
-        const auto left = most - share.used[lane];
-        if (size[lane] == 0 || size[lane] <= left || (id != root_queue && most >= total[lane]))
-          continue;
-        if (id != root_queue) kind = Kind::queue_maximum;
-        limit =
-            fmt::format(" and needs {}, with {} left of {}{}", kinds_.describe(lane, size[lane]),
-                        kinds_.describe(lane, std::max<std::int64_t>(left, 0)),
-                        id == root_queue ? "the cluster's "
-                                         : "the maximum of " + ledger_.queues()[id].path() + ", ",
-                        kinds_.describe(lane, most));
+        const auto unused = std::max<std::int64_t>(most - share.used[lane], 0);
+        if (size[lane] <= unused || (id != root_queue && most >= total[lane])) continue;
+        limiting = id;
+        needs = amount(lane, size[lane]);
+        left = amount(lane, unused);
+        limit = amount(lane, most);
       }
     });
-    add(kind,
-        "It fits on {}, but job {} in queue {} is ahead of it{}; what comes free is kept for that "
-        "job",
-        node.name(), rival.blocked.app, ledger_.queues()[rival.leaf].path(), limit);
+    const auto queue = limiting.value_or(root_queue);
+    add(queue == root_queue ? Kind::behind_others : Kind::queue_maximum, "headroom_kept",
+        node.name(), rival.blocked.app, ledger_.queues()[rival.leaf].path(), needs, left, limit,
+        only_if(queue != root_queue, ledger_.queues()[queue].path()));
   }
 
   /// The first of the applications before this one that want the same nodes, and their number.
@@ -169,31 +171,30 @@ class Explanation {
     return ahead;
   }
 
+  /// Empty, unless it is for its user's sake that the job goes first.
+  std::string why_ahead(AppId job) const {
+    const auto* user = leaf_.apps().at(job).user;
+    if (!leaf_.fair_share().decides_order() || user == app_.user) return {};
+    return leaf_.fair_share().explain(*user, *app_.user);
+  }
+
   void tell_turn(const SchedulerNode& node) {
     const auto waiting = [&](QueueId queue) {
       return ledger_.share(queue, need_.partition).waiting;
     };
     if (const auto [first, count] = those_ahead(1); count > 0) {
-      add(Kind::behind_others,
-          "It fits on {}, but job {} is ahead of it in queue {} and waits too{}", node.name(),
-          first, leaf_path(),
-          why_ahead(leaf_, first, app_).value_or("; a higher priority would pass it"));
+      add(Kind::behind_others, "behind_job", node.name(), first, leaf_path(), why_ahead(first));
     } else if (waiting(root_queue) > waiting(leaf_.id())) {
-      add(Kind::behind_others,
-          "It fits on {}, but queues that use less of their guarantee than {} get offers first",
-          node.name(), leaf_path());
+      add(Kind::behind_others, "behind_queues", node.name(), leaf_path());
     } else {
-      add(Kind::behind_others, "It fits on {}, and is first in line for that node's next heartbeat",
-          node.name());
+      add(Kind::behind_others, "next_in_line", node.name());
     }
   }
 
   void tell_those_ahead() {
     const auto [first, count] = those_ahead(std::ssize(leaf_.apps()));
     if (count == 0) return;
-    add(Kind::behind_others, "Job {}{} ahead of it in queue {}{}", first,
-        count == 1 ? " waits" : fmt::format(" and {} more wait", count - 1), leaf_path(),
-        why_ahead(leaf_, first, app_).value_or(""));
+    add(Kind::behind_others, "behind_jobs", first, count - 1, leaf_path(), why_ahead(first));
   }
 
   // A limit that is just the size of the cluster is no queue's maximum, and goes untold here.
@@ -208,17 +209,16 @@ class Explanation {
                                ? used + need_.size[lane] > most
                                : ledger_.rules().any_kind_fills_queue && used > 0 && used >= most;
         if (!binds || most >= total[lane]) continue;
-        const auto standing = used >= most ? "is at"
-                                           : fmt::format("has no room for {} more, with {} used of",
-                                                         kinds_.describe(lane, need_.size[lane]),
-                                                         kinds_.describe(lane, used));
-        add(Kind::queue_maximum, "Queue {} {} its maximum of {}{}", ledger_.queues()[id].path(),
-            standing, kinds_.describe(lane, most), largest_holder(id, partition, lane));
+        const auto [holder, allocations] = largest_holder(id, partition, lane);
+        add(Kind::queue_maximum, "at_queue_maximum", ledger_.queues()[id].path(), used >= most,
+            amount(lane, need_.size[lane]), amount(lane, used), amount(lane, most),
+            kinds_.name(lane), holder, holder == app_.id, allocations);
       }
     });
   }
 
-  std::string largest_holder(QueueId queue, PartitionId partition, Lane lane) const {
+  std::pair<std::optional<AppId>, Amounts> largest_holder(QueueId queue, PartitionId partition,
+                                                          Lane lane) const {
     std::map<AppId, std::int64_t> held;
     for (const auto& node : ledger_.nodes()) {
       for (const auto& allocation : node.allocations) {
@@ -228,14 +228,9 @@ class Explanation {
         });
       }
     }
-    if (held.empty()) return "; all of it is reserved";
-    const auto [app, amount] =
-        *std::ranges::max_element(held, {}, [](auto& entry) { return entry.second; });
-    const auto holder = app == app_.id ? "this job" : fmt::format("job {}", app);
-    if (lane == lane::memory)
-      return fmt::format("; {} holds {} of it", holder,
-                         format_megabytes(kinds_.amount(lane, amount)));
-    return fmt::format("; {} holds {} of them", holder, kinds_.amount(lane, amount));
+    if (held.empty()) return {};
+    const auto most = std::ranges::max_element(held, {}, [](auto& entry) { return entry.second; });
+    return {most->first, amount(lane, most->second)};
   }
 
   void tell_user_limit(const Findings::Limit& limit) {
@@ -248,11 +243,8 @@ class Explanation {
         most = lane;
     }
     const auto active = leaf_.users().active();
-    add(Kind::user_limit, "User {} holds {} in queue {}, where the limit for one user is {}{}",
-        printable(user.name), kinds_.describe(most, used[most]), leaf_path(),
-        kinds_.describe(most, limit.amount[most]),
-        active > 1 ? fmt::format(" while {} users are asking", active)
-                   : "; a larger user limit factor would raise it");
+    add(Kind::user_limit, "at_user_limit", user.name, amount(most, used[most]), leaf_path(),
+        amount(most, limit.amount[most]), only_if(active > 1, active));
   }
 
   void tell_locality() {
@@ -261,16 +253,14 @@ class Explanation {
     for (const auto& [place, entry] : demand_.places) {
       if (entry.count <= 0) continue;
       const bool is_rack = place.name.starts_with('/');
-      (is_rack ? racks : hosts).push_back(printable(place.name.substr(is_rack ? 1 : 0)));
+      (is_rack ? racks : hosts).push_back(place.name.substr(is_rack ? 1 : 0));
       if (const auto doubt = is_rack ? std::nullopt : ledger_.hosts().ambiguity(place.name))
         hosts.back() += fmt::format(" ({})", *doubt);
     }
     std::ranges::sort(hosts);
     std::ranges::sort(racks);
-    const auto awaited = hosts.empty() ? "rack " + enumerate(racks, "or") : enumerate(hosts, "or");
-    if (!demand_.anywhere.relax_locality) {
-      return add(Kind::locality_wait, "Waiting for {}, and will take no other", awaited);
-    }
+    if (!demand_.anywhere.relax_locality)
+      return add(Kind::locality_wait, "strict_locality", hosts, racks);
 
     const auto& config = ledger_.config().locality;
     const Delay delay{config, ledger_.node_count(), now_};
@@ -278,33 +268,21 @@ class Explanation {
     const auto anywhere_after = delay.anywhere_threshold(demand_);
     const bool rack_next = !racks.empty() && missed <= delay.rack_threshold() &&
                            delay.rack_threshold() < anywhere_after;
-    add(Kind::locality_wait, "Waiting for {}: passed {} of {} offers, then any node {}will do{}",
-        awaited, missed, rack_next ? delay.rack_threshold() : anywhere_after,
-        rack_next ? "in rack " + enumerate(racks, "or") + " " : "",
-        config.maximum_wait ? "; it waits " + format_duration(*config.maximum_wait) + " at most"
-                            : "");
+    add(Kind::locality_wait, "locality_wait", hosts, racks, missed,
+        rack_next ? delay.rack_threshold() : anywhere_after, rack_next, config.maximum_wait);
   }
 
   void tell_lending(const Findings::Nodes& nodes) {
-    add(Kind::locality_wait,
-        "Waiting for a node without a label: passed {} of {} offers, then it may borrow {}",
-        demand_.counters.borrowing_offers, ledger_.node_count(), names_of(nodes));
-  }
-
-  /// A reader who sees idle nodes should hear why they do not count.
-  std::string eligible_node() const {
-    const auto& constraints = need_.constraints;
-    std::string where = "one node";
-    if (need_.partition != unlabelled)
-      where += " with the label " + quote(ledger_.partitions()[need_.partition].label);
-    if (!constraints.devices.gpu_model.empty())
-      where += " with the GPU model " + quote(constraints.devices.gpu_model);
-    if (!constraints.required.empty()) return where + " that --require allows";
-    return constraints.avoided.empty() ? where : where + " that it does not avoid";
+    add(Kind::locality_wait, "borrowing_wait", demand_.counters.borrowing_offers,
+        ledger_.node_count(), names_of(nodes));
   }
 
   void tell_no_room(const Findings::Nodes& nodes) {
-    const auto where = eligible_node();
+    // A reader who sees idle nodes should hear why they do not count.
+    const auto tell_lack = [&, &wishes = need_.constraints](const Amounts& needs, auto... free) {
+      add(Kind::no_room, "no_room", needs, label(), wishes.devices.gpu_model,
+          !wishes.required.empty(), !wishes.avoided.empty(), free...);
+    };
     const auto room = [&](const SchedulerNode* node) {
       return room_on(ledger_, *node, need_.constraints.devices);
     };
@@ -312,29 +290,20 @@ class Explanation {
       const auto free = [&](const SchedulerNode* node) { return room(node)[lane]; };
       const auto* best = std::ranges::max(nodes, {}, free);
       if (lacking(ledger_, need_.size, room(best))[lane] == 0) continue;
-      const auto needed = kinds_.describe(lane, need_.size[lane]);
-      if (free(best) <= 0) {
-        return add(Kind::no_room, "Needs {} on {}; none is free{}", needed, where,
-                   idle_devices(nodes, lane));
-      }
-      const auto amount = kinds_.amount(lane, free(best));
-      return add(Kind::no_room, "Needs {} on {}; the most free is {}, on {}{}", needed, where,
-                 lane == lane::memory ? format_megabytes(amount) : fmt::format("{}", amount),
-                 best->name(), idle_devices(nodes, lane));
+      return tell_lack(amount(lane, need_.size[lane]),
+                       amount(lane, std::max<std::int64_t>(free(best), 0)),
+                       only_if(free(best) > 0, best->name()), idle_device(nodes, lane));
     }
-    add(Kind::no_room, "Needs {} on {}; none has all of that free", kinds_.describe(need_.size),
-        where);
+    tell_lack(kinds_.amounts(need_.size), std::nullopt, std::nullopt, std::nullopt);
   }
 
   /// Devices that nobody holds and yet are not free are what an operator most needs to hear of.
-  static std::string idle_devices(const Findings::Nodes& nodes, Lane lane) {
+  static std::optional<Cause> idle_device(const Findings::Nodes& nodes, Lane lane) {
     for (const auto* node : nodes) {
       for (const auto& device : node->devices.all()) {
         if (device.lane != lane || device.booked > 0 || device.available() > 0) continue;
-        return fmt::format(
-            " ({} on {} is {}{})", printable(device.report.id), node->name(),
-            to_string(device.report.state),
-            device.report.reason.empty() ? "" : ": " + printable(device.report.reason));
+        return make_cause("device_not_free", device.report.id, node->name(),
+                          to_string(device.report.state), device.report.reason);
       }
     }
     return {};
@@ -342,10 +311,8 @@ class Explanation {
 
   void tell_closed(const Findings::Nodes& nodes) {
     const auto& condition = nodes.front()->condition;
-    add(reasons_.empty() ? Kind::no_nodes : Kind::no_room,
-        "{} could hold it but take{} no work: {} is {}{}", names_of(nodes),
-        nodes.size() == 1 ? "s" : "", nodes.front()->name(), to_string(condition.state),
-        condition.reason.empty() ? "" : " (" + printable(condition.reason) + ")");
+    add(reasons_.empty() ? Kind::no_nodes : Kind::no_room, "nodes_closed", names_of(nodes),
+        nodes.size(), nodes.front()->name(), to_string(condition.state), condition.reason);
   }
 
   const Leaf& leaf_;
@@ -363,10 +330,8 @@ Reason explain_no_nodes(const Ledger& ledger) {
   for (const auto& node : ledger.nodes()) {
     if (node.site) lost.push_back(&node);
   }
-  if (lost.empty())
-    return {Kind::no_nodes, "The cluster has no nodes; start one with heddle agent"};
-  return {Kind::no_nodes,
-          fmt::format("Every node is lost; restart the agent on {}", names_of(lost))};
+  if (lost.empty()) return make_reason(Kind::no_nodes, "no_nodes");
+  return make_reason(Kind::no_nodes, "all_nodes_lost", names_of(lost));
 }
 
 Reason explain_inactive(const Leaf& leaf, const SchedulerApp& app) {
@@ -375,14 +340,11 @@ Reason explain_inactive(const Leaf& leaf, const SchedulerApp& app) {
   const auto& in_leaf = leaf.masters(app.master_partition);
   const bool leaf_binds = !ledger.calculator().fits(in_leaf + app.master, limits.leaf);
   const User& user = *app.user;
-  return {Kind::application_limit,
-          fmt::format(
-              "The application masters of {}queue {} hold {} and may hold {}; it starts "
-              "when one ends, or with a larger maximum-am-resource-percent",
-              leaf_binds ? "" : "user " + printable(user.name) + " in ",
-              ledger.queues()[leaf.id()].path(),
-              ledger.kinds().describe(leaf_binds ? in_leaf : user.masters[app.master_partition]),
-              ledger.kinds().describe(leaf_binds ? limits.leaf : limits.user))};
+  return make_reason(
+      Kind::application_limit, "at_master_limit", only_if(!leaf_binds, user.name),
+      ledger.queues()[leaf.id()].path(),
+      ledger.kinds().amounts(leaf_binds ? in_leaf : user.masters[app.master_partition]),
+      ledger.kinds().amounts(leaf_binds ? limits.leaf : limits.user));
 }
 
 }  // namespace
@@ -397,7 +359,7 @@ std::vector<Reason> explain(const Leaf& leaf, AppId id, TimePoint now, Detail de
   auto timing = explain_timing(*leaf.ledger().queues()[leaf.id()].config, id, app.timing);
   if (app.barred) return {timing.value()};
   auto reasons = Explanation{leaf, app, *demand, now}.reasons(detail);
-  if (timing && app.native && detail == Detail::all) reasons.push_back(std::move(*timing));
+  if (timing && !app.has_containers && detail == Detail::all) reasons.push_back(std::move(*timing));
   return reasons;
 }
 

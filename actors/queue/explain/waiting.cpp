@@ -1,41 +1,22 @@
 #include "actors/queue/explain/waiting.hpp"
 
-#include <fmt/core.h>
-
 #include "actors/queue/allocate/blocked_headroom.hpp"
 #include "actors/queue/gang/gang_placer.hpp"
 #include "actors/queue/preempt/balance.hpp"
 #include "actors/queue/rules/heddle/preemptor_search.hpp"
 #include "actors/queue/rules/heddle/victims.hpp"
 #include "actors/queue/rules/yarn/ideal_shares.hpp"
-#include "protocol/model/amounts.hpp"
-#include "protocol/model/text.hpp"
+#include "protocol/model/causes.hpp"
 
 namespace heddle {
 namespace {
 
 using Kind = Reason::Kind;
 
-std::string span_until(TimePoint moment, TimePoint now) {
-  return format_duration(std::chrono::ceil<std::chrono::seconds>(std::max(moment, now) - now));
-}
-
-std::string names_of(const Ledger& ledger, const std::vector<NodeId>& nodes) {
+std::vector<std::string> names_of(const Ledger& ledger, const std::vector<NodeId>& nodes) {
   std::set<std::string> names;
   for (const auto id : nodes) names.insert(ledger.node(id).name());
-  return enumerate(std::vector(names.begin(), names.end()), "and");
-}
-
-std::string tasks(std::int64_t count) {
-  return fmt::format("{} task{}", count, count == 1 ? "" : "s");
-}
-
-/// "job 3", or "jobs 3 and 4".
-std::string jobs_named(const std::set<AppId>& jobs) {
-  std::vector<std::string> ids;
-  ids.reserve(jobs.size());
-  for (const auto id : jobs) ids.push_back(std::to_string(id));
-  return fmt::format("job{} {}", ids.size() == 1 ? "" : "s", enumerate(ids, "and"));
+  return {names.begin(), names.end()};
 }
 
 /// Whether one round of YARN's may take less than a whole unit of some kind that `size` has.
@@ -52,47 +33,43 @@ Reason explain_gang_limit(const Leaf& leaf, const SchedulerApp& app, const GangP
   const auto& path = ledger.queues()[id].path();
   if (placer.limit() == GangPlacer::Limit::user) {
     const User& user = *app.user;
-    return {
-        Kind::user_limit,
-        fmt::format("User {} holds {} in queue {}, and its limit leaves no room for a gang of {}",
-                    printable(user.name), kinds.describe(user.usage[partition].used), path,
-                    kinds.describe(whole))};
+    return make_reason(Kind::user_limit, "gang_at_user_limit", user.name,
+                       kinds.amounts(user.usage[partition].used), path, kinds.amounts(whole));
   }
   const auto left = room_under_maxima(ledger, id, partition);
   const auto lack = shortfall(whole, left);
   Lane lane = kinds.size() - 1;
   while (lack[lane] == 0) --lane;
-  return {Kind::queue_maximum,
-          fmt::format("The gang needs {}, and the maximum of queue {} or one above it leaves {}; "
-                      "what comes free is kept for it",
-                      kinds.describe(lane, whole[lane]), path,
-                      kinds.describe(lane, std::max<std::int64_t>(left[lane], 0)))};
+  return make_reason(Kind::queue_maximum, "gang_at_queue_maximum",
+                     lane_amount(kinds, lane, whole[lane]), path,
+                     lane_amount(kinds, lane, std::max<std::int64_t>(left[lane], 0)));
 }
 
-std::string describe_wait(const Ledger& ledger, const SchedulerApp& app, const GangPlacer& placer,
-                          TimePoint now) {
-  const auto* hold = ledger.gang_hold();
-  if (hold != nullptr && hold->charge.app == app.id) {
-    return fmt::format("It holds room on {}, and starts when that is free{}",
-                       names_of(ledger, hold->nodes), by_time_limits(hold->ready, now));
-  }
-  if (hold != nullptr) {
-    return fmt::format("One gang at a time may hold room, and job {} does until it starts{}",
-                       hold->charge.app, by_time_limits(hold->ready, now));
+Cause prospect_of(const Ledger& ledger, const SchedulerApp& app, const GangPlacer& placer, TimePoint now) {
+  if (const auto* hold = ledger.gang_hold()) {
+    const auto ready_in = time_until(hold->ready, now);
+    return hold->charge.app == app.id
+               ? make_cause("holds_room", names_of(ledger, hold->nodes), ready_in)
+               : make_cause("other_gang_holds_room", hold->charge.app, ready_in);
   }
   const auto forecast = placer.forecast();
   const auto known = forecast && forecast->certain && forecast->ready > now;
-  return "When its turn comes, it holds room as that comes free" +
-         (known ? fmt::format("; by time limits, there is enough in {}",
-                              span_until(forecast->ready, now))
-                : "");
+  return make_cause("will_hold_room", time_until(known ? forecast->ready : never, now));
+}
+
+Cause why_not_preempting(const Ledger& ledger, QueueId borrower, const Demand& demand) {
+  if (!ledger.config().preemption.enabled) return make_cause("preemption_off");
+  if (!ledger.queues()[borrower].config->preemptible) return make_cause("queue_not_preemptible");
+  if (!ledger.rules().preempts_in_rounds) return make_cause("no_victim");
+  return is_beyond_rounds(ledger, demand.partition, demand.size) ? make_cause("rounds_too_small")
+                                                                 : make_cause("rounds_are_gradual");
 }
 
 }  // namespace
 
-std::string by_time_limits(TimePoint moment, TimePoint now) {
-  if (moment == never) return {};
-  return fmt::format("; by time limits, that is in {} at the latest", span_until(moment, now));
+std::optional<std::chrono::seconds> time_until(TimePoint moment, TimePoint now) {
+  if (moment == never) return std::nullopt;
+  return std::chrono::ceil<std::chrono::seconds>(std::max(moment, now) - now);
 }
 
 std::vector<Reason> explain_gang(const Leaf& leaf, const SchedulerApp& app, TimePoint now) {
@@ -100,30 +77,19 @@ std::vector<Reason> explain_gang(const Leaf& leaf, const SchedulerApp& app, Time
   const auto& demand = app.demands.front();
   const auto need = need_of(app, demand);
   if (const auto why = why_gang_never_fits(ledger, leaf.id(), need, app.user->name))
-    return {
-        {Kind::never_fits, fmt::format("The gang {}; it waits for more nodes or a reload", *why)}};
+    return {make_reason(Kind::never_fits, "gang_never_fits", why)};
   const auto open = open_partitions(ledger, need);
-  if (open.empty()) {
-    return {
-        {Kind::gang, fmt::format("Its {} start together, and too few nodes and devices are in "
-                                 "service for that; `heddle nodes` and `heddle devices` show them",
-                                 tasks(need.count))}};
-  }
+  if (open.empty()) return {make_reason(Kind::gang, "gang_nodes_closed", need.count)};
 
   const auto* nomination = ledger.nomination(app.id);
   const auto partition = open.contains(need.partition) ? need.partition : *open.begin();
-  const GangPlacer placer{leaf, app, demand, nomination ? nomination->charge.partition : partition,
-                          now};
+  const GangPlacer placer{leaf, app, demand, nomination ? nomination->charge.partition : partition, now};
   if (placer.limit() != GangPlacer::Limit::none) return {explain_gang_limit(leaf, app, placer)};
   std::int64_t fitting = 0;
   for (const auto& fit : placer.nodes_with_room()) fitting += fit.members;
-  if (fitting >= need.count) {
-    return {{Kind::behind_others,
-             "The gang fits, and starts when an offer gets past those ahead of it"}};
-  }
-  return {{Kind::gang, fmt::format("Its {} of {} each start together, and there is room for {}. {}",
-                                   tasks(need.count), ledger.kinds().describe(need.size), fitting,
-                                   describe_wait(ledger, app, placer, now))}};
+  if (fitting >= need.count) return {make_reason(Kind::behind_others, "gang_behind_others")};
+  return {make_reason(Kind::gang, "gang_lacks_room", need.count, ledger.kinds().amounts(need.size),
+                      fitting, prospect_of(ledger, app, placer, now))};
 }
 
 std::optional<Reason> explain_promise(const Ledger& ledger, AppId app, TimePoint now) {
@@ -140,49 +106,34 @@ std::optional<Reason> explain_promise(const Ledger& ledger, AppId app, TimePoint
     ++victims;
     due = std::max(due, allocation.mark->due);
   }
-
-  auto message =
-      fmt::format("Has been promised room for {} on {}, as {}", tasks(std::ssize(promise->nodes)),
-                  names_of(ledger, promise->nodes),
-                  promise->kind == Nomination::Kind::priority ? "it has the higher priority"
-                                                              : "its queue is below its guarantee");
-  if (victims > 0) {
-    message += fmt::format("; {} of {} will be preempted within {}", tasks(victims),
-                           jobs_named(losers), span_until(due, now));
-  }
-  return Reason{Kind::reserved, std::move(message)};
+  return make_reason(Kind::reserved, "preempting", promise->nodes.size(),
+                     names_of(ledger, promise->nodes), promise->kind == Nomination::Kind::priority,
+                     victims, losers, time_until(due, now));
 }
 
 Reason explain_kept(const Ledger& ledger, const SchedulerNode& node, AppId app, TimePoint now) {
-  const auto opening = fmt::format("It would fit on {}, but that room is", node.name());
   const auto promised = std::ranges::find_if(
       node.nominated, [&](const NominatedSlot& each) { return each.promised && each.app != app; });
-  if (promised != node.nominated.end()) {
-    return {Kind::reserved, fmt::format("{} promised to job {}, which is preempting others for it",
-                                        opening, promised->app)};
-  }
+  if (promised != node.nominated.end())
+    return make_reason(Kind::reserved, "room_promised", node.name(), promised->app);
 
-  const bool held = !std::ranges::all_of(node.nominated, &NominatedSlot::promised);
-  auto needed = held ? ledger.gang_hold()->ready : never;
-  std::string message = opening + " promised to this job's other tasks";
-  if (node.reservation) {
-    needed = EndTimeEstimate::certain(ledger).room_for_reservation(node);
-    message = fmt::format("{} held for job {}, which needs {}", opening, node.reservation->app,
-                          ledger.kinds().describe(node.reservation->size));
-  } else if (held) {
-    message =
-        fmt::format("{} held for job {}, a gang of {}", opening, ledger.gang_hold()->charge.app,
-                    tasks(std::ssize(ledger.gang_hold()->nodes)));
-  }
-  if (needed != never && ledger.rules().backfills) {
-    const auto longest = std::chrono::floor<std::chrono::seconds>(std::max(needed, now) - now -
-                                                                  2 * ledger.config().kill_grace);
-    if (longest.count() > 0) {
-      message += fmt::format("; with a --time under {} it could run there until then",
-                             format_duration(longest));
+  const auto held_until = [&](TimePoint needed, auto... holder) {
+    std::chrono::seconds longest{0};
+    if (needed != never && ledger.rules().backfills) {
+      longest = std::chrono::floor<std::chrono::seconds>(std::max(needed, now) - now -
+                                                         2 * ledger.config().kill_grace);
     }
+    return make_reason(Kind::reserved, "room_held", node.name(), holder...,
+                       only_if(longest.count() > 0, longest));
+  };
+  if (node.reservation) {
+    return held_until(EndTimeEstimate::certain(ledger).room_for_reservation(node), node.reservation->app,
+                      ledger.kinds().amounts(node.reservation->size), std::nullopt);
   }
-  return {Kind::reserved, std::move(message)};
+  if (std::ranges::all_of(node.nominated, &NominatedSlot::promised))
+    return held_until(never, std::nullopt, std::nullopt, std::nullopt);
+  const auto& gang = *ledger.gang_hold();
+  return held_until(gang.ready, gang.charge.app, std::nullopt, gang.nodes.size());
 }
 
 std::optional<Reason> explain_long_work(const Leaf& leaf, const SchedulerApp& app, TimePoint now) {
@@ -195,20 +146,12 @@ std::optional<Reason> explain_long_work(const Leaf& leaf, const SchedulerApp& ap
       spared.insert(allocation.app);
   }
   if (spared.empty()) return std::nullopt;
-  const auto grounds =
-      plan->nomination == Nomination::Kind::priority
-          ? "It has the higher priority"
-          : fmt::format("Queue {} is below its guarantee", ledger.queues()[leaf.id()].path());
-  return Reason{
-      Kind::no_room,
-      fmt::format("{}, but the tasks of {} in its way have run for {} minutes or more. Such tasks "
-                  "are preempted only if their job has --preemptible, --signal or --grace, or an "
-                  "admin sets preemption.enabled = true",
-                  grounds, jobs_named(spared), limits::long_work.count())};
+  return make_reason(Kind::no_room, "long_work_spared", plan->nomination == Nomination::Kind::priority,
+                     ledger.queues()[leaf.id()].path(), spared, limits::long_work.count());
 }
 
 std::optional<Reason> explain_no_preemption(const Leaf& leaf, const SchedulerApp& app,
-                                            const Demand& demand) {
+                                          const Demand& demand) {
   const auto& ledger = leaf.ledger();
   if (!is_entitled(leaf, app, demand)) return std::nullopt;
   const Balance balance{ledger, demand.partition};
@@ -219,24 +162,8 @@ std::optional<Reason> explain_no_preemption(const Leaf& leaf, const SchedulerApp
            !balance.is_within_guarantee(id, demand.size);
   });
   if (borrower == queues.top_down().end()) return std::nullopt;
-
-  const auto* cause =
-      "no task can be preempted that makes room for it and leaves its own queue its guarantee";
-  if (!ledger.config().preemption.enabled) {
-    cause = "preemption is off";
-  } else if (!queues[*borrower].config->preemptible) {
-    cause = "that queue is exempt from preemption";
-  } else if (ledger.rules().preempts_in_rounds &&
-             is_beyond_rounds(ledger, demand.partition, demand.size)) {
-    cause =
-        "one of YARN's rounds may take less than one of a resource that it needs; an admin can "
-        "raise total_preemption_per_round";
-  } else if (ledger.rules().preempts_in_rounds) {
-    cause = "YARN's rounds of preemption take back only a part at a time";
-  }
-  return Reason{Kind::no_room,
-                fmt::format("Queue {} is below its guarantee while {} borrows, but {}",
-                            queues[leaf.id()].path(), queues[*borrower].path(), cause)};
+  return make_reason(Kind::no_room, "not_preempting", queues[leaf.id()].path(),
+                     queues[*borrower].path(), why_not_preempting(ledger, *borrower, demand));
 }
 
 }  // namespace heddle

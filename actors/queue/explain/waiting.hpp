@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "actors/queue/leaf.hpp"
@@ -24,9 +23,9 @@ std::optional<Reason> explain_long_work(const Leaf& leaf, const SchedulerApp& ap
 
 /// If its queue is below its guarantee while another borrows: why nothing is taken back for it.
 std::optional<Reason> explain_no_preemption(const Leaf& leaf, const SchedulerApp& app,
-                                            const Demand& demand);
+                                          const Demand& demand);
 
-/// "; by time limits, that is in 9m at the latest", or nothing if the moment is not known.
-std::string by_time_limits(TimePoint moment, TimePoint now);
+/// Rounded up. Nothing if the moment is `never`.
+std::optional<std::chrono::seconds> time_until(TimePoint moment, TimePoint now);
 
 }  // namespace heddle

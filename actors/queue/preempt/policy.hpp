@@ -15,6 +15,7 @@ struct PreemptionContext {
   Reviews& reviews;
   Nominations& nominations;
   Committer& committer;
+  Accounts& accounts;
 };
 
 /// Holds the reviews that see to nominations, and keeps the notices given to victims. Each rule

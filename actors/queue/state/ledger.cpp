@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 
 #include "actors/queue/state/capacities.hpp"
-#include "heddle/error.hpp"
+#include "protocol/model/causes.hpp"
 #include "protocol/model/assert.hpp"
 #include "protocol/model/text.hpp"
 
@@ -73,8 +73,7 @@ void Ledger::add_configured_partitions() {
 PartitionId Ledger::add_partition(std::string_view label) {
   if (const auto id = find_partition(label)) return *id;
   if (partitions_.size() > limits::labels) {
-    throw Error{fmt::format("a cluster has at most {} labels, and {} would be one more",
-                            limits::labels, quote(label))};
+    throw make_error("too_many_labels", label, limits::labels);
   }
   partitions_.push_back(
       {.label = std::string{label}, .exclusive = !config_->shared_labels.contains(label)});

@@ -14,9 +14,6 @@
 
 namespace heddle {
 
-inline constexpr std::string_view labels_are_off =
-    "labels are off (labels_enabled, or yarn.node-labels.enabled in YARN's files)";
-
 /// What other queues need to know of an application, when they want its room.
 struct AppInfo {
   std::string user;

@@ -28,21 +28,20 @@ struct NewApp {
   AppId app = 0;
   std::string user;
   int priority = 0;
-  bool native = false;
+  bool has_containers = false;  ///< An outside owner asks for them.
   bool has_master = false;
   bool gang = false;
   Timing timing;
-  Resource size;  ///< Of a native job's tasks, or else of the master.
+  Resource size;  ///< Of a job's tasks, or else of the master.
   PartitionId partition = unlabelled;
   Constraints constraints;
   bool restored = false;
-  bool asks_for_master = false;                        ///< By itself, when it is ready to.
   std::vector<std::pair<PartitionId, Resource>> held;  ///< The grants of a restored job.
 };
 
 /// An application, as its leaf knows it: asks, not tasks.
 struct SchedulerApp {
-  /// Where some node could take a native job's task, or they all its gang, as of one version of the
+  /// Where some node could take a job's task, or they all its gang, as of one version of the
   /// ledger.
   struct Feasible {
     std::uint64_t version = 0;
@@ -52,7 +51,7 @@ struct SchedulerApp {
   AppId id = 0;
   User* user = nullptr;
   int priority = 0;
-  bool native = false;
+  bool has_containers = false;  ///< An outside owner asks for them.
   bool gang = false;
   bool active = false;
   bool asking = false;

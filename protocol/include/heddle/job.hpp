@@ -212,6 +212,14 @@ struct JobStatus {
   std::vector<TaskStatus> tasks{};
 };
 
+/// Which jobs to list. A member that is empty lets every job pass.
+struct JobFilter {
+  std::vector<State> states{};
+  std::string user{};
+  std::string queue{};   ///< A path, with or without "root.", or a leaf's name.
+  std::string search{};  ///< An id, or part of a name, user, queue or application, in any case.
+};
+
 /// Which of a job's ended tasks to run again.
 struct Retry {
   bool failed = false;  ///< Those that failed, timed out or ran out of memory.

@@ -15,6 +15,7 @@
 #include "heddle/error.hpp"
 #include "protocol/model/limits.hpp"
 #include "protocol/model/text.hpp"
+#include "runtime/agent/keeper/system.hpp"
 #include "runtime/base/posix/descriptor.hpp"
 
 namespace heddle::keeper {
@@ -39,8 +40,8 @@ void refuse_if_expired(const std::string& user) {
   ::getspnam_r(user.c_str(), &entry, buffer.data(), buffer.size(), &found);
   const auto today = floor<days>(system_clock::now()).time_since_epoch().count();
   if (found == nullptr || entry.sp_expire < 0 || today < entry.sp_expire) return;
-  throw Error{fmt::format("the account of {} has expired on the node; ask an admin to renew it",
-                          quote(user))};
+  throw StartFailure{fmt::format("the account of {} has expired on the node", quote(user)),
+                     "ask an admin to renew it"};
 }
 
 /// Whoever inherits a session keyring may use its keys. A sandbox may forbid keyrings altogether.
@@ -77,10 +78,12 @@ std::optional<Account> find_account(const std::string& user) {
   }
   if (user == std::to_string(::geteuid())) return std::nullopt;  // As in many a container.
   if (fault == 0 || fault == ENOENT) {
-    throw Error{fmt::format("the node has no user {}; make that account there", quote(user))};
+    throw StartFailure{fmt::format("the node has no user {}", quote(user)),
+                       "make that account there"};
   }
-  throw Error{fmt::format("the node cannot look up the user {} ({}); check its name service",
-                          quote(user), system_message(fault))};
+  throw StartFailure{
+      fmt::format("the node cannot look up the user {} ({})", quote(user), system_message(fault)),
+      "check its name service"};
 }
 
 bool become(const Account& account) noexcept {

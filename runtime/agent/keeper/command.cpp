@@ -14,6 +14,7 @@
 #include "protocol/model/text.hpp"
 #include "runtime/agent/keeper/environment.hpp"
 #include "runtime/agent/keeper/script_guard.hpp"
+#include "runtime/agent/keeper/system.hpp"
 #include "runtime/base/posix/descriptor.hpp"
 
 namespace heddle::keeper {
@@ -40,22 +41,28 @@ std::string find_program(const std::string& name, const Launch& launch) {
   if (!last_resort.empty()) return last_resort;
   const bool is_a_line = name.find(' ') != std::string::npos;
   throw BadCommand{exit_code::not_found,
-                   fmt::format("the command {} was not found in the task's PATH; {}", quote(name),
-                               is_a_line ? "give each word as an argument, or use sh -c"
-                                         : "install it on the node, or give its path")};
+                   fmt::format("the command {} was not found in the task's PATH", quote(name)),
+                   is_a_line ? "give each word as an argument, or use sh -c"
+                             : "install it on the node, or give its path"};
 }
 
+struct Diagnosis {
+  std::string fault;
+  std::string advice;
+};
+
 /// Why a file that exists was "not found", or is of no known format.
-std::string fault_in_first_line(const std::string& program, int fault) {
+Diagnosis fault_in_first_line(const std::string& program, int fault) {
   std::array<char, 256> buffer{};
   std::ifstream{program}.get(buffer.data(), buffer.size());
   const std::string_view line{buffer.data()};
-  if (line.starts_with("\xEF\xBB\xBF")) return "begins with a byte-order mark; save it without one";
-  if (fault == ENOEXEC) return "is not a program for this node; a script must begin with #!";
-  if (!line.starts_with("#!")) return "needs a loader that the node lacks; build it for the node";
-  if (line.ends_with('\r')) return "has Windows line ends; convert it with dos2unix";
-  return fmt::format("needs the interpreter {}; install it on the node",
-                     quote(trim(line.substr(2))));
+  if (line.starts_with("\xEF\xBB\xBF"))
+    return {"begins with a byte-order mark", "save it without one"};
+  if (fault == ENOEXEC) return {"is not a program for this node", "a script must begin with #!"};
+  if (!line.starts_with("#!"))
+    return {"needs a loader that the node lacks", "build it for the node"};
+  if (line.ends_with('\r')) return {"has Windows line ends", "convert it with dos2unix"};
+  return {"needs the interpreter " + quote(trim(line.substr(2))), "install it on the node"};
 }
 
 std::vector<char*> for_exec(const std::vector<std::string>& texts) {
@@ -74,8 +81,9 @@ Command::Visit::Visit(const std::string& folder) {
   refuse_nul(folder);
   if (folder.empty() || ::chdir(folder.c_str()) == 0) return;
   const auto cause = system_message();
-  throw Error{fmt::format("the node cannot enter the folder '{}' ({}); choose another with --cwd",
-                          printable(folder), cause)};
+  throw StartFailure{
+      fmt::format("the node cannot enter the folder '{}' ({})", printable(folder), cause),
+      "choose another with --cwd"};
 }
 
 Command::Visit::~Visit() { std::ignore = ::chdir("/"); }
@@ -124,21 +132,22 @@ void Command::exec() const noexcept {
 BadCommand Command::explain(int fault) const {
   if (fault_) return *fault_;
   const bool missing = fault == ENOENT || fault == ENOTDIR;
-  const auto cause = [&]() -> std::string {
+  auto [cause, advice] = [&]() -> Diagnosis {
     std::error_code absent;
     if (missing && !fs::exists(program_, absent))
-      return "was not found on the node; check its path";
+      return {"was not found on the node", "check its path"};
     if (missing || fault == ENOEXEC) return fault_in_first_line(program_, fault);
-    if (fs::is_directory(program_, absent)) return "is a folder; name a program";
+    if (fs::is_directory(program_, absent)) return {"is a folder", "name a program"};
     if (absent == std::errc::permission_denied) {
-      return "is in a folder that the task's user may not enter; move it, or allow that";
+      return {"is in a folder that the task's user may not enter", "move it, or allow that"};
     }
-    if (fault == EACCES) return "is not executable; allow that with chmod +x";
-    if (fault == E2BIG) return "has more arguments and variables than the node allows; use a file";
-    return fmt::format("cannot be run ({})", system_message(fault));
+    if (fault == EACCES) return {"is not executable", "allow that with chmod +x"};
+    if (fault == E2BIG)
+      return {"has more arguments and variables than the node allows", "use a file"};
+    return {fmt::format("cannot be run ({})", system_message(fault))};
   }();
   return {missing ? exit_code::not_found : exit_code::not_executable,
-          fmt::format("the command '{}' {}", printable(program_), cause)};
+          fmt::format("the command '{}' {}", printable(program_), cause), std::move(advice)};
 }
 
 // Not by way of stderr, since the outcome already tells `run` and `show`.

@@ -6,15 +6,16 @@
 
 #include <sys/resource.h>
 
-#include "heddle/error.hpp"
 #include "protocol/model/attempt.hpp"
+#include "runtime/agent/keeper/system.hpp"
 
 namespace heddle::keeper {
 
 /// The command was not found, or cannot be run.
-class BadCommand : public Error {
+class BadCommand : public StartFailure {
  public:
-  BadCommand(int exit_code, const std::string& message) : Error{message}, exit_code_{exit_code} {}
+  BadCommand(int exit_code, std::string statement, std::string way_out = {})
+      : StartFailure{std::move(statement), std::move(way_out)}, exit_code_{exit_code} {}
   int exit_code() const { return exit_code_; }
 
  private:

@@ -24,15 +24,18 @@ constexpr auto longest_between_measures = 5s;
 constexpr auto longest_between_reports = 55s;
 
 Outcome out_of_memory(const Launch& launch, bool reached_own_limit) {
-  const auto cause = [&]() -> std::string {
-    const auto limit = format_megabytes(static_cast<double>(launch.memory_limit_mb));
-    if (reached_own_limit)
-      return fmt::format("it passed its memory limit of {}; ask for more with --memory", limit);
-    if (launch.memory_limit_mb > 0) return "its node ran out of memory, and the kernel killed it";
-    return "its node ran out of memory, and tasks with no --memory are killed first; ask for what "
-           "it needs with --memory";
-  };
-  return {State::out_of_memory, exit_code::out_of_memory, cause()};
+  Outcome outcome{State::out_of_memory, exit_code::out_of_memory};
+  if (reached_own_limit) {
+    outcome.message = "it passed its memory limit of " +
+                      format_megabytes(static_cast<double>(launch.memory_limit_mb));
+    outcome.advice = "ask for more with --memory";
+  } else if (launch.memory_limit_mb > 0) {
+    outcome.message = "its node ran out of memory, and the kernel killed it";
+  } else {
+    outcome.message = "its node ran out of memory, and tasks with no --memory are killed first";
+    outcome.advice = "ask for what it needs with --memory";
+  }
+  return outcome;
 }
 
 }  // namespace
@@ -63,8 +66,9 @@ Outcome failure_to_start(const BadCommand& fault, const Launch& launch, const Ta
   const bool is_own = fault.exit_code() == exit_code::not_executable;
   return {.state = State::failed,
           .exit_code = fault.exit_code(),
-          .message = fault.what(),
-          .cause = is_own ? EndCause::own : EndCause::missing};
+          .message = fault.message,
+          .cause = is_own ? EndCause::own : EndCause::missing,
+          .advice = fault.advice};
 }
 
 ProcessTree::ProcessTree(Leader leader, const Launch& launch, const TaskCgroup& cgroup,
@@ -138,9 +142,9 @@ void ProcessTree::on_leader_exit(int status) {
   next_memory_look_ = {};
   mind_memory();
   if (outcome_) return;
-  const auto exit = outcome_of(status);
-  if (const auto complaint = leader_.complaint(); !complaint.empty())
-    return decide(failure_to_start({exit.exit_code, complaint}, launch_, cgroup_));
+  auto exit = outcome_of(status);
+  if (leader_.explain(exit))
+    return decide(failure_to_start({exit.exit_code, exit.message, exit.advice}, launch_, cgroup_));
   if (was_killed_by_kernel(exit)) return kill(out_of_memory(launch_, false));
 
   const auto time_limit = deadline_;

@@ -33,8 +33,8 @@ Descriptor open_to_append(const fs::path& file) {
       ::open(file.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY, 0666)};
   if (opened) return opened;
   const auto cause = told_below ? told_below.message() : system_message();
-  throw Error{fmt::format("the node cannot write {} ({}); choose another --output",
-                          printable(file.string()), cause)};
+  throw StartFailure{fmt::format("the node cannot write {} ({})", printable(file.string()), cause),
+                     "choose another --output"};
 }
 
 void give_up(Copy& copy) {

@@ -168,12 +168,12 @@ std::optional<std::string> stand_in_for_script(const Launch& launch) {
   const int fault = errno;
   throw BadCommand{
       fault == ENOENT || fault == ENOTDIR ? exit_code::not_found : exit_code::not_executable,
-      fmt::format("the script {} {}, and the submitted text cannot be put in its folder ({}); "
-                  "restore the script, or take it as it is now with heddle retry",
+      fmt::format("the script {} {}, and the submitted text cannot be put in its folder ({})",
                   printable(path),
                   has_gone ? "was not found on the node"
                            : "has changed since it was submitted, or differs on this node",
-                  system_message(fault))};
+                  system_message(fault)),
+      "restore the script, or take it as it is now with heddle retry"};
 }
 
 }  // namespace heddle::keeper

@@ -70,6 +70,8 @@ struct Fault {
 /// Any other `Error` of a start is the node's fault.
 auto blaming_the_job(auto step) try { return step(); } catch (const BadCommand&) {
   throw;
+} catch (const StartFailure& fault) {
+  throw BadCommand{exit_code::heddle_error, fault.message, fault.advice};
 } catch (const Error& fault) {
   throw BadCommand{exit_code::heddle_error, fault.what()};
 }
@@ -101,23 +103,25 @@ void become_user(const std::string& user, const Berth& berth) {
   if (berth.streams.in) std::ignore = ::fchown(STDIN_FILENO, account->user, account->group);
   if (become(*account)) return;
   const auto cause = system_message();
-  throw Error{fmt::format("the node cannot run a task as {} ({}); let its agent change user",
-                          quote(user), cause)};
+  throw StartFailure{fmt::format("the node cannot run a task as {} ({})", quote(user), cause),
+                     "let its agent change user"};
 }
 
-[[noreturn]] void complain(const Berth& berth, std::string_view why, int code) {
-  why = why.substr(0, PIPE_BUF);
-  std::ignore = ::write(berth.faults, why.data(), why.size());
+[[noreturn]] void complain(const Berth& berth, const StartFailure& fault, int code) {
+  const auto words =
+      fault.message.substr(0, PIPE_BUF - 1 - fault.advice.size()) + '\0' + fault.advice;
+  std::ignore = ::write(berth.faults, words.data(), words.size());
   ::_exit(code);
 }
 
-[[noreturn]] void prepare_and_exec(const Launch& launch, const Berth& berth) {
+[[noreturn]] void prepare_and_exec(Launch launch, const Berth& berth) {
   ::setsid();
   std::ignore = ::write(berth.faults, "", 1);
   try {
     if (!settle_in(berth)) cannot_join(errno);
     if (launch.input == Input::terminal) ::ioctl(STDIN_FILENO, TIOCSCTTY, 0);
     become_user(launch.user, berth);
+    if (launch.container) launch.env[complaints_variable] = std::to_string(::dup(berth.faults));
     // First, so that the folders of output files do not stand in for a missing --cwd.
     const Command command{launch};
     command.adopt_umask();
@@ -127,9 +131,11 @@ void become_user(const std::string& user, const Berth& berth) {
     throw command.explain(errno);
   } catch (const BadCommand& fault) {
     note_in_output(launch, fault);
-    complain(berth, fault.what(), fault.exit_code());
+    complain(berth, fault, fault.exit_code());
+  } catch (const StartFailure& fault) {
+    complain(berth, fault, exit_code::heddle_error);
   } catch (const std::exception& fault) {
-    complain(berth, fault.what(), exit_code::heddle_error);
+    complain(berth, StartFailure{fault.what()}, exit_code::heddle_error);
   }
 }
 
@@ -161,18 +167,25 @@ Launch enclosed(Launch launch) {
 
 }  // namespace
 
-std::string Leader::complaint() const {
-  if (!complaints) return {};
-  std::array<char, PIPE_BUF> words;
-  const auto size = ::read(complaints.get(), words.data(), words.size());
-  return size > 0 ? std::string(words.data(), size) : std::string{};
+bool Leader::explain(Outcome& exit) const {
+  std::array<char, PIPE_BUF> buffer;
+  const auto size = complaints ? ::read(complaints.get(), buffer.data(), buffer.size()) : 0;
+  if (size <= 0) return false;
+  const std::string_view words(buffer.data(), size);
+  // A NUL comes before the advice. A YARN container, whose command has started, writes none.
+  const auto end = words.find('\0');
+  exit.message = words.substr(0, end);
+  if (end == std::string_view::npos) return false;
+  exit.advice = words.substr(end + 1);
+  return true;
 }
 
 Leader spawn(const Launch& launch, const Streams& streams, const TaskCgroup& cgroup) {
   if (launch.container_spec) return start_apart(enclosed(launch), streams, cgroup);
   // A fenced task that waited unwatched for its folder could start after its lease has run out.
   const bool is_plain = acts_as_itself_for(launch.user) && launch.lease.count() <= 0 &&
-                        launch.input != Input::terminal && launch.output_files.empty();
+                        launch.input != Input::terminal && launch.output_files.empty() &&
+                        !launch.container;
   return is_plain ? start_at_once(launch, streams, cgroup) : start_apart(launch, streams, cgroup);
 }
 

@@ -11,14 +11,18 @@
 
 namespace heddle::keeper {
 
+/// A YARN container's own process fetches its files. If it cannot, it writes why to the descriptor
+/// whose number is in this variable.
+inline constexpr const char* complaints_variable = "HEDDLE_COMPLAINTS_FD";
+
 /// A task's first process, which may still be on its way to the command.
 struct Leader {
   pid_t pid = 0;
   Descriptor complaints;
   Descriptor scribe;  ///< For `fault_of_scribe`, if the task has --output.
 
-  /// Once it has exited: why it never got as far as the command, if so.
-  std::string complaint() const;
+  /// Once it has exited: adds its complaint, if any. True if it never got as far as the command.
+  bool explain(Outcome& exit) const;
 };
 
 /// A new process's standard streams. With no `in`, it reads nothing.

@@ -86,8 +86,8 @@ void StreamMux::on_exit(pid_t pid, int status) {
     line.leader.pid = 0;
     if (guest == own) continue;  // The task's terminal lasts as long as its family.
     auto outcome = outcome_of(status);
-    if (auto complaint = line.leader.complaint(); !complaint.empty())
-      outcome.message = std::move(complaint);
+    if (line.leader.explain(outcome))
+      outcome.message = with_advice(outcome.message, std::exchange(outcome.advice, {}));
     if (closed_ && outcome.state != State::succeeded) outcome.message = channel::task_has_ended;
     line.conduit.on_exit(std::move(outcome));
   }

@@ -9,10 +9,22 @@
 
 #include <sys/types.h>
 
+#include "protocol/model/wording.hpp"
 #include "runtime/base/posix/descriptor.hpp"
 
 // The system calls that several parts of the keeper make in the same way.
 namespace heddle::keeper {
+
+/// Why a task cannot start. The advice is apart, since the fault may turn out to be the node's.
+struct StartFailure : Error {
+  explicit StartFailure(std::string statement, std::string way_out = {})
+      : Error{with_advice(statement, way_out)},
+        message{std::move(statement)},
+        advice{std::move(way_out)} {}
+
+  std::string message;
+  std::string advice;
+};
 
 /// All of a file of /proc or /sys. Empty if it is unreadable, as when its process has just gone.
 std::string read_kernel_file(const std::filesystem::path& file);

@@ -4,6 +4,8 @@
 #include <caf/scheduled_actor.hpp>
 #include <fmt/format.h>
 
+#include "actors/envelope.hpp"
+
 namespace heddle {
 namespace {
 
@@ -12,9 +14,9 @@ constexpr std::size_t messages_per_unseeded_step = 1024;
 std::string next_message_of(caf::resumable& ready) {
   auto& actor = dynamic_cast<caf::scheduled_actor&>(ready);
   const auto* const element = actor.peek_at_next_mailbox_element();
-  const auto* const type = element == nullptr ? nullptr : element->content().type(0).second;
+  const bool is_ours = element != nullptr && element->content().match_element<Header>(0);
   return fmt::format("{} {} <- {}", actor.name(), actor.id(),
-                     type == nullptr ? "CAF" : boost::core::demangle(type->name()));
+                     is_ours ? boost::core::demangle(element->content().get_as<Header>(0).type->name()) : "CAF");
 }
 
 }  // namespace

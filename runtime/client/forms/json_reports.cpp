@@ -16,11 +16,14 @@ Json time_or_null(std::chrono::milliseconds span) {
   return span.count() > 0 ? seconds(span) : Json();
 }
 
-Json encode(const Reason& reason) {
-  return {{"kind", to_string(reason.kind)}, {"message", reason.message}};
+Json encode(const Reason& reason, Audience audience) {
+  return {{"kind", to_string(reason.kind)},
+          {"message", word(reason, audience)},
+          {"code", reason.cause.code.empty() ? "other" : reason.cause.code},
+          {"fields", reason.cause.fields}};
 }
 
-Json encode(const JobSummary& job) {
+Json encode(const JobSummary& job, Audience audience) {
   return {{"job", job.id},
           {"name", job.name},
           {"user", job.user},
@@ -41,7 +44,7 @@ Json encode(const JobSummary& job) {
           {"submitted_at", time_or_null(job.submitted_at)},
           {"started_at", time_or_null(job.started_at)},
           {"ended_at", time_or_null(job.ended_at)},
-          {"waiting", job.waiting ? encode(*job.waiting) : Json()}};
+          {"waiting", job.waiting ? encode(*job.waiting, audience) : Json()}};
 }
 
 Json encode(const TaskStatus& task) {
@@ -123,11 +126,11 @@ Json encode(const DeviceStatus& device) {
 
 // Item by item: as one tree, a million tasks would take many times the memory of their text.
 template <class Item>
-std::string dump_all(std::span<const Item> items) {
+std::string dump_all(std::span<const Item> items, auto... audience) {
   std::string text = "[";
   for (const auto& item : items) {
     if (&item != items.data()) text += ',';
-    text += dump(encode(item));
+    text += dump(encode(item, audience...));
   }
   return std::move(text) + ']';
 }
@@ -135,14 +138,16 @@ std::string dump_all(std::span<const Item> items) {
 }  // namespace
 
 std::string as_json(const JobStatus& status) {
-  auto open_object = dump(encode(status.job));
+  auto open_object = dump(encode(status.job, Audience::command_line));
   open_object.pop_back();
   return open_object + R"(,"tasks":)" + dump_all(std::span{status.tasks}) + "}\n";
 }
 
 std::string as_json(std::span<const TaskStatus> tasks) { return dump_all(tasks) + '\n'; }
 
-std::string as_json(const JobSummary& job) { return line(encode(job)); }
+std::string as_json(const JobSummary& job, Audience audience) {
+  return line(encode(job, audience));
+}
 
 std::string as_json(std::span<const NodeStatus> nodes, std::span<const DeviceStatus> devices) {
   auto list = Json::array();
@@ -154,17 +159,28 @@ std::string as_json(std::span<const NodeStatus> nodes, std::span<const DeviceSta
   return line(list);
 }
 
-std::string as_json(std::span<const Reason> reasons) {
-  return R"({"reasons":)" + dump_all(reasons) + "}\n";
+std::string as_json(std::span<const Reason> reasons, Audience audience) {
+  return R"({"reasons":)" + dump_all(reasons, audience) + "}\n";
 }
 
-std::string as_json(std::span<const JobSummary> jobs) { return dump_all(jobs) + '\n'; }
+std::string as_json(std::span<const JobSummary> jobs, Audience audience) {
+  return dump_all(jobs, audience) + '\n';
+}
+
 std::string as_json(std::span<const NodeStatus> nodes) { return dump_all(nodes) + '\n'; }
 std::string as_json(std::span<const QueueStatus> queues) { return dump_all(queues) + '\n'; }
 std::string as_json(std::span<const DeviceStatus> devices) { return dump_all(devices) + '\n'; }
 std::string as_json(std::span<const TokenStatus> tokens) { return dump_all(tokens) + '\n'; }
 
 std::string as_json(std::span<const Usage> usage) { return dump_all(usage) + '\n'; }
+
+std::string as_json(const Error& error, Audience audience) {
+  constexpr std::array kinds{"refused", "usage", "unreachable"};
+  const auto& [code, fields] = error.cause();
+  return line({{"error", word(error, audience)},
+               {"code", code.empty() ? kinds.at(static_cast<std::size_t>(error.kind())) : code},
+               {"fields", fields}});
+}
 
 std::string retried_as_json(JobId job, std::uint32_t tasks) {
   return line({{"job", job}, {"tasks", tasks}});

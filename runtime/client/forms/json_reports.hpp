@@ -5,23 +5,25 @@
 
 #include "heddle/cluster.hpp"
 #include "heddle/job.hpp"
+#include "protocol/model/wording.hpp"
 
 // What the verbs print under --json, and the API answers. Scripts rely on the fields' names.
 namespace heddle {
 
 std::string as_json(const JobStatus& status);
-std::string as_json(const JobSummary& job);
+std::string as_json(const JobSummary& job, Audience audience = Audience::command_line);
 std::string as_json(std::span<const TaskStatus> tasks);
 /// Each node with its own of the `devices`, which are in the order of their nodes' names.
 std::string as_json(std::span<const NodeStatus> nodes, std::span<const DeviceStatus> devices);
-std::string as_json(std::span<const JobSummary> jobs);
-std::string as_json(std::span<const Reason> reasons);
+std::string as_json(std::span<const JobSummary> jobs, Audience audience = Audience::command_line);
+std::string as_json(std::span<const Reason> reasons, Audience audience = Audience::command_line);
 std::string as_json(std::span<const NodeStatus> nodes);
 std::string as_json(std::span<const QueueStatus> queues);
 std::string as_json(std::span<const DeviceStatus> devices);
 std::string as_json(std::span<const TokenStatus> tokens);
 std::string as_json(std::span<const Usage> usage);
 
+std::string as_json(const Error& error, Audience audience = Audience::command_line);
 std::string submitted_as_json(JobId job);
 std::string retried_as_json(JobId job, std::uint32_t tasks);
 std::string warnings_as_json(std::span<const std::string> warnings);

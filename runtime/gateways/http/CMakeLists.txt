@@ -4,7 +4,6 @@ add_custom_command(OUTPUT built_in_files.cpp
           -P ${CMAKE_CURRENT_SOURCE_DIR}/BuildIn.cmake
   DEPENDS ${files} BuildIn.cmake VERBATIM)
 
-heddle_library(http ACTORS
-  USES heddle_forms heddle_manager prometheus-cpp::core yaml-cpp)
+heddle_library(http USES heddle_forms heddle_manager prometheus-cpp::core yaml-cpp)
 target_sources(heddle_http PRIVATE built_in_files.cpp)
 target_compile_definitions(heddle_http PRIVATE HEDDLE_VERSION="${PROJECT_VERSION}")

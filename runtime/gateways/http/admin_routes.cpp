@@ -11,35 +11,35 @@
 namespace heddle::http {
 namespace {
 
-const std::string& node_in(const Backstage& backstage, const Exchange& exchange) {
+const std::string& node_in(const Context& context, const Exchange& exchange) {
   const auto& name = exchange.operand(0);
-  const auto& nodes = backstage.store.nodes();
+  const auto& nodes = context.manager.store.nodes();
   if (nodes.contains(name) || !HostNames::of(std::views::keys(nodes)).candidates(name).empty())
     return name;
   throw Refusal{status::not_found,
                 fmt::format("there is no node {}; /api/v1/nodes lists them", quote(name))};
 }
 
-void drain(const Backstage& backstage, Exchange& exchange) {
-  const auto& node = node_in(backstage, exchange);
+void drain(const Context& context, Exchange& exchange) {
+  const auto& node = node_in(context, exchange);
   auto reason = member(exchange.object({"reason"}), "reason", as_it_is).value_or("");
   exchange.order(wire::Drain{node, std::move(reason)});
 }
 
 template <class Order>
-void order_for_node(const Backstage& backstage, Exchange& exchange) {
+void order_for_node(const Context& context, Exchange& exchange) {
   exchange.object({});
-  exchange.order(Order{node_in(backstage, exchange)});
+  exchange.order(Order{node_in(context, exchange)});
 }
 
-void reload(const Backstage&, Exchange& exchange) {
+void reload(const Context&, Exchange& exchange) {
   exchange.object({});
   exchange.ask<wire::Reloaded>(wire::Reload{}, [](Exchange& self, const wire::Reloaded& done) {
     self.answer({.body = warnings_as_json(done.warnings)});
   });
 }
 
-void list_tokens(const Backstage&, Exchange& exchange) {
+void list_tokens(const Context&, Exchange& exchange) {
   exchange.ask<wire::TokenList>(
       wire::ListTokens{}, [](Exchange& self, const wire::TokenList& list) {
         self.answer_part_of(list.tokens, [](auto page) { return as_json(page); });
@@ -51,7 +51,7 @@ Role parse_role(const std::string& name) {
   throw Error{fmt::format("{} is none of user, admin and agent", quote(name))};
 }
 
-void create_token(const Backstage&, Exchange& exchange) {
+void create_token(const Context&, Exchange& exchange) {
   const auto body = exchange.object({"user", "role"});
   const auto role = member(body, "role", parse_role).value_or(Role::user);
   const auto user = member(body, "user", as_it_is);
@@ -63,7 +63,7 @@ void create_token(const Backstage&, Exchange& exchange) {
       });
 }
 
-void revoke_token(const Backstage&, Exchange& exchange) {
+void revoke_token(const Context&, Exchange& exchange) {
   exchange.order(wire::RevokeToken{exchange.operand(0)});
 }
 

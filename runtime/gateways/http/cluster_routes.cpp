@@ -12,14 +12,14 @@ namespace {
 
 using Cluster = wire::ClusterStatus;
 
-template <void (*Serve)(const Backstage&, Exchange&, const Cluster&)>
-void surveying(const Backstage& backstage, Exchange& exchange) {
-  backstage.surveyor.survey(exchange.later(std::bind_front(Serve, std::cref(backstage))));
+template <void (*Serve)(const Context&, Exchange&, const Cluster&)>
+void surveying(const Context& context, Exchange& exchange) {
+  survey(context, exchange.later(std::bind_front(Serve, std::cref(context))));
 }
 
 constexpr auto as_in_the_command_line = [](auto items) { return as_json(items); };
 
-Json encode(const StatusCache::Sample& sample) {
+Json encode(const History::Sample& sample) {
   return {{"time", json::seconds(std::chrono::floor<std::chrono::milliseconds>(
                        sample.time.time_since_epoch()))},
           {"total", json::all_amounts(sample.total)},
@@ -35,30 +35,30 @@ Json count_by_state(const auto& items, auto state_of) {
   return object;
 }
 
-void show_cluster(const Backstage& backstage, Exchange& exchange, const Cluster& cluster) {
-  const auto fault = backstage.store.fault();
-  auto figures = encode(backstage.surveyor.sample_of(cluster));
+void show_cluster(const Context& context, Exchange& exchange, const Cluster& cluster) {
+  const auto fault = context.manager.store.fault();
+  auto figures = encode(context.history.sample_of(cluster));
   figures.update(
       {{"version", HEDDLE_VERSION},
        {"user", exchange.caller().user},
        {"role", to_string(exchange.caller().role)},
        {"nodes", count_by_state(cluster.nodes, &NodeStatus::state)},
        {"devices", count_by_state(cluster.devices, &DeviceStatus::state)},
-       {"jobs", count_by_state(backstage.store.jobs(),
+       {"jobs", count_by_state(context.manager.store.jobs(),
                                [](const auto& job) { return job.second.summary().state; })},
-       {"managers", backstage.managers},
+       {"managers", context.managers},
        {"store_fault", fault ? Json(*fault) : Json()}});
   exchange.answer_json(figures);
 }
 
-void history(const Backstage& backstage, Exchange& exchange, const Cluster& cluster) {
+void history(const Context& context, Exchange& exchange, const Cluster& cluster) {
   auto samples = Json::array();
-  for (const auto& sample : backstage.surveyor.history()) samples.push_back(encode(sample));
-  samples.push_back(encode(backstage.surveyor.sample_of(cluster)));
+  for (const auto& sample : context.history.samples()) samples.push_back(encode(sample));
+  samples.push_back(encode(context.history.sample_of(cluster)));
   exchange.answer_json(samples);
 }
 
-void queues(const Backstage&, Exchange& exchange, const Cluster& cluster) {
+void queues(const Context&, Exchange& exchange, const Cluster& cluster) {
   const auto search = search_in(exchange);
   std::vector<QueueStatus> chosen;
   std::ranges::copy_if(cluster.queues, std::back_inserter(chosen),
@@ -66,7 +66,7 @@ void queues(const Backstage&, Exchange& exchange, const Cluster& cluster) {
   exchange.answer_part_of(chosen, as_in_the_command_line);
 }
 
-void devices(const Backstage&, Exchange& exchange, const Cluster& cluster) {
+void devices(const Context&, Exchange& exchange, const Cluster& cluster) {
   exchange.answer_part_of(cluster.devices, as_in_the_command_line);
 }
 
@@ -81,7 +81,7 @@ std::set<std::string_view> troubled_nodes(const Cluster& cluster) {
   return names;
 }
 
-void nodes(const Backstage&, Exchange& exchange, const Cluster& cluster) {
+void nodes(const Context&, Exchange& exchange, const Cluster& cluster) {
   const auto rack = exchange.text("rack");
   const auto search = search_in(exchange);
   const auto troubled =
@@ -107,7 +107,7 @@ struct Rack {
   Amounts used;
 };
 
-void racks(const Backstage&, Exchange& exchange, const Cluster& cluster) {
+void racks(const Context&, Exchange& exchange, const Cluster& cluster) {
   const auto troubled = troubled_nodes(cluster);
   std::map<std::string, Rack> by_name;
   for (const auto& node : cluster.nodes) {
@@ -130,11 +130,11 @@ void racks(const Backstage&, Exchange& exchange, const Cluster& cluster) {
   });
 }
 
-void usage(const Backstage& backstage, Exchange& exchange) {
+void usage(const Context& context, Exchange& exchange) {
   using std::chrono::sys_days;
   const auto day = [&](const char* name, sys_days otherwise) {
     const auto text = exchange.text(name);
-    const auto today = std::chrono::floor<std::chrono::days>(backstage.loop.calendar());
+    const auto today = std::chrono::floor<std::chrono::days>(context.manager.loop.calendar());
     return (text ? parse_day(*text, today) : otherwise).time_since_epoch().count();
   };
   const auto by = exchange.text("by");

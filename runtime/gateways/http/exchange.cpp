@@ -86,7 +86,8 @@ void Exchange::throw_if_refusal(const wire::Body& body) {
   if (failure == nullptr) return;
   if (failure->message.empty())
     throw Refusal{status::unavailable, "the manager has hung up; try again"};
-  throw Refusal{failure->forbidden ? status::forbidden : status::conflict, failure->message};
+  throw Refusal{failure->forbidden ? status::forbidden : status::conflict,
+                Error{failure->message, Error::Kind::refused, failure->cause}};
 }
 
 }  // namespace heddle::http

@@ -7,7 +7,7 @@
 #include <prometheus/registry.h>
 
 #include "runtime/base/loop/loop.hpp"
-#include "runtime/manager/job_observer.hpp"
+#include "runtime/manager/jobs/recorder.hpp"
 
 namespace heddle::http {
 

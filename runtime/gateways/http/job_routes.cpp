@@ -13,66 +13,26 @@
 namespace heddle::http {
 namespace {
 
-class JobFilter {
- public:
-  explicit JobFilter(const Exchange& exchange)
-      : all_{exchange.flag("all")},
-        states_{states_in(exchange)},
-        user_{exchange.text("user")},
-        queue_{exchange.text("queue")},
-        search_{search_in(exchange)},
-        number_{to_number<JobId>(search_)} {}
-
-  bool passes(const JobSummary& job) const {
-    return (states_ ? states_->contains(job.state) : all_ || !is_final(job.state)) &&
-           (!user_ || job.user == *user_) && (!queue_ || is_within(job.queue, *queue_)) &&
-           (job.id == number_ || mentions(job.name, search_) || mentions(job.user, search_) ||
-            mentions(job.queue, search_) || mentions(job.application, search_));
-  }
-
- private:
-  /// `queue` is a path, with or without "root.", or a leaf's name.
-  static bool is_within(std::string_view path, std::string_view queue) {
-    const auto begins = [queue](std::string_view rest) {
-      return rest.starts_with(queue) && (rest.size() == queue.size() || rest[queue.size()] == '.');
-    };
-    return begins(path) || begins(path.substr(path.find('.') + 1)) ||
-           begins(path.substr(path.rfind('.') + 1));
-  }
-
-  bool all_;
-  std::optional<std::set<State>> states_;
-  std::optional<std::string> user_;
-  std::optional<std::string> queue_;
-  std::string search_;
-  std::optional<JobId> number_;
-};
-
-JobId id_in(const Backstage& backstage, const Exchange& exchange) {
-  return job_in(backstage, exchange).summary().id;
+JobId id_in(const Context& context, const Exchange& exchange) {
+  return job_in(context, exchange).summary().id;
 }
 
 // Pages go by job and not by place, since jobs come and go between them.
-void list(const Backstage& backstage, Exchange& exchange) {
-  const JobFilter filter{exchange};
-  const auto before = exchange.whole("before");
-  const auto limit = exchange.limit();
-  std::vector<JobId> page;
-  std::size_t total = 0;
-  std::optional<std::pair<std::string, std::uint64_t>> next;
-  for (const auto& [id, record] : std::views::reverse(backstage.store.jobs())) {
-    if (!filter.passes(record.summary())) continue;
-    ++total;
-    if (before && std::cmp_greater_equal(id, *before)) continue;
-    if (page.size() < limit) {
-      page.push_back(id);
-    } else if (!next) {
-      next = {"before", page.back()};
-    }
-  }
-  backstage.summarise(page, exchange.later([total, next](Exchange& self, const auto& jobs) {
-    self.answer_page(as_json(jobs), total, next);
-  }));
+void list(const Context&, Exchange& exchange) {
+  const auto states = states_in(exchange).value_or(std::set<State>{});
+  const wire::ListJobs request{exchange.flag("all"),
+                               {{states.begin(), states.end()},
+                                exchange.text("user").value_or(""),
+                                exchange.text("queue").value_or(""),
+                                exchange.text("search").value_or("")},
+                               exchange.whole("before"),
+                               static_cast<std::uint32_t>(exchange.limit())};
+  exchange.ask<wire::JobList>(request, [](Exchange& self, wire::JobList page) {
+    std::optional<std::pair<std::string, std::uint64_t>> next;
+    if (page.more && !page.jobs.empty()) next = {"before", page.jobs.front().id};
+    std::ranges::reverse(page.jobs);
+    self.answer_page(as_json(page.jobs, Audience::http), page.total, next);
+  });
 }
 
 /// With one more, if the job got less than the `priority` that was asked.
@@ -95,70 +55,70 @@ void hand_in(const Store& store, Exchange& exchange, JobDraft draft) {
   exchange.ask<wire::Submitted>(wire::Submit{std::move(draft.spec)}, answer);
 }
 
-void submit(const Backstage& backstage, Exchange& exchange) {
+void submit(const Context& context, Exchange& exchange) {
   auto draft = read_submission(parse_object(exchange.bytes()));
   if (!names_places(draft.spec) && !may_name_hosts(draft.spec, draft.shard_source))
-    return hand_in(backstage.store, exchange, std::move(draft));
-  backstage.surveyor.survey(exchange.later(
-      [&backstage, draft = std::move(draft)](Exchange& self, const wire::ClusterStatus& cluster) {
+    return hand_in(context.manager.store, exchange, std::move(draft));
+  survey(context, exchange.later(
+      [&context, draft = std::move(draft)](Exchange& self, const wire::ClusterStatus& cluster) {
         auto checked = draft;
         std::ranges::copy(check_shard_hosts(draft.spec, draft.shard_source, cluster.nodes),
                           std::back_inserter(checked.warnings));
         std::ranges::copy(misspelt_places(draft.spec, cluster.nodes),
                           std::back_inserter(checked.warnings));
-        hand_in(backstage.store, self, std::move(checked));
+        hand_in(context.manager.store, self, std::move(checked));
       }));
 }
 
-void show_now(const Backstage& backstage, Exchange& exchange) {
-  backstage.summarise({id_in(backstage, exchange)},
+void show_now(const Context& context, Exchange& exchange) {
+  context.manager.listing.summarise({id_in(context, exchange)},
                       exchange.later([](Exchange& self, const auto& jobs) {
                         if (jobs.empty())
                           throw Refusal{status::not_found, "the job has just been forgotten"};
-                        self.answer({.body = as_json(jobs.front())});
+                        self.answer({.body = as_json(jobs.front(), Audience::http)});
                       }));
 }
 
-void show(const Backstage& backstage, Exchange& exchange) {
-  const auto job = id_in(backstage, exchange);
-  if (exchange.patience().count() == 0) return show_now(backstage, exchange);
+void show(const Context& context, Exchange& exchange) {
+  const auto job = id_in(context, exchange);
+  if (exchange.patience().count() == 0) return show_now(context, exchange);
   exchange.ask<JobSummary>(wire::Await{job}, [](Exchange& self, const JobSummary& ended) {
-    self.answer({.body = as_json(ended)});
+    self.answer({.body = as_json(ended, Audience::http)});
   });
-  exchange.failing_that(backstage.loop, std::bind_front(show_now, std::cref(backstage)));
+  exchange.failing_that(context.manager.loop, std::bind_front(show_now, std::cref(context)));
 }
 
-void why(const Backstage& backstage, Exchange& exchange) {
-  exchange.ask<wire::Reasons>(wire::Why{id_in(backstage, exchange)},
+void why(const Context& context, Exchange& exchange) {
+  exchange.ask<wire::Reasons>(wire::Why{id_in(context, exchange)},
                               [](Exchange& self, const wire::Reasons& found) {
-                                self.answer({.body = as_json(found.reasons)});
+                                self.answer({.body = as_json(found.reasons, Audience::http)});
                               });
 }
 
-void update(const Backstage& backstage, Exchange& exchange) {
-  const auto job = id_in(backstage, exchange);
+void update(const Context& context, Exchange& exchange) {
+  const auto job = id_in(context, exchange);
   const auto body = exchange.object({"priority", "time"});
   const Revision revision{member(body, "priority", parse_priority),
                           member(body, "time", parse_time_limit)};
   if (!revision.priority && !revision.time_limit)
     throw Error{"there is nothing to change; give time or priority"};
   exchange.ask<wire::Done>(
-      wire::Revise{job, revision}, [&backstage, job, revision](Exchange& self, wire::Done) {
-        const auto warnings = with_cap({}, backstage.store, job, revision.priority);
+      wire::Revise{job, revision}, [&context, job, revision](Exchange& self, wire::Done) {
+        const auto warnings = with_cap({}, context.manager.store, job, revision.priority);
         if (warnings.empty()) return self.answer({.status = status::no_content});
         self.answer_json({{"warnings", warnings}});
       });
 }
 
-void cancel(const Backstage& backstage, Exchange& exchange) {
-  const auto job = id_in(backstage, exchange);
+void cancel(const Context& context, Exchange& exchange) {
+  const auto job = id_in(context, exchange);
   auto tasks = member(exchange.object({"task"}), "task", parse_tasks);
   if (!tasks) return exchange.order(wire::Cancel{job});
   exchange.order(wire::CancelTasks{job, std::move(*tasks)});
 }
 
-void retry(const Backstage& backstage, Exchange& exchange) {
-  const auto job = id_in(backstage, exchange);
+void retry(const Context& context, Exchange& exchange) {
+  const auto job = id_in(context, exchange);
   const auto body = exchange.object({"failed", "cancelled", "task"});
   const Retry which{member(body, "failed", parse_switch).value_or(body.empty()),
                     member(body, "cancelled", parse_switch).value_or(body.empty()),
@@ -170,8 +130,8 @@ void retry(const Backstage& backstage, Exchange& exchange) {
 }
 
 template <bool Held>
-void hold(const Backstage& backstage, Exchange& exchange) {
-  const auto job = id_in(backstage, exchange);
+void hold(const Context& context, Exchange& exchange) {
+  const auto job = id_in(context, exchange);
   exchange.object({});
   exchange.order(wire::Hold{job, Held});
 }

@@ -4,14 +4,14 @@
 #include <fmt/format.h>
 
 #include "protocol/model/text.hpp"
-#include "runtime/client/forms/json.hpp"
+#include "runtime/client/forms/json_reports.hpp"
 
 namespace heddle::http {
 
 Response response_to(const Error& fault) {
   const auto* refusal = dynamic_cast<const Refusal*>(&fault);
   Response response{.status = refusal ? refusal->status() : status::bad_request,
-                    .body = json::line({{"error", fault.what()}})};
+                    .body = as_json(fault, Audience::http)};
   if (response.status == status::elsewhere) response.headers["Location"] = refusal->location();
   if (response.status == status::unauthorized) response.headers["WWW-Authenticate"] = "Bearer";
   return response;

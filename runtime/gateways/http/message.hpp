@@ -57,6 +57,8 @@ class Refusal : public Error {
  public:
   Refusal(unsigned status, const std::string& message, std::string location = {})
       : Error{message}, status_{status}, location_{std::move(location)} {}
+  Refusal(unsigned status, const Error& error) : Error{error}, status_{status} {}
+
   unsigned status() const { return status_; }
   const std::string& location() const { return location_; }
 

@@ -361,8 +361,15 @@ components:
         400 for a request that makes no sense, 401 without a valid token, 403 without the right, 404
         for no such route, job, task, attempt or node, 409 for what is refused as things stand, 413 past a limit.
         A manager that stands by answers 307 with the leader's URL, or 503 while there is none.
-      content: {application/json: {schema: {type: object, required: [error], properties: {error: {type: string}}}}}
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [error, code, fields]
+            properties: {error: {type: string}, code: {$ref: "#/components/schemas/Code"}, fields: {$ref: "#/components/schemas/Fields"}}
   schemas:
+    Code: {type: string, description: "Such as no_such_queue. Unlike a message, it does not change between releases."}
+    Fields: {type: object, description: The names and numbers in the message, additionalProperties: {type: string}}
     Texts: {type: array, items: {type: string}}
     Tasks: {type: string, description: "Such as 3,10-19"}
     Time: {type: number, nullable: true, description: Seconds since 1970}
@@ -419,8 +426,12 @@ components:
         pending: {$ref: "#/components/schemas/Amounts"}
     Reason:
       type: object
-      required: [kind, message]
-      properties: {kind: {type: string}, message: {type: string}}
+      required: [kind, message, code, fields]
+      properties:
+        kind: {type: string}
+        message: {type: string}
+        code: {$ref: "#/components/schemas/Code"}
+        fields: {$ref: "#/components/schemas/Fields"}
     Job:
       type: object
       required: [job, name, user, queue, state, counts]
@@ -442,7 +453,14 @@ components:
         submitted_at: {$ref: "#/components/schemas/Time"}
         started_at: {$ref: "#/components/schemas/Time"}
         ended_at: {$ref: "#/components/schemas/Time"}
-        waiting: {type: object, nullable: true, properties: {kind: {type: string}, message: {type: string}}}
+        waiting:
+          type: object
+          nullable: true
+          properties:
+            kind: {type: string}
+            message: {type: string}
+            code: {$ref: "#/components/schemas/Code"}
+            fields: {$ref: "#/components/schemas/Fields"}
     Task:
       type: object
       required: [index, state, node, locality, devices, exit_code, attempts]

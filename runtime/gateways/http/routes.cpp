@@ -10,10 +10,10 @@
 
 namespace heddle::http {
 
-const JobRecord& job_in(const Backstage& backstage, const Exchange& exchange) try {
-  return backstage.record_of(parse_job_id(exchange.operand(0)));
+const JobRecord& job_in(const Context& context, const Exchange& exchange) try {
+  return context.manager.record_of(parse_job_id(exchange.operand(0)));
 } catch (const Error& fault) {
-  throw Refusal{status::not_found, fault.what()};
+  throw Refusal{status::not_found, fault};
 }
 
 std::optional<std::set<State>> states_in(const Exchange& exchange) {
@@ -31,11 +31,6 @@ std::optional<std::set<State>> states_in(const Exchange& exchange) {
 
 std::string search_in(const Exchange& exchange) {
   return to_lower(trim(exchange.text("search").value_or("")));
-}
-
-bool mentions(std::string_view text, std::string_view part) {
-  const auto lower = [](unsigned char letter) { return static_cast<char>(std::tolower(letter)); };
-  return part.empty() || !std::ranges::search(text, part, {}, lower).empty();
 }
 
 }  // namespace heddle::http

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "protocol/model/text.hpp"
-#include "runtime/gateways/http/caller.hpp"
+#include "runtime/gateways/http/local_session.hpp"
 #include "runtime/gateways/http/files.hpp"
 #include "runtime/gateways/http/leader_redirect.hpp"
 #include "runtime/gateways/http/metrics.hpp"
@@ -51,37 +51,37 @@ Refusal nothing_at(Segments path) {
 }  // namespace
 
 /// Sends each request to what serves it.
-class Site::Porter {
+class Site::Router {
  public:
-  Porter(AsioLoop& loop, Manager& manager)
-      : loop_{loop}, manager_{manager}, counter_{manager.context()} {
-    counter_.jobs.set_observer(&meters_);
+  Router(AsioLoop& loop, Manager& manager)
+      : loop_{loop}, manager_{manager} {
+    parts_.recorder.set_observer(&meters_);
   }
-  Porter(const Porter&) = delete;
-  Porter& operator=(const Porter&) = delete;
-  ~Porter() { counter_.jobs.set_observer(nullptr); }
+  Router(const Router&) = delete;
+  Router& operator=(const Router&) = delete;
+  ~Router() { parts_.recorder.set_observer(nullptr); }
 
   /// A connection keeps its caller, as a client keeps its link, while its token stays the same.
   Server::Handler greet() {
-    return [this, caller = std::shared_ptr<Caller>{}](Request request,
+    return [this, caller = std::shared_ptr<LocalSession>{}](Request request,
                                                       const Respond& respond) mutable {
       const auto& path = request.path;
       if (path.size() < 2 || path[0] != "api" || path[1] != "v1")
         return serve_anyone(request, respond);
       const auto holder = holder_of(request);
       if (!caller || !caller->speaks_for(request.token))
-        caller = std::make_shared<Caller>(loop_, manager_, request.token);
+        caller = std::make_shared<LocalSession>(loop_, manager_, request.token);
       // The manager also hangs up on a token that is revoked.
       const auto or_else_sign_in = [this, respond, token = request.token](Response response) {
         const bool is_revoked =
-            response.status == status::unavailable && find_token(counter_.store, token) == nullptr;
+            response.status == status::unavailable && find_token(parts_.store, token) == nullptr;
         respond(is_revoked ? response_to(unknown_token()) : std::move(response));
       };
       serve_api(std::move(request), holder, caller, or_else_sign_in);
     };
   }
 
-  void set_managers(std::vector<std::string> urls) { backstage_.managers = std::move(urls); }
+  void set_managers(std::vector<std::string> urls) { context_.managers = std::move(urls); }
 
   TokenStatus holder_of(const Request& request) const {
     if (request.token.empty()) {
@@ -89,7 +89,7 @@ class Site::Porter {
           status::unauthorized,
           "no token was shown; send that of a credential file as 'Authorization: Bearer TOKEN'"};
     }
-    const auto* const holder = find_token(counter_.store, request.token);
+    const auto* const holder = find_token(parts_.store, request.token);
     if (holder == nullptr) throw unknown_token();
     if (holder->role == Role::agent)
       throw Refusal{status::forbidden,
@@ -105,27 +105,27 @@ class Site::Porter {
     if (name == "healthz") return respond(health());
     if (name == "leader") return respond(leadership(true));
     if (name == "metrics") {
-      return surveyor_.survey([this, respond](const wire::ClusterStatus& cluster) {
+      return survey(context_, [this, respond](const wire::ClusterStatus& cluster) {
         respond({.type = metrics_text,
                  .body = leadership_metric(true) +
-                         metrics_of(cluster, counter_.store, meters_, loop_.calendar())});
+                         metrics_of(cluster, parts_.store, meters_, loop_.calendar())});
       });
     }
     auto file = file_named(name);
     if (!file) throw nothing_at(request.path);
     // It will look for the leader among managers that may have yet to join.
-    if (!backstage_.managers.empty())
+    if (!context_.managers.empty())
       file->headers["Content-Security-Policy"] =
           fmt::format("{}; connect-src http: https:", content_policy);
     respond(std::move(*file));
   }
 
   Response health() const {
-    if (!counter_.store.fault()) return {.type = plain_text, .body = "ok\n"};
+    if (!parts_.store.fault()) return {.type = plain_text, .body = "ok\n"};
     return {status::unavailable, plain_text, "the store cannot be written\n"};
   }
 
-  void serve_api(Request request, const TokenStatus& holder, const std::weak_ptr<Caller>& caller,
+  void serve_api(Request request, const TokenStatus& holder, const std::weak_ptr<LocalSession>& caller,
                  const Respond& respond) {
     const auto path = Segments{request.path}.subspan(2);
     if (request.method == "GET" && match("openapi.json", path))
@@ -143,20 +143,20 @@ class Site::Porter {
         const auto ask = asking(caller, request.method != "GET");
         const auto exchange = std::make_shared<Exchange>(std::move(request), std::move(*operands),
                                                          holder, ask, respond);
-        return exchange->later(std::bind_front(route.serve, std::cref(backstage_)))();
+        return exchange->later(std::bind_front(route.serve, std::cref(context_)))();
       }
     }
     if (methods.empty()) throw nothing_at(request.path);
     respond(only(methods));
   }
 
-  Exchange::Ask asking(const std::weak_ptr<Caller>& caller, bool changes_things) {
-    return [this, caller, changes_things](wire::Body question, Caller::Answer then) {
+  Exchange::Ask asking(const std::weak_ptr<LocalSession>& caller, bool changes_things) {
+    return [this, caller, changes_things](wire::Body question, LocalSession::Answer then) {
       const auto still = caller.lock();
       if (!still) return;
       still->call(std::move(question),
                   [this, changes_things, then = std::move(then)](wire::Body answer) {
-                    if (changes_things) surveyor_.forget();
+                    if (changes_things) parts_.status.forget();
                     then(std::move(answer));
                   });
     };
@@ -164,23 +164,20 @@ class Site::Porter {
 
   AsioLoop& loop_;
   Manager& manager_;
-  manager::Context counter_;
-  StatusCache surveyor_{counter_};
+  ManagerContext& parts_{manager_.context()};
   JobMeters meters_{loop_};
-  Backstage backstage_{
-      loop_, counter_.store, surveyor_, std::bind_front(&JobDesk::record_of, &counter_.jobs),
-      [this](const auto& jobs, auto then) { counter_.jobs.list(jobs, std::move(then)); }};
+  Context context_{parts_};
 };
 
-Site::Site(AsioLoop& loop, Manager& manager) : porter_{std::make_unique<Porter>(loop, manager)} {}
+Site::Site(AsioLoop& loop, Manager& manager) : router_{std::make_unique<Router>(loop, manager)} {}
 
 Site::~Site() = default;
 
-void Site::set_managers(std::vector<std::string> urls) { porter_->set_managers(std::move(urls)); }
+void Site::set_managers(std::vector<std::string> urls) { router_->set_managers(std::move(urls)); }
 
 Server::Service Site::service() {
-  return {std::bind_front(&Porter::greet, porter_.get()),
-          std::bind_front(&Porter::holder_of, porter_.get())};
+  return {std::bind_front(&Router::greet, router_.get()),
+          std::bind_front(&Router::holder_of, router_.get())};
 }
 
 }  // namespace heddle::http

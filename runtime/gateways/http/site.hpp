@@ -22,8 +22,8 @@ class Site {
   void set_managers(std::vector<std::string> urls);
 
  private:
-  class Porter;
-  std::unique_ptr<Porter> porter_;
+  class Router;
+  std::unique_ptr<Router> router_;
 };
 
 }  // namespace heddle::http

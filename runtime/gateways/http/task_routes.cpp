@@ -15,8 +15,8 @@
 namespace heddle::http {
 namespace {
 
-void list_tasks(const Backstage& backstage, Exchange& exchange) {
-  const auto& job = job_in(backstage, exchange);
+void list_tasks(const Context& context, Exchange& exchange) {
+  const auto& job = job_in(context, exchange);
   const auto states = states_in(exchange);
   std::vector<std::uint32_t> chosen;
   for (std::uint32_t task = 0; task < job.summary().counts.total; ++task) {
@@ -100,8 +100,8 @@ void await_start(Exchange& exchange, const JobRecord& job, std::uint32_t task) {
       [never](Exchange& self, const auto&) { self.answer(chunk({}, 0, 0, never)); });
 }
 
-void read_logs(const Backstage& backstage, Exchange& exchange) {
-  const auto& job = job_in(backstage, exchange);
+void read_logs(const Context& context, Exchange& exchange) {
+  const auto& job = job_in(context, exchange);
   const auto task = task_in(job, exchange);
   const auto stream = exchange.text("stream").value_or("out");
   if (stream != "out" && stream != "err")
@@ -121,17 +121,17 @@ void read_logs(const Backstage& backstage, Exchange& exchange) {
   tail.read(exchange, from);
 }
 
-void list_files(const Backstage& backstage, Exchange& exchange) {
-  const auto& job = job_in(backstage, exchange);
+void list_files(const Context& context, Exchange& exchange) {
+  const auto& job = job_in(context, exchange);
   const auto* record = job.latest_attempt(task_in(job, exchange));
   list_log_files(exchange, record == nullptr ? nullptr : &record->attempt);
 }
 
 // Commands inside a task
 
-void call_command(const Backstage& backstage, Exchange& exchange, std::uint64_t command,
+void call_command(const Context& context, Exchange& exchange, std::uint64_t command,
                   auto request, auto then) {
-  const auto& job = job_in(backstage, exchange);
+  const auto& job = job_in(context, exchange);
   const auto task = task_in(job, exchange);
   const auto* latest = job.latest_attempt(task);
   if (latest == nullptr)
@@ -159,7 +159,7 @@ std::uint16_t parse_cells(std::string_view text) {
       parse_whole(text, 1, std::numeric_limits<std::uint16_t>::max()));
 }
 
-void start_command(const Backstage& backstage, Exchange& exchange) {
+void start_command(const Context& context, Exchange& exchange) {
   const auto body = exchange.object({"command", "input", "rows", "columns"});
   if (!body.contains("command") || !body["command"].is_array())
     throw Error{R"(give the command as a list, such as ["hostname"])"};
@@ -171,7 +171,7 @@ void start_command(const Backstage& backstage, Exchange& exchange) {
 
   // Of 48 bits, which JavaScript's numbers hold.
   const auto command = 1 + to_number<std::uint64_t>(random_token().substr(0, 12), 16).value();
-  call_command(backstage, exchange, command, std::move(open),
+  call_command(context, exchange, command, std::move(open),
                [command](Exchange& self, const channel::Answer& answer) {
                  if (answer.end) throw Refusal{status::conflict, answer.end->message};
                  if (!answer.done)
@@ -187,11 +187,11 @@ std::string base64(const std::string& bytes) {
   return text;
 }
 
-void read_command(const Backstage& backstage, Exchange& exchange) {
+void read_command(const Context& context, Exchange& exchange) {
   const auto position = [&](const char* stream) -> std::uint64_t {
     return exchange.whole(stream).value_or(0);
   };
-  call_command(backstage, exchange, command_in(exchange),
+  call_command(context, exchange, command_in(exchange),
                channel::Listen{{position("out"), position("err")}},
                [](Exchange& self, const channel::Answer& heard) {
                  self.answer_json({{"out", base64(heard.out)},
@@ -201,7 +201,7 @@ void read_command(const Backstage& backstage, Exchange& exchange) {
                });
 }
 
-void feed_command(const Backstage& backstage, Exchange& exchange) {
+void feed_command(const Context& context, Exchange& exchange) {
   const auto at = exchange.whole("at");
   if (!at) throw Error{"at is missing; give the number of bytes that were sent before these"};
   const channel::Feed feed{static_cast<std::uint64_t>(*at), exchange.bytes(),
@@ -211,19 +211,19 @@ void feed_command(const Backstage& backstage, Exchange& exchange) {
         {{"done", answer.done}, {"taken", answer.taken}, {"closed", answer.deaf || answer.end}});
   };
   // It asks first, since a node takes a gap for input that has been lost, and closes it.
-  call_command(backstage, exchange, command_in(exchange), channel::Feed{},
-               [&backstage, feed, report](Exchange& self, const channel::Answer& so_far) {
+  call_command(context, exchange, command_in(exchange), channel::Feed{},
+               [&context, feed, report](Exchange& self, const channel::Answer& so_far) {
                  if (!so_far.done || so_far.deaf) return report(self, so_far);
                  if (feed.at > so_far.taken)
                    throw Refusal{
                        status::conflict,
                        fmt::format("at: the command has had only {} bytes", so_far.taken)};
-                 call_command(backstage, self, command_in(self), feed, report);
+                 call_command(context, self, command_in(self), feed, report);
                });
 }
 
-void end_command(const Backstage& backstage, Exchange& exchange) {
-  call_command(backstage, exchange, command_in(exchange), channel::Close{},
+void end_command(const Context& context, Exchange& exchange) {
+  call_command(context, exchange, command_in(exchange), channel::Close{},
                [](Exchange& self, const auto&) { self.answer({.status = status::no_content}); });
 }
 

@@ -104,7 +104,8 @@ class Client {
   std::vector<Reason> why(JobId job);
 
   /// The jobs that are not final, or with `all` every one that is remembered.
-  std::vector<JobSummary> jobs(bool all = false);
+  /// A filter that names states lists those, whatever `all` says.
+  std::vector<JobSummary> jobs(bool all = false, JobFilter filter = {});
   std::vector<NodeStatus> nodes();
   std::vector<QueueStatus> queues();
   std::vector<DeviceStatus> devices();

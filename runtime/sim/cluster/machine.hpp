@@ -28,7 +28,7 @@ class Machine {
     std::string token;
   };
 
-  Machine(Loop& loop, Setup setup, Door door, SafetyChecker& witness);
+  Machine(Loop& loop, Setup setup, Door door, SafetyChecker& checker);
 
   /// In place of any that is running.
   void start_agent(std::uint64_t instance);
@@ -38,7 +38,7 @@ class Machine {
   void crash();
   void heartbeat();
 
-  SimLink& cable() { return cable_; }
+  SimLink& link() { return link_; }
   SimulatedLauncher& launcher() { return launcher_; }
   const SimulatedLauncher& launcher() const { return launcher_; }
   /// Why the manager would not have its latest agent.
@@ -50,7 +50,7 @@ class Machine {
   Loop& loop_;
   Setup setup_;
   Door door_;
-  SimLink cable_;
+  SimLink link_;
   SimulatedLauncher launcher_;
   std::uint32_t ports_probed_ = 0;
   std::optional<Error> refusal_;

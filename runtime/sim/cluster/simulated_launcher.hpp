@@ -15,8 +15,8 @@ class SimulatedLauncher final : public Launcher {
  public:
   using Scripts = std::function<Script(const Launch&)>;
 
-  SimulatedLauncher(Loop& loop, std::string node, Scripts scripts, SafetyChecker& witness)
-      : loop_{loop}, node_{std::move(node)}, scripts_{std::move(scripts)}, checker_{witness} {}
+  SimulatedLauncher(Loop& loop, std::string node, Scripts scripts, SafetyChecker& checker)
+      : loop_{loop}, node_{std::move(node)}, scripts_{std::move(scripts)}, checker_{checker} {}
 
   void open(Handlers handlers) override;
   void start(const Launch& launch, const std::vector<DeviceNode>& denied) override;

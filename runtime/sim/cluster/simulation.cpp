@@ -15,6 +15,13 @@ namespace {
 
 constexpr const char* agent_token = "agents";
 
+Log log_to(const std::function<void(const std::string&)>& reader) {
+  if (!reader) return {};
+  return Log{[reader](Log::Level, const std::string& line) { reader(line); }};
+}
+
+}  // namespace
+
 LoadedConfig load(const TestCluster::Configuration& config) {
   const std::array given{!config.toml.empty(), !config.files.empty(), !config.yarn.empty()};
   if (std::ranges::count(given, true) > 1) {
@@ -24,13 +31,6 @@ LoadedConfig load(const TestCluster::Configuration& config) {
   if (!config.yarn.empty()) return config_from_yarn_settings(config.yarn);
   return load_config(config.files);
 }
-
-Log log_to(const std::function<void(const std::string&)>& reader) {
-  if (!reader) return {};
-  return Log{[reader](Log::Level, const std::string& line) { reader(line); }};
-}
-
-}  // namespace
 
 Simulation::Simulation(const TestCluster::Options& options)
     : options_{options},
@@ -52,7 +52,7 @@ void Simulation::start_manager(const std::optional<TestCluster::Options>& option
   if (options) options_ = *options;
   const auto timeout =
       options_.heartbeat_period.count() > 0 ? std::optional{options_.node_timeout} : std::nullopt;
-  const auto seat = std::make_shared<SimTerm>();
+  const auto term = std::make_shared<SimTerm>();
   ManagerSetup setup{.config = load(options_.config).config,
                      .reread = [this] { return load(options_.config); },
                      .groups_of = [this](const std::string& user) { return groups_[user]; },
@@ -60,8 +60,8 @@ void Simulation::start_manager(const std::optional<TestCluster::Options>& option
                      .heartbeat_period = options_.heartbeat_period,
                      .node_timeout = timeout,
                      .log = log_to(options_.on_log)};
-  if (options_.elections) setup.is_in_office = [seat] { return seat->is_held(); };
-  running_ = std::make_unique<Running>(loop_, seat, disk_, setup);
+  if (options_.elections) setup.is_in_office = [term] { return term->is_held(); };
+  running_ = std::make_unique<Running>(loop_, term, disk_, setup);
   if (options_.elections) running_->manager.announce({.epoch = ++epoch_});
   checker_.on_manager(timeout);
   for (const auto& [token, holder] : tokens_) enrol(token);
@@ -79,23 +79,23 @@ void Simulation::crash_manager() {
 void Simulation::pause_manager(Loop::Clock::duration span) {
   if (!options_.elections)
     throw Error{"only an elected manager can be paused; set elections", Error::Kind::usage};
-  running().seat->pause();
+  running().term->pause();
   checker_.on_manager(std::nullopt);
   paused_ = std::move(running_);
   next_for_paused_ = loop_.after(span, [this] {
     next_for_paused_ = loop_.after(std::chrono::seconds{1}, [this] { paused_.reset(); });
-    paused_->seat->wake();
+    paused_->term->wake();
   });
   loop_.settle();
 }
 
-void Simulation::dial(SimLink& cable, const std::shared_ptr<Bearings>& bearings,
+void Simulation::dial(SimLink& link, const std::shared_ptr<Bearings>& bearings,
                       const Connected& connected, const Failed& failed) {
-  if (!options_.elections) return dial_one(cable, running_.get(), connected, failed);
-  const auto dialer_for = [this, &cable](const std::string& address) -> Dialer {
-    return [this, &cable, &manager = address == "paused" ? paused_ : running_](
+  if (!options_.elections) return dial_one(link, running_.get(), connected, failed);
+  const auto dialer_for = [this, &link](const std::string& address) -> Dialer {
+    return [this, &link, &manager = address == "paused" ? paused_ : running_](
                const Connected& made, const Failed& fault) {
-      dial_one(cable, manager.get(), made, fault);
+      dial_one(link, manager.get(), made, fault);
     };
   };
   const auto later = [this](std::chrono::milliseconds delay, Loop::Task task) {
@@ -104,13 +104,13 @@ void Simulation::dial(SimLink& cable, const std::shared_ptr<Bearings>& bearings,
   search_for_leader({dialer_for, later}, {"paused", "running"}, bearings, connected, failed);
 }
 
-void Simulation::dial_one(SimLink& cable, Running* manager, const Connected& connected,
+void Simulation::dial_one(SimLink& link, Running* manager, const Connected& connected,
                           const Failed& failed) const {
-  if (cable.is_cut()) return failed(Error{"No route to host", Error::Kind::unreachable});
+  if (link.is_cut()) return failed(Error{"No route to host", Error::Kind::unreachable});
   if (manager == nullptr) return failed(Error{"the manager is down", Error::Kind::unreachable});
-  auto [near, far] = cable.connect();
+  auto [near, far] = link.connect();
   if (options_.elections) {
-    manager->manager.accept_remote(manager->seat->guard(std::move(far)));
+    manager->manager.accept_remote(manager->term->guard(std::move(far)));
   } else {
     manager->manager.accept(std::move(far));
   }

@@ -12,6 +12,8 @@
 
 namespace heddle {
 
+LoadedConfig load(const TestCluster::Configuration& config);
+
 /// The inside of a `TestCluster`: a manager and its machines, on one virtual loop.
 /// Its clients keep it alive, so it is made with `std::make_shared`.
 class Simulation : public std::enable_shared_from_this<Simulation> {
@@ -29,7 +31,7 @@ class Simulation : public std::enable_shared_from_this<Simulation> {
 
   bool has_manager() const { return running_ != nullptr; }
   SimulatedStore& disk() { return *disk_; }
-  const SafetyChecker& witness() const { return checker_; }
+  const SafetyChecker& checker() const { return checker_; }
   Machines& machines() { return machines_; }
   const std::vector<std::string>& messages() const { return messages_; }
 
@@ -54,25 +56,25 @@ class Simulation : public std::enable_shared_from_this<Simulation> {
 
  private:
   struct Running {
-    Running(Loop& loop, std::shared_ptr<SimTerm> term, std::shared_ptr<KeyValueStore> disk,
+    Running(Loop& loop, std::shared_ptr<SimTerm> own_term, std::shared_ptr<KeyValueStore> disk,
             const ManagerSetup& setup)
-        : seat{std::move(term)},
-          store{loop, seat->guard(std::move(disk)), 1, setup.log},
+        : term{std::move(own_term)},
+          store{loop, term->guard(std::move(disk)), 1, setup.log},
           manager{loop, store, setup} {}
     Running(const Running&) = delete;
     Running& operator=(const Running&) = delete;
-    ~Running() { seat->wake(); }
+    ~Running() { term->wake(); }
 
-    std::shared_ptr<SimTerm> seat;
+    std::shared_ptr<SimTerm> term;
     Store store;
     Manager manager;
   };
 
   Running& running() const;
-  void dial(SimLink& cable, const std::shared_ptr<Bearings>& bearings, const Connected& connected,
+  void dial(SimLink& link, const std::shared_ptr<Bearings>& bearings, const Connected& connected,
             const Failed& failed);
   /// To the manager, or to the one before it. Null if that is not there.
-  void dial_one(SimLink& cable, Running* manager, const Connected& connected,
+  void dial_one(SimLink& link, Running* manager, const Connected& connected,
                 const Failed& failed) const;
   void enrol(const std::string& token);
 

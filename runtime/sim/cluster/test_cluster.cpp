@@ -2,12 +2,11 @@
 
 #include <fmt/core.h>
 
-#include "actors/queue/leaf.hpp"
 #include "devices/simulated_plugin.hpp"
 #include "protocol/model/amounts.hpp"
-#include "runtime/sim/cluster/invariants.hpp"
+#include "runtime/manager/context.hpp"
 #include "runtime/sim/cluster/simulation.hpp"
-#include "runtime/sim/replay/outside.hpp"
+#include "runtime/sim/local_cluster.hpp"
 
 namespace heddle {
 namespace {
@@ -18,6 +17,14 @@ constexpr const char* script_variable = "HEDDLE_SCRIPT";
 std::chrono::milliseconds forwards(std::chrono::milliseconds span) {
   if (span.count() < 0) throw Error{"time cannot go back", Error::Kind::usage};
   return span;
+}
+
+msg::Inspection inspect(Simulation& simulation, bool recount) {
+  simulation.loop().settle();
+  auto& manager = simulation.manager().context();
+  return await_answer<msg::Inspection>(simulation.loop(), manager.actors, [&](auto reply) {
+    manager.queues.send(msg::Inspect{.recount = recount, .reply = reply});
+  });
 }
 
 }  // namespace
@@ -126,16 +133,16 @@ void TestCluster::restart(const std::string& name, const Node& node) {
 }
 
 void TestCluster::partition(const std::string& node) {
-  parts_->simulation->machine(node).cable().set_cut(true);
+  parts_->simulation->machine(node).link().set_cut(true);
 }
 
 void TestCluster::heal(const std::string& node) {
-  parts_->simulation->machine(node).cable().set_cut(false);
+  parts_->simulation->machine(node).link().set_cut(false);
   parts_->settle();
 }
 
 void TestCluster::delay(const std::string& node, std::chrono::milliseconds span) {
-  parts_->simulation->machine(node).cable().set_delay(forwards(span));
+  parts_->simulation->machine(node).link().set_delay(forwards(span));
 }
 
 void TestCluster::crash_manager() { parts_->simulation->crash_manager(); }
@@ -199,12 +206,8 @@ std::vector<Reason> TestCluster::why(JobId job) { return parts_->client.why(job)
 std::int64_t TestCluster::missed_opportunities(JobId job) {
   parts_->record_of(job);
   std::int64_t missed = 0;
-  auto& simulation = *parts_->simulation;
-  audit(simulation.loop(), simulation.manager().actors(), {}, [&](const Leaf& leaf) {
-    const auto app = leaf.apps().find(job);
-    if (app == leaf.apps().end()) return;
-    for (const auto& demand : app->second.demands) missed += demand.counters.missed;
-  });
+  auto inspection = inspect(*parts_->simulation, false);
+  for (const auto& [priority, count] : inspection.missed[job]) missed += count;
   return missed;
 }
 
@@ -222,11 +225,16 @@ std::vector<std::string> TestCluster::reload(const Configuration& config) {
 }
 
 const std::vector<TestCluster::Process>& TestCluster::processes() const {
-  return parts_->simulation->witness().processes();
+  return parts_->simulation->checker().processes();
 }
 
 std::vector<std::string> TestCluster::broken_invariants() {
-  return heddle::broken_invariants(*parts_->simulation);
+  auto& simulation = *parts_->simulation;
+  simulation.loop().settle();
+  auto findings = simulation.has_manager() ? inspect(simulation, true).broken_invariants
+                                           : std::vector<std::string>{};
+  std::ranges::copy(simulation.checker().findings(), std::back_inserter(findings));
+  return findings;
 }
 
 const std::vector<std::string>& TestCluster::messages() const {

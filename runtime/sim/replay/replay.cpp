@@ -6,12 +6,11 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "actors/queue/leaf.hpp"
 #include "protocol/model/amounts.hpp"
 #include "protocol/model/overloaded.hpp"
 #include "protocol/model/text.hpp"
 #include "runtime/sim/cluster/simulation.hpp"
-#include "runtime/sim/replay/outside.hpp"
+#include "runtime/sim/local_cluster.hpp"
 #include "runtime/sim/replay/trace.hpp"
 
 namespace heddle {
@@ -25,15 +24,15 @@ class Player {
  public:
   Player(const trace::Settings& config, Translation translation)
       : translate_{std::move(translation)},
-        simulation_{std::make_shared<Simulation>(
-            TestCluster::Options{.config = translate_(config), .heartbeat_period = 0ms})},
-        owner_{simulation_->loop(), simulation_->manager().actors(),
-               std::bind_front(&Player::hear, this)} {}
+        cluster_{load(translate_(config)).config,
+                 {.offers_follow_events = false, .rounds = false},
+                 {.on_news = std::bind_front(&Player::hear, this)}} {}
 
   Json play(const trace::Step& step) {
-    simulation_->loop().advance(1ms);
+    cluster_.loop().advance(1ms);
     report_ = Json::object();
     std::visit([this](const auto& each) { apply(each); }, step);
+    cluster_.loop().settle();
     report_news(std::exchange(news_, {}));
     return std::move(report_);
   }
@@ -51,11 +50,17 @@ class Player {
     std::set<AppId> activated;
   };
 
-  void hear(AppId app, const std::vector<Event>& events) {
-    for (const auto& event : events) {
+  void hear(const msg::News& news) {
+    const auto app = news.app;
+    for (const auto& event : news.events) {
       std::visit(
           Overloaded{
-              [&](const Grant& grant) { news_.grants[grant.id.serial] = {app, grant}; },
+              [&](const Grant& grant) {
+                news_.grants[grant.id.serial] = {app, grant};
+                tasks_[name_of({app, grant.number})] = {app, grant_counts_[app]++};
+                containers_[grant.id.serial] = {app, grant.number};
+              },
+              [&](const Evicted& gone) { news_.killed.insert(containers_.at(gone.id.serial)); },
               [&](const Reserved& made) { news_.reserved[{app, made.number}] = made.priority; },
               [&](const Unreserved& gone) { news_.unreserved.emplace(app, gone.number); },
               [&](const Warned& warned) { news_.marked.emplace(app, warned.number); },
@@ -65,53 +70,66 @@ class Player {
     }
   }
 
-  void apply(const trace::AddLabel& step) { owner_.declare_label(step.label, step.exclusive); }
-  void apply(const trace::AddNode& step) { simulation_->add_machine({.node = step.node}); }
-  void apply(const trace::RemoveNode& step) { simulation_->remove_machine(step.node); }
-  void apply(const trace::Preempt&) { owner_.preempt(); }
-  void apply(const trace::Advance& step) { simulation_->loop().advance(step.span); }
-  void apply(const trace::Blacklist& step) {
-    owner_.blacklist(id_of(step.app), step.add, step.remove);
+  void apply(const trace::AddLabel& step) {
+    value_of(cluster_.ask<Result<>>(
+        [&](auto reply) { return msg::DeclareLabel{step.label, step.exclusive, reply}; }));
   }
-  void apply(const trace::FinishApp& step) { owner_.finish(id_of(step.app)); }
+  void apply(const trace::AddNode& step) { cluster_.add_nodes({step.node}); }
+  void apply(const trace::RemoveNode& step) { cluster_.remove_node(step.node); }
+  void apply(const trace::Preempt&) { cluster_.queues().send(msg::Round{}); }
+  void apply(const trace::Advance& step) { cluster_.loop().advance(step.span); }
+  void apply(const trace::Blacklist& step) {
+    cluster_.call(id_of(step.app), Allocate{{.avoid = step.add, .allow = step.remove}});
+  }
+  void apply(const trace::FinishApp& step) {
+    cluster_.call(id_of(step.app), Ending{State::succeeded, 0});
+  }
 
   void apply(const trace::Submit& step) {
     if (ids_.contains(step.app)) {
       throw Error{fmt::format("there is already an application {}", quote(step.app))};
     }
     report_state([&] {
-      const auto admission = owner_.submit(step.submission);
-      ids_[step.app] = admission.app;
-      names_[admission.app] = step.app;
-      report_["queue"] = admission.queue;
-      report_["priority"] = admission.priority;
-      if (news_.activated.erase(admission.app) == 0) report_["state"] = "pending";
+      const auto job = cluster_.submit_application(step.submission);
+      ids_[step.app] = job.id;
+      names_[job.id] = step.app;
+      report_["queue"] = job.queue;
+      report_["priority"] = job.priority;
+      if (news_.activated.erase(job.id) == 0) report_["state"] = "pending";
+      if (const auto& master = step.submission.master)
+        cluster_.call(job.id, Allocate{{.asks = {ask_for(*master)}}});
     });
   }
 
   void apply(const trace::Asks& step) {
     const auto app = id_of(step.app);
-    report_state([&] { owner_.ask(app, step.asks); });
+    report_state([&] { cluster_.call(app, Allocate{{.asks = step.asks}}); });
   }
 
   void apply(const trace::Reload& step) {
-    report_state([&] { simulation_->reload(translate_(step.config)); });
+    report_state([&] {
+      const auto config = std::make_shared<const Config>(load(translate_(step.config)).config);
+      value_of(cluster_.ask<Result<wire::Reloaded>>(
+          [&](auto reply) { return msg::Reconfigure{config, reply}; }));
+    });
   }
 
   void apply(const trace::Heartbeat& step) {
-    simulation_->machine(step.node).heartbeat();
-    audit(
-        simulation_->loop(), simulation_->manager().actors(),
-        [this](const Ledger& ledger) { kinds_ = ledger.kinds(); },
-        [this](const Leaf& leaf) { report_missed(leaf); });
+    cluster_.agent(step.node).heartbeat();
+    cluster_.loop().settle();
+    for (const auto& [app, counters] : inspect({}).missed) {
+      for (const auto& [priority, missed] : counters)
+        report_["missed"][names_.at(app)][std::to_string(priority)] = missed;
+    }
   }
 
   void apply(const trace::FinishContainer& step) {
-    const auto found = grants_.find(step.container);
-    if (found == grants_.end()) {
+    const auto found = tasks_.find(step.container);
+    if (found == tasks_.end()) {
       throw Error{fmt::format("there is no container {}", quote(step.container))};
     }
-    owner_.release({found->second});
+    const auto [app, task] = found->second;
+    cluster_.supervisor().call(app, {}, Allocate{.releases = {task}});
   }
 
   void report_state(auto attempt) {
@@ -123,25 +141,21 @@ class Player {
     }
   }
 
-  void report_missed(const Leaf& leaf) {
-    for (const auto& [id, app] : leaf.apps()) {
-      for (const auto& demand : app.demands) {
-        if (demand.counters.missed == 0) continue;
-        report_["missed"][names_.at(id)][std::to_string(demand.priority)] = demand.counters.missed;
-      }
-    }
+  msg::Inspection inspect(const std::vector<GrantId>& grants) {
+    return cluster_.ask<msg::Inspection>(
+        [&](auto reply) { return msg::Inspect{.grants = grants, .reply = reply}; });
   }
 
   void report_news(const News& news) {
     for (const auto& [serial, granted] : news.grants) {
       const auto& [app, grant] = granted;
       const auto container = name_of({app, grant.number});
-      grants_[container] = grant.id;
-      report_["allocated"].push_back({{"container", container},
-                                      {"app", names_.at(app)},
-                                      {"priority", grant.priority},
-                                      {"locality", to_string(grant.level)},
-                                      {"resources", in_yarn_names(grant.size)}});
+      report_["allocated"].push_back(
+          {{"container", container},
+           {"app", names_.at(app)},
+           {"priority", grant.priority},
+           {"locality", to_string(grant.level)},
+           {"resources", in_yarn_names(inspect({grant.id}).sizes.at(0))}});
     }
     for (const auto& [container, priority] : news.reserved) {
       report_["reserved"].push_back({{"container", name_of(container)}, {"priority", priority}});
@@ -152,9 +166,9 @@ class Player {
     for (const auto app : news.activated) report_["activated"].push_back(names_.at(app));
   }
 
-  Json in_yarn_names(const Resource& size) const {
+  static Json in_yarn_names(const Amounts& size) {
     auto resources = Json::object();
-    for (const auto& [kind, amount] : kinds_->amounts(size)) {
+    for (const auto& [kind, amount] : size) {
       if (amount != 0) resources[yarn_kind(kind)] = static_cast<std::int64_t>(amount);
     }
     return resources;
@@ -170,14 +184,15 @@ class Player {
   }
 
   Translation translate_;
-  std::shared_ptr<Simulation> simulation_;
   std::map<std::string, AppId> ids_;
   std::map<AppId, std::string> names_;
-  std::map<std::string, GrantId> grants_;
-  std::optional<Kinds> kinds_;
+  std::map<std::uint64_t, Container> containers_;  ///< By the grant's serial.
+  // An application's driver numbers its containers as tasks, in the order of their grants.
+  std::map<std::string, std::pair<AppId, std::uint32_t>> tasks_;
+  std::map<AppId, std::uint32_t> grant_counts_;
   News news_;
   Json report_;
-  OutsideOwner owner_;
+  LocalCluster cluster_;
 };
 
 }  // namespace

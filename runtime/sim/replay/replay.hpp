@@ -16,7 +16,7 @@ using Translation =
 
 TestCluster::Configuration as_recorded(const std::map<std::string, std::string>& settings);
 
-/// Plays a recorded trace through a `TestCluster`, and prints a line of JSON for each step.
+/// Plays a recorded trace through the scheduler's actors, and prints a line of JSON for each step.
 /// Throws `Error`, naming the step, if the trace is malformed.
 void replay(const std::filesystem::path& trace, std::ostream& out,
             const Translation& translation = as_recorded);

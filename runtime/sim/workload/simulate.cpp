@@ -3,16 +3,15 @@
 #include <algorithm>
 #include <cmath>
 
-#include <caf/send.hpp>
 #include <fmt/format.h>
 
-#include "actors/application/job_actor.hpp"
-#include "actors/queue/queue_actor.hpp"
+#include "protocol/model/wording.hpp"
+#include "runtime/sim/local_cluster.hpp"
 #include "actors/queue/state/rack_table.hpp"
 #include "protocol/model/amounts.hpp"
 #include "protocol/model/text.hpp"
 #include "runtime/manager/validation.hpp"
-#include "runtime/sim/workload/agents.hpp"
+#include "runtime/sim/workload/pretend_tasks.hpp"
 #include "runtime/sim/workload/heartbeat_driver.hpp"
 #include "runtime/sim/workload/rng.hpp"
 #include "runtime/sim/workload/stats.hpp"
@@ -62,19 +61,40 @@ void warn_of_overuse(Results& results, const Config& config) {
   }
 }
 
-/// The scheduler's advice is for those who submit, and names options that a simulation lacks.
-std::string without_advice(std::string message) {
-  if (const auto aside = message.find(" (--"); aside != std::string::npos)
-    message.erase(aside, message.find(')', aside) - aside + 1);
-  const auto advice = message.rfind("; ");
-  const auto option = message.find(" --", advice);
-  if (option != std::string::npos && !message.substr(option).starts_with(" --queue"))
-    message.erase(advice);
-  return message;
+/// The scheduler matches a part of a name, and an A10 must not pass for an A100.
+std::string bracketed(std::string_view model) { return fmt::format("[{}]", model); }
+
+wire::NodeSpec node_spec(const Node& node) {
+  wire::NodeSpec spec{.name = node.name, .rack = node.rack};
+  spec.resources = {{kind::cpus, node.cpus}, {kind::memory, static_cast<double>(node.memory_mb)}};
+  for (int index = 0; index < node.gpus; ++index) {
+    spec.devices.push_back({.id = std::to_string(index),
+                            .type = kind::gpu,
+                            .model = bracketed(node.gpu_model),
+                            .simulated = true,
+                            .state = DeviceState::free});
+  }
+  return spec;
 }
 
-/// Takes the place of the manager's desks: it submits each job when it is due, and reads the
-/// records that the store would get.
+/// The wish for exactly these models of GPU.
+std::string wish_for(std::span<const std::string> models) {
+  std::set<std::string> distinct;
+  for (const auto& model : models) distinct.insert(bracketed(model));
+  return fmt::format("{}", fmt::join(distinct, "|"));
+}
+
+/// Why the job is refused or waits, with the models of GPU spelt as in the files.
+std::string word_for(const Job& job, Cause cause, std::string_view fallback) {
+  const std::set models(job.gpu_models.begin(), job.gpu_models.end());
+  for (auto& [name, value] : cause.fields) {
+    if (name.ends_with("model")) value = fmt::format("{}", fmt::join(models, "|"));
+    if (name.ends_with("models")) std::erase_if(value, [](char c) { return c == '[' || c == ']'; });
+  }
+  return word(cause, Audience::simulation, fallback);
+}
+
+/// Submits each job when it is due, and reads the records that a manager would store.
 class Player {
  public:
   Player(const Workload& workload, Setup setup)
@@ -83,24 +103,24 @@ class Player {
         nodes_{with_racks(std::move(setup_.nodes), setup_.config)},
         rng_{setup_.seed, nodes_},
         stats_{nodes_},
-        root_{spawn_queues(loop_.actors(), setup_.config, {})},
-        agents_{loop_, std::bind_front(&Player::run_time, this)},
+        cluster_{setup_.config,
+                 {},
+                 {.on_update = std::bind_front(&Player::record, this),
+                  .on_start =
+                      [this](LocalAgent& agent, const Launch& launch) {
+                        tasks_.start(agent, launch, run_time(launch.key));
+                      },
+                  .on_notice = [this](const Notice& notice) { tasks_.notify(notice); },
+                  .on_taken_back = [this](const AttemptKey& key, auto&) { tasks_.drop(key); }}},
         heartbeats_{loop_, setup_.config, nodes_.size(),
-                    [this](auto id) { agents_.send_heartbeat(id); }} {
-    for (const auto& node : nodes_) {
-      if (node.gpus > 0) models_.insert(node.gpu_model);
-    }
-  }
-
-  Player(const Player&) = delete;
-  Player& operator=(const Player&) = delete;
-  ~Player() {
-    caf::anon_send_exit(root_, caf::exit_reason::user_shutdown);
-    loop_.run_actors();
-  }
+                    [this](auto id) { agents_[id]->heartbeat(); }} {}
 
   Results play() {
-    agents_.join(root_, nodes_);
+    std::vector<wire::NodeSpec> specs;
+    std::ranges::transform(nodes_, std::back_inserter(specs), node_spec);
+    cluster_.add_nodes(std::move(specs));
+    for (const auto& node : nodes_) agents_.push_back(&cluster_.agent(node.name));
+
     for (std::size_t index = 0; index < workload_.jobs.size(); ++index) {
       const auto& job = workload_.jobs[index];
       if (job.follows) continue;
@@ -118,11 +138,6 @@ class Player {
   }
 
  private:
-  struct Live {
-    std::size_t index = 0;
-    JobHandle actor;
-  };
-
   Span now() const { return std::chrono::floor<Span>(loop_.now().time_since_epoch()); }
 
   JobSpec spec_of(std::size_t index) const {
@@ -142,57 +157,43 @@ class Player {
   }
 
   std::optional<Span> run_time(const AttemptKey& key) const {
-    const auto index = live_.at(key.job).index;
+    const auto index = live_.at(key.job);
     const auto& job = workload_.jobs[index];
     if (!job.runs_for) return std::nullopt;
     return rng_.vary(index, key.task, *job.runs_for, job.spread);
   }
 
-  std::string reworded(const std::string& message, const Job& job) const {
-    auto models = models_;
-    models.insert(job.gpu_models.begin(), job.gpu_models.end());
-    return with_plain_models(without_advice(message), models);
-  }
-
   void submit(std::size_t index) {
     const auto& job = workload_.jobs[index];
-    const auto refused = [this, &job](const std::string& why) {
-      stats_.on_refused(job, reworded(why, job));
+    const auto refused = [this, &job](const Error& error) {
+      stats_.on_refused(job, word_for(job, error.cause(), error.what()));
     };
     Submission submission{.queue = job.queue, .user = job.user};
     if (!job.group.empty()) submission.groups = {job.group};
     try {
       submission.job = std::make_shared<const JobSpec>(spec_of(index));
     } catch (const Error& error) {
-      return refused(error.what());
+      return refused(error);
     }
-    auto admitted = std::bind_front(&Player::admit, this, index, submission.job);
-    caf::anon_send(root_, msg::Submit{std::move(submission), std::move(admitted), refused});
-  }
-
-  ApplicationHandle admit(std::size_t index, const std::shared_ptr<const JobSpec>& spec,
-                          Admission admission) {
-    auto& live = live_[admission.app] = {.index = index};
-    auto job = std::make_unique<heddle::Job>(spec, workload_.jobs[index].user, std::move(admission),
-                                             /*epoch=*/1);
-    record(job->take_update());
-    live.actor =
-        spawn_job(loop_.actors(), root_, std::move(job), std::bind_front(&Player::record, this));
-    caf::anon_send(live.actor, msg::Begin{});
-    return live.actor;
+    supervisor_.submit({std::move(submission)}, [=, this](const auto& result) {
+      if (result.refusal) return refused(error_of(*result.refusal));
+      live_[result.value.id] = index;
+      record(result.value.first.value());
+      supervisor_.begin(result.value.id);
+    });
   }
 
   void turn_away_if_waiting() {
     if (live_.empty()) return;
-    const auto& [id, newest] = *live_.rbegin();
+    const auto id = live_.rbegin()->first;
     if (stats_.has_started(id)) return;
-    caf::anon_send(newest.actor, msg::Cancel{"it does not fit"});
+    supervisor_.cancel(id, "it does not fit");
     loop_.settle();
   }
 
   void record(const JobUpdate& update) {
     const auto& summary = update.standing.summary;
-    const auto index = live_.at(summary.id).index;
+    const auto index = live_.at(summary.id);
     const auto& jobs = workload_.jobs;
     stats_.on_update(jobs[index], update, now());
     for (const auto& each : update.attempts) {
@@ -217,12 +218,11 @@ class Player {
   }
 
   /// What `heddle why` would say.
-  std::string why_it_waits(JobId job) {
-    std::string why;
-    const auto answer = [&why](const std::vector<Explained>& all) {
-      if (!all.empty() && !all.front().reasons.empty()) why = all.front().reasons.front().message;
-    };
-    caf::anon_send(root_, msg::Explain{{job}, Detail::chief_reason, answer});
+  Reason why_it_waits(JobId job) {
+    Reason why;
+    supervisor_.explain({job}, Detail::chief_reason, [&](JobSupervisor::Reasons all) {
+      if (!all[job].empty()) why = all[job].front();
+    });
     loop_.run_actors();
     return why;
   }
@@ -239,10 +239,11 @@ class Player {
                                              results.jobs.refused, stats_.first_refusal()));
     }
     if (const auto id = stats_.first_waiting()) {
-      const auto& job = workload_.jobs[live_.at(*id).index];
+      const auto& job = workload_.jobs[live_.at(*id)];
+      const auto reason = why_it_waits(*id);
       results.warnings.push_back(fmt::format("{} job(s) still wait at the end, such as {}: {}",
                                              results.jobs.waiting, quote(job.name),
-                                             reworded(why_it_waits(*id), job)));
+                                             word_for(job, reason.cause, reason.message)));
     }
     warn_of_overuse(results, setup_.config);
     return results;
@@ -251,14 +252,15 @@ class Player {
   const Workload& workload_;
   Setup setup_;
   std::vector<Node> nodes_;
-  std::set<std::string> models_;
   Rng rng_;
   Stats stats_;
-  VirtualLoop loop_{std::nullopt};
-  QueueHandle root_;
-  Agents agents_;
+  LocalCluster cluster_;
+  VirtualLoop& loop_{cluster_.loop()};
+  JobSupervisor& supervisor_{cluster_.supervisor()};
+  std::vector<LocalAgent*> agents_;
+  PretendTasks tasks_{loop_};
   HeartbeatDriver heartbeats_;
-  std::map<JobId, Live> live_;
+  std::map<JobId, std::size_t> live_;  ///< Each with its place in the workload.
 };
 
 }  // namespace

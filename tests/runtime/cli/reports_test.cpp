@@ -3,6 +3,7 @@
 #include <catch2/catch.hpp>
 #include <nlohmann/json.hpp>
 
+#include "protocol/model/causes.hpp"
 #include "runtime/cli/table.hpp"
 #include "runtime/cli/text_reports.hpp"
 #include "runtime/client/forms/json_reports.hpp"
@@ -132,7 +133,7 @@ TEST_CASE("a job's JSON has the promised fields") {
     "time_limit_seconds": null, "held_by": null,
     "submitted_at": null, "started_at": null, "ended_at": null,
     "counts": {"total": 2, "pending": 1, "running": 0, "succeeded": 1, "failed": 0},
-    "waiting": {"kind": "no_room", "message": "Needs 1 GPU"},
+    "waiting": {"kind": "no_room", "message": "Needs 1 GPU", "code": "other", "fields": {}},
     "tasks": [
       {"index": 0, "state": "succeeded", "node": "a1", "locality": "rack", "devices": ["gpu0"],
        "exit_code": 0, "attempts": 1, "message": "", "preemptions": 0, "preempted_by": "",
@@ -142,8 +143,9 @@ TEST_CASE("a job's JSON has the promised fields") {
        "preempted_by": "", "cpu_seconds": null, "peak_memory_mb": null, "address": null,
        "output_files": []}]})"));
   CHECK(as_json(std::vector<JobSummary>{}) == "[]\n");
-  CHECK(as_json(std::vector{Reason{Reason::Kind::dependency, "Job 3"}}) ==
-        R"({"reasons":[{"kind":"dependency","message":"Job 3"}]})"
+  CHECK(as_json(std::vector{make_reason(Reason::Kind::dependency, "dependency", 3)}) ==
+        R"({"reasons":[{"kind":"dependency","message":"Waiting for job 3 to succeed",)"
+        R"("code":"dependency","fields":{"jobs":"3"}}]})"
         "\n");
 }
 

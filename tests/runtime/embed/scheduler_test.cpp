@@ -17,9 +17,9 @@ using namespace std::chrono_literals;
 using Catch::Contains;
 
 /// One of the service's actors, which takes each kind of answer in its own order.
-class Tenant {
+class TestHolder {
  public:
-  Tenant(caf::actor_system& system, const Scheduler& scheduler)
+  TestHolder(caf::actor_system& system, const Scheduler& scheduler)
       : self_{system}, scheduler_{scheduler.handle()} {}
 
   void send(auto message) { self_->send(scheduler_, std::move(message)); }
@@ -80,26 +80,23 @@ class Tenant {
 
 class Service {
  public:
-  explicit Service(const std::string& toml = {}) {
+  explicit Service(const std::string& toml = {}, std::function<void(const std::string&)> on_warning = {}) {
     use_thread_pool(config_);
     system_.emplace(config_);
-    scheduler_.emplace(*system_, Scheduler::Options{.toml = toml});
+    scheduler_.emplace(*system_, Scheduler::Options{.toml = toml, .on_warning = std::move(on_warning)});
   }
   Service(const Service&) = delete;
   Service& operator=(const Service&) = delete;
   ~Service() {
     scheduler_.reset();
     system_->await_all_actors_done();
-    stop_thread_pool();
   }
 
   Scheduler* operator->() { return &*scheduler_; }
   void destroy_scheduler() { scheduler_.reset(); }
-  Tenant tenant() { return {*system_, *scheduler_}; }
+  TestHolder holder() { return {*system_, *scheduler_}; }
 
  private:
-  void stop_thread_pool() { system_.reset(); }
-
   caf::actor_system_config config_;
   std::optional<caf::actor_system> system_;
   std::optional<Scheduler> scheduler_;
@@ -128,28 +125,28 @@ TEST_CASE("a grant lasts until it is released, and the next ask is told why it w
   Service service;
   service->add_node("small", {.cpus = 1});
   service->add_node("large", {.cpus = 4, .gpus = 1});
-  auto tenant = service.tenant();
+  auto holder = service.holder();
 
-  tenant.send(Ask{.tag = 1, .cpus = 2, .gpus = 1, .prefer = {"large"}});
-  const auto first = tenant.next<Grant>();
+  holder.send(Ask{.tag = 1, .cpus = 2, .gpus = 1, .prefer = {"large"}});
+  const auto first = holder.next<Grant>();
   CHECK((first.node == "large" && first.locality == Locality::node && first.size.at("cpus") == 2));
   CHECK(first.env.at("CUDA_VISIBLE_DEVICES") == "0");
 
-  tenant.send(Ask{.tag = 2, .gpus = 0.5});
-  CHECK(tenant.why(2) == Reason::Kind::no_room);
-  tenant.send(Release{first.id});
-  tenant.send(Release{first.id});
-  CHECK(tenant.next<Grant>().tag == 2);
-  CHECK(tenant.comes_to_use(1));
+  holder.send(Ask{.tag = 2, .gpus = 0.5});
+  CHECK(holder.why(2) == Reason::Kind::no_room);
+  holder.send(Release{first.id});
+  holder.send(Release{first.id});
+  CHECK(holder.next<Grant>().tag == 2);
+  CHECK(holder.comes_to_use(1));
 }
 
 TEST_CASE("what cannot be granted is refused, with the cause") {
   Service service;
   service->add_node("a", {.cpus = 2});
-  auto tenant = service.tenant();
+  auto holder = service.holder();
   const auto refusal_of = [&](const auto& message) {
-    tenant.send(message);
-    return tenant.next<Refused>().message;
+    holder.send(message);
+    return holder.next<Refused>().message;
   };
 
   CHECK_THAT(refusal_of(Ask{.cpus = 3}), Contains("3 CPUs"));
@@ -165,9 +162,9 @@ TEST_CASE("a holder that dies gives back its devices, through their plugin") {
   Service service;
   const auto radio = std::make_shared<Radio>();
   service->add_node("a", {.plugins = {radio}});
-  auto heir = service.tenant();
+  auto heir = service.holder();
   {
-    auto first = service.tenant();
+    auto first = service.holder();
     first.send(Ask{.count = 3, .resources = {{"radio", 1}}});
     CHECK(first.next<Grant>().env.at("RADIO") == "r0");
     heir.send(Ask{.resources = {{"radio", 1}}});
@@ -181,17 +178,17 @@ TEST_CASE("devices are released and scrubbed when their node or the scheduler go
   {
     Service service;
     service->add_node("a", {.plugins = {radio}});
-    auto tenant = service.tenant();
-    tenant.send(Ask{.resources = {{"radio", 1}}});
-    tenant.next<Grant>();
+    auto holder = service.holder();
+    holder.send(Ask{.resources = {{"radio", 1}}});
+    holder.next<Grant>();
     service->remove_node("a");
     service->add_node("b", {.plugins = {radio}});
-    const auto second = tenant.next<Grant>();
+    const auto second = holder.next<Grant>();
     CHECK(radio->holders == 1);
 
     service.destroy_scheduler();
-    tenant.next<Revoked>();
-    CHECK(tenant.next<Revoked>().grant == second.id);
+    holder.next<Revoked>();
+    CHECK(holder.next<Revoked>().grant == second.id);
   }
   CHECK((radio->holders == 0 && radio->is_clean));
 }
@@ -201,17 +198,17 @@ TEST_CASE("one of an ask that a plugin turns down is refused at once") {
   const auto radio = std::make_shared<Radio>();
   radio->refuses_next = true;
   service->add_node("a", {.plugins = {radio}});
-  auto tenant = service.tenant();
-  tenant.send(Ask{.count = 2, .resources = {{"radio", 1}}});
-  const auto refused = tenant.next<Refused>();
+  auto holder = service.holder();
+  holder.send(Ask{.count = 2, .resources = {{"radio", 1}}});
+  const auto refused = holder.next<Refused>();
   CHECK_THAT(refused.message, Contains("out of band"));
-  CHECK(refused.index == 1 - tenant.next<Grant>().index);
+  CHECK(refused.index == 1 - holder.next<Grant>().index);
 }
 
 TEST_CASE("offers go on after one is released, and after the queue has been full") {
   Service service{"maximum_applications = 1"};
   service->add_node("a", {.cpus = 4});
-  auto framework = service.tenant();
+  auto framework = service.holder();
   framework.send(Subscribe{});
   framework.send(Release{framework.next<Offer>().grant.id, GENERATE(false, true)});
   framework.send(Accept{framework.next<Offer>().grant.id});
@@ -223,21 +220,21 @@ TEST_CASE("offers go on after one is released, and after the queue has been full
 TEST_CASE("a grant that goes with its node is made again, unless its ask is cancelled") {
   Service service;
   service->add_node("a", {});
-  auto tenant = service.tenant();
-  tenant.send(Ask{.tag = 5});
-  const auto first = tenant.next<Grant>();
+  auto holder = service.holder();
+  holder.send(Ask{.tag = 5});
+  const auto first = holder.next<Grant>();
 
   service->remove_node("a");
   service->add_node("b", {});
-  CHECK(tenant.next<Revoked>().grant == first.id);
-  const auto second = tenant.next<Grant>();
+  CHECK(holder.next<Revoked>().grant == first.id);
+  const auto second = holder.next<Grant>();
   CHECK(second.node == "b");
 
-  tenant.send(Release{second.id, true});
-  const auto third = tenant.next<Grant>();
-  tenant.send(Cancel{5});
-  CHECK(tenant.next<Revoked>().grant == third.id);
-  CHECK(tenant.comes_to_use(0));
+  holder.send(Release{second.id, true});
+  const auto third = holder.next<Grant>();
+  holder.send(Cancel{5});
+  CHECK(holder.next<Revoked>().grant == third.id);
+  CHECK(holder.comes_to_use(0));
 }
 
 TEST_CASE("a borrower is warned, and loses its grant unless it lets go") {
@@ -245,8 +242,8 @@ TEST_CASE("a borrower is warned, and loses its grant unless it lets go") {
   Service service{"[queues.a]\n[queues.b]\n[preemption]\nenabled = true\ngrace = " +
                   std::string{lets_go ? "'1h'" : "'50ms'"}};
   service->add_node("n", {.cpus = 2});
-  auto borrower = service.tenant();
-  auto owner = service.tenant();
+  auto borrower = service.holder();
+  auto owner = service.holder();
   borrower.send(Ask{.count = 2, .queue = "a"});
   borrower.next<Grant>();
   borrower.next<Grant>();
@@ -265,22 +262,22 @@ TEST_CASE("a borrower is warned, and loses its grant unless it lets go") {
 TEST_CASE("a gang is granted whole") {
   Service service;
   service->add_node("a", {.cpus = 2});
-  auto tenant = service.tenant();
-  tenant.send(Ask{.tag = 1});
-  const auto blocker = tenant.next<Grant>();
-  tenant.send(Ask{.tag = 2, .count = 2, .gang = true});
-  CHECK(tenant.why(2) == Reason::Kind::gang);
+  auto holder = service.holder();
+  holder.send(Ask{.tag = 1});
+  const auto blocker = holder.next<Grant>();
+  holder.send(Ask{.tag = 2, .count = 2, .gang = true});
+  CHECK(holder.why(2) == Reason::Kind::gang);
 
-  tenant.send(Release{blocker.id});
-  CHECK(std::set{tenant.next<Grant>().index, tenant.next<Grant>().index}.size() == 2);
+  holder.send(Release{blocker.id});
+  CHECK(std::set{holder.next<Grant>().index, holder.next<Grant>().index}.size() == 2);
 }
 
 TEST_CASE("an offer that is declined or expires goes to someone else") {
   const bool declines = GENERATE(false, true);
   Service service;
   service->add_node("a", {});
-  auto framework = service.tenant();
-  auto other = service.tenant();
+  auto framework = service.holder();
+  auto other = service.holder();
   framework.send(Subscribe{.expiry = declines ? 1h : 20ms});
   const auto offer = framework.next<Offer>().grant;
   other.send(Ask{});
@@ -300,7 +297,7 @@ TEST_CASE("an offer that is declined or expires goes to someone else") {
 TEST_CASE("a subscription can ask why no offer comes") {
   Service service;
   service->add_node("a", {.cpus = 4});
-  auto framework = service.tenant();
+  auto framework = service.holder();
   framework.send(Subscribe{.tag = 3, .cpus = 8});
   CHECK(framework.why(3) == Reason::Kind::never_fits);
 
@@ -311,7 +308,7 @@ TEST_CASE("a subscription can ask why no offer comes") {
 TEST_CASE("a declined node is left out for a while, and what was accepted outlasts its offers") {
   Service service;
   service->add_node("a", {.cpus = 4});
-  auto framework = service.tenant();
+  auto framework = service.holder();
   framework.send(Subscribe{.tag = 3});
   framework.send(Decline{framework.next<Offer>().grant.id, 1h});
 
@@ -334,7 +331,7 @@ TEST_CASE("a framework sees GPUs only if it opts in") {
   const double gpus = GENERATE(0, 1);
   Service service;
   service->add_node("a", {.cpus = 8, .gpus = 2});
-  auto framework = service.tenant();
+  auto framework = service.holder();
   framework.send(Subscribe{.gpus = gpus, .at_once = 3});
 
   std::size_t seen = 0;
@@ -347,28 +344,46 @@ TEST_CASE("a framework sees GPUs only if it opts in") {
 TEST_CASE("no share of a GPU is out twice while holders, asks and nodes come and go") {
   Service service;
   service->add_node("a", {.cpus = 8, .gpus = 2});
-  auto tenant = service.tenant();
+  auto holder = service.holder();
   constexpr std::uint32_t count = 300;
-  tenant.send(Ask{.count = count, .gpus = 1, .require = {"a"}});
+  holder.send(Ask{.count = count, .gpus = 1, .require = {"a"}});
 
   std::deque<Grant> held;
   for (std::uint32_t granted = 0; granted < count; ++granted) {
-    auto grant = tenant.next<Grant>();
+    auto grant = holder.next<Grant>();
     REQUIRE(std::ranges::count(held, grant.devices, &Grant::devices) == 0);
     held.push_back(std::move(grant));
     if (held.size() < 2) continue;
 
     service->add_node("b", {.gpus = 1});
-    auto passer_by = service.tenant();
+    auto passer_by = service.holder();
     passer_by.send(Subscribe{.gpus = 0.5});
     passer_by.send(Ask{.count = 2});
     if (granted % 2 == 0) passer_by.next<Offer>();
     service->remove_node("b");
-    tenant.send(Release{held.front().id});
+    holder.send(Release{held.front().id});
     held.pop_front();
   }
-  tenant.send(Release{held.front().id});
-  CHECK(tenant.comes_to_use(0));
+  holder.send(Release{held.front().id});
+  CHECK(holder.comes_to_use(0));
+}
+
+TEST_CASE("an exception stops the scheduler, which says so, and the service lives on") {
+  Service service{{}, [](const std::string&) { throw std::runtime_error{"the log is full"}; }};
+  service->add_node("a", {.cpus = 1});
+  auto holder = service.holder();
+  holder.send(Ask{.tag = 1, .count = 2});
+  const auto grant = holder.next<Grant>();
+
+  caf::anon_send(service->handle(), Survey{});  // With no sender, which causes a warning.
+  const auto revoked = holder.next<Revoked>();
+  CHECK(revoked.grant == grant.id);
+  CHECK(revoked.reason == "the scheduler has stopped: the log is full");
+  CHECK(holder.next<Refused>().tag == 1);
+
+  holder.send(Ask{.tag = 2});
+  CHECK(holder.next<Refused>().message == revoked.reason);
+  CHECK(holder.survey().nodes.empty());
 }
 
 }  // namespace

@@ -6,7 +6,7 @@
 #include "actors/queue/allocate/headroom.hpp"
 #include "actors/queue/allocate/proposal.hpp"
 #include "actors/queue/rules/yarn/round.hpp"
-#include "heddle/error.hpp"
+#include "protocol/model/causes.hpp"
 
 namespace heddle {
 namespace {
@@ -21,12 +21,9 @@ Resource declared_maximum(const Ledger& ledger, QueueId leaf) {
   return maximum;
 }
 
-void require_stopped(const Queue& queue, bool stopped_by_reload, std::string_view fate) {
+void require_stopped(const Queue& queue, bool stopped_by_reload, bool removed) {
   if (queue.stopped || stopped_by_reload) return;
-  throw Error{
-      fmt::format("queue {} cannot {} while it is running; set "
-                  "yarn.scheduler.capacity.{}.state to STOPPED",
-                  queue.path(), fate, queue.path())};
+  throw make_error("queue_running", queue.path(), removed);
 }
 
 class YarnRules final : public RuleSet {
@@ -113,17 +110,15 @@ class YarnRules final : public RuleSet {
   void check_reload(const Ledger& ledger, const Queue& queue, const Queue* after,
                     const Config& next) const override {
     if (after == nullptr)
-      return require_stopped(queue, next.stopped_elsewhere.contains(queue.path()), "be removed");
+      return require_stopped(queue, next.stopped_elsewhere.contains(queue.path()), /*removed=*/true);
     if (!queue.is_leaf()) return;
-    if (!after->is_leaf()) return require_stopped(queue, after->stopped, "get children");
+    if (!after->is_leaf()) return require_stopped(queue, after->stopped, /*removed=*/false);
 
     const auto& kinds = ledger.kinds();
     const auto maximum = kinds.bound(after->config->maximum_allocation, Resource::unlimited);
     for (Lane lane = 0; lane < kinds.size(); ++lane) {
       if (maximum[lane] >= queue.maximum_allocation[lane]) continue;
-      throw Error{
-          fmt::format("the maximum allocation of queue {} cannot shrink to {} without a restart",
-                      queue.path(), kinds.describe(lane, maximum[lane]))};
+      throw make_error("maximum_allocation_shrinks", queue.path(), lane_amount(kinds, lane, maximum[lane]));
     }
   }
 

@@ -1,8 +1,10 @@
 #include "runtime/gateways/yarn/container/container.hpp"
 
+#include <climits>
 #include <clocale>
 #include <fstream>
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <pwd.h>
 #include <sys/stat.h>
@@ -10,6 +12,7 @@
 #include "heddle/error.hpp"
 #include "protocol/model/process_text.hpp"
 #include "protocol/model/text.hpp"
+#include "runtime/agent/keeper/spawn.hpp"
 #include "runtime/base/posix/descriptor.hpp"
 #include "runtime/gateways/yarn/container/localiser.hpp"
 #include "runtime/gateways/yarn/container/parcel.hpp"
@@ -99,15 +102,12 @@ void find_java(Environment& env) {
   }
 }
 
-}  // namespace
-
-void run_container() {
+[[noreturn]] void become_container(Environment env) {
   if (::geteuid() == 0) throw Error{"a YARN container never runs as root"};
-  auto env = own_environment();
   const auto order = unpack_order(env);
   const auto site = unpack_site(env);
   const auto& context = order.context();
-  check(context, site.fetch_size() > 0);
+  yarn::check(context, site.fetch_size() > 0);
 
   const auto number = [&](const char* name) {
     return to_number<std::uint32_t>(env[name]).value_or(0);
@@ -140,6 +140,22 @@ void run_container() {
 
   ::execl("/bin/bash", "bash", folders.script.c_str(), nullptr);
   throw Error{fmt::format("the node cannot run /bin/bash ({})", system_message())};
+}
+
+}  // namespace
+
+void run_container() {
+  auto env = own_environment();
+  const auto complaints = to_number<int>(env[keeper::complaints_variable]).value_or(-1);
+  env.erase(keeper::complaints_variable);
+  ::fcntl(complaints, F_SETFD, FD_CLOEXEC);
+  try {
+    become_container(std::move(env));
+  } catch (const std::exception& fault) {
+    const auto words = printable(fault.what()).substr(0, PIPE_BUF);
+    std::ignore = ::write(complaints, words.data(), words.size());
+    throw;
+  }
 }
 
 }  // namespace heddle::yarn

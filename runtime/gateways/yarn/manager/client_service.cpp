@@ -4,6 +4,7 @@
 
 #include "protocol/model/limits.hpp"
 #include "protocol/model/text.hpp"
+#include "protocol/model/wording.hpp"
 #include "protocol/yarn/ipc.pb.h"
 #include "runtime/gateways/yarn/formats/ids.hpp"
 #include "runtime/gateways/yarn/formats/tokens.hpp"
@@ -51,9 +52,9 @@ void ClientService::new_application(const Call& call) {
   do {
     last_number_ = last_number_ % std::numeric_limits<std::int32_t>::max() + 1;
     id.set_number(last_number_);
-  } while (backstage_.manager().store.application(to_string(id)) != nullptr);
+  } while (context_.manager().store.application(to_string(id)) != nullptr);
 
-  backstage_.glance(call.answer, [id, answer = call.answer](const ClusterView& view) {
+  context_.glance(call.answer, [id, answer = call.answer](const ClusterView& view) {
     pb::NewApplication fresh;
     *fresh.mutable_id() = id;
     *fresh.mutable_largest() = view.largest();
@@ -62,15 +63,15 @@ void ClientService::new_application(const Call& call) {
 }
 
 void ClientService::submit(const Call& call) {
-  backstage_.identify(call,
+  context_.identify(call,
                       [this, request = parse<pb::Submit>(call.request), answer = call.answer](
                           const Identity& user) { submit_as(user, request.context(), answer); });
 }
 
-void ClientService::submit_as(const Identity& user, const pb::Submit::Context& context,
+void ClientService::submit_as(const Identity& user, const pb::Submit::Context& submission,
                               const Answer& answer) {
-  const auto& manager = backstage_.manager();
-  const auto name = to_string(context.id());
+  auto& manager = context_.manager();
+  const auto name = to_string(submission.id());
   const auto* const earlier = manager.store.application(name);
   const auto keyed = manager.store.job_with_key(user.user, name);
   if ((earlier == nullptr ? keyed.has_value() : earlier->summary().user != user.user) ||
@@ -79,25 +80,24 @@ void ClientService::submit_as(const Identity& user, const pb::Submit::Context& c
   }
 
   auto [job, master] = read_submission(
-      context, user.user, master_key(backstage_.secret(), name, user.user), backstage_.policy());
+      submission, user.user, master_key(context_.secret(), name, user.user), context_.policy());
   const auto decided = [this, name, answer](const wire::Body& verdict) {
     arriving_.erase(name);
-    if (const auto* failure = std::get_if<wire::Failure>(&verdict)) throw Error{failure->message};
-    backstage_.send_once_stored(answer, pb::Nothing{});
+    if (const auto* failure = std::get_if<wire::Failure>(&verdict)) throw Error{word(failure->cause, Audience::yarn, failure->message)};
+    context_.send_once_stored(answer, pb::Nothing{});
   };
-  manager.jobs.submit(user, std::move(job), backstage_.later(answer, decided), master);
+  manager.submissions.submit(user, std::move(job), Reply{context_.later(answer, decided)}, master);
   if (earlier == nullptr) arriving_[name] = user.user;
 }
 
 void ClientService::kill(const Call& call) {
   const auto id = parse<pb::ApplicationRef>(call.request).id();
-  backstage_.identify(call, [this, id, answer = call.answer](const Identity& caller) {
+  context_.identify(call, [this, id, answer = call.answer](const Identity& caller) {
     const auto& job = application(id).summary();
-    require_owner(caller, job, *backstage_.manager().config, "kill it");
     pb::Killed killed;
     killed.set_completed(is_final(job.state));  // The client asks until it is.
-    backstage_.manager().jobs.cancel(job.id, "it was killed through the YARN gateway");
-    backstage_.send_once_stored(answer, killed);
+    heddle::serve(context_.manager(), caller, wire::Cancel{job.id, "it was killed through the YARN gateway"}, {});
+    context_.send_once_stored(answer, killed);
   });
 }
 
@@ -107,36 +107,36 @@ void ClientService::report_application(const Call& call) {
   const auto& job = application(parse<pb::ApplicationRef>(call.request).id());
   const auto report = application_report(job);
   const auto& answer = call.answer;
-  if (is_final(job.summary().state)) return backstage_.send_once_stored(answer, only(report));
+  if (is_final(job.summary().state)) return context_.send_once_stored(answer, only(report));
 
   if (report.unmanaged()) {
-    return backstage_.identify(call, [this, report, answer](const Identity& caller) {
+    return context_.identify(call, [this, report, answer](const Identity& caller) {
       auto reports = only(report);
       if (caller.user == report.user()) {
         *reports.mutable_reports(0)->mutable_master_token() =
-            master_token(master_key(backstage_.secret(), to_string(report.id()), report.user()),
+            master_token(master_key(context_.secret(), to_string(report.id()), report.user()),
                          report.attempt());
       }
-      backstage_.send_once_stored(answer, reports);
+      context_.send_once_stored(answer, reports);
     });
   }
   if (report.state() == pb::ApplicationReport::RUNNING)
-    return backstage_.send_once_stored(answer, only(report));
+    return context_.send_once_stored(answer, only(report));
 
   const auto explained = [this, report, answer](const wire::Body& why) {
     auto reports = only(report);
     if (const auto& reasons = std::get<wire::Reasons>(why).reasons; !reasons.empty())
-      reports.mutable_reports(0)->set_diagnostics("waiting: " + reasons.front().message);
-    backstage_.send_once_stored(answer, reports);
+      reports.mutable_reports(0)->set_diagnostics("waiting: " + word(reasons.front(), Audience::yarn));
+    context_.send_once_stored(answer, reports);
   };
-  backstage_.manager().jobs.explain(job.summary().id, backstage_.later(answer, explained));
+  heddle::serve(context_.manager(), {}, wire::Why{job.summary().id}, Reply{context_.later(answer, explained)});
 }
 
 pb::ApplicationReports ClientService::applications(const pb::ApplicationFilter& filter) const {
   if (filter.ByteSizeLong() > limits::diagnostics_bytes)
     throw Error{fmt::format("a filter may have {} bytes", limits::diagnostics_bytes)};
   pb::ApplicationReports found;
-  for (const auto& [id, job] : backstage_.manager().store.jobs()) {
+  for (const auto& [id, job] : context_.manager().store.jobs()) {
     if (filter.has_limit() && found.reports_size() >= filter.limit()) break;
     if (!job.job().standing.master) continue;
     auto report = application_report(job);
@@ -165,7 +165,7 @@ void ClientService::report_attempt(const Call& call) {
 
 pb::ContainerReport ClientService::describe(const JobRecord& job, const AttemptRecord& task) const {
   auto report = container_report(job, task);
-  *report.mutable_node() = backstage_.address_of(task.attempt.status.node);
+  *report.mutable_node() = context_.address_of(task.attempt.status.node);
   report.set_http_address(task.attempt.status.node);
   return report;
 }
@@ -199,10 +199,10 @@ void ClientService::report_container(const Call& call) {
 void ClientService::list_nodes(const Call& call) {
   const auto filter = parse<pb::NodeFilter>(call.request);
   const std::set states(filter.states().begin(), filter.states().end());
-  backstage_.look(call.answer, [this, states, answer = call.answer](const ClusterView& view) {
+  context_.look(call.answer, [this, states, answer = call.answer](const ClusterView& view) {
     pb::NodeReports found;
     for (const auto& node : view.nodes()) {
-      auto report = node_report(node, backstage_.address_of(node.name));
+      auto report = node_report(node, context_.address_of(node.name));
       if (states.empty() || states.contains(report.state()))
         *found.add_reports() = std::move(report);
     }
@@ -211,17 +211,17 @@ void ClientService::list_nodes(const Call& call) {
 }
 
 void ClientService::count_nodes(const Call& call) {
-  backstage_.look(call.answer,
+  context_.look(call.answer,
                   [send = call.answer.send](const auto& view) { send(cluster_metrics(view)); });
 }
 
 void ClientService::list_labels(const Call& call) {
-  backstage_.look(call.answer,
+  context_.look(call.answer,
                   [send = call.answer.send](const auto& view) { send(label_report(view)); });
 }
 
 void ClientService::list_resource_types(const Call& call) {
-  backstage_.look(call.answer, [send = call.answer.send](const ClusterView& view) {
+  context_.look(call.answer, [send = call.answer.send](const ClusterView& view) {
     pb::ResourceTypes all;
     all.mutable_types()->Add(view.types().begin(), view.types().end());
     send(all);
@@ -230,7 +230,7 @@ void ClientService::list_resource_types(const Call& call) {
 
 void ClientService::report_queue(const Call& call) {
   const auto question = parse<pb::QueueQuestion>(call.request);
-  backstage_.look(call.answer, [this, question, send = call.answer.send](const ClusterView& view) {
+  context_.look(call.answer, [this, question, send = call.answer.send](const ClusterView& view) {
     pb::ApplicationFilter unfinished;
     unfinished.add_states(pb::ApplicationReport::ACCEPTED);
     unfinished.add_states(pb::ApplicationReport::RUNNING);

@@ -3,21 +3,21 @@
 #include <map>
 
 #include "protocol/yarn/client.pb.h"
-#include "runtime/gateways/yarn/manager/backstage.hpp"
+#include "runtime/gateways/yarn/manager/context.hpp"
 
 namespace heddle::yarn {
 
 /// Serves spark-submit and Hadoop's commands.
 class ClientService {
  public:
-  explicit ClientService(Backstage& backstage) : backstage_{backstage} {}
+  explicit ClientService(Context& context) : context_{context} {}
 
   void serve(const Call& call);
 
  private:
   void new_application(const Call& call);
   void submit(const Call& call);
-  void submit_as(const Identity& user, const pb::Submit::Context& context, const Answer& answer);
+  void submit_as(const Identity& user, const pb::Submit::Context& submission, const Answer& answer);
   void kill(const Call& call);
 
   void report_application(const Call& call);
@@ -36,10 +36,10 @@ class ClientService {
   void report_queue(const Call& call);
 
   const JobRecord& application(const pb::ApplicationId& id) const {
-    return backstage_.application(id, java::no_application);
+    return context_.application(id, java::no_application);
   }
 
-  Backstage& backstage_;
+  Context& context_;
   std::int64_t started_ms_ = stored::calendar_ms();  ///< In every id that it gives out.
   std::int32_t last_number_ = 0;
   std::map<std::string, std::string> arriving_;  ///< The user of each submission under way.

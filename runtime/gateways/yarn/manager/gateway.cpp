@@ -13,20 +13,20 @@ namespace {
 
 class Gateway final : public Service {
  public:
-  Gateway(const manager::Context& counter, Policy policy) : backstage_{counter, std::move(policy)} {
-    counter.nodes.set_gateway({std::bind_front(&Gateway::terms_for, this),
+  Gateway(ManagerContext& manager, Policy policy) : context_{manager, std::move(policy)} {
+    manager.nodes.set_gateway({std::bind_front(&Gateway::terms_for, this),
                                std::bind_front(&Gateway::start_container, this)});
   }
   Gateway(const Gateway&) = delete;
   Gateway& operator=(const Gateway&) = delete;
-  ~Gateway() override { backstage_.manager().nodes.set_gateway({}); }
+  ~Gateway() override { context_.manager().nodes.set_gateway({}); }
 
   bool takes_claims() const override { return true; }
 
   std::string password_for(const std::string& identifier) const override {
     const auto id = parse<pb::MasterIdentifier>(identifier).attempt().application();
-    const auto& job = backstage_.application(id, java::bad_token).summary();
-    return password_of(master_key(backstage_.secret(), job.application, job.user),
+    const auto& job = context_.application(id, java::bad_token).summary();
+    return password_of(master_key(context_.secret(), job.application, job.user),
                        token_kind::master, identifier);
   }
 
@@ -41,39 +41,40 @@ class Gateway final : public Service {
 
  private:
   wire::YarnTerms terms_for(const wire::NodeSpec& node) {
-    backstage_.forget_view();
-    const auto& policy = backstage_.policy();
-    return {node_key(backstage_.secret(), node.name), policy.host_of(node.name, node.address),
+    context_.manager().status.forget();
+    const auto& policy = context_.policy();
+    return {node_key(context_.secret(), node.name), policy.host_of(node.name, node.address),
             policy.open, policy.fetch};
   }
 
   // The node has checked the master's tokens and the context.
   void start_container(const std::string& node, const wire::StartContainer& start,
-                       const msg::Answer& answer) const {
-    const auto* const job = backstage_.manager().store.application(start.application);
+                       const Reply& reply) const {
+    const auto* const job = context_.manager().store.application(start.application);
     if (job == nullptr || is_final(job->summary().state))
-      return answer("its application has ended");
+      return reply.refuse(Error{"its application has ended"});
     auto order =
-        order_for(application_id(start.application), job->summary().user, backstage_.policy());
+        order_for(application_id(start.application), job->summary().user, context_.policy());
     if (!order.mutable_context()->ParseFromString(start.context))
-      return answer("its launch context is damaged");
+      return reply.refuse(Error{"its launch context is damaged"});
     Environment env;
     pack(env, order);
-    const auto begin = [node, task = start.task, env, answer](Application& application) {
-      answer(application.start(task, node, env));
-    };
-    backstage_.manager().jobs.call(job->summary().id, {begin});
+    context_.manager().supervisor.call(
+        job->summary().id, std::nullopt, StartContainer{start.task, node, std::move(env)},
+        [reply](const Result<Delivery>& result) {
+          reply(result.refusal ? wire::Body{*result.refusal} : wire::Done{});
+        });
   }
 
-  Backstage backstage_;
-  ClientService clients_{backstage_};
-  MasterService masters_{backstage_};
+  Context context_;
+  ClientService clients_{context_};
+  MasterService masters_{context_};
 };
 
 }  // namespace
 
-std::unique_ptr<Service> make_gateway(const manager::Context& counter, Policy policy) {
-  return std::make_unique<Gateway>(counter, std::move(policy));
+std::unique_ptr<Service> make_gateway(ManagerContext& manager, Policy policy) {
+  return std::make_unique<Gateway>(manager, std::move(policy));
 }
 
 }  // namespace heddle::yarn

@@ -4,14 +4,14 @@
 
 #include "runtime/gateways/yarn/manager/policy.hpp"
 
-namespace heddle::manager {
-struct Context;
-}  // namespace heddle::manager
+namespace heddle {
+struct ManagerContext;
+}
 
 namespace heddle::yarn {
 
 /// What YARN's clients take for a resource manager. It translates, and leaves every decision to the
-/// manager's own desks and actors. It must go before the manager does.
-std::unique_ptr<Service> make_gateway(const manager::Context& context, Policy policy);
+/// manager's own operations and actors. It must go before the manager does.
+std::unique_ptr<Service> make_gateway(ManagerContext& manager, Policy policy);
 
 }  // namespace heddle::yarn

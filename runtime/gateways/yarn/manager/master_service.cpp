@@ -1,6 +1,5 @@
 #include "runtime/gateways/yarn/manager/master_service.hpp"
 
-#include <caf/send.hpp>
 #include <fmt/core.h>
 
 #include "protocol/model/limits.hpp"
@@ -10,6 +9,7 @@
 #include "runtime/gateways/yarn/formats/tokens.hpp"
 #include "runtime/gateways/yarn/manager/job_reports.hpp"
 #include "runtime/gateways/yarn/manager/submission.hpp"
+#include "protocol/model/wording.hpp"
 
 namespace heddle::yarn {
 namespace {
@@ -52,25 +52,22 @@ void MasterService::serve(const Call& call) {
 }
 
 const JobRecord& MasterService::job_of(const pb::AttemptId& attempt) const {
-  const auto& job = backstage_.application(attempt.application(), java::no_attempt);
+  const auto& job = context_.application(attempt.application(), java::no_attempt);
   const auto& master = *job.job().standing.master;
   if (master.ending || std::cmp_not_equal(master.attempt, attempt.number())) throw is_over(attempt);
   return job;
 }
 
-void MasterService::tell(const pb::AttemptId& attempt, const Answer& answer,
-                         const std::function<void(Application&)>& deed, const Loop::Task& then) {
-  const auto was_present = std::make_shared<bool>();
-  const auto use = [was_present, deed, number = attempt.number()](Application& application) {
-    *was_present = application.is_present(number);
-    if (*was_present) deed(application);
+void MasterService::tell(const pb::AttemptId& attempt, const Answer& answer, OwnerRequest request,
+                         const std::function<void(const Delivery&)>& then) {
+  const auto conclude = [then, attempt](const Result<Delivery>& result) {
+    if (result.refusal)
+      throw Exception{java::impossible_ask, word(error_of(*result.refusal), Audience::yarn)};
+    if (result.value.superseded) throw is_over(attempt);
+    then(result.value);
   };
-  const auto conclude = [was_present, then, attempt] {
-    if (!*was_present) throw is_over(attempt);
-    then();
-  };
-  backstage_.manager().jobs.call(job_of(attempt).summary().id,
-                                 {use, backstage_.later(answer, conclude)});
+  context_.manager().supervisor.call(job_of(attempt).summary().id, attempt.number(),
+                                     std::move(request), context_.later(answer, conclude));
 }
 
 // Beginning and ending
@@ -94,16 +91,16 @@ void MasterService::enrol(const pb::AttemptId& attempt, const Call& call) {
     *reply.mutable_largest() = view.largest();
     reply.set_queue(queue);
     reply.mutable_types()->Add(view.types().begin(), view.types().end());
-    backstage_.send_once_stored(answer, reply);
+    context_.send_once_stored(answer, reply);
   };
   tell(
-      attempt, call.answer, [address](Application& application) { application.enrol(address); },
-      [this, answer = call.answer, welcome] { backstage_.glance(answer, welcome); });
+      attempt, call.answer, address,
+      [this, answer = call.answer, welcome](const Delivery&) { context_.glance(answer, welcome); });
 }
 
 void MasterService::forget_ended() {
   if (sessions_.size() <= 2 * sessions_after_sweep_) return;
-  const auto& jobs = backstage_.manager().store.jobs();
+  const auto& jobs = context_.manager().store.jobs();
   std::erase_if(sessions_, [&](const auto& entry) {
     return !jobs.contains(entry.first) || is_final(jobs.at(entry.first).summary().state);
   });
@@ -112,20 +109,19 @@ void MasterService::forget_ended() {
 
 void MasterService::finish(const pb::AttemptId& attempt, const Call& call) {
   const auto ending = ending_of(parse<pb::Finish>(call.request));
-  const auto confirm = [this, answer = call.answer] {
+  const auto confirm = [this, answer = call.answer](const Delivery&) {
     pb::Finished reply;
     reply.set_unregistered(true);
-    backstage_.send_once_stored(answer, reply);
+    context_.send_once_stored(answer, reply);
   };
   const auto& master =
-      *backstage_.application(attempt.application(), java::no_attempt).job().standing.master;
-  if (master.ending && std::cmp_equal(master.attempt, attempt.number())) return confirm();
+      *context_.application(attempt.application(), java::no_attempt).job().standing.master;
+  if (master.ending && std::cmp_equal(master.attempt, attempt.number())) return confirm({});
   tell(
-      attempt, call.answer, [ending](Application& application) { application.finish(ending); },
+      attempt, call.answer, ending,
       confirm);
 }
 
-// A heartbeat goes to the root with its asks, then to the job's actor, and then back.
 
 void MasterService::allocate(const pb::AttemptId& attempt, const Call& call) {
   const auto found = sessions_.find(job_of(attempt).summary().id);
@@ -137,14 +133,14 @@ void MasterService::allocate(const pb::AttemptId& attempt, const Call& call) {
   const auto expected = session.last ? session.last->response_id() : 0;
   const auto given = beat->request.response_id();
   if (session.last && after(given) == expected)
-    return backstage_.send_once_stored(call.answer, *session.last);
+    return context_.send_once_stored(call.answer, *session.last);
   if (given != expected) {
     throw Exception{java::out_of_turn,
                     fmt::format("the response id is {}, and should be {}", given, expected)};
   }
   if (!session.heartbeat.expired()) throw Exception{java::try_again, "that call is under way"};
   session.heartbeat = beat;
-  backstage_.glance(call.answer, std::bind_front(&MasterService::ask, this, beat));
+  context_.glance(call.answer, std::bind_front(&MasterService::ask, this, beat));
 }
 
 void MasterService::ask(const Beat& beat, const ClusterView& view) {
@@ -152,47 +148,34 @@ void MasterService::ask(const Beat& beat, const ClusterView& view) {
   const auto& job = job_of(session.attempt).summary();
   beat->reply.set_nodes(view.live_nodes());
   *beat->reply.mutable_headroom() = view.headroom(job.queue);
-  beat->avoid = nodes_at(beat->request.blacklist().add(), view);
-  beat->allow = nodes_at(beat->request.blacklist().remove(), view);
+  Allocate request;
+  auto& demand = request.demand;
+  demand.avoid = nodes_at(beat->request.blacklist().add(), view);
+  demand.allow = nodes_at(beat->request.blacklist().remove(), view);
   // A host that was no node when it was blacklisted is listed as the master wrote it.
-  std::ranges::copy(beat->request.blacklist().remove(), std::back_inserter(beat->allow));
+  std::ranges::copy(beat->request.blacklist().remove(), std::back_inserter(demand.allow));
   try {
-    beat->asks = session.book.translate(beat->request, view);
+    demand.asks = session.book.translate(beat->request, view);
   } catch (const Error& fault) {
     throw Exception{java::impossible_ask, fault.what()};
   }
-  if (beat->asks.empty()) return collect(beat);
-
-  const auto judged = [this, beat](const std::string& refusal) {
-    if (!refusal.empty()) throw Exception{java::impossible_ask, refusal};
-    collect(beat);
-  };
-  caf::anon_send(backstage_.manager().root,
-                 msg::Asks{job.id, beat->asks, backstage_.later(beat->answer, judged)});
+  const auto own = to_string(session.attempt);
+  for (const auto& id : beat->request.releases()) {
+    if (const auto task = task_of(id); task && to_string(id.attempt()) == own)
+      request.releases.push_back(*task);
+  }
+  tell(session.attempt, beat->answer, std::move(request),
+       [this, beat](const Delivery& delivery) { deliver(*beat, delivery); });
 }
 
-void MasterService::collect(const Beat& beat) {
-  const auto deed = [beat](Application& application) {
-    application.note(beat->asks);
-    application.avoid(beat->avoid, beat->allow);
-    const auto own = to_string(beat->session->attempt);
-    for (const auto& id : beat->request.releases()) {
-      if (const auto task = task_of(id); task && to_string(id.attempt()) == own)
-        application.release(*task);
-    }
-    beat->delivery = application.collect();
-  };
-  tell(beat->session->attempt, beat->answer, deed, [this, beat] { deliver(*beat); });
-}
-
-void MasterService::deliver(Heartbeat& beat) {
+void MasterService::deliver(Heartbeat& beat, const Delivery& delivery) {
   auto& session = *beat.session;
   auto& reply = beat.reply;
   const auto& job = job_of(session.attempt);
-  for (const auto& tasks : {std::exchange(session.held, {}), beat.delivery.granted}) {
+  for (const auto& tasks : {std::exchange(session.held, {}), delivery.granted}) {
     for (const auto task : tasks) add_grant(job, task, beat);
   }
-  for (const auto task : beat.delivery.ended) {
+  for (const auto task : delivery.ended) {
     const auto ended = job.task(task);
     auto& status = *reply.add_ended();
     *status.mutable_id() = container_id(session.attempt, task);
@@ -200,7 +183,7 @@ void MasterService::deliver(Heartbeat& beat) {
     status.set_exit_status(exit_status(ended));
     status.set_diagnostics(ended.message);
   }
-  for (const auto& [task, certain] : beat.delivery.warned) {
+  for (const auto& [task, certain] : delivery.warned) {
     auto& notice = *reply.mutable_preemption();
     auto* const victim = certain ? notice.mutable_certain()->add_victims()
                                  : notice.mutable_possible()->add_victims();
@@ -208,7 +191,7 @@ void MasterService::deliver(Heartbeat& beat) {
   }
   reply.set_response_id(after(beat.request.response_id()));
   session.last = reply;
-  backstage_.send_once_stored(beat.answer, reply);
+  context_.send_once_stored(beat.answer, reply);
 }
 
 void MasterService::add_grant(const JobRecord& job, std::uint32_t task, Heartbeat& beat) const {
@@ -217,7 +200,7 @@ void MasterService::add_grant(const JobRecord& job, std::uint32_t task, Heartbea
   const auto* const kind = session.book.kind_at(record.container->priority);
   if (kind == nullptr) return;
   const auto& node = record.attempt.status.node;
-  const auto address = backstage_.address_of(node);
+  const auto address = context_.address_of(node);
   // One that has ended meanwhile is told all the same, since the master counts it as asked for.
   if (address.port() == 0 && !is_final(record.attempt.status.state))
     return session.held.push_back(task);
@@ -230,7 +213,7 @@ void MasterService::add_grant(const JobRecord& job, std::uint32_t task, Heartbea
   container.mutable_priority()->set_value(kind->priority);
   container.set_request_id(kind->request_id);
 
-  const auto key = node_key(backstage_.secret(), node);
+  const auto key = node_key(context_.secret(), node);
   pb::ContainerIdentifier for_container;
   *for_container.mutable_container() = container.id();
   for_container.set_node(to_string(address));

@@ -3,9 +3,8 @@
 #include <map>
 #include <memory>
 
-#include "actors/application/application.hpp"
 #include "runtime/gateways/yarn/manager/ask_book.hpp"
-#include "runtime/gateways/yarn/manager/backstage.hpp"
+#include "runtime/gateways/yarn/manager/context.hpp"
 
 namespace heddle::yarn {
 
@@ -13,7 +12,7 @@ namespace heddle::yarn {
 /// again, whereupon they repeat their requests.
 class MasterService {
  public:
-  explicit MasterService(Backstage& backstage) : backstage_{backstage} {}
+  explicit MasterService(Context& context) : context_{context} {}
 
   void serve(const Call& call);
 
@@ -31,11 +30,7 @@ class MasterService {
     std::shared_ptr<Session> session;
     pb::Allocate request;
     Answer answer;
-    std::vector<Ask> asks;
-    std::vector<std::string> avoid;
-    std::vector<std::string> allow;
     pb::Allocated reply;
-    Application::Delivery delivery;
   };
   using Beat = std::shared_ptr<Heartbeat>;
 
@@ -43,18 +38,17 @@ class MasterService {
   void finish(const pb::AttemptId& attempt, const Call& call);
   void allocate(const pb::AttemptId& attempt, const Call& call);
   void ask(const Beat& beat, const ClusterView& view);
-  void collect(const Beat& beat);
-  void deliver(Heartbeat& beat);
+  void deliver(Heartbeat& beat, const Delivery& delivery);
   void add_grant(const JobRecord& job, std::uint32_t task, Heartbeat& beat) const;
 
   /// Throws unless that attempt is the one that may call.
   const JobRecord& job_of(const pb::AttemptId& attempt) const;
-  /// Has the job's actor do `deed`, if the attempt is still the present one, and then calls `then`.
-  void tell(const pb::AttemptId& attempt, const Answer& answer,
-            const std::function<void(Application&)>& deed, const Loop::Task& then);
+  /// Passes the request to the job's driver, if the attempt is still the present one.
+  void tell(const pb::AttemptId& attempt, const Answer& answer, OwnerRequest request,
+            const std::function<void(const Delivery&)>& then);
   void forget_ended();
 
-  Backstage& backstage_;
+  Context& context_;
   std::map<JobId, std::shared_ptr<Session>> sessions_;
   std::size_t sessions_after_sweep_ = 0;
 };

@@ -19,6 +19,12 @@ namespace {
 // A failing Spark driver reports its end only on what its own files say is the last attempt.
 constexpr std::int32_t usual_attempts = 2;
 
+/// YARN insists on "root." before a path, and Heddle's own files do not.
+std::string queue_named(const std::string& name) {
+  const bool lacks_root = name.find('.') != std::string::npos && !name.starts_with("root.");
+  return lacks_root ? "root." + name : name;
+}
+
 MasterState standing_of(const pb::Submit::Context& context) {
   if (std::cmp_greater(context.tags_size(), limits::application_tags))
     throw Error{fmt::format("an application may have {} tags", limits::application_tags)};
@@ -40,7 +46,7 @@ Submitted read_submission(const pb::Submit::Context& context, const std::string&
   const auto attempts = context.attempts() > 0 ? context.attempts() : usual_attempts;
   Submitted submitted{
       .job = {.name = context.name().empty() ? "N/A" : clip(context.name(), limits::name_bytes),
-              .queue = context.queue(),
+              .queue = queue_named(context.queue()),
               // Still the agent's own program after an upgrade has replaced the file.
               .command = {"/proc/self/exe", container_verb},
               .retries = std::min<std::uint32_t>(attempts, limits::master_attempts) - 1,

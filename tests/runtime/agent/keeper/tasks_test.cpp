@@ -111,22 +111,24 @@ TEST_CASE("a task that cannot start fails with the cause and its exit code") {
   const auto lease = GENERATE(0h, 1h);
   node.open(true);
   node.launcher().renew_leases(std::chrono::steady_clock::now());
-  const auto fails = [&](Launch launch, int code, const std::string& cause) {
+  const auto fails = [&](Launch launch, int code, const std::string& cause,
+                         const char* advice = "") {
     launch.lease = lease;
     const auto outcome = node.run(launch);
     CHECK(outcome.state == State::failed);
     CHECK(outcome.exit_code == code);
-    CHECK_THAT(outcome.message, Contains(cause));
+    CHECK_THAT(outcome.message, Contains(cause) && !Contains("; "));
+    CHECK_THAT(outcome.advice, Contains(advice));
   };
   fails(node.command({"no-such-tool"}), 127, "'no-such-tool' was not found in the task's PATH");
-  fails(node.command({"echo hello"}), 127, "use sh -c");
+  fails(node.command({"echo hello"}), 127, "was not found", "use sh -c");
   fails(node.command({""}), 127, "was not found");
   fails(node.command({"./absent\x1b"}), 127, "'./absent\\x1b' was not found");
   fails(node.command({"./foreign"}), 127, "needs the interpreter '/no/such/python'");
   fails(node.command({"./windows"}), 127, "Windows line ends");
   fails(node.command({"./marked"}), 126, "byte-order mark");
-  fails(node.command({"./plain"}), 126, "chmod +x");
-  fails(node.command({"./headless"}), 126, "must begin with #!");
+  fails(node.command({"./plain"}), 126, "is not executable", "chmod +x");
+  fails(node.command({"./headless"}), 126, "is not a program", "must begin with #!");
   fails(node.command({"/usr"}), 126, "is a folder");
   fails(node.command({"true", std::string(3 * limits::mib, 'x')}), 126, "more arguments");
   fails(node.command({"echo", "a\0b"s}), 125, "NUL");

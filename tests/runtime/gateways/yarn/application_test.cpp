@@ -1,6 +1,6 @@
 // An application's deadlines and attempts, with time as a value.
 
-#include "actors/application/application.hpp"
+#include "actors/application/drivers/owner_driver.hpp"
 
 #include <catch2/catch.hpp>
 
@@ -20,26 +20,30 @@ struct Granted {
   Granted() {
     application.begin();
     grant(master_priority);
-    application.enrol({});
-    application.note(std::vector<Ask>{{1, {}, {{"*", 1}}}});
+    application.serve(MasterAddress{});
+    application.serve(Allocate{{.asks = {{1, {}, {{"*", 1}}}}}});
     grant(1);
-    REQUIRE(application.collect().granted == Tasks{1});
-    application.take_orders();
+    REQUIRE(heartbeat().granted == Tasks{1});
+    allocations.take_orders();
   }
 
   void grant(int priority) {
-    application.hear(Grant{.id = {0, serial++},
+    application.on_grant(Grant{.id = {0, serial++},
                            .priority = priority,
                            .site = std::make_shared<Site>(Site{Place{"a1"}})});
   }
   void end(std::uint32_t task, const Outcome& outcome) {
-    application.hear(wire::Ended{{1, 1, task, 1}, outcome});
+    application.on_ended({1, 1, task, 1}, outcome);
   }
   TaskStatus last_change() { return application.take_update().attempts.back().attempt.status; }
   JobState standing() { return application.take_update().standing; }
 
-  Application application{
-      std::make_shared<JobSpec>(JobSpec{.retries = 1}), "ann", {.app = 1}, 1, {}};
+  Delivery heartbeat() { return application.serve(Allocate{}); }
+  void start(const std::string& node) { application.serve(StartContainer{1, node}); }
+
+  Allocations allocations;
+  OwnerDriver application{
+      allocations, {std::make_shared<JobSpec>(JobSpec{.retries = 1}), "ann", {.app = 1}, 1}, {}, false};
   std::uint64_t serial = 0;
 };
 
@@ -47,31 +51,31 @@ TEST_CASE_METHOD(Granted, "a container that is never started expires") {
   const auto expiry = TimePoint{} + limits::time_to_start;
   CHECK(application.next_deadline() == expiry);
   application.advance(expiry - 1ms);
-  CHECK(application.take_releases().empty());
+  CHECK(allocations.take_releases().empty());
   application.advance(expiry);
-  CHECK(application.take_releases() == std::vector<GrantId>{{0, 1}});
-  CHECK(application.collect().ended == Tasks{1});
+  CHECK(allocations.take_releases() == std::vector<GrantId>{{0, 1}});
+  CHECK(heartbeat().ended == Tasks{1});
   const auto ended = last_change();
   CHECK(yarn::exit_status(ended) == -100);
   CHECK_THAT(ended.message, Contains("not started within 10m"));
-  CHECK_THAT(application.start(1, "a1", {}), Contains("expired"));
+  CHECK_THROWS_WITH(start("a1"), Contains("expired"));
 }
 
 TEST_CASE_METHOD(Granted, "a container starts once, on its own node, and then does not expire") {
-  CHECK_THAT(application.start(1, "b1", {}), Contains("another node"));
-  CHECK(application.start(1, "a1", {}).empty());
-  CHECK_THAT(application.start(1, "a1", {}), Contains("started before"));
-  CHECK(application.take_orders().size() == 1);
+  CHECK_THROWS_WITH(start("b1"), Contains("another node"));
+  start("a1");
+  CHECK_THROWS_WITH(start("a1"), Contains("started before"));
+  CHECK(allocations.take_orders().size() == 1);
   application.advance(TimePoint{} + limits::time_to_start);
-  CHECK(application.take_releases().empty());
+  CHECK(allocations.take_releases().empty());
 }
 
 TEST_CASE_METHOD(Granted, "a silent master is replaced") {
   application.advance(TimePoint{} + limits::master_silence);
   CHECK_FALSE(application.is_present(1));
   CHECK(application.is_present(2));
-  CHECK(std::get<wire::Stop>(application.take_orders().at(0).what).key.task == 0);
-  CHECK(application.take_wishes().asks.back().priority == master_priority);
+  CHECK(std::get<wire::Stop>(allocations.take_orders().at(0).what).key.task == 0);
+  CHECK(application.take_demand().asks.back().priority == master_priority);
 }
 
 TEST_CASE_METHOD(Granted, "a master that is lost or preempted uses up no attempt") {
@@ -83,20 +87,20 @@ TEST_CASE_METHOD(Granted, "a master that is lost or preempted uses up no attempt
 }
 
 TEST_CASE_METHOD(Granted, "a master that has finished and does not exit is stopped") {
-  application.finish({State::succeeded, 0});
+  application.serve(Ending{State::succeeded, 0});
   application.advance(TimePoint{} + limits::master_farewell);
-  CHECK(std::get<wire::Stop>(application.take_orders().at(0).what).key.task == 0);
+  CHECK(std::get<wire::Stop>(allocations.take_orders().at(0).what).key.task == 0);
   end(0, {State::cancelled, 143});
   CHECK(standing().summary.state == State::succeeded);
 }
 
 TEST_CASE_METHOD(Granted, "an end stays stored until the master has shown that it heard") {
-  application.start(1, "a1", {});
+  start("a1");
   end(1, {State::out_of_memory, 137});
   CHECK(yarn::exit_status(last_change()) == -104);
-  CHECK(application.collect().ended == Tasks{1});
+  CHECK(heartbeat().ended == Tasks{1});
   CHECK(standing().master->unreported == Tasks{1});
-  CHECK(application.collect().ended.empty());
+  CHECK(heartbeat().ended.empty());
   CHECK(standing().master->unreported.empty());
 }
 

@@ -73,7 +73,7 @@ TEST_CASE_METHOD(Gateway, "an application is one stored job, which says why it w
   CHECK(json("show 1")["application"] == yarn::to_string(id));
   CHECK(report(id).state() == Report::ACCEPTED);
   CHECK(chief_reason("1")["kind"] == "no_nodes");
-  CHECK_THAT(report(id).diagnostics(), Contains(chief_reason("1")["message"].get<std::string>()));
+  CHECK_THAT(report(id).diagnostics(), Contains("The cluster has no nodes; start an agent"));
 
   start_agent("a1");
   CHECK(eventually([&] { return heddle("logs 1").out == "woven\n"; }));

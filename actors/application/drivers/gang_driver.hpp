@@ -1,0 +1,49 @@
+#pragma once
+
+#include "actors/application/drivers/task_driver.hpp"
+
+namespace heddle {
+
+/// Runs tasks as one, in rounds: they start together once they know where to meet, the first to
+/// fail stops the rest, and all are tried again or none.
+class GangDriver final : public TaskDriver {
+ public:
+  using TaskDriver::TaskDriver;
+
+  void restore(JobUpdate history) override;
+  void amend(const Amendment& amendment) override;
+  void on_spared(std::uint32_t task) override;
+  void on_port(const wire::FreePort& port) override;
+  JobUpdate take_update() override;
+
+ private:
+  struct Member {
+    Launch launch;
+    std::string address;
+  };
+
+  // All its grants come in one message, so it starts whole or not at all.
+  std::optional<Backlog::Taken> choose_task(const Grant& grant) override {
+    return backlog_.take(*grant.site);
+  }
+  void launch(Running& running, Launch launch, const Site& site) override;
+  bool is_held_back() const override { return !unlaunched_.empty(); }
+  void settle(Running ended, Outcome outcome) override;
+  void restore_ended(const AttemptRecord& record) override;
+  void requeue(const TaskSet& tasks, const JobUpdate& history) override;
+  void stop_running() override;
+
+  bool is_stopping() const { return state_.stopped_by.has_value(); }
+  /// Returns whether this is the end that stops the round.
+  bool note_end(const Running& ended, bool is_final);
+  void close_round();
+
+  GangState state_;
+  std::map<std::uint32_t, Member> unlaunched_;  ///< Until the first member's node has named a port.
+  // Of a round that is stopping.
+  std::chrono::seconds round_backoff_{0};
+  Exclusions::Hosts round_failed_on_;
+  std::chrono::milliseconds round_limit_{0};  ///< When it began to stop.
+};
+
+}  // namespace heddle

@@ -1,0 +1,213 @@
+#include "actors/application/job_supervisor.hpp"
+
+#include <ranges>
+
+#include <fmt/core.h>
+
+#include "actors/application/application_actor.hpp"
+#include "actors/application/drivers/owner_driver.hpp"
+#include "actors/application/drivers/task_driver.hpp"
+#include "protocol/model/causes.hpp"
+
+namespace heddle {
+namespace {
+
+Reason stays_off(const std::vector<Exclusion>& exclusions) {
+  std::vector<std::string> nodes;
+  std::ranges::transform(exclusions, std::back_inserter(nodes), &Exclusion::node);
+  return make_reason(Reason::Kind::failing_node, "nodes_failing", nodes, nodes.front(),
+                     exclusions.front().cause);
+}
+
+}  // namespace
+
+JobSupervisor::JobSupervisor(ActorContext& context, QueueHandle queues, std::uint64_t epoch,
+                             Listener listener)
+    : inbox_{context},
+      queues_{std::move(queues)},
+      epoch_{epoch},
+      listener_{std::move(listener)},
+      updates_{inbox_.each<JobUpdate>(std::bind_front(&JobSupervisor::on_update, this))} {}
+
+void JobSupervisor::submit(Job job, std::function<void(Result<Accepted>)> then) {
+  auto& submission = job.submission;
+  submission.has_containers = job.master.has_value();
+  if (job.master && !job.master->unmanaged)
+    submission.master = {amounts_of(*submission.job), submission.job->label};
+
+  msg::Submit submit{submission};
+  submit.reply = inbox_.once<Result<msg::Admitted>>(
+      [this, job = std::move(job), then = std::move(then)](Result<msg::Admitted> result) mutable {
+        if (result.refusal) return then({std::move(result.refusal)});
+        start(job, std::move(result.value), then);
+      });
+  queues_.send(std::move(submit));
+}
+
+void JobSupervisor::start(Job& job, msg::Admitted admitted,
+                          const std::function<void(Result<Accepted>)>& then) {
+  const auto id = admitted.admission.app;
+  const auto& spec = job.submission.job;
+  auto& live = live_[id] = {.predecessors = {spec->after.begin(), spec->after.end()},
+                            .most_running = admitted.admission.most_running};
+  Accepted accepted{id, admitted.admission.size};
+
+  ApplicationActorSetup setup{
+      std::make_unique<Application>(
+          Driver::Setup{spec, job.submission.user, std::move(admitted.admission), epoch_},
+          Application::Setup{job.master, static_cast<bool>(job.owner), job.lease}),
+      queues_, updates_, job.owner};
+  auto& application = *setup.application;
+  if (job.history) {
+    const auto history = job.history();
+    live.note(history);
+    setup.running = application.restore(history);
+    setup.nodes = std::move(admitted.nodes);
+    if (!job.retried.empty()) application.driver_as<TaskDriver>().rerun({job.retried, history});
+  }
+  const bool goes_on = job.history && job.retried.empty();
+  if (!goes_on) live.note(accepted.first.emplace(application.driver().take_update()));
+
+  live.actor = spawn_application(inbox_.context(), std::move(setup));
+  queues_.send(msg::Attach{id, live.actor});
+  if (goes_on) live.actor.send(Tick{});  // It has nodes to tell, even if it may not begin yet.
+  then({.value = std::move(accepted)});
+
+  for (const auto predecessor : std::set{live.predecessors}) {
+    if (const auto other = live_.find(predecessor); other != live_.end()) {
+      other->second.successors.push_back(id);
+    } else if (const auto outcome = listener_.outcome_of(predecessor); outcome || job.history) {
+      // One that has been forgotten since had succeeded, or this job would have been cancelled.
+      follow(id, predecessor, outcome.value_or(State::succeeded));
+    } else {
+      cancel(id, fmt::format("job {}, which it comes after, has been forgotten", predecessor));
+    }
+  }
+}
+
+void JobSupervisor::begin(JobId job) {
+  const auto found = live_.find(job);
+  if (found == live_.end()) return;
+  found->second.may_begin = true;
+  begin_if_ready(job, found->second);
+}
+
+void JobSupervisor::follow(JobId job, JobId predecessor, State outcome) {
+  const auto found = live_.find(job);
+  if (found == live_.end()) return;
+  if (outcome != State::succeeded) {
+    return cancel(job, fmt::format("job {}, which it comes after, ended as {}", predecessor,
+                                   to_string(outcome)));
+  }
+  found->second.predecessors.erase(predecessor);
+  begin_if_ready(job, found->second);
+}
+
+void JobSupervisor::begin_if_ready(JobId id, const Live& job) const {
+  if (!job.may_begin || !job.predecessors.empty()) return;
+  job.actor.send(msg::Begin{});
+  if (listener_.on_begin) listener_.on_begin(id);
+}
+
+void JobSupervisor::Live::note(const JobUpdate& update) {
+  const auto& stopped_by = update.standing.gang.stopped_by;
+  counts = update.standing.summary.counts;
+  held_by = update.standing.summary.held_by;
+  gang_stopped_by = stopped_by ? std::optional{stopped_by->index} : std::nullopt;
+  exclusions = update.exclusions;
+  backing_off = update.backing_off;
+  edition = update.edition;
+}
+
+void JobSupervisor::on_update(JobUpdate&& update) {
+  const auto id = update.standing.summary.id;
+  const auto state = update.standing.summary.state;
+  std::vector<JobId> successors;
+  if (is_final(state)) {
+    successors = std::move(live_.extract(id).mapped().successors);
+  } else {
+    live_.at(id).note(update);
+  }
+  listener_.on_update(std::move(update));
+  for (const auto successor : successors) follow(successor, id, state);
+}
+
+// Changes
+
+void JobSupervisor::cancel(JobId job, const std::string& why, const std::function<void()>& then) {
+  if (const auto found = live_.find(job); found != live_.end()) {
+    const auto reply = then ? inbox_.once<Result<>>([then](const auto&) { then(); }) : ReplyTo<>{};
+    found->second.actor.send(msg::Cancel{why, reply});
+  } else if (then) {
+    then();
+  }
+}
+
+void JobSupervisor::amend(JobId job, std::variant<Amendment, Rerun> change,
+                          std::function<void(Result<bool>)> then) {
+  const auto found = live_.find(job);
+  if (found == live_.end()) return then({.value = false});
+  if (auto* rerun = std::get_if<Rerun>(&change)) rerun->history.edition = found->second.edition;
+  found->second.actor.send(msg::Amend{std::move(change), inbox_.once(std::move(then))});
+}
+
+void JobSupervisor::call(JobId job, std::optional<std::uint32_t> attempt, OwnerRequest request,
+                         std::function<void(Result<Delivery>)> then) {
+  const auto found = live_.find(job);
+  if (found != live_.end()) {
+    const auto reply = then ? inbox_.once(std::move(then)) : ReplyTo<Delivery>{};
+    found->second.actor.send(msg::OwnerCall{attempt, std::move(request), reply});
+  } else if (then) {
+    then({.value = {.superseded = true}});
+  }
+}
+
+// Questions
+
+std::vector<JobId> JobSupervisor::unfinished() const {
+  const auto ids = std::views::keys(live_);
+  return {ids.begin(), ids.end()};
+}
+
+void JobSupervisor::explain(const std::vector<JobId>& jobs, Detail detail,
+                            std::function<void(Reasons)> then) {
+  Reasons reasons;
+  msg::Explain question{.detail = detail};
+  for (const auto id : jobs) {
+    const auto found = live_.find(id);
+    if (found == live_.end() || found->second.counts.pending() == 0) continue;
+    const auto& job = found->second;
+    if (auto reason = own_reason(id, job)) {
+      reasons[id] = {std::move(*reason)};
+      continue;
+    }
+    question.apps.push_back(id);
+    if (!job.exclusions.empty()) reasons[id] = {stays_off(job.exclusions)};
+  }
+
+  question.reply =
+      inbox_.once<std::vector<Explained>>([reasons = std::move(reasons), then = std::move(then)](
+                                              const std::vector<Explained>& explained) mutable {
+        for (const auto& each : explained) {
+          auto& all = reasons[each.app];
+          all.insert(all.begin(), each.reasons.begin(), each.reasons.end());
+        }
+        then(std::move(reasons));
+      });
+  if (question.apps.size() != 1) return queues_.send(std::move(question));
+  const auto& actor = live_.at(question.apps.front()).actor;
+  actor.send(std::move(question));
+}
+
+// Why the job asks for nothing, which the queues cannot know.
+std::optional<Reason> JobSupervisor::own_reason(JobId id, const Live& job) {
+  using enum Reason::Kind;
+  if (!job.held_by.empty()) return make_reason(held, "held", job.held_by, id);
+  if (!job.predecessors.empty()) return make_reason(dependency, "dependency", job.predecessors);
+  if (job.gang_stopped_by) return make_reason(gang, "gang_stopping", *job.gang_stopped_by);
+  if (job.backing_off >= job.counts.pending()) return make_reason(backoff, "backoff", id);
+  if (job.counts.running < job.most_running) return std::nullopt;
+  return make_reason(application_limit, "at_job_max", job.most_running, job.counts.pending());
+}
+
+}  // namespace heddle

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+
+#include "actors/messages.hpp"
+
+namespace heddle {
+
+/// Has the queues admit jobs, spawns their actors, holds each back until those that it comes after
+/// have succeeded, and passes on their records. The manager, the embedded scheduler and the
+/// simulations each have one.
+class JobSupervisor {
+ public:
+  struct Listener {
+    std::function<void(JobUpdate&&)> on_update;
+    // Either may be left empty.
+    std::function<void(JobId)> on_begin;
+    /// How a job that is no longer here has ended. Nothing, if that has been forgotten.
+    std::function<std::optional<State>(JobId)> outcome_of;
+  };
+
+  struct Job {
+    Submission submission;
+    std::optional<MasterState> master;  ///< If it has an outside owner.
+    Handle<msg::News> owner;            ///< If that is in this process.
+    std::chrono::milliseconds lease{0};
+    /// For one that is restored or retried. It is called once the queues have taken the job.
+    std::function<JobUpdate()> history;
+    TaskSet retried;
+  };
+
+  struct Accepted {
+    JobId id = 0;
+    Amounts task_size;
+    /// The job's first record. A job that goes on as it was has none.
+    std::optional<JobUpdate> first;
+  };
+
+  using Reasons = std::map<JobId, std::vector<Reason>>;
+
+  JobSupervisor(ActorContext& context, QueueHandle queues, std::uint64_t epoch, Listener listener);
+
+  /// `then` comes before any update. The job asks for nothing until it is told to `begin`.
+  void submit(Job job, std::function<void(Result<Accepted>)> then);
+  void begin(JobId job);
+
+  // A job that has ended is left as it is. `then` comes after the update that the call causes.
+
+  void cancel(JobId job, const std::string& why, const std::function<void()>& then = {});
+  /// See `msg::Amend`.
+  void amend(JobId job, std::variant<Amendment, Rerun> change,
+             std::function<void(Result<bool>)> then);
+  void call(JobId job, std::optional<std::uint32_t> attempt, OwnerRequest request,
+            std::function<void(Result<Delivery>)> then = {});
+
+  /// What holds back those of the jobs that have tasks waiting, the chief reason first.
+  void explain(const std::vector<JobId>& jobs, Detail detail, std::function<void(Reasons)> then);
+
+  std::vector<JobId> unfinished() const;
+
+ private:
+  struct Live {
+    ApplicationHandle actor;
+    bool may_begin = false;
+    std::set<JobId> predecessors;  ///< Those that have yet to succeed.
+    std::vector<JobId> successors;
+    std::uint32_t most_running = 0;
+    // From its latest update.
+    TaskCounts counts;
+    std::string held_by;
+    std::optional<std::uint32_t> gang_stopped_by;
+    std::vector<Exclusion> exclusions;
+    std::uint32_t backing_off = 0;
+    std::uint64_t edition = 0;
+
+    void note(const JobUpdate& update);
+  };
+
+  void start(Job& job, msg::Admitted admitted, const std::function<void(Result<Accepted>)>& then);
+  void follow(JobId job, JobId predecessor, State outcome);
+  void begin_if_ready(JobId id, const Live& job) const;
+  void on_update(JobUpdate&& update);
+  static std::optional<Reason> own_reason(JobId id, const Live& job);
+
+  Inbox inbox_;
+  QueueHandle queues_;
+  std::uint64_t epoch_;
+  Listener listener_;
+  Handle<JobUpdate> updates_;
+  std::map<JobId, Live> live_;
+};
+
+}  // namespace heddle

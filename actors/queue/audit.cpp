@@ -1,0 +1,108 @@
+#include "actors/queue/audit.hpp"
+
+#include <fmt/core.h>
+
+namespace heddle {
+namespace {
+
+class Auditor {
+ public:
+  void check_ledger(const Ledger& ledger) {
+    for (const auto& node : ledger.nodes()) {
+      if (node.site) check_node(ledger, node);
+    }
+    check_nominations(ledger);
+    for (const auto id : ledger.queues().top_down()) {
+      for (PartitionId partition = 0; partition < ledger.partitions().size(); ++partition) {
+        const auto& share = ledger.share(id, partition);
+        const auto& path = ledger.queues()[id].path();
+        expect(share.used == used_[{id, partition}], path, "its use is not the sum of its grants");
+        expect(share.promised == promised_[{id, partition}], path, "its promises do not add up");
+        expect(share.leaving == leaving_[{id, partition}], path, "its victims do not add up");
+        expect(share.waiting >= 0 && max_each(share.pending, {}) == share.pending, path,
+               "less than nothing is pending");
+        expect(ledger.queues()[id].applications > 0 || (share.used + share.pending).is_zero(), path,
+               "it has no application, and yet something is used or pending");
+      }
+    }
+  }
+
+  std::vector<std::string> take_findings() { return std::move(findings_); }
+
+ private:
+  using Sums = std::map<std::pair<QueueId, PartitionId>, Resource>;
+
+  void check_node(const Ledger& ledger, const SchedulerNode& node) {
+    Resource held;
+    std::map<std::string, std::uint32_t> booked;
+    for (const auto& allocation : node.allocations) {
+      held += allocation.size();
+      for (const auto& [id, thousandths] : allocation.devices) booked[id] += thousandths;
+      charge(ledger, allocation.charge(), used_);
+      if (allocation.mark) charge(ledger, allocation.charge(), leaving_);
+    }
+    if (node.reservation) charge(ledger, *node.reservation, used_);
+    for (const auto& slot : node.nominated) ++nominated_[slot.app];
+    expect(node.nominated.empty() || node.takes_offers(), node.name(), "it is closed, yet nominated");
+
+    expect(node.free == node.total - held, node.name(), "what is free and what is held disagree");
+    for (const auto& device : node.devices.all()) {
+      const auto& id = device.report.id;
+      expect(device.booked == booked[id], node.name(),
+             "its grants do not add up to the use of " + id);
+      expect(device.booked <= whole_device, node.name(), "more than all is booked of " + id);
+    }
+  }
+
+  void check_nominations(const Ledger& ledger) {
+    int gangs = 0;
+    for (const auto& [app, nomination] : ledger.nominations()) {
+      for (std::size_t task = 0; task < nomination.nodes.size(); ++task) {
+        charge(ledger, nomination.charge, used_);
+        if (nomination.is_promise()) charge(ledger, nomination.charge, promised_);
+      }
+      expect(nominated_[app] == nomination.nodes.size(), fmt::format("job {}", app),
+             "its nomination and the nodes' slots disagree");
+      if (!nomination.is_promise()) ++gangs;
+    }
+    expect(nominated_.size() == ledger.nominations().size(), "the ledger", "a slot has no nomination");
+    expect(gangs <= 1, "the ledger", "two gangs hold room");
+  }
+
+  static void charge(const Ledger& ledger, const Charge& charge, Sums& sums) {
+    ledger.queues().climb(charge.leaf,
+                          [&](QueueId id) { sums[{id, charge.partition}] += charge.size; });
+  }
+
+  void expect(bool is_true, std::string_view subject, std::string_view otherwise) {
+    if (!is_true) findings_.push_back(fmt::format("{}: {}", subject, otherwise));
+  }
+
+  Sums used_;
+  Sums promised_;
+  Sums leaving_;
+  std::map<AppId, std::size_t> nominated_;
+  std::vector<std::string> findings_;
+};
+
+}  // namespace
+
+std::vector<std::string> broken_invariants(const Ledger& ledger) {
+  Auditor auditor;
+  auditor.check_ledger(ledger);
+  return auditor.take_findings();
+}
+
+MissedOpportunities missed_opportunities(std::span<Leaf* const> leaves) {
+  MissedOpportunities missed;
+  for (const auto* leaf : leaves) {
+    for (const auto& [id, app] : leaf->apps()) {
+      for (const auto& demand : app.demands) {
+        if (demand.counters.missed > 0) missed[id][demand.priority] = demand.counters.missed;
+      }
+    }
+  }
+  return missed;
+}
+
+}  // namespace heddle

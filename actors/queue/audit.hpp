@@ -1,0 +1,20 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "actors/queue/leaf.hpp"
+
+namespace heddle {
+
+/// Recounts the ledger from its allocations, and says what does not add up.
+std::vector<std::string> broken_invariants(const Ledger& ledger);
+
+/// By application and priority.
+using MissedOpportunities = std::map<AppId, std::map<int, std::int64_t>>;
+
+MissedOpportunities missed_opportunities(std::span<Leaf* const> leaves);
+
+}  // namespace heddle

@@ -1,0 +1,445 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+// Every refusal and every reason for waiting that the scheduler or the manager gives. Scripts rely
+// on the codes and the names of the fields, which docs/errors.md lists.
+//
+// A text is one sentence for all front ends:
+//   {queue}, {queue:quoted}   A field, in one of the styles of wording.cpp.
+//   {--max}                   A job's option, as the front end spells it.
+//   {count=1}, {@http}        Conditions on a field and on the front end, which print nothing.
+//   [a|b]                     The first choice whose fields, options and conditions are all there.
+namespace heddle {
+
+struct CatalogueEntry {
+  std::string_view code;
+  std::string_view fields;  ///< In the order that `make_cause` takes them.
+  std::string_view text;
+};
+
+inline constexpr auto catalogue = std::to_array<CatalogueEntry>({
+    // A request that makes no sense
+    {"name_too_long", "what name limit", "the {what} {name:quoted} is longer than {limit} bytes"},
+    {"bad_name", "what name",
+     "{name:quoted} cannot name a {what}: use no spaces, commas or control characters"},
+    {"bad_host_name", "name", "{name:quoted} cannot name a host: only racks begin with a slash"},
+    {"bad_variable_name", "name", "{name:quoted} cannot name an environment variable"},
+    {"bad_amount", "resource amount limit",
+     "an amount of {resource:quoted} must be from 0 to {limit}, not {amount}"},
+    {"bad_fraction", "resource amount",
+     "only CPUs and GPUs come in fractions, so {amount} of {resource:quoted} cannot be had"},
+    {"bad_gpu_count", "gpus", "a task takes whole GPUs or a part of one, not {gpus}"},
+    {"model_without_gpus", "", "{--gpu-model} needs {--gpus}, to say how many"},
+    {"resource_given_twice", "resource", "the resource {resource:quoted} is given twice"},
+    {"too_many_kinds", "kinds limit",
+     "a cluster has at most {limit} kinds of resource, and the job needs {kinds}, counting memory, "
+     "CPUs, GPUs and FPGAs; ask for fewer kinds"},
+    {"too_many_hosts", "limit", "a job may name at most {limit} hosts"},
+    {"bad_task_count", "tasks limit", "a job has from 1 to {limit} tasks, not {tasks}"},
+    {"gang_too_large", "tasks limit", "a gang has at most {limit} tasks, not {tasks}"},
+    {"too_many_retries", "retries limit", "a task has at most {limit} retries, not {retries}"},
+    {"bad_time_limit", "limit", "a time limit must be from 0 to {limit:time}"},
+    {"bad_grace", "limit", "a grace period must be from 0 to {limit:time}"},
+    {"no_command", "", "the job has no command"},
+    {"command_too_large", "limit_mb",
+     "a task's arguments and environment may take at most {limit_mb} MiB"},
+    {"script_too_large", "limit_mb",
+     "a job's script may take at most {limit_mb} MiB; call it from a short script"},
+    {"bad_script_path", "path limit",
+     "a script's path must be absolute and of at most {limit} bytes, unlike {path:quoted}"},
+    {"bad_script_position", "position words",
+     "the script is said to be word {position} of a command that has {words}, from 0"},
+    {"bad_umask", "umask", "a umask must be from 0 to 0777, not {umask}"},
+    {"no_such_soft_limit", "name",
+     "{name:quoted} is no soft limit; use a name such as stack or nofile"},
+    {"bad_soft_limit", "name", "the soft limit {name:quoted} must be 0 or more, or -1 for none"},
+    {"input_for_many_tasks", "tasks",
+     "only a job of one task can have a terminal or input, and this has {tasks}"},
+    {"input_too_large", "limit", "input goes in pieces of at most {limit} bytes"},
+    {"output_of_terminal", "",
+     "what a terminal shows is not kept[{@cli}; leave out --output or --pty]"},
+    {"output_too_long", "limit", "{--output} may take at most {limit} bytes"},
+    {"output_is_folder", "example", "{--output} names a file, as in {example:quoted}"},
+    {"no_such_placeholder", "placeholder",
+     "{--output} has no {placeholder:quoted}; use {{job}}, {{task}}, {{attempt}}, {{name}}, "
+     "{{user}}, {{node}} or {{stream}}"},
+    {"slurm_placeholder", "placeholder",
+     "{--output} has no {placeholder}; write {{job}} for %j and %A, {{task}} for %a, and {{name}} "
+     "for %x"},
+    {"image_too_long", "bytes limit",
+     "{--image} may take at most {limit} bytes, and this one has {bytes}"},
+    {"bad_image_name", "image",
+     "{image:quoted} cannot name an image: use no leading dash, no '..' and no control characters"},
+    {"bad_image_command", "command",
+     "a command in an image cannot begin with a dash, as {command:quoted} does"},
+    {"backward_range", "first last", "the range of tasks {first}-{last} is backwards"},
+    {"negative_count", "place", "the count for {place:quoted} is negative"},
+    {"label_with_place", "place", "a label goes with *, not with {place:quoted}"},
+
+    // A job that its queue does not take
+    {"no_such_queue", "queue meant queues",
+     "there is no queue {queue:quoted}[ (did you mean {meant:quoted}?)]; name {queues:one_of}"},
+    {"ambiguous_queue", "queue queues",
+     "several queues are called {queue:quoted}; name {queues:one_of}"},
+    {"not_a_leaf", "queue queues",
+     "queue {queue} holds other queues, not jobs; name {queues:one_of}"},
+    {"queue_gone", "queue", "its queue {queue} is gone"},
+    {"queue_stopped", "queue",
+     "queue {queue} is stopped and takes no new jobs; name another queue"},
+    {"not_in_acl", "user queue",
+     "user {user:quoted} may not submit to queue {queue}; ask to be added to its ACL"},
+    {"queue_takes_no_jobs", "queue",
+     "queue {queue} takes no jobs; give it some capacity, or maximum-applications"},
+    {"application_limit", "limit queue user",
+     "[user {user:quoted} is at the|queue {queue} is at its|the cluster is at its] limit of "
+     "{limit} unfinished jobs[{user:present} in queue {queue}]; wait for one to end, or raise "
+     "maximum-applications"},
+    {"job_quota", "user limit",
+     "user {user:quoted} is at the limit of {limit} unfinished jobs; wait for some to end"},
+    {"memory_quota", "user limit_mb",
+     "the arguments, scripts and environments of user {user:quoted}'s unfinished jobs would pass "
+     "{limit_mb} MiB; wait for some to end"},
+    {"labels_off", "label node",
+     "[node {node} has|the job names] the label {label:quoted}, but labels are off "
+     "(labels_enabled, or yarn.node-labels.enabled in YARN's files)"},
+    {"label_not_allowed", "queue label",
+     "queue {queue} may not use the label {label:quoted}; name a queue that may"},
+    {"label_on_no_node", "label",
+     "no node has the label {label:quoted}[{@no_cluster}; with no cluster this machine is the only "
+     "node, so change the request|; use {--wait-for-nodes} if one is coming]"},
+    {"no_such_label", "label", "the cluster has no label {label:quoted}"},
+    {"ambiguous_host", "ambiguity",
+     "{ambiguity}; write the [{@cli}name as 'heddle nodes' lists it|node's full name]"},
+    {"no_such_resource", "resource meant",
+     "no node offers a resource {resource:quoted}, and the configuration declares none[; did you "
+     "mean {meant:quoted}?]"},
+    {"amount_too_large", "resource amount limit",
+     "{resource} must be from 0 to {limit}, not {amount}"},
+    {"above_largest_node", "needs", "no node has {needs:amounts}"},
+    {"above_maximum_allocation", "needs queue limit",
+     "a task needs {needs:amounts}, but queue {queue} gives one at most {limit:amounts}; ask for "
+     "less[{@yarn} with spark.executor.memory or spark.executor.cores], or raise the maximum "
+     "allocation"},
+    {"above_maximum_per_user", "gang needs queue limit",
+     "[{gang=true}the gang|a task] needs {needs:amounts}, but the maximum_per_user of queue "
+     "{queue} is {limit:amounts}; ask for less"},
+    {"above_maximum_time", "time queue limit",
+     "[{time=0}unlimited time|{time:time}] is above the maximum_time of queue {queue}, which is "
+     "{limit:time}[; ask for less with {--time}]"},
+    {"max_of_no_resource", "resource", "{--max} names {resource:quoted}, which no node offers"},
+    {"task_above_max", "needs limit",
+     "a task needs {needs:amounts}, but the whole job may hold {limit:amounts}[{@embedded}; raise "
+     "{--max}|; raise {--max}, or Spark's spark.cores.max or spark.mesos.gpus.max]"},
+    {"gang_above_max", "tasks limit",
+     "a gang's {tasks} tasks run at once, but its {--max} allows {limit}"},
+    {"no_container_runtime", "",
+     "the cluster has no container runtime for {--image}; an admin names one as container_command "
+     "in the manager's heddle.toml"},
+    {"never_fits", "gang why",
+     "[{gang=true}the gang|a task] {why:cause}[{@no_cluster}; with no cluster this machine is the "
+     "only node, so change the request, or describe the machine with --node-cpus, --node-memory or "
+     "--simulate|; change the request, or queue it with {--wait-for-nodes}]"},
+
+    // Why a task or a gang can never run, as the `why` of other entries
+    {"all_nodes_labelled", "", "names no {--label}, but every node has one"},
+    {"label_missing", "label", "needs the label {label:quoted}, but no node has it"},
+    {"all_nodes_kept_for_gpus", "",
+     "needs no GPU, and all its nodes are kept for work that does[ ({--allow-gpu-nodes} opts in)]"},
+    {"all_nodes_avoided", "", "avoids every node that there is"},
+    {"required_host_ambiguous", "host ambiguity", "requires {host}, but {ambiguity}"},
+    {"required_hosts_missing", "hosts meant",
+     "requires {hosts:or}, but no such node is open to it[ (did you mean {meant:quoted}?)]"},
+    {"model_missing", "model models",
+     "needs a GPU of the model {model:quoted}, but the cluster has only {models:quoted_and}"},
+    {"resource_missing", "needs model restricted",
+     "needs {needs:amounts}, but no node[ with the GPU model {model:quoted}][{restricted=true} "
+     "that is open to it] has any"},
+    {"nodes_too_small", "needs model restricted node has",
+     "needs {needs:amounts} on one node, but the largest[ with the GPU model {model:quoted}]"
+     "[{restricted=true} that is open to it], {node}, has {has:amounts}"},
+    {"no_node_has_all", "needs model restricted",
+     "needs {needs:amounts}, but no one node[ with the GPU model {model:quoted}][{restricted=true} "
+     "that is open to it] has all of that"},
+    {"too_few_nodes", "tasks each room",
+     "has {tasks} tasks of {each:amounts} each, but the nodes that are open to it hold only "
+     "{room}"},
+    {"queue_too_small", "needs queue limit",
+     "needs {needs:amounts}, but the maximum of queue {queue} is {limit:amounts}"},
+    {"user_limit_too_small", "needs queue limit",
+     "needs {needs:amounts}, but the user limit factor of queue {queue} allows one user "
+     "{limit:amounts}"},
+
+    // Waiting for nodes
+    {"no_nodes", "",
+     "The cluster has no nodes[{@cli}; start one with heddle agent|{@embedded}; add one with "
+     "Scheduler::add_node|; start an agent]"},
+    {"all_nodes_lost", "nodes", "Every node is lost; restart the agent on {nodes:and}"},
+    {"waits_for_node", "why", "A task {why:cause}; it waits for such a node to join"},
+    {"nodes_closed", "nodes count node state reason",
+     "{nodes:and} could hold it but [{count=1}takes|take] no work: {node} is {state}[ ({reason})]"},
+    {"no_room", "needs label model requires avoids most_free node idle",
+     "Needs {needs:amounts} on one node[ with the label {label:quoted}][ with the GPU model "
+     "{model:quoted}][{requires=true} that {--require} allows|{avoids=true} that it does not "
+     "avoid]; [the most free is {most_free:number}, on {node}|{most_free:present}none is free|none "
+     "has all of that free][ ({idle:cause})]"},
+    {"device_not_free", "device node state reason", "{device} on {node} is {state}[: {reason}]"},
+    {"fully_booked", "needs",
+     "Needs {needs:amounts}; a node has that free, but with reservations the cluster is fully "
+     "booked"},
+    {"strict_locality", "hosts racks",
+     "Waiting for [{hosts:or}|rack {racks:or}], and will take no other"},
+    {"locality_wait", "hosts racks passed offers rack_next maximum_wait",
+     "Waiting for [{hosts:or}|rack {racks:or}]: passed {passed} of {offers} offers, then any node "
+     "[{rack_next=true}in rack {racks:or} ]will do[; it waits {maximum_wait:time} at most]"},
+    {"borrowing_wait", "passed offers nodes",
+     "Waiting for a node without a label: passed {passed} of {offers} offers, then it may borrow "
+     "{nodes:and}"},
+    {"nodes_lost", "nodes",
+     "Nothing is heard from {nodes:and}, where it has tasks. They count as running until the node "
+     "returns, its timeout passes or an admin [{@cli}runs heddle forget|forgets it]"},
+    {"nodes_failing", "nodes node failure",
+     "It stays off {nodes:and} for a while, as long as it has other nodes. On {node}: {failure}"},
+
+    // Waiting at a limit
+    {"label_withdrawn", "queue label",
+     "Queue {queue} may no longer use the label {label:quoted}; allow it again, or submit the job "
+     "to another queue"},
+    {"waits_for_maximum", "why", "A task {why:cause}; raise that maximum, or add nodes"},
+    {"at_queue_maximum", "queue full needs used limit resource holder own holds",
+     "Queue {queue} [{full=true}is at|has no room for {needs:amounts} more, with {used:amounts} "
+     "used of] its maximum of {limit:amounts}; [[{own=true}this job|job {holder}] holds "
+     "{holds:number} of [{resource=memory_mb}it|them]|all of it is reserved]"},
+    {"at_user_limit", "user holds queue limit users",
+     "User {user} holds {holds:amounts} in queue {queue}, where the limit for one user is "
+     "{limit:amounts}[ while {users} users are asking|; a larger user limit factor would raise "
+     "it]"},
+    {"at_maximum_per_user", "needs user holds queue limit too_large",
+     "Needs {needs:amounts}, and user {user} holds {holds:amounts} in queue {queue}, where the "
+     "maximum_per_user is {limit:amounts}; it [{too_large=true}waits for a larger one|starts as "
+     "that user's tasks end]"},
+    {"at_master_limit", "user queue holds limit",
+     "The application masters of [user {user} in ]queue {queue} hold {holds:amounts} and may hold "
+     "{limit:amounts}; it starts when one ends, or with a larger maximum-am-resource-percent"},
+    {"at_job_max", "limit pending",
+     "Its {--max} lets {limit} of its tasks run at once; the other {pending} start as those end"},
+    {"time_limit_too_long", "job time queue limit",
+     "Its limit of [{time=0}unlimited time|{time:time}] is above the maximum_time of queue "
+     "{queue}, which is {limit:time}[{@cli}; lower it with heddle update {job} --time|; lower its "
+     "{--time} with PATCH jobs/{job}]"},
+    {"default_time_limit", "time setting queue",
+     "Its tasks are limited to {time:time}, the {setting} of queue {queue}[; with a shorter "
+     "{--time} they may fit in sooner]"},
+
+    // Waiting for other jobs
+    {"next_in_line", "node",
+     "It fits on {node}, and is first in line for that node's next heartbeat"},
+    {"first_in_queue", "ready_in",
+     "It is first in its queue for the next room that comes free; by time limits, that is in "
+     "{ready_in:time} at the latest"},
+    {"behind_job", "node job queue order",
+     "It fits on {node}, but job {job} is ahead of it in queue {queue} and waits too[, since "
+     "{order}|; a higher priority would pass it]"},
+    {"behind_jobs", "job others queue order",
+     "Job {job} [{others=0}waits|and {others} more wait] ahead of it in queue {queue}[, since "
+     "{order}]"},
+    {"behind_queues", "node queue",
+     "It fits on {node}, but queues that use less of their guarantee than {queue} get offers "
+     "first"},
+    {"headroom_kept", "node job queue needs left limit limiting_queue",
+     "It fits on {node}, but job {job} in queue {queue} is ahead of it[ and needs {needs:amounts}, "
+     "with {left:amounts} left of the [maximum of {limiting_queue},|cluster's] {limit:amounts}]; "
+     "what comes free is kept for that job"},
+    {"has_reserved", "nodes ready_in",
+     "Has reserved {nodes:and}, and starts there when enough tasks have ended[; by time limits, "
+     "that is in {ready_in:time} at the latest]"},
+    {"room_promised", "node job",
+     "It would fit on {node}, but that room is promised to job {job}, which is preempting others "
+     "for it"},
+    {"room_held", "node job needs tasks backfill_time",
+     "It would fit on {node}, but that room is [held for job {job}, which needs {needs:amounts}|"
+     "held for job {job}, a gang of {tasks:tasks}|promised to this job's other tasks][; with a "
+     "{--time} under {backfill_time:time} it could run there until then]"},
+    {"preempting", "tasks nodes by_priority victims jobs within",
+     "Has been promised room for {tasks:tasks} on {nodes:and}, as [{by_priority=true}it has the "
+     "higher priority|its queue is below its guarantee][; {victims:tasks} of {jobs:jobs} will be "
+     "preempted within {within:time}]"},
+    {"long_work_spared", "by_priority queue jobs minutes",
+     "[{by_priority=true}It has the higher priority|Queue {queue} is below its guarantee], but the "
+     "tasks of {jobs:jobs} in its way have run for {minutes} minutes or more. Such tasks are "
+     "preempted only if [their job has {--preemptible}, {--signal} or {--grace}, or |they have "
+     "{--preemptible}, or ]an admin sets preemption.enabled = true"},
+    {"not_preempting", "queue borrower why",
+     "Queue {queue} is below its guarantee while {borrower} borrows, but {why:cause}"},
+    {"preemption_off", "", "preemption is off"},
+    {"queue_not_preemptible", "", "that queue is exempt from preemption"},
+    {"rounds_too_small", "",
+     "one of YARN's rounds may take less than one of a resource that it needs; an admin can raise "
+     "total_preemption_per_round"},
+    {"rounds_are_gradual", "", "YARN's rounds of preemption take back only a part at a time"},
+    {"no_victim", "",
+     "no task can be preempted that makes room for it and leaves its own queue its guarantee"},
+
+    // Waiting as a gang
+    {"gang_never_fits", "why", "The gang {why:cause}; it waits for more nodes or a reload"},
+    {"gang_nodes_closed", "tasks",
+     "Its {tasks:tasks} start together, and too few nodes and devices are in service for that"
+     "[{@cli}; `heddle nodes` and `heddle devices` show them]"},
+    {"gang_at_user_limit", "user holds queue needs",
+     "User {user} holds {holds:amounts} in queue {queue}, and its limit leaves no room for a gang "
+     "of {needs:amounts}"},
+    {"gang_at_queue_maximum", "needs queue left",
+     "The gang needs {needs:amounts}, and the maximum of queue {queue} or one above it leaves "
+     "{left:amounts}; what comes free is kept for it"},
+    {"gang_behind_others", "",
+     "The gang fits, and starts when an offer gets past those ahead of it"},
+    {"gang_lacks_room", "tasks each room prospect",
+     "Its {tasks:tasks} of {each:amounts} each start together, and there is room for {room}. "
+     "{prospect:cause}"},
+    {"holds_room", "nodes ready_in",
+     "It holds room on {nodes:and}, and starts when that is free[; by time limits, that is in "
+     "{ready_in:time} at the latest]"},
+    {"other_gang_holds_room", "job ready_in",
+     "One gang at a time may hold room, and job {job} does until it starts[; by time limits, that "
+     "is in {ready_in:time} at the latest]"},
+    {"will_hold_room", "ready_in",
+     "When its turn comes, it holds room as that comes free[; by time limits, there is enough in "
+     "{ready_in:time}]"},
+    {"gang_stopping", "task",
+     "Task {task} has ended early, so the gang's other members are stopping"},
+
+    // Waiting for a reason of the job's own, or the manager's
+    {"held", "user job",
+     "{user} has put it on hold[{@cli}; heddle release {job} lets it go on|{@http}; POST "
+     "jobs/{job}/release lets it go on]"},
+    {"dependency", "jobs", "Waiting for {jobs:jobs} to succeed"},
+    {"backoff", "job",
+     "Its tasks have been lost more than once, so they wait a few seconds before the next try"
+     "[{@cli}; heddle show {job} has the cause|{@http}; GET jobs/{job}/tasks has the cause]"},
+    {"store_failing", "fault", "No task starts and no result is final while {fault}"},
+
+    // How an attempt has ended
+    {"preempted", "by", "preempted by {by}"},
+    {"default_time_passed", "message queue",
+     "{message}, which queue {queue} gives to jobs with no {--time}"},
+    {"master_exited", "exit_code job task",
+     "it exited with {exit_code}[{@cli}, and `heddle logs {job} --task {task}` has its output]"},
+    {"cannot_program", "plugin",
+     "its plugin, {plugin}, cannot program it; leave out {--bitstream}, or require a node that "
+     "can"},
+
+    // A change to a job
+    {"no_such_job", "job",
+     "there is no job {job}[{@cli}; `heddle jobs --all` lists them|{@http}; GET jobs?all lists "
+     "them]"},
+    {"job_forgotten", "job jobs_kept attempts_kept",
+     "there is no record of job {job}; only the last {jobs_kept} to finish are kept, with at most "
+     "{attempts_kept} attempts"},
+    {"no_such_task", "job task tasks",
+     "job {job} has no task {task}; it has {tasks}, counted from 0"},
+    {"job_ended", "job state", "job {job} has ended as {state}"},
+    {"application_finished", "", "the application has finished"},
+    {"not_for_applications", "job action",
+     "job {job} is a YARN application, whose master runs its tasks, so it cannot {action}"},
+    {"gang_stops_whole", "job",
+     "job {job} is a gang, whose tasks stop together; leave out [{@cli}--task|'task']"},
+    {"too_many_ranges", "limit",
+     "a job's cancelled tasks may make at most {limit} ranges; cancel the job, or longer ranges"},
+    {"above_maximum_priority", "limit", "the cluster's maximum_priority is {limit}"},
+    {"would_delay_job", "job node",
+     "job {job} is waiting for {node}, and counts on this job's limit there; an admin can still "
+     "raise it"},
+    {"being_cancelled", "job", "job {job} is being cancelled; retry it once it has ended"},
+    {"being_retried", "job", "job {job} is being retried already"},
+    {"gang_retried_whole", "job",
+     "job {job} is a gang, which is retried whole and once it has ended"},
+    {"cannot_retry", "job",
+     "job {job} cannot be retried, since it has succeeded, it read from a [{@cli}heddle run|"
+     "client], or it is too old; submit it again"},
+    {"dependency_failed", "job state",
+     "job {job}, which it comes after, ended as {state}; retry that first"},
+
+    // Nodes
+    {"no_such_node", "node meant",
+     "there is no node {node:quoted}[; did you mean {meant:quoted}?|{@cli}; `heddle nodes` lists "
+     "them|{@http}; GET nodes lists them]"},
+    {"ambiguous_node", "ambiguity", "{ambiguity}; write the full name"},
+    {"node_not_connected", "node", "node {node} is not connected"},
+    {"node_not_lost", "node", "node {node} is not lost; drain it, or stop its agent first"},
+    {"node_fenced", "node time",
+     "node {node} may run tasks under {--fence} for another {time:time}; forget it then"},
+    {"reason_too_long", "limit", "a reason may take at most {limit} bytes"},
+    {"joined_already", "", "this agent has joined already"},
+    {"node_name_taken", "node",
+     "another agent is running as {node:quoted}; stop it, or choose another [{@cli}--]name"},
+    {"other_state_folder", "node",
+     "node {node} has unfinished tasks under another state folder[{@cli}; start its agent with "
+     "that --state, or give them up with `heddle forget {node}`]"},
+    {"node_labels_off", "label",
+     "the node has the label {label:quoted}, but labels are off (labels_enabled, or "
+     "yarn.node-labels.enabled in YARN's files)"},
+    {"too_many_labels", "label limit",
+     "a cluster has at most {limit} labels, and {label:quoted} would be one more"},
+    {"too_many_cluster_kinds", "resource limit",
+     "a cluster has at most {limit} kinds of resource, and {resource:quoted} would be one more"},
+    {"too_many_devices", "limit", "a node may have at most {limit} devices"},
+    {"device_given_twice", "device", "two devices have the id {device:quoted}"},
+    {"device_type_counted", "type",
+     "{type:quoted} is both a type of device and a counted resource; offer one"},
+
+    // Reloading and restarting
+    {"reload_refused", "why", "the configuration is unchanged: {why:cause}"},
+    {"queue_in_use", "queue removed jobs",
+     "queue {queue} cannot [{removed=true}be removed|get children] while it has {jobs} unfinished "
+     "[{jobs=1}job|jobs]; stop it and let them end first"},
+    {"queue_running", "queue removed",
+     "queue {queue} cannot [{removed=true}be removed|get children] while it is running; set "
+     "yarn.scheduler.capacity.{queue}.state to STOPPED"},
+    {"parent_stopped", "queue parent",
+     "queue {queue} cannot be running while {parent} is stopped; set that to running too"},
+    {"maximum_allocation_shrinks", "queue limit",
+     "the maximum allocation of queue {queue} cannot shrink to {limit:amounts} without a restart"},
+    {"rules_change", "",
+     "a reload cannot change between YARN's rules and Heddle's; restart the manager"},
+    {"cannot_restore", "job node why",
+     "[job {job} cannot go on|node {node} cannot be restored], since {why:cause}; start with the "
+     "[{@cli}--config|configuration] of before, and change it once that has ended"},
+    {"job_not_stored", "fault",
+     "the job is not accepted, since {fault}; submit it again once that is mended"},
+    {"token_not_stored", "fault", "no token is made, since {fault}"},
+    {"change_not_stored", "fault", "that is done, but a restart would undo it while {fault}"},
+
+    // Rights and tokens
+    {"not_admin", "action user",
+     "only an admin may {action}, and this is the token of user {user:quoted}; ask an admin"},
+    {"not_owner", "job owner action",
+     "job {job} belongs to {owner:quoted}, and only its owner or an admin may {action}"},
+    {"held_by_other", "user job",
+     "{user:quoted} has put job {job} on hold, and only an admin may change that"},
+    {"agents_only", "", "this credential file is for agents only; use a user's, or admin.cluster"},
+    {"clients_only", "",
+     "this credential file is for clients only; for an agent, use agent.cluster"},
+    {"unknown_token", "",
+     "the manager does not know this token, or it has been revoked; [{@cli}run heddle login on the "
+     "manager's machine, or ]get a new credential file"},
+    {"no_such_token", "id",
+     "there is no token {id:quoted}[{@cli}; `heddle token list` has their ids|{@http}; GET tokens "
+     "has their ids]"},
+    {"too_many_tokens", "limit", "a cluster has at most {limit} tokens; revoke some"},
+    {"too_many_logins", "user limit",
+     "user {user:quoted} has {limit} tokens already; ask an admin to revoke some"},
+    {"too_many_connections", "limit user",
+     "[user {user:quoted} is at the limit of {limit} connections; close some|the manager is at its "
+     "limit of {limit} connections; try again later]"},
+    {"later_protocol", "version limit",
+     "the manager speaks up to version {limit} of the protocol, not {version}; upgrade the manager "
+     "first"},
+    {"output_dropped", "",
+     "its node has dropped the middle of it; a later [{@cli}heddle|client] shows the end"},
+
+    // The `why` of another entry, if that is an error with no code
+    {"other", "message", "{message}"},
+});
+
+}  // namespace heddle

@@ -1,0 +1,33 @@
+#include "runtime/manager/core.hpp"
+
+#include "protocol/model/causes.hpp"
+#include "protocol/model/limits.hpp"
+
+namespace heddle {
+
+ManagerCore::ManagerCore(Loop& own_loop, Store& own_store, Log own_log, Config first,
+                         Initiative initiative)
+    : loop{own_loop},
+      store{own_store},
+      log{std::move(own_log)},
+      config{std::make_shared<const Config>(first)},
+      actors{loop.actors()},
+      queues{spawn_queues(actors, std::move(first), initiative, store.last_job())} {}
+
+const JobRecord& ManagerCore::record_of(JobId job) const {
+  if (const auto found = store.jobs().find(job); found != store.jobs().end()) return found->second;
+  if (job == 0 || job > store.last_job()) throw make_error("no_such_job", job);
+  throw make_error("job_forgotten", job, limits::finished_jobs, limits::finished_attempts);
+}
+
+void ManagerCore::confirm(const Reply& reply, const wire::Body& answer) const {
+  store.when_committed(
+      [reply, answer] { reply(answer); },
+      [reply](const std::string& fault) { reply.refuse(make_error("change_not_stored", fault)); });
+}
+
+std::chrono::milliseconds ManagerCore::since_1970() const {
+  return std::chrono::floor<std::chrono::milliseconds>(loop.calendar().time_since_epoch());
+}
+
+}  // namespace heddle

@@ -1,0 +1,111 @@
+#include "runtime/manager/jobs/recorder.hpp"
+
+#include <fmt/core.h>
+
+#include "protocol/model/text.hpp"
+
+namespace heddle {
+
+JobRecorder::JobRecorder(ManagerCore& core, NodeRegistry& nodes, UsageAccounting& usage)
+    : core_{core},
+      nodes_{nodes},
+      usage_{usage},
+      supervisor_{core.actors,
+                  core.queues,
+                  core.store.epoch(),
+                  {.on_update = std::bind_front(&JobRecorder::record, this),
+                   .on_begin =
+                       [this](JobId job) {
+                         if (observer_ != nullptr) observer_->on_ready(job);
+                       },
+                   .outcome_of = [&jobs = core.store.jobs()](JobId job) -> std::optional<State> {
+                     if (!jobs.contains(job)) return std::nullopt;
+                     return jobs.at(job).summary().state;
+                   }}} {}
+
+void JobRecorder::open(const JobSupervisor::Accepted& job, SpecStore::Entry spec,
+                       Quotas::Ticket ticket) {
+  auto& store = core_.store;
+  unfinished_[job.id] = {job.task_size, std::move(ticket)};
+  auto first = job.first;
+  if (!first) {
+    const auto& restored = core_.record_of(job.id);
+    if (restored.summary().counts.running == 0) return;
+    for (const auto& each : restored.history().attempts) {
+      if (each.attempt.status.state == State::running) account(restored.summary(), each);
+    }
+  } else if (store.jobs().contains(job.id)) {
+    if (spec.spec != store.order(job.id)->spec) first->spec = std::move(spec.spec);
+    record(std::move(*first));
+  } else {
+    date(*first, {.submitted_at = core_.since_1970()});
+    store.add_job(std::move(spec), std::move(first->standing));
+  }
+}
+
+void JobRecorder::when_ended(JobId job, Loop::Task then) {
+  const auto found = unfinished_.find(job);
+  if (found == unfinished_.end()) return then();
+  found->second.on_end = std::move(then);
+}
+
+void JobRecorder::record(JobUpdate&& update) {
+  auto& store = core_.store;
+  const auto& summary = update.standing.summary;
+  const auto& job = core_.record_of(summary.id);
+  date(update, job.summary());
+  if (observer_ != nullptr) observer_->on_change(job.summary(), update);
+  if (update.spec) {
+    store.replace_order(summary.id, update.spec);
+    unfinished_.at(summary.id).ticket = quotas_.charge(summary.user, *update.spec);
+  }
+
+  std::vector<std::pair<std::string, AttemptKey>> ended;
+  for (const auto& each : update.attempts) {
+    const auto& attempt = each.attempt;
+    account(summary, each);
+    if (is_final(attempt.status.state)) ended.emplace_back(attempt.status.node, attempt.key);
+    auto finding = series_.note(summary, attempt, core_.loop.now());
+    if (const auto node = finding ? nodes_.find(finding->node) : std::nullopt)
+      node->actor.send(std::move(finding.value().report));
+  }
+
+  store.record(std::move(update));
+  if (!ended.empty()) {
+    store.when_committed([this, ended = std::move(ended)] {
+      for (const auto& [node, key] : ended) nodes_.acknowledge(node, key);
+    });
+  }
+  watchers_.on_change(job);
+  if (is_final(job.summary().state)) close(job.summary());
+}
+
+// A job's actor has no calendar.
+void JobRecorder::date(JobUpdate& update, const JobSummary& before) const {
+  auto& job = update.standing.summary;
+  const bool starts = before.started_at.count() == 0 && !update.attempts.empty();
+  job.submitted_at = before.submitted_at;
+  job.started_at = starts ? core_.since_1970() : before.started_at;
+  job.ended_at = is_final(job.state) ? core_.since_1970() : std::chrono::milliseconds{0};
+  for (auto& each : update.attempts) {
+    const auto& key = each.attempt.key;
+    if (each.attempt.status.state != State::running) continue;
+    const auto* latest = core_.record_of(key.job).latest_attempt(key.task);
+    const bool goes_on = latest != nullptr && latest->attempt.key == key;
+    each.started_at = goes_on ? latest->started_at : core_.since_1970();
+  }
+}
+
+void JobRecorder::account(const JobSummary& job, const AttemptRecord& attempt) {
+  usage_.count(job, attempt.container ? attempt.container->size : unfinished_.at(job.id).task_size,
+               is_final(attempt.attempt.status.state) ? -1 : +1);
+}
+
+void JobRecorder::close(const JobSummary& job) {
+  core_.log.info(fmt::format("job {} has ended as {}{}{}", job.id, to_string(job.state),
+                             job.message.empty() ? "" : ": ", printable(job.message)));
+  usage_.save(job);
+  if (const auto on_end = unfinished_.extract(job.id).mapped().on_end) on_end();
+}
+
+}  // namespace heddle

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <map>
+
+#include "actors/application/job_series.hpp"
+#include "actors/application/job_supervisor.hpp"
+#include "runtime/manager/jobs/quotas.hpp"
+#include "runtime/manager/jobs/watchers.hpp"
+#include "runtime/manager/node_registry.hpp"
+#include "runtime/manager/usage_accounting.hpp"
+
+namespace heddle {
+
+/// Sees what happens to jobs, in order to count it.
+class JobObserver {
+ public:
+  virtual ~JobObserver() = default;
+
+  /// It may ask for resources from now on: it is stored, and waits for no other job.
+  virtual void on_ready(JobId job) = 0;
+  /// `before` is how the job stood until then.
+  virtual void on_change(const JobSummary& before, const JobUpdate& update) = 0;
+};
+
+/// Writes the supervisor's updates to the store, and tells everyone who is waiting for them.
+class JobRecorder {
+ public:
+  JobRecorder(ManagerCore& core, NodeRegistry& nodes, UsageAccounting& usage);
+
+  JobSupervisor& supervisor() { return supervisor_; }
+  Quotas& quotas() { return quotas_; }
+  Watchers& watchers() { return watchers_; }
+  /// Null for none.
+  void set_observer(JobObserver* observer) { observer_ = observer; }
+
+  /// For a job that the supervisor has accepted, be it new, restored or retried.
+  void open(const JobSupervisor::Accepted& job, SpecStore::Entry spec, Quotas::Ticket ticket);
+  /// Calls `then` once the job has ended, which may be now.
+  void when_ended(JobId job, Loop::Task then);
+
+ private:
+  struct Unfinished {
+    Amounts task_size;
+    Quotas::Ticket ticket;
+    Loop::Task on_end;
+  };
+
+  void record(JobUpdate&& update);
+  void date(JobUpdate& update, const JobSummary& before) const;
+  void account(const JobSummary& job, const AttemptRecord& attempt);
+  void close(const JobSummary& job);
+
+  ManagerCore& core_;
+  NodeRegistry& nodes_;
+  UsageAccounting& usage_;
+  Quotas quotas_;
+  JobSeries series_;
+  Watchers watchers_{core_.loop, core_.store};
+  JobObserver* observer_ = nullptr;
+  std::map<JobId, Unfinished> unfinished_;
+  JobSupervisor supervisor_;
+};
+
+}  // namespace heddle

@@ -1,0 +1,145 @@
+#include "runtime/manager/jobs/retries.hpp"
+
+#include <fmt/core.h>
+
+#include "protocol/model/causes.hpp"
+#include "protocol/model/text.hpp"
+#include "runtime/manager/validation.hpp"
+
+namespace heddle {
+namespace {
+
+TaskSet tasks_to_retry(const JobRecord& record, const Retry& which, bool is_gang) {
+  const auto& job = record.summary();
+  if (!is_final(job.state) && record.job().standing.cancelled)
+    throw make_error("being_cancelled", job.id);
+  if (is_gang && (!which.tasks.empty() || !is_final(job.state)))
+    throw make_error("gang_retried_whole", job.id);
+
+  const auto named = validate(which.tasks, job);
+  TaskSet tasks;
+  for (std::uint32_t index = 0; index < job.counts.total; ++index) {
+    const auto state = record.task(index).state;
+    const bool chosen = named.contains(index) || (which.failed && is_failure(state)) ||
+                        (which.cancelled && state == State::cancelled);
+    if (chosen && is_final(state)) tasks.append(index);
+  }
+  return is_gang && !tasks.empty() ? TaskSet{{{0, job.counts.total - 1}}} : tasks;
+}
+
+/// Null unless the text differs.
+std::shared_ptr<const JobSpec> with_script(const JobSpec& spec,
+                                           const std::optional<std::string>& text) {
+  if (!text || !spec.script || spec.script->text == *text) return nullptr;
+  auto changed = spec;
+  changed.script = {spec.script->argument, spec.script->path, *text};
+  return std::make_shared<const JobSpec>(std::move(changed));
+}
+
+}  // namespace
+
+void refuse_if_application(const JobRecord& job, std::string_view deed) {
+  if (job.job().standing.master) throw make_error("not_for_applications", job.summary().id, deed);
+}
+
+TaskSet JobRetries::tasks_of(const wire::RetryTasks& request) const {
+  const auto& record = core_.record_of(request.job);
+  refuse_if_application(record, "be retried");
+  const auto* stored = core_.store.order(request.job);
+  if (stored != nullptr && stored->spec->input == Input::nothing)
+    return tasks_to_retry(record, request.which, stored->spec->gang);
+  if (tasks_to_retry(record, request.which, false).empty()) return {};
+  throw make_error("cannot_retry", request.job);
+}
+
+// The queues act on the new limit of a job that runs, so all else that could refuse comes first.
+void JobRetries::retry(const Identity& caller, wire::RetryTasks request, const Reply& reply) {
+  const auto& which = request.which;
+  if (which.time_limit) check_time_limit(*which.time_limit);
+  if (tasks_of(request).empty()) return core_.confirm(reply, wire::Retried{});
+
+  const auto& job = core_.record_of(request.job).summary();
+  const auto& script = core_.store.order(job.id)->spec->script;
+  // The owner chose the path, and must not get a file that only the caller can read.
+  if (!script || caller.user != job.user) request.script.reset();
+  if (script && request.script) {
+    check_script_size(*request.script);
+    if (request.script->size() > script->text.size())
+      recorder_.quotas().check_growth(job.user, request.script->size() - script->text.size());
+  }
+
+  if (!which.time_limit) return rerun(caller, request, reply);
+  const auto checked = inbox_.once<Result<>>([=, this](const Result<>& result) {
+    if (result.refusal) return reply(*result.refusal);
+    rerun(caller, request, reply);
+  });
+  core_.queues.send(msg::Revise{job.id, job.queue, Revision{.time_limit = which.time_limit},
+                                caller.role == Role::admin, checked});
+}
+
+void JobRetries::rerun(const Identity& caller, const wire::RetryTasks& request,
+                       const Reply& reply) try {
+  Rerun change{.tasks = tasks_of(request),
+               .time_limit = request.which.time_limit,
+               .privileged = caller.role == Role::admin};
+  if (change.tasks.empty()) return core_.confirm(reply, wire::Retried{});
+  change.spec = with_script(*core_.store.order(request.job)->spec, request.script);
+
+  const Reply done{[this, reply, retried = wire::Retried{change.tasks.size(),
+                                                         request.script.has_value()}](
+                       const wire::Body& answer) {
+    if (std::holds_alternative<wire::Failure>(answer)) return reply(answer);
+    core_.confirm(reply, retried);
+  }};
+  const auto& record = core_.record_of(request.job);
+  if (is_final(record.summary().state)) return reopen(caller, request.job, change, done);
+
+  change.history = record.history();
+  recorder_.supervisor().amend(request.job, std::move(change), [=, this](const auto& result) {
+    if (result.value) return done(wire::Done{});
+    rerun(caller, request, reply);  // The job has moved on meanwhile.
+  });
+} catch (const Error& error) {
+  reply.refuse(error);
+}
+
+void JobRetries::reopen(const Identity& caller, JobId id, const Rerun& change, const Reply& reply) {
+  if (const auto& why = submissions_.why_closed()) throw Error{*why};
+  auto job = submissions_.stored(id);
+  auto& submission = job.submission;
+  if (change.spec) submission.job = change.spec;
+  recorder_.quotas().check(submission.user, *submission.job);
+  for (const auto predecessor : submission.job->after) {
+    const auto found = core_.store.jobs().find(predecessor);
+    if (found == core_.store.jobs().end()) continue;
+    if (const auto state = found->second.summary().state; is_final(state) && state != State::succeeded)
+      throw make_error("dependency_failed", predecessor, to_string(state));
+  }
+
+  // The groups of anyone but the caller are not known, and the others who may ask run the queue.
+  submission.restored.value().is_retry = caller.user == submission.user;
+  submission.groups = caller.groups;
+  job.retried = change.tasks;
+  if (change.time_limit) {
+    submission.time_limit = change.time_limit;
+    submission.exempt = change.privileged;
+    job.history = [stored = job.history, exempt = change.privileged] {
+      auto history = stored();
+      history.standing.retimed = true;
+      history.standing.exempt = exempt;
+      return history;
+    };
+  }
+
+  if (!core_.store.pin(id)) throw make_error("being_retried", id);
+  submissions_.resubmit(std::move(job), [this, id, reply, user = caller.user,
+                                         tasks = change.tasks.size()](const auto& refusal) {
+    core_.store.unpin(id);
+    if (refusal) return reply(*refusal);
+    core_.log.info(
+        fmt::format("{} has had {} task(s) of job {} run again", printable(user), tasks, id));
+    reply(wire::Done{});
+  });
+}
+
+}  // namespace heddle

@@ -1,0 +1,137 @@
+#include "runtime/manager/jobs/submissions.hpp"
+
+#include <fmt/core.h>
+
+#include "protocol/model/causes.hpp"
+#include "protocol/model/text.hpp"
+#include "runtime/base/net/secret.hpp"
+#include "runtime/manager/validation.hpp"
+
+namespace heddle {
+
+void JobSubmissions::submit(const Identity& submitter, JobSpec spec, const Reply& reply,
+                            const std::optional<MasterState>& master) {
+  if (spec.key.empty()) spec.key = random_token();
+  const Key key{submitter.user, spec.key};
+  if (const auto earlier = undecided_.find(key); earlier != undecided_.end())
+    return earlier->second.push_back(reply);
+  if (const auto id = core_.store.job_with_key(key.first, key.second))
+    return reply(wire::Submitted{*id});
+
+  if (closed_) throw Error{*closed_};
+  if (const auto fault = core_.store.fault()) throw make_error("job_not_stored", *fault);
+  const auto job = std::make_shared<const JobSpec>(validate(std::move(spec)));
+  for (const auto predecessor : job->after) core_.record_of(predecessor);
+  recorder_.quotas().check(submitter.user, *job);
+
+  undecided_[key] = {reply};
+  listing_.keep_logging();
+  const auto lease = job->fence ? nodes_.lease() : std::chrono::milliseconds{0};
+  supervisor_.submit({.submission = {.queue = job->queue,
+                                     .user = submitter.user,
+                                     .groups = submitter.groups,
+                                     .priority = job->priority,
+                                     .job = job,
+                                     .privileged = submitter.role == Role::admin},
+                      .master = master,
+                      .lease = lease},
+                     [this, key, job, lease, ticket = recorder_.quotas().charge(submitter.user, *job)](
+                         const Result<JobSupervisor::Accepted>& result) {
+                       if (result.refusal) return decide(key, *result.refusal);
+                       recorder_.open(result.value, {job, lease}, ticket);
+                       await_commit(result.value.id, key);
+                     });
+}
+
+void JobSubmissions::await_commit(JobId job, const Key& key) {
+  const auto& summary = core_.record_of(job).summary();
+  core_.log.info(fmt::format("job {} {} of {} has {} task(s) in {}", job, quote(summary.name),
+                             printable(summary.user), summary.counts.total, summary.queue));
+  if (closed_) supervisor_.cancel(job, *closed_);
+
+  const auto on_stored = [this, job, key] {
+    supervisor_.begin(job);
+    decide(key, wire::Submitted{job});
+  };
+  // It has asked for nothing yet, so it ends at once and leaves no trace.
+  const auto on_not_stored = [this, job, key](const std::string& fault) {
+    supervisor_.cancel(job, fault);
+    recorder_.when_ended(job, [this, job, key, fault] {
+      if (core_.store.jobs().contains(job)) core_.store.erase_job(job);
+      decide(key, wire::failure_of(make_error("job_not_stored", fault)));
+    });
+  };
+  core_.store.when_committed(on_stored, on_not_stored);
+}
+
+void JobSubmissions::decide(const Key& key, const wire::Body& answer) {
+  const auto callers = undecided_.extract(key);
+  for (const auto& reply : callers.mapped()) reply(answer);
+}
+
+void JobSubmissions::restore() {
+  std::optional<Error> refused;
+  std::size_t count = 0;
+  for (const auto& [id, record] : core_.store.jobs()) {
+    if (is_final(record.summary().state)) continue;
+    ++count;
+    resubmit(stored(id), [&refused, id = id](const std::optional<wire::Failure>& refusal) {
+      if (refusal && !refused)
+        refused = make_error("cannot_restore", id, std::nullopt, error_of(*refusal));
+    });
+  }
+  core_.loop.run_actors();
+  if (refused) throw Error{*refused};
+  if (count > 0) core_.log.info(fmt::format("{} unfinished job(s) go on", count));
+}
+
+JobSupervisor::Job JobSubmissions::stored(JobId job) const {
+  const auto& record = core_.record_of(job);
+  const auto& standing = record.job().standing;
+  const auto& summary = standing.summary;
+  const auto& [spec, lease] = *core_.store.order(job);
+  Restored restored{job};
+  for (const auto& each : record.history().attempts) {
+    const auto& [key, status, output] = each.attempt;
+    const auto node = status.state == State::running ? nodes_.find(status.node) : std::nullopt;
+    const auto terms = each.container.value_or(ContainerTerms{});
+    if (!node) continue;
+    // An attempt with no date of its own is no older than its job.
+    const auto age = core_.since_1970() - std::max(each.started_at, summary.started_at);
+    restored.holdings.push_back({key.task, node->id, each.shares, terms.size, terms.priority, age});
+  }
+  const bool has_own_limit = spec->time_limit.count() > 0 && !standing.retimed;
+  return {.submission = {.queue = summary.queue,
+                         .user = summary.user,
+                         .priority = summary.priority,
+                         .job = spec,
+                         .restored = std::move(restored),
+                         .time_limit = has_own_limit ? spec->time_limit : summary.time_limit,
+                         .exempt = standing.exempt},
+          .master = standing.master,
+          .lease = lease,
+          .history = [&record] { return record.history(); }};
+}
+
+void JobSubmissions::resubmit(JobSupervisor::Job job,
+                              std::function<void(std::optional<wire::Failure>)> then) {
+  listing_.keep_logging();
+  const SpecStore::Entry spec{job.submission.job, job.lease};
+  auto ticket = recorder_.quotas().charge(job.submission.user, *spec.spec);
+  supervisor_.submit(std::move(job), [this, spec, ticket = std::move(ticket), then = std::move(then)](
+                                         const Result<JobSupervisor::Accepted>& result) {
+    if (!result.refusal) {
+      recorder_.open(result.value, spec, ticket);
+      if (closed_) supervisor_.cancel(result.value.id, *closed_);
+      supervisor_.begin(result.value.id);
+    }
+    then(result.refusal);
+  });
+}
+
+void JobSubmissions::close(const std::string& why) {
+  closed_ = why;
+  for (const auto job : supervisor_.unfinished()) supervisor_.cancel(job, why);
+}
+
+}  // namespace heddle

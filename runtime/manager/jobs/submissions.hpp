@@ -1,0 +1,44 @@
+#pragma once
+
+#include "runtime/manager/jobs/recorder.hpp"
+#include "runtime/manager/jobs/listing.hpp"
+
+namespace heddle {
+
+/// Hands jobs to the supervisor: new ones, which begin once they are on disk, and stored ones.
+class JobSubmissions {
+ public:
+  JobSubmissions(ManagerCore& core, JobRecorder& recorder, JobListing& listing, const NodeRegistry& nodes)
+      : core_{core}, recorder_{recorder}, listing_{listing}, nodes_{nodes} {}
+
+  /// Answers once the job is on disk, or throws `Error`. A job with a `master` has an outside owner.
+  void submit(const Identity& submitter, JobSpec spec, const Reply& reply,
+              const std::optional<MasterState>& master = {});
+  /// Goes on with the store's unfinished jobs, once the nodes are recalled. Throws `Error` if the
+  /// configuration has no place for one.
+  void restore();
+
+  /// The job as the store has it.
+  JobSupervisor::Job stored(JobId job) const;
+  void resubmit(JobSupervisor::Job job, std::function<void(std::optional<wire::Failure>)> then);
+
+  /// Cancels every job, and refuses new ones.
+  void close(const std::string& why);
+  const std::optional<std::string>& why_closed() const { return closed_; }
+
+ private:
+  using Key = std::pair<std::string, std::string>;  ///< A user, and its key for a submission.
+
+  void await_commit(JobId job, const Key& key);
+  void decide(const Key& key, const wire::Body& answer);
+
+  ManagerCore& core_;
+  JobRecorder& recorder_;
+  JobSupervisor& supervisor_{recorder_.supervisor()};
+  JobListing& listing_;
+  const NodeRegistry& nodes_;
+  std::map<Key, std::vector<Reply>> undecided_;
+  std::optional<std::string> closed_;
+};
+
+}  // namespace heddle

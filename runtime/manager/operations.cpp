@@ -1,0 +1,291 @@
+// All that a client can ask of the manager, and who may ask it. The table is at the end.
+
+#include <tuple>
+
+#include <fmt/core.h>
+
+#include "actors/queue/admit/priorities.hpp"
+#include "protocol/model/causes.hpp"
+#include "runtime/base/net/secret.hpp"
+#include "runtime/manager/context.hpp"
+#include "runtime/manager/tokens.hpp"
+#include "runtime/manager/validation.hpp"
+
+namespace heddle {
+namespace operations {
+namespace {
+
+struct Call {
+  ManagerContext& manager;
+  Identity caller;
+  Reply reply;
+};
+
+// Jobs
+
+void submit(const Call& call, wire::Submit& request) {
+  const Reply reply{[call, attach = request.attach](wire::Body answer) {
+    if (const auto* accepted = std::get_if<wire::Submitted>(&answer)) {
+      call.manager.channels.tie(accepted->job, call.reply);
+      if (attach) call.manager.nodes.attach(accepted->job, call.reply);
+    }
+    call.reply(std::move(answer));
+  }};
+  call.manager.submissions.submit(call.caller, std::move(request.spec), reply);
+}
+
+void show(const Call& call, wire::Show& request) {
+  call.reply(call.manager.record_of(request.job).status(request.first_task, request.outline));
+}
+
+void list(const Call& call, wire::ListJobs& request) {
+  call.manager.listing.list(request, call.reply);
+}
+
+void why(const Call& call, wire::Why& request) {
+  call.manager.listing.explain(request.job, call.reply);
+}
+
+void await(const Call& call, wire::Await& request) {
+  call.manager.recorder.watchers().await_end(call.manager.record_of(request.job), call.reply);
+}
+
+void watch(const Call& call, wire::Watch& request) {
+  if (request.attach) call.manager.nodes.attach(request.job, call.reply);
+  call.manager.recorder.watchers().watch(call.manager.record_of(request.job), request, call.reply);
+}
+
+void read_output(const Call& call, wire::ReadOutput& request) {
+  // The node may have logs of another store's job of that id.
+  request.key.epoch = call.manager.store.epoch();
+  call.manager.nodes.read_output(std::move(request), call.reply);
+}
+
+void use_channel(const Call& call, channel::Call& request) {
+  call.manager.channels.serve(std::move(request), call.reply);
+}
+
+void cancel(const Call& call, wire::Cancel& request) {
+  call.manager.supervisor.cancel(
+      request.job, request.why.empty() ? call.caller.user + " asked for it to stop" : request.why,
+      [call] { call.manager.confirm(call.reply); });
+}
+
+/// Has the job's driver make the change. If the job has ended, `if_ended` makes it to the record,
+/// for a retry to come, or throws `Error`.
+void amend(const Call& call, JobId job, wire::Body request,
+           const std::function<void(JobState&)>& if_ended) {
+  const auto conclude = [call, job, if_ended](const Result<bool>& result) {
+    if (result.refusal) return call.reply(*result.refusal);
+    try {
+      if (!result.value) {
+        auto state = call.manager.record_of(job).job().standing;
+        if_ended(state);
+        call.manager.store.record({std::move(state)});
+      }
+      call.manager.confirm(call.reply);
+    } catch (const Error& error) {
+      call.reply.refuse(error);
+    }
+  };
+  call.manager.supervisor.amend(
+      job, Amendment{std::move(request), call.caller.user, call.caller.role == Role::admin},
+      conclude);
+}
+
+Error has_ended(const JobSummary& job) {
+  return make_error("job_ended", job.id, to_string(job.state));
+}
+
+void cancel_tasks(const Call& call, wire::CancelTasks& request) {
+  const auto& job = call.manager.record_of(request.job);
+  refuse_if_application(job, "lose one alone");
+  request.tasks = validate(std::move(request.tasks), job.summary()).ranges;
+  if (const auto* stored = call.manager.store.order(request.job); stored && stored->spec->gang)
+    throw make_error("gang_stops_whole", request.job);
+  amend(call, request.job, request, [](JobState&) {});
+}
+
+void hold(const Call& call, wire::Hold& request) {
+  const auto& job = call.manager.record_of(request.job);
+  require_holder(call.caller, job.summary(), *call.manager.config);
+  refuse_if_application(job, "be held");
+  amend(call, request.job, request, [held = request.held](JobState& state) {
+    if (held) throw has_ended(state.summary);
+    state.summary.held_by.clear();
+  });
+}
+
+void revise(const Call& call, wire::Revise& request) {
+  auto& manager = call.manager;
+  const auto& job = manager.record_of(request.job);
+  const bool privileged = call.caller.role == Role::admin;
+  auto& revision = request.revision;
+  if (revision.priority > manager.config->maximum_priority)
+    throw make_error("above_maximum_priority", manager.config->maximum_priority);
+  if (revision.priority && !privileged) {
+    revision.priority =
+        std::min(*revision.priority, user_priority_for(*manager.config, job.summary()));
+  }
+  refuse_if_application(job, "be updated");
+  if (revision.time_limit) check_time_limit(*revision.time_limit);
+
+  const auto if_ended = [&store = manager.store, revision, privileged](JobState& state) {
+    auto& summary = state.summary;
+    if (store.order(summary.id) == nullptr || !is_final(summary.state)) throw has_ended(summary);
+    summary.priority = revision.priority.value_or(summary.priority);
+    if (!revision.time_limit) return;
+    summary.time_limit = *revision.time_limit;
+    state.retimed = true;
+    state.exempt = privileged;
+  };
+  const auto checked = manager.inbox.once<Result<>>([=](const Result<>& result) {
+    if (result.refusal) return call.reply(*result.refusal);
+    amend(call, request.job, request, if_ended);
+  });
+  manager.queues.send(msg::Revise{request.job, job.summary().queue, revision, privileged, checked});
+}
+
+void retry(const Call& call, wire::RetryTasks& request) {
+  call.manager.retries.retry(call.caller, std::move(request), call.reply);
+}
+
+// The cluster
+
+void survey(const Call& call, wire::Survey&) {
+  call.manager.status.fresh([call](wire::ClusterStatus status) {
+    status.yarn_address = call.manager.yarn_address;
+    status.web_address = call.manager.web_address;
+    call.reply(std::move(status));
+  });
+}
+
+void report_usage(const Call& call, wire::ReportUsage& period) {
+  call.reply(wire::UsageReport{call.manager.usage.report(period.first_day, period.last_day)});
+}
+
+void drain(const Call& call, wire::Drain& request) {
+  call.manager.nodes.drain(request.node, std::move(request.reason));
+  call.manager.confirm(call.reply);
+}
+
+void resume(const Call& call, wire::Resume& request) {
+  call.manager.nodes.drain(request.node, std::nullopt);
+  call.manager.confirm(call.reply);
+}
+
+void forget(const Call& call, wire::Forget& request) {
+  call.manager.nodes.forget(request.node, call.reply);
+}
+
+void reload(const Call& call, wire::Reload&) { call.manager.reloader.reload(call.reply); }
+
+// Tokens
+
+void create(const Call& call, wire::CreateToken& request) {
+  const auto token = enrol_token(call.manager.store, random_token(), request.user, request.role);
+  call.manager.log.info(fmt::format("{} has created token {} for {}", call.caller.user,
+                                    token.status.id,
+                                    request.role == Role::agent ? "agents" : request.user));
+  hand_out_token(call.manager.store, token, token, call.reply);
+}
+
+void tokens(const Call& call, wire::ListTokens&) {
+  call.reply(wire::TokenList{list_tokens(call.manager.store)});
+}
+
+void revoke(const Call& call, wire::RevokeToken& request) {
+  auto& manager = call.manager;
+  revoke_token(manager.store, request.id);
+  manager.log.info(fmt::format("{} has revoked token {}", call.caller.user, request.id));
+  manager.confirm(call.reply);
+  // After the answer, since the caller may be one of them.
+  const auto expel = [&manager, id = request.id](const auto&...) {
+    manager.sessions.expel_holders_of(id);
+  };
+  manager.store.when_committed(expel, expel);
+}
+
+// The table
+
+enum class Who : std::uint8_t {
+  anyone,
+  owner,    ///< Of the job, or an administrator of its queue, or an admin.
+  account,  ///< The job's owner or an admin, since it acts in the owner's account.
+  admin,
+};
+
+template <class Request>
+struct Operation {
+  void (*serve)(const Call&, Request&);
+  Who who = Who::anyone;
+  std::string_view deed{};  ///< For a refusal.
+};
+
+constexpr std::tuple table{
+    Operation<wire::Submit>{submit},
+    Operation<wire::Show>{show},
+    Operation<wire::ListJobs>{list},
+    Operation<wire::Why>{why},
+    Operation<wire::Await>{await},
+    Operation<wire::Survey>{survey},
+    Operation<wire::ReportUsage>{report_usage},
+    Operation<wire::Watch>{watch, Who::owner, "read its logs"},
+    Operation<wire::ReadOutput>{read_output, Who::owner, "read its logs"},
+    Operation<wire::Cancel>{cancel, Who::owner, "cancel it"},
+    Operation<wire::CancelTasks>{cancel_tasks, Who::owner, "cancel its tasks"},
+    Operation<wire::Hold>{hold, Who::owner, "hold it or release it"},
+    Operation<wire::Revise>{revise, Who::owner, "update it"},
+    Operation<wire::RetryTasks>{retry, Who::owner, "retry it"},
+    Operation<channel::Call>{use_channel, Who::account, "run a command in it or write to it"},
+    Operation<wire::Drain>{drain, Who::admin, "drain a node"},
+    Operation<wire::Resume>{resume, Who::admin, "resume a node"},
+    Operation<wire::Forget>{forget, Who::admin, "forget a node"},
+    Operation<wire::Reload>{reload, Who::admin, "reload the configuration"},
+    Operation<wire::CreateToken>{create, Who::admin, "create a token"},
+    Operation<wire::ListTokens>{tokens, Who::admin, "list the tokens"},
+    Operation<wire::RevokeToken>{revoke, Who::admin, "revoke a token"},
+};
+
+JobId job_of(const auto& request) {
+  if constexpr (requires { request.key.job; }) return request.key.job;
+  if constexpr (requires { request.job; }) return request.job;
+  return 0;
+}
+
+void check_rights(const Call& call, Who who, std::string_view deed, JobId job) {
+  if (who == Who::anyone) return;
+  if (who == Who::admin) return require_admin(call.caller, deed);
+  const auto& summary = call.manager.record_of(job).summary();
+  if (who == Who::account) return require_account(call.caller, summary, deed);
+  require_owner(call.caller, summary, *call.manager.config, deed);
+}
+
+template <class Request>
+bool serve_if(const Operation<Request>& operation, const Call& call, wire::Body& body) {
+  auto* request = std::get_if<Request>(&body);
+  if (request == nullptr) return false;
+  check_rights(call, operation.who, operation.deed, job_of(*request));
+  operation.serve(call, *request);
+  return true;
+}
+
+}  // namespace
+}  // namespace operations
+
+void serve(ManagerContext& manager, const Identity& caller, wire::Body request, const Reply& reply) {
+  const operations::Call call{manager, caller, reply};
+  const auto try_each = [&](const auto&... each) { return (serve_if(each, call, request) || ...); };
+  if (!std::apply(try_each, operations::table)) throw make_error("clients_only");
+}
+
+void hand_out_token(Store& store, const NewToken& token, const wire::Body& answer,
+                    const Reply& reply) {
+  store.when_committed([reply, answer] { reply(answer); },
+                       [&store, reply, hash = sha256_hex(token.secret)](const std::string& fault) {
+                         store.erase_token(hash);
+                         reply.refuse(make_error("token_not_stored", fault));
+                       });
+}
+
+}  // namespace heddle
