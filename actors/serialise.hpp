@@ -40,10 +40,12 @@ nlohmann::json serialise(const T& value) {
     return {value.actor()->id(), value.slot()};
   } else if constexpr (InstanceOf<T, std::variant>) {
     add(value.index());
-    std::visit([&](const auto& each) {
-      add(boost::core::demangle(typeid(each).name()));
-      add(each);
-    }, value);
+    std::visit(
+        [&](const auto& each) {
+          add(boost::core::demangle(typeid(each).name()));
+          add(each);
+        },
+        value);
   } else if constexpr (InstanceOf<T, std::optional> || InstanceOf<T, std::shared_ptr>) {
     if (value) add(*value);
   } else if constexpr (InstanceOf<T, std::pair>) {
@@ -63,7 +65,9 @@ template <class T>
 T deserialise(const nlohmann::json& json, caf::actor_system& system) {
   T value{};
   std::size_t next = 0;
-  const auto take = [&]<class Part>(Part& part) { part = deserialise<Part>(json.at(next++), system); };
+  const auto take = [&]<class Part>(Part& part) {
+    part = deserialise<Part>(json.at(next++), system);
+  };
   if constexpr (JsonScalar<T>) {
     json.get_to(value);
   } else if constexpr (InstanceOf<T, std::chrono::duration>) {
@@ -71,7 +75,8 @@ T deserialise(const nlohmann::json& json, caf::actor_system& system) {
   } else if constexpr (std::is_same_v<T, Place>) {
     value = Place{json.get<std::string>()};
   } else if constexpr (InstanceOf<T, Handle>) {
-    if (!json.empty()) value = T{system.registry().get(json.at(0).get<caf::actor_id>()), json.at(1)};
+    if (!json.empty())
+      value = T{system.registry().get(json.at(0).get<caf::actor_id>()), json.at(1)};
   } else if constexpr (InstanceOf<T, std::variant>) {
     next = 2;
     [&]<class... Ts>(std::variant<Ts...>& choice) {
@@ -89,7 +94,10 @@ T deserialise(const nlohmann::json& json, caf::actor_system& system) {
   } else if constexpr (requires { typename T::mapped_type; }) {
     using Entry = std::pair<typename T::key_type, typename T::mapped_type>;
     for (const auto& each : json) value.insert(deserialise<Entry>(each, system));
-  } else if constexpr (requires { value.clear(); value.end(); }) {
+  } else if constexpr (requires {
+                         value.clear();
+                         value.end();
+                       }) {
     for (const auto& each : json)
       value.insert(value.end(), deserialise<typename T::value_type>(each, system));
   } else if constexpr (std::ranges::range<T>) {

@@ -88,3 +88,9 @@ function(heddle_public_headers target folder)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${folder}>)
   install(DIRECTORY ${folder}/heddle TYPE INCLUDE)
 endfunction()
+
+# For code that runs once for a command, a container or a device's check. It compiles in about
+# three quarters of the time.
+function(heddle_optimise_lightly target)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release,RelWithDebInfo>:-O1>)
+endfunction()

@@ -3,15 +3,9 @@ foreach(folder IN ITEMS base config config/spark manager/store manager/election 
   add_subdirectory(${folder})
 endforeach()
 
-add_executable(heddle_program main.cpp)
-heddle_compile_options(heddle_program)
-# A template's code lies with the first library that uses it, so those that every daemon runs lead.
-target_link_libraries(heddle_program PRIVATE
-  heddle_protocol heddle_net heddle_exec heddle_loop heddle_agent heddle_daemon heddle_cli)
-
 # Each option is tried by running a program, since glibc will not load what mold 1.10 packs.
 include(CheckSourceRuns)
-function(heddle_link_if_it_runs option)
+function(heddle_link_if_it_runs target option)
   string(MAKE_C_IDENTIFIER "HEDDLE_RUNS_WITH${option}" runs)
   set(CMAKE_REQUIRED_LINK_OPTIONS -pie LINKER:--fatal-warnings,${option})
   set(CMAKE_REQUIRED_FLAGS -fPIE)
@@ -19,15 +13,32 @@ function(heddle_link_if_it_runs option)
     check_source_runs(CXX "int main() {}" ${runs})
   endif()
   if(${runs})
-    target_link_options(heddle_program PRIVATE LINKER:${option})
+    target_link_options(${target} PRIVATE LINKER:${option})
   endif()
 endfunction()
 
-# Less to map, in every daemon and for every command. The kernel maps the neighbours of each page that
-# is touched, so code for start-up and for errors is kept apart from the rest, as GNU ld does unasked.
-target_link_options(heddle_program PRIVATE LINKER:--gc-sections)
-heddle_link_if_it_runs(-z,keep-text-section-prefix)
-heddle_link_if_it_runs(-z,pack-relative-relocs)
-set_target_properties(heddle_program PROPERTIES
-  OUTPUT_NAME heddle RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+# heddle_executable(TARGET NAME MAIN LIBRARY...). A template's code lies with the first library that
+# uses it, so those that the program always runs should lead.
+function(heddle_executable target name main)
+  add_executable(${target} cli/main/${main}.cpp)
+  heddle_compile_options(${target})
+  target_link_libraries(${target} PRIVATE ${ARGN})
+  # Less to load and to map. The kernel maps the neighbours of each page that is touched, so code for
+  # start-up and for errors is kept apart from the rest, as GNU ld does unasked.
+  target_link_options(${target} PRIVATE LINKER:--as-needed,--gc-sections)
+  heddle_link_if_it_runs(${target} -z,keep-text-section-prefix)
+  heddle_link_if_it_runs(${target} -z,pack-relative-relocs)
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} UNITY_BUILD OFF)
+endfunction()
+
+set(server heddle_protocol heddle_net heddle_loop heddle_agent heddle_daemon heddle_cli_server)
+heddle_executable(heddle_program heddle client heddle_protocol heddle_net heddle_client heddle_cli)
+heddle_executable(heddle_server heddle-server server ${server})
+heddle_executable(heddle_server_etcd heddle-server-etcd server_etcd ${server} heddle_daemon_etcd)
+heddle_executable(heddle_keeper heddle-keeper keeper heddle_exec heddle_yarn_formats)
+
+set(helpers heddle_server heddle_server_etcd heddle_keeper)
+add_dependencies(heddle_program ${helpers})
 install(TARGETS heddle_program)
+install(TARGETS ${helpers} DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/heddle)

@@ -41,23 +41,23 @@ void Application::hear(const Event& event) {
     if (const auto index = allocations_.index_of(grant)) act(*index);
   };
   auto& driver = *driver_;
-  std::visit(
-      Overloaded{[&](const Grant& grant) { driver.on_grant(grant); },
-                 [&](const Site& site) { driver.on_node_joined(site); },
-                 [&](const Revoked& news) {
-                   if_held(news.id, [&](auto index) { driver.on_node_lost(index); });
-                 },
-                 [&](const Warned& news) {
-                   if_held(news.id, [&](auto index) { driver.on_warned(index, news); });
-                 },
-                 [&](const Spared& news) {
-                   if_held(news.id, [&](auto index) { driver.on_spared(index); });
-                 },
-                 [&](const Evicted& news) {
-                   if_held(news.id, [&](auto index) { driver.on_evicted(index, news.reason); });
-                 },
-                 [](const auto&) {}},
-      event);
+  std::visit(Overloaded{[&](const Grant& grant) { driver.on_grant(grant); },
+                        [&](const Site& site) { driver.on_node_joined(site); },
+                        [&](const Revoked& news) {
+                          if_held(news.id, [&](auto index) { driver.on_node_lost(index); });
+                        },
+                        [&](const Warned& news) {
+                          if_held(news.id, [&](auto index) { driver.on_warned(index, news); });
+                        },
+                        [&](const Spared& news) {
+                          if_held(news.id, [&](auto index) { driver.on_spared(index); });
+                        },
+                        [&](const Evicted& news) {
+                          if_held(news.id,
+                                  [&](auto index) { driver.on_evicted(index, news.reason); });
+                        },
+                        [](const auto&) {}},
+             event);
 }
 
 }  // namespace heddle

@@ -163,10 +163,11 @@ class ApplicationActor final : public Actor<ApplicationMessage> {
     const auto found = nodes_.find(order.node);
     if (found == nodes_.end()) return;
     const auto& node = found->second;
-    std::visit(Overloaded{[&](Launch& launch) { tell(node, msg::Start{std::move(launch), self()}); },
-                          [&](wire::FindPort& find) { tell(node, msg::FindPort{find.key, self()}); },
-                          [&](auto& other) { tell(node, std::move(other)); }},
-               order.what);
+    std::visit(
+        Overloaded{[&](Launch& launch) { tell(node, msg::Start{std::move(launch), self()}); },
+                   [&](wire::FindPort& find) { tell(node, msg::FindPort{find.key, self()}); },
+                   [&](auto& other) { tell(node, std::move(other)); }},
+        order.what);
   }
 
   std::unique_ptr<Application> application_;

@@ -43,8 +43,7 @@ void check_output_pattern(const std::string& pattern) {
   if (pattern.size() > limits::path_bytes) {
     throw make_error("output_too_long", limits::path_bytes);
   }
-  if (pattern.ends_with('/'))
-    throw make_error("output_is_folder", pattern + "{job}-{task}.out");
+  if (pattern.ends_with('/')) throw make_error("output_is_folder", pattern + "{job}-{task}.out");
   for (const auto* slurms : {"%j", "%A", "%a", "%x"}) {
     if (pattern.find(slurms) == std::string::npos) continue;
     throw make_error("slurm_placeholder", slurms);

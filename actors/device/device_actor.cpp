@@ -66,7 +66,8 @@ class DeviceActor final : public Actor<DeviceMessage> {
 
 }  // namespace
 
-DeviceHandle spawn_device(const ActorContext& context, Lifecycle lifecycle, device::Setting setting) {
+DeviceHandle spawn_device(const ActorContext& context, Lifecycle lifecycle,
+                          device::Setting setting) {
   auto handle =
       spawn_in<DeviceActor, DeviceMessage>(context, std::move(lifecycle), std::move(setting));
   handle.send(Tick{});  // For its first calls.

@@ -31,6 +31,7 @@ using DeviceMessage =
     std::variant<device::Acquire, device::Release, PluginResult, device::Review, Tick>;
 using DeviceHandle = Handle<DeviceMessage>;
 
-DeviceHandle spawn_device(const ActorContext& context, Lifecycle lifecycle, device::Setting setting);
+DeviceHandle spawn_device(const ActorContext& context, Lifecycle lifecycle,
+                          device::Setting setting);
 
 }  // namespace heddle

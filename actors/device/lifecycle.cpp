@@ -1,10 +1,11 @@
 #include "actors/device/lifecycle.hpp"
-#include "protocol/model/causes.hpp"
-#include "protocol/model/wording.hpp"
 
 #include <utility>
 
 #include <fmt/format.h>
+
+#include "protocol/model/causes.hpp"
+#include "protocol/model/wording.hpp"
 
 namespace heddle {
 

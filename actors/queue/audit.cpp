@@ -43,7 +43,8 @@ class Auditor {
     }
     if (node.reservation) charge(ledger, *node.reservation, used_);
     for (const auto& slot : node.nominated) ++nominated_[slot.app];
-    expect(node.nominated.empty() || node.takes_offers(), node.name(), "it is closed, yet nominated");
+    expect(node.nominated.empty() || node.takes_offers(), node.name(),
+           "it is closed, yet nominated");
 
     expect(node.free == node.total - held, node.name(), "what is free and what is held disagree");
     for (const auto& device : node.devices.all()) {
@@ -65,7 +66,8 @@ class Auditor {
              "its nomination and the nodes' slots disagree");
       if (!nomination.is_promise()) ++gangs;
     }
-    expect(nominated_.size() == ledger.nominations().size(), "the ledger", "a slot has no nomination");
+    expect(nominated_.size() == ledger.nominations().size(), "the ledger",
+           "a slot has no nomination");
     expect(gangs <= 1, "the ledger", "two gangs hold room");
   }
 

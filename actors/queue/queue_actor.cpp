@@ -19,8 +19,8 @@ constexpr int turns_per_batch = 1024;
 /// what arrives together costs one batch of turns, and its grants go out together.
 class QueueActor final : public Actor<QueueMessage> {
  public:
-  QueueActor(caf::actor_config& config, Handle<ActorFailed> parent, std::shared_ptr<const Config> settings,
-             Initiative initiative, AppId last_app)
+  QueueActor(caf::actor_config& config, Handle<ActorFailed> parent,
+             std::shared_ptr<const Config> settings, Initiative initiative, AppId last_app)
       : Actor{config, std::move(parent)},
         queues_{std::move(settings), initiative.offers_follow_events, last_app},
         next_round_{initiative.rounds ? TimePoint{} : never} {}
@@ -115,8 +115,7 @@ class QueueActor final : public Actor<QueueMessage> {
     turns_taken_ = turns_per_batch;
     if (!queues_.has_offers()) return wake_at(queues_.next_due());
     // Behind the other actors.
-    if (!std::exchange(turns_asked_for_, true))
-      self().send_after({}, msg::Turns{});
+    if (!std::exchange(turns_asked_for_, true)) self().send_after({}, msg::Turns{});
   }
 
   void send_news(std::optional<AppId> awaited = {}) {
@@ -166,8 +165,8 @@ class QueueActor final : public Actor<QueueMessage> {
 
   void apply(const msg::Revise& revise) {
     tell(revise.reply, result_of([&] {
-      queues_.revise(revise.app, revise.queue, revise.revision, revise.privileged, now());
-    }));
+           queues_.revise(revise.app, revise.queue, revise.revision, revise.privileged, now());
+         }));
   }
 
   void apply(msg::UsageChanged& changed) {
@@ -216,7 +215,8 @@ class QueueActor final : public Actor<QueueMessage> {
   }
 
   void apply(const msg::DeclareLabel& declared) {
-    tell(declared.reply, result_of([&] { queues_.declare_label(declared.label, declared.exclusive); }));
+    tell(declared.reply,
+         result_of([&] { queues_.declare_label(declared.label, declared.exclusive); }));
   }
 
   void apply(const msg::Round&) { queues_.hold_round(now()); }
@@ -255,8 +255,8 @@ class QueueActor final : public Actor<QueueMessage> {
 
 QueueHandle spawn_queues(const ActorContext& context, Config config, Initiative initiative,
                          AppId last_app) {
-  return spawn_in<QueueActor, QueueMessage>(context, std::make_shared<const Config>(std::move(config)), initiative,
-                                  last_app);
+  return spawn_in<QueueActor, QueueMessage>(
+      context, std::make_shared<const Config>(std::move(config)), initiative, last_app);
 }
 
 }  // namespace heddle

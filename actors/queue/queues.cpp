@@ -57,8 +57,8 @@ Queues::Queues(std::shared_ptr<const Config> config, bool offers_follow_events, 
     : ledger_{std::move(config)},
       offers_{ledger_, offers_follow_events},
       reviews_{ledger_, offers_follow_events},
-      preemption_{
-          ledger_.rules().preemption({ledger_, leaves_, reviews_, nominations_, committer_, accounts_})},
+      preemption_{ledger_.rules().preemption(
+          {ledger_, leaves_, reviews_, nominations_, committer_, accounts_})},
       last_app_{last_app} {
   match_leaves();
   note_limits();
@@ -169,8 +169,7 @@ void Queues::ask(AppId app, std::vector<Ask> asks) {
   auto& leaf = *leaves_[account->leaf];
   std::vector<Request> requests;
   requests.reserve(asks.size());
-  for (auto& each : asks)
-    requests.push_back(validate_ask(ledger_, leaf.id(), std::move(each)));
+  for (auto& each : asks) requests.push_back(validate_ask(ledger_, leaf.id(), std::move(each)));
   leaf.ask(app, requests);
   committer_.commit_changes(leaf);
 }

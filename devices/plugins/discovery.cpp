@@ -5,13 +5,14 @@
 #include <cstdlib>
 #include <map>
 
+#include <dlfcn.h>
 #include <fmt/core.h>
 
 #include "devices/plugins/amd.hpp"
 #include "devices/plugins/aocl.hpp"
 #include "devices/plugins/cdi.hpp"
 #include "devices/plugins/executable.hpp"
-#include "devices/plugins/library.hpp"
+#include "devices/plugins/nvidia.hpp"
 #include "devices/plugins/nvidia_smi.hpp"
 #include "devices/plugins/nvml.hpp"
 #include "devices/plugins/scan.hpp"
@@ -111,6 +112,25 @@ std::vector<std::string> names_present(const Machine& machine) {
   if (find_aocl()) names.emplace_back("aocl");
   if (machine.has("/sys/bus/pci/drivers/xocl")) names.emplace_back("xilinx");
   return names;
+}
+
+/// The plugin that a shared library makes in `heddle_make_plugin_v1`.
+std::shared_ptr<DevicePlugin> library_plugin(const std::filesystem::path& library) {
+  const auto refuse = [&](const std::string& why) {
+    return Error{fmt::format("the plugin {} {}", quote(library.string()), why), Error::Kind::usage};
+  };
+  // Never closed, since a call that hangs may outlive everything else.
+  void* const handle = ::dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (handle == nullptr) throw refuse("cannot be loaded: " + printable(::dlerror()));
+
+  using Make = decltype(&heddle_make_plugin_v1);
+  const auto make = reinterpret_cast<Make>(::dlsym(handle, "heddle_make_plugin_v1"));
+  if (make == nullptr) {
+    throw refuse("does not define heddle_make_plugin_v1; see <heddle/device_plugin.hpp>");
+  }
+  std::shared_ptr<DevicePlugin> plugin{make()};
+  if (!plugin) throw refuse("made no plugin in heddle_make_plugin_v1");
+  return plugin;
 }
 
 struct Choice {

@@ -1,9 +1,6 @@
 #pragma once
 
-#include <chrono>
-#include <filesystem>
 #include <memory>
-#include <string>
 
 #include "devices/plugins/machine.hpp"
 #include "protocol/model/limits.hpp"

@@ -1,15 +1,130 @@
 #include "devices/plugins/nvidia_smi.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include <fmt/core.h>
+#include <pugixml.hpp>
 
-#include "devices/plugins/nvidia_smi_report.hpp"
+#include "devices/plugins/scan.hpp"
 #include "devices/plugins/tool.hpp"
 #include "heddle/error.hpp"
+#include "protocol/model/text.hpp"
 
 namespace heddle::plugins {
 namespace {
+
+constexpr const char* query_source = "the output of 'nvidia-smi -q -x'";
+constexpr const char* listing_source = "the output of 'nvidia-smi -L'";
+constexpr const char* topology_source = "the output of 'nvidia-smi topo -m'";
+
+std::string_view text_at(pugi::xml_node node, const char* path) {
+  return trim(node.first_element_by_path(path).child_value());
+}
+
+/// Nothing where a card or a driver does not say.
+std::optional<int> number_at(pugi::xml_node node, const char* path, std::string_view unit = "") {
+  const auto text = text_at(node, path);
+  if (text.empty() || text == "N/A" || text == "Not Supported" ||
+      text == "Insufficient Permissions") {
+    return std::nullopt;
+  }
+  const auto number = text.ends_with(unit)
+                          ? to_number<int>(text.substr(0, text.size() - unit.size()))
+                          : std::nullopt;
+  if (!number || *number < 0) {
+    throw_garbled(query_source, fmt::format("{} is {}", path, quote(text)));
+  }
+  return number;
+}
+
+int required_number_at(pugi::xml_node node, const char* path) {
+  const auto number = number_at(node, path);
+  if (!number) throw_garbled(query_source, fmt::format("a {} has no {}", node.name(), path));
+  return *number;
+}
+
+int memory_mb_of(pugi::xml_node node) {
+  return number_at(node, "fb_memory_usage/total", " MiB").value_or(0);
+}
+
+bool is_uuid(std::string_view text, std::string_view prefix) {
+  // Drivers before 470 name an instance "MIG-GPU-<its GPU's UUID>/<gi>/<ci>".
+  return text.size() > prefix.size() && text.starts_with(prefix) &&
+         text.find_first_not_of("0123456789abcdef-GPU/", prefix.size()) == std::string_view::npos;
+}
+
+Health health_of(pugi::xml_node gpu) {
+  const auto yes = [&](const char* path) { return text_at(gpu, path) == "Yes"; };
+  if (yes("remapped_rows/remapped_row_failure")) return {false, memory_fault::remap_failed};
+  if (yes("remapped_rows/remapped_row_pending") || yes("retired_pages/pending_retirement") ||
+      yes("retired_pages/pending_blacklist")) {
+    return {false, memory_fault::remap_pending};
+  }
+  const auto errors = gpu.first_element_by_path("ecc_errors/volatile");
+  for (const char* counter : {"double_bit/total", "dram_uncorrectable", "sram_uncorrectable",
+                              "sram_uncorrectable_parity", "sram_uncorrectable_secded"}) {
+    if (to_number<std::uint64_t>(text_at(errors, counter)).value_or(0) > 0) {
+      return {false, memory_fault::uncorrected};
+    }
+  }
+  if (yes("gpu_reset_status/reset_required")) return {false, "the driver asks for a reset"};
+  const auto action = text_at(gpu, "gpu_recovery_action");
+  if (!action.empty() && action != "None" && action != "N/A") {
+    return {false, fmt::format("the driver asks for the recovery action {}", quote(action))};
+  }
+  return {};
+}
+
+NvidiaGpu read_gpu(pugi::xml_node node) {
+  const auto uuid = text_at(node, "uuid");
+  if (!is_uuid(uuid, "GPU-")) throw_garbled(query_source, "a GPU's UUID is " + quote(uuid));
+  const std::string_view id = node.attribute("id").value();
+  const auto address = pci_address(id);
+  if (!address) throw_garbled(query_source, "a GPU's PCI address is " + quote(id));
+
+  NvidiaGpu gpu{.uuid = std::string{uuid},
+                .model = printable(text_at(node, "product_name")),
+                .pci_bus_id = *address,
+                .minor = number_at(node, "minor_number").value_or(-1),
+                .memory_mb = memory_mb_of(node),
+                .mig_enabled = text_at(node, "mig_mode/current_mig") == "Enabled",
+                .health = health_of(node)};
+  for (const auto instance : node.child("mig_devices").children("mig_device")) {
+    gpu.instances.push_back(
+        {.index = required_number_at(instance, "index"),
+         .gpu_instance = required_number_at(instance, "gpu_instance_id"),
+         .compute_instance = required_number_at(instance, "compute_instance_id"),
+         .memory_mb = memory_mb_of(instance)});
+  }
+  return gpu;
+}
+
+/// The header is underlined even when the output is not a terminal.
+std::string without_escapes(std::string_view text) {
+  std::string plain;
+  bool in_escape = false;
+  for (const char letter : text) {
+    in_escape = in_escape || letter == '\x1b';
+    if (!in_escape) plain += letter;
+    in_escape = in_escape && letter != 'm';
+  }
+  return plain;
+}
+
+std::string gpu_label(std::size_t index) { return fmt::format("GPU{}", index); }
+
+void check_matrix(const std::vector<SmiTopology::Row>& rows) {
+  for (std::size_t from = 0; from < rows.size(); ++from) {
+    for (std::size_t to = 0; to <= from; ++to) {
+      const auto& link = rows[from].links[to];
+      if (link != rows[to].links[from] || (link == "X") != (from == to)) {
+        throw_garbled(topology_source,
+                      fmt::format("the cells for GPU{} and GPU{} do not agree", to, from));
+      }
+    }
+  }
+}
 
 void add_topology(std::vector<NvidiaGpu>& gpus, const SmiTopology& topology) {
   if (topology.gpus.size() != gpus.size()) {
@@ -63,6 +178,93 @@ class SmiSource final : public NvidiaSource {
 };
 
 }  // namespace
+
+SmiQuery parse_smi_query(std::string_view xml) {
+  pugi::xml_document document;
+  if (const auto parsed = document.load_buffer(xml.data(), xml.size()); !parsed) {
+    throw_garbled(query_source,
+                  fmt::format("{} at byte {}", to_lower(parsed.description()), parsed.offset));
+  }
+  const auto log = document.child("nvidia_smi_log");
+  SmiQuery query{.driver = printable(text_at(log, "driver_version")),
+                 .attached_gpus = number_at(log, "attached_gpus").value_or(0)};
+  std::set<std::string> uuids;
+  for (const auto node : log.children("gpu")) {
+    const auto& gpu = query.gpus.emplace_back(read_gpu(node));
+    if (!uuids.insert(gpu.uuid).second) throw_garbled(query_source, gpu.uuid + " appears twice");
+  }
+  if (query.gpus.empty()) throw_garbled(query_source, "it lists no GPU");
+  return query;
+}
+
+void name_instances(std::vector<NvidiaGpu>& gpus, std::string_view listing) {
+  auto gpu = gpus.end();
+  for (const auto& line : lines(listing)) {
+    const auto uuid = line.ends_with(')') ? between(line, "(UUID:", ")") : "";
+    if (line.starts_with("GPU")) gpu = std::ranges::find(gpus, uuid, &NvidiaGpu::uuid);
+    if (gpu == gpus.end() || !is_uuid(uuid, "MIG-")) continue;
+    const auto index = to_number<int>(between(line, "Device", ":"));
+    for (auto& instance : gpu->instances) {
+      if (instance.index != index) continue;
+      instance.uuid = uuid;
+      instance.model =
+          fmt::format("{} MIG {}", gpu->model, printable(between(line, "MIG", "Device")));
+    }
+  }
+  for (const auto& each : gpus) {
+    for (const auto& instance : each.instances) {
+      if (!instance.uuid.empty()) continue;
+      throw_garbled(listing_source,
+                    fmt::format("it lacks MIG device {} of {}", instance.index, each.uuid));
+    }
+  }
+}
+
+SmiTopology parse_smi_topology(std::string_view text) {
+  // A last line with no end may have lost part of a cell, so it does not count.
+  const auto all = lines(without_escapes(text.substr(0, text.rfind('\n') + 1)));
+  auto line = std::ranges::find_if(all, [](const auto& each) { return each.starts_with("GPU0"); });
+  if (line == all.end()) throw_garbled(topology_source, "it has no matrix");
+
+  const auto header = words(*line);
+  const bool has_numa = line->find("NUMA Affinity") != std::string::npos;
+  const std::size_t columns = std::ranges::find(header, "CPU") - header.begin();
+  std::size_t count = 0;
+  while (count < columns && header[count] == gpu_label(count)) ++count;
+  if (count == 0) throw_garbled(topology_source, "its header names no GPU");
+
+  SmiTopology topology{.nics = columns - count};
+  for (std::size_t index = 0; index < count; ++index) {
+    auto cells = ++line == all.end() ? std::vector<std::string>{} : words(*line);
+    if (cells.size() <= columns || cells.front() != gpu_label(index)) {
+      throw_garbled(topology_source, fmt::format("it has no whole row for GPU{}", index));
+    }
+    cells.erase(cells.begin());
+    cells.resize(columns + 2);
+    auto& row = topology.gpus.emplace_back();
+    row.cpus = cells[columns];
+    if (has_numa) row.numa_node = to_number<int>(cells[columns + 1]).value_or(-1);
+    cells.resize(count);
+    row.links = std::move(cells);
+  }
+  ++line;
+  if (line != all.end() && line->starts_with("GPU")) {
+    throw_garbled(topology_source, fmt::format("it has no column for GPU{}", count));
+  }
+  check_matrix(topology.gpus);
+  return topology;
+}
+
+int smi_link_cost(std::string_view link) {
+  if (link == "PIX") return link_cost::pcie_switch;
+  if (link == "PXB") return link_cost::pcie_switches;
+  if (link == "PHB") return link_cost::host_bridge;
+  if (link == "NODE") return link_cost::numa_node;
+  if (link == "SYS" || link == "SOC") return link_cost::system;
+  const int bundle = link.starts_with("NV") ? to_number<int>(link.substr(2)).value_or(0) : 0;
+  if (bundle <= 0) throw_garbled(topology_source, quote(link) + " is not a kind of link");
+  return direct_link_cost(bundle);
+}
 
 std::unique_ptr<NvidiaSource> nvidia_smi_source(std::filesystem::path tool) {
   return std::make_unique<SmiSource>(std::move(tool));

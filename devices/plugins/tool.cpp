@@ -14,13 +14,13 @@
 #include <fmt/format.h>
 #include <kj/io.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "devices/plugins/scan.hpp"
+#include "devices/process.hpp"
 #include "heddle/error.hpp"
 #include "protocol/model/amounts.hpp"
 #include "protocol/model/text.hpp"
@@ -87,32 +87,11 @@ void replace_group(pid_t from, pid_t to) {
 /// The leader of a new process group, which is killed unless its leader was seen to end.
 class Child {
  public:
-  Child(const ToolCall& call, const std::array<int, 3>& streams) {
-    std::vector<char*> argv{const_cast<char*>(call.program.c_str())};
-    for (const auto& argument : call.arguments) argv.push_back(const_cast<char*>(argument.c_str()));
-    argv.push_back(nullptr);
-
-    posix_spawn_file_actions_t files;
-    ::posix_spawn_file_actions_init(&files);
-    for (int number = 0; const int stream : streams) {
-      ::posix_spawn_file_actions_adddup2(&files, stream, number++);
-    }
-    ::posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
-
-    posix_spawnattr_t attributes;
-    ::posix_spawnattr_init(&attributes);
-    sigset_t signals;
-    ::sigemptyset(&signals);
-    ::posix_spawnattr_setsigmask(&attributes, &signals);
-    ::sigfillset(&signals);
-    ::posix_spawnattr_setsigdefault(&attributes, &signals);
-    ::posix_spawnattr_setflags(&attributes,
-                               POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-
-    const int error = ::posix_spawnp(&id_, argv[0], &files, &attributes, argv.data(), environ);
-    ::posix_spawnattr_destroy(&attributes);
-    ::posix_spawn_file_actions_destroy(&files);
-    if (error != 0) throw_cannot_run(call, error);
+  Child(const ToolCall& call, std::initializer_list<int> streams) {
+    auto arguments = call.arguments;
+    arguments.insert(arguments.begin(), call.program);
+    id_ = spawn_program(call.program, std::move(arguments), streams, ProcessSession::own);
+    if (id_ < 0) throw_cannot_run(call);
     replace_group(0, id_);
     ended_ = kj::AutoCloseFd{static_cast<int>(::syscall(SYS_pidfd_open, id_, 0))};
   }

@@ -2,13 +2,16 @@
 
 #include <cerrno>
 #include <cstdlib>
+#include <set>
 #include <system_error>
 
 #include <fmt/core.h>
 
+#include "devices/plugins/field.hpp"
 #include "devices/plugins/fpga.hpp"
+#include "devices/plugins/scan.hpp"
 #include "devices/plugins/tool.hpp"
-#include "devices/plugins/xrt_report.hpp"
+#include "devices/temporary_folder.hpp"
 #include "heddle/error.hpp"
 #include "protocol/model/text.hpp"
 
@@ -17,27 +20,40 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// A private place for the tool's JSON, which it writes only to a file.
-class ReportFile {
- public:
-  ReportFile() : folder_{fs::temp_directory_path() / "heddle-xrt-XXXXXX"} {
-    if (::mkdtemp(folder_.data()) == nullptr) {
-      throw Error{fmt::format("cannot make {} ({}); set TMPDIR to a writable folder",
-                              printable(folder_), std::generic_category().message(errno))};
-    }
-  }
-  ReportFile(const ReportFile&) = delete;
-  ReportFile& operator=(const ReportFile&) = delete;
-  ~ReportFile() {
-    std::error_code ignored;
-    fs::remove_all(folder_, ignored);
-  }
+/// XRT writes an empty list as "".
+std::vector<Field> items_of(const Field& list) {
+  return list.is_text() && list.text().empty() ? std::vector<Field>{} : list.items();
+}
 
-  std::string path() const { return folder_ + "/report.json"; }
+std::string read_address(const Field& field) {
+  const auto address = pci_address(field.text());
+  if (!address) field.refuse("must be a PCI address");
+  return *address;
+}
 
- private:
-  std::string folder_;
-};
+XrtDevice read_host_entry(const Field& entry) {
+  const auto ready = entry["is_ready"].text();
+  if (ready != "true" && ready != "false") entry["is_ready"].refuse("must be true or false");
+  const auto instance = entry["instance"].text_or("");
+  return {.pci_bus_id = read_address(entry["bdf"]),
+          .shell = entry["name"] && !entry["vbnv"] ? "" : printable(entry["vbnv"].text()),
+          .render_minor = to_number<unsigned>(between(instance, "user(inst=", ")")),
+          .ready = ready == "true"};
+}
+
+XrtDevice read_device_entry(const Field& entry) {
+  XrtDevice device{.status = printable(entry["device_status"].text_or(""))};
+  // The schemas of 2020 put the address and the shell under "platform".
+  const auto platform = entry["platform"];
+  if (const auto address = entry["device_id"] ? entry["device_id"] : platform["bdf"]) {
+    device.pci_bus_id = read_address(address);
+  }
+  device.shell = printable(platform["current_shell"]["vbnv"].text_or(""));
+  for (const auto& unit : items_of(entry["compute_units"])) {
+    device.compute_units.push_back(printable(unit["name"].text()));
+  }
+  return device;
+}
 
 Health health_of(const XrtDevice& board) {
   if (!board.ready) return {false, "XRT says that it is not ready; flash or load its shell"};
@@ -84,14 +100,33 @@ class XilinxPlugin final : public FpgaPlugin {
   }
 
   std::vector<XrtDevice> examine(std::vector<std::string> arguments) const {
-    const ReportFile file;
-    arguments.insert(arguments.begin(), {"examine", "-f", "JSON", "-o", file.path()});
+    const TemporaryFolder folder;  // The tool writes its JSON only to a file.
+    const auto file = folder.path() / "report.json";
+    arguments.insert(arguments.begin(), {"examine", "-f", "JSON", "-o", file});
     run_tool({tool(), std::move(arguments)}).checked_output();
-    return parse_xrt_report(read_file(file.path(), limits::tool_output_bytes)).devices;
+    return parse_xrt_report(read_file(file, limits::tool_output_bytes)).devices;
   }
 };
 
 }  // namespace
+
+XrtReport parse_xrt_report(std::string_view json) {
+  const auto root = Field::from_json(json, "the report of 'xrt-smi examine'");
+  const auto host = root["system"]["host"];
+  XrtReport report{.schema = printable(root["schema_version"]["schema"].text()),
+                   .xrt_version = printable(host["xrt"]["version"].text_or(""))};
+  if (!host && !root["devices"]) root.refuse("must describe the host or a device");
+
+  std::set<std::string> addresses;
+  for (const auto& entry : items_of(host["devices"])) {
+    const auto& device = report.devices.emplace_back(read_host_entry(entry));
+    if (!addresses.insert(device.pci_bus_id).second) entry["bdf"].refuse("appears twice");
+  }
+  for (const auto& entry : items_of(root["devices"])) {
+    report.devices.push_back(read_device_entry(entry));
+  }
+  return report;
+}
 
 std::shared_ptr<DevicePlugin> xilinx_plugin(const Machine& machine, const fs::path& tool) {
   return std::make_shared<XilinxPlugin>(machine, tool);

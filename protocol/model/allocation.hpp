@@ -153,7 +153,9 @@ struct DemandChange {
   std::vector<std::string> avoid;
   std::vector<std::string> allow;
 
-  bool empty() const { return adjustment.empty() && asks.empty() && avoid.empty() && allow.empty(); }
+  bool empty() const {
+    return adjustment.empty() && asks.empty() && avoid.empty() && allow.empty();
+  }
 };
 
 struct Grant {

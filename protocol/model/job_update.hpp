@@ -97,8 +97,8 @@ struct JobUpdate {
   std::vector<std::uint32_t> requeued;  ///< Tasks that had ended for good, and are to run again.
   // As they are now. A new manager starts without them.
   std::vector<Exclusion> exclusions;
-  std::uint32_t backing_off = 0;  ///< Tasks that wait a while, since they keep being lost.
-  std::uint64_t edition = 0;      ///< Rises with every change that a retry has to know of.
+  std::uint32_t backing_off = 0;        ///< Tasks that wait a while, since they keep being lost.
+  std::uint64_t edition = 0;            ///< Rises with every change that a retry has to know of.
   std::shared_ptr<const JobSpec> spec;  ///< If a retry has replaced it.
 };
 

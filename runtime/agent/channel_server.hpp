@@ -11,11 +11,11 @@ namespace heddle {
 class ChannelServer {
  public:
   /// Tickets count up from `instance`, so that none is taken for an earlier agent's.
-  ChannelServer(Loop& loop, Launcher& launcher, const TaskTable& runs, std::uint64_t instance,
+  ChannelServer(Loop& loop, Launcher& launcher, const TaskTable& tasks, std::uint64_t instance,
                 std::function<void(wire::Envelope)> send)
       : loop_{loop},
         launcher_{launcher},
-        tasks_{runs},
+        tasks_{tasks},
         last_ticket_{instance},
         send_{std::move(send)} {}
 

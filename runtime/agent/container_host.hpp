@@ -9,7 +9,7 @@ namespace heddle {
 /// The seam between an agent and the part of the YARN gateway that is on its node.
 class ContainerHost {
  public:
-  struct Line {
+  struct AgentCalls {
     std::function<void(wire::Body)> tell_manager;
     std::function<bool(const AttemptKey&)> is_running;
   };
@@ -17,7 +17,7 @@ class ContainerHost {
   virtual ~ContainerHost() = default;
 
   /// Called once, before anything else.
-  virtual void attach(Line line) = 0;
+  virtual void attach(AgentCalls agent) = 0;
   virtual void on_joined(const wire::YarnTerms& terms) = 0;
   virtual void on_parted() = 0;
   virtual void on_started(const wire::ContainerStarted& answer) = 0;

@@ -80,13 +80,14 @@ void check_applicable(const std::string& device, const RuntimeSpec& spec) {
 }
 
 /// Devices often share some, such as a driver's control node.
-void add_passages(const std::vector<Mount>& mounts, std::vector<BindMount>& passages) {
+void add_bind_mounts(const std::vector<Mount>& mounts, std::vector<BindMount>& bind_mounts) {
   for (const auto& [source, wanted, read_only] : mounts) {
     const auto& target = wanted.empty() ? source : wanted;
     const auto is_same = [&](const BindMount& other) {
       return other.source == source && other.target == target;
     };
-    if (std::ranges::none_of(passages, is_same)) passages.push_back({source, target, read_only});
+    if (std::ranges::none_of(bind_mounts, is_same))
+      bind_mounts.push_back({source, target, read_only});
   }
 }
 
@@ -98,8 +99,8 @@ void pass_in(const std::string& device, const RuntimeSpec& spec, ContainerSpec& 
                     device, quote(spec.runtime), quote(container_spec.runtime))};
   }
   if (!spec.runtime.empty()) container_spec.runtime = spec.runtime;
-  add_passages(spec.device_nodes, container_spec.device_nodes);
-  add_passages(spec.mounts, container_spec.mounts);
+  add_bind_mounts(spec.device_nodes, container_spec.device_nodes);
+  add_bind_mounts(spec.mounts, container_spec.mounts);
 }
 
 }  // namespace
@@ -121,7 +122,7 @@ DeviceEnvironment::DeviceEnvironment(std::span<const Inventory> inventories, boo
   }
 }
 
-void DeviceEnvironment::outfit(Launch& launch, const Specs& specs) const {
+void DeviceEnvironment::apply_to(Launch& launch, const Specs& specs) const {
   for (const auto& [env, devices] : hiding_) {
     const auto is_one = [&](const DeviceShare& share) { return devices.contains(share.id); };
     if (std::ranges::any_of(launch.devices, is_one)) continue;

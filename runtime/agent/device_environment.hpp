@@ -20,7 +20,7 @@ class DeviceEnvironment {
   DeviceEnvironment(std::span<const Inventory> inventories, bool isolates);
 
   /// Applies the specs whole, or throws `Error` with the part that cannot be applied.
-  void outfit(Launch& launch, const Specs& specs) const;
+  void apply_to(Launch& launch, const Specs& specs) const;
   std::vector<Launcher::DeviceNode> denied_to(const Launch& launch) const;
 
  private:

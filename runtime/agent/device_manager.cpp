@@ -60,7 +60,8 @@ void DeviceManager::spawn(const device::OffLoop& off_loop, const Setup& setup,
            .deadline = setup.deadline,
            .off_loop = off_loop,
            .fetch_bitstream = setup.fetch_bitstream,
-           .owner = inbox_.each<device::Event>(std::bind_front(&DeviceManager::hear, this, place))}));
+           .owner =
+               inbox_.each<device::Event>(std::bind_front(&DeviceManager::hear, this, place))}));
     }
   }
 }

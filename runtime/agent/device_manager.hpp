@@ -27,7 +27,8 @@ class DeviceManager {
 
   /// The attempts in `held` that still run keep their devices.
   DeviceManager(Loop& loop, const Setup& setup, std::span<const Launcher::Held> held, Tell tell);
-  DeviceManager(ActorContext& actors, const device::OffLoop& off_loop, const Setup& setup, Tell tell);
+  DeviceManager(ActorContext& actors, const device::OffLoop& off_loop, const Setup& setup,
+                Tell tell);
   DeviceManager(const DeviceManager&) = delete;
   DeviceManager& operator=(const DeviceManager&) = delete;
   ~DeviceManager();
@@ -41,7 +42,8 @@ class DeviceManager {
   void release(const std::string& device, device::Release release);
 
  private:
-  void spawn(const device::OffLoop& off_loop, const Setup& setup, std::span<const Launcher::Held> held);
+  void spawn(const device::OffLoop& off_loop, const Setup& setup,
+             std::span<const Launcher::Held> held);
   void hear(std::size_t place, device::Event event);
 
   std::unique_ptr<ActorContext> own_context_;

@@ -17,8 +17,8 @@ class OutputServer {
     const ContainerHost* containers = nullptr;
   };
 
-  OutputServer(Loop& loop, Launcher& launcher, const TaskTable& runs, Outlet outlet)
-      : loop_{loop}, launcher_{launcher}, tasks_{runs}, outlet_{std::move(outlet)} {}
+  OutputServer(Loop& loop, Launcher& launcher, const TaskTable& tasks, Outlet outlet)
+      : loop_{loop}, launcher_{launcher}, tasks_{tasks}, outlet_{std::move(outlet)} {}
 
   void read(std::uint64_t call, const wire::ReadOutput& read);
   void on_ended(const AttemptKey& key);

@@ -44,7 +44,7 @@ void TaskTable::refuse(const AttemptKey& key, const std::string& why) {
 
 void TaskTable::start(Run& run) {
   try {
-    environment_.outfit(run.launch, std::exchange(run.specs, {}));
+    environment_.apply_to(run.launch, std::exchange(run.specs, {}));
   } catch (const Error& error) {
     return conclude(run, {.state = State::failed, .message = error.what()});
   }

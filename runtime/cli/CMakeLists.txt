@@ -1,4 +1,9 @@
-heddle_library(cli FOLDERS . completions
-  USES heddle_daemon heddle_forms heddle_simulation heddle_spark heddle_workload CLI11::CLI11
-       nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
+heddle_library(cli
+  USES heddle_client heddle_forms heddle_spark CLI11::CLI11 nlohmann_json::nlohmann_json
+       tomlplusplus::tomlplusplus)
 target_compile_definitions(heddle_cli PRIVATE HEDDLE_VERSION="${PROJECT_VERSION}")
+
+heddle_library(cli_server FOLDERS server
+  USES heddle_cli heddle_daemon heddle_simulation heddle_workload)
+heddle_optimise_lightly(heddle_cli)
+heddle_optimise_lightly(heddle_cli_server)

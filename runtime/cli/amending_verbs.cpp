@@ -29,6 +29,12 @@ int for_each_job(const ClusterChoice& cluster, const std::vector<std::string>& o
   return code;
 }
 
+int act_on_jobs(const Invocation& invocation, void (Client::*act)(JobId)) {
+  ClusterChoice cluster;
+  const auto operands = invocation.parse({cluster.option()});
+  return for_each_job(cluster, operands, act);
+}
+
 Option tasks_option(std::string_view help, std::vector<TaskRange>& tasks) {
   return {"task", "TASKS", help, [&tasks](const std::string& value) {
             std::ranges::copy(parse_tasks(value), std::back_inserter(tasks));
@@ -84,16 +90,10 @@ int verbs::retry(const Invocation& invocation) {
   return 0;
 }
 
-int verbs::hold(const Invocation& invocation) {
-  ClusterChoice cluster;
-  const auto operands = invocation.parse({cluster.option()});
-  return for_each_job(cluster, operands, &Client::hold);
-}
+int verbs::hold(const Invocation& invocation) { return act_on_jobs(invocation, &Client::hold); }
 
 int verbs::release(const Invocation& invocation) {
-  ClusterChoice cluster;
-  const auto operands = invocation.parse({cluster.option()});
-  return for_each_job(cluster, operands, &Client::release);
+  return act_on_jobs(invocation, &Client::release);
 }
 
 int verbs::update(const Invocation& invocation) {

@@ -9,12 +9,12 @@ Attachment::Attachment(const std::filesystem::path& cluster, JobId job, Input in
     : cluster_{cluster},
       job_{job},
       has_terminal_{input == Input::terminal},
-      feeder_{cluster, job, 0, input, std::bind_front(&Attachment::give_up, this)} {}
+      pump_{cluster, job, 0, input, std::bind_front(&Attachment::give_up, this)} {}
 
 void Attachment::on_attempt(const TaskStatus& attempt) {
   finish_showing();
   if (is_final(attempt.state)) return;
-  feeder_.aim_at(attempt.index, attempt.attempts);
+  pump_.aim_at(attempt.index, attempt.attempts);
   if (!has_terminal_) return;
   const AttemptKey key{.job = job_, .number = attempt.attempts};
   screen_ = std::jthread{[this, key](const std::stop_token& stop) { show(key, stop); }};

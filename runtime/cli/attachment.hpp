@@ -11,7 +11,7 @@ class Attachment {
 
   /// Once it returns for an attempt that has ended, all that its terminal said has been shown.
   void on_attempt(const TaskStatus& attempt);
-  void let_go_of_keys() { feeder_.let_go_of_keys(); }
+  void let_go_of_keys() { pump_.let_go_of_keys(); }
   /// Waits for the rest of what the terminal has to show.
   void finish_showing();
 
@@ -29,7 +29,7 @@ class Attachment {
   std::optional<Error> failure_;
 
   std::jthread screen_;
-  StdinPump feeder_;
+  StdinPump pump_;
 };
 
 }  // namespace heddle::cli

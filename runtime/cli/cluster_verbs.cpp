@@ -4,9 +4,11 @@
 #include <fmt/core.h>
 
 #include "protocol/model/text.hpp"
+#include "runtime/base/net/leader_locator.hpp"
 #include "runtime/cli/common_options.hpp"
 #include "runtime/cli/verbs.hpp"
-#include "runtime/gateways/yarn/client_config.hpp"
+#include "runtime/client/finder.hpp"
+#include "runtime/client/login.hpp"
 
 namespace heddle::cli {
 namespace {
@@ -16,11 +18,12 @@ int list(const Invocation& invocation, std::vector<Row> (Client::*rows)()) {
   ClusterChoice cluster;
   Format format;
   invocation.parse({cluster.option(), format.option()});
-  format.print((cluster.connect().*rows)());
+  const auto listed = (cluster.connect().*rows)();
+  print(format.json ? as_json(listed) : as_text(listed, Palette::of_stdout()));
   return 0;
 }
 
-int act_on_node(const Invocation& invocation, void (Client::*act)(const std::string&)) {
+int act_on_operand(const Invocation& invocation, void (Client::*act)(const std::string&)) {
   ClusterChoice cluster;
   const auto operands = invocation.parse({cluster.option()});
   (cluster.connect().*act)(operands.front());
@@ -62,8 +65,12 @@ int verbs::drain(const Invocation& invocation) {
   return 0;
 }
 
-int verbs::resume(const Invocation& invocation) { return act_on_node(invocation, &Client::resume); }
-int verbs::forget(const Invocation& invocation) { return act_on_node(invocation, &Client::forget); }
+int verbs::resume(const Invocation& invocation) {
+  return act_on_operand(invocation, &Client::resume);
+}
+int verbs::forget(const Invocation& invocation) {
+  return act_on_operand(invocation, &Client::forget);
+}
 
 int verbs::reload(const Invocation& invocation) {
   ClusterChoice cluster;
@@ -82,12 +89,81 @@ int verbs::yarn_conf(const Invocation& invocation) {
   ClusterChoice cluster;
   const auto folder = invocation.parse({cluster.option()}).front();
   if (folder.empty()) throw invocation.misuse("DIR is empty");
+  const auto& server = invocation.backend().server();
   auto client = cluster.connect();
   const auto address = client.yarn_address();
   if (address.empty())
     throw Error{"the YARN gateway is off; start the manager with --yarn 127.0.0.1:8032"};
-  for (const auto& note : yarn::write_client_config(folder, address, client.nodes())) say(note);
+  for (const auto& note : server.write_yarn_config(folder, address, client.nodes())) say(note);
   return 0;
+}
+
+namespace fs = std::filesystem;
+
+int verbs::login(const Invocation& invocation) {
+  auto socket = chosen_login_socket().value_or(usual_login_socket);
+  invocation.parse({text_option(
+      "socket", "PATH", "The manager's --login (default: /run/heddle/login.sock)", socket)});
+  std::error_code fault;
+  if (!fs::exists(socket, fault) && !fault) {
+    throw Error{
+        fmt::format("there is no login socket {}; run this on the leading manager's machine, and "
+                    "have the manager run as root or with --login",
+                    printable(socket.string())),
+        Error::Kind::unreachable};
+  }
+  const auto [file, holder] = log_in_and_save(socket);
+  print(fmt::format("Logged in as {}{}, with {}\n", printable(holder.user),
+                    holder.role == Role::admin ? " (admin)" : "", printable(file.string())));
+  if (const auto first = Client::find_cluster(); first && first != file) {
+    const bool is_named = std::getenv("HEDDLE_CLUSTER") != nullptr;
+    warn(fmt::format("commands find {} first; {}, or give --cluster", first->string(),
+                     is_named ? "unset HEDDLE_CLUSTER" : "remove that"));
+  }
+  return 0;
+}
+
+int verbs::web(const Invocation& invocation) {
+  ClusterChoice cluster;
+  invocation.parse({cluster.option()});
+  const auto address = cluster.connect().web_address();
+  if (address.empty())
+    throw Error{"the web page is off; start the manager with --http 127.0.0.1:7071"};
+  // A browser sends no fragment, so the token stays out of requests' lines and proxies' logs.
+  const auto file = cluster.find().value();
+  print(fmt::format("{}#token={}\n", printable(address), read_credentials(file).token));
+  if (Console console; console.on_terminal()) {
+    console.say(fmt::format("this link is as secret as {}", file.string()));
+  }
+  return 0;
+}
+
+int verbs::create_token(const Invocation& invocation) {
+  ClusterChoice cluster;
+  std::string user;
+  bool admin = false;
+  bool agent = false;
+  invocation.parse({cluster.option(), text_option("user", "NAME", "Whom its jobs run as", user),
+                    switch_option("admin", "Let it run the cluster, and everyone's jobs", admin),
+                    switch_option("agent", "Make it for agents, and for no user", agent)});
+  if (agent && (admin || !user.empty())) throw invocation.misuse("--agent goes alone");
+  if (!agent && user.empty()) throw invocation.misuse("--user NAME is missing");
+
+  auto client = cluster.connect();
+  auto credentials = read_credentials(*cluster.find());
+  const auto role = admin ? Role::admin : Role::user;
+  const auto token = client.create_token(user, agent ? Role::agent : role);
+  credentials.token = token.secret;
+  credentials.managers = known_managers(credentials, folder_of_local_cluster());
+  print(fmt::format("{}# To take it back: heddle token revoke {}\n", to_text(credentials),
+                    token.status.id));
+  return 0;
+}
+
+int verbs::list_tokens(const Invocation& invocation) { return list(invocation, &Client::tokens); }
+
+int verbs::revoke_token(const Invocation& invocation) {
+  return act_on_operand(invocation, &Client::revoke_token);
 }
 
 }  // namespace heddle::cli

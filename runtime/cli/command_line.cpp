@@ -5,21 +5,20 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "protocol/model/attempt.hpp"
 #include "protocol/model/text.hpp"
-#include "runtime/agent/keeper/keeper.hpp"
+#include "runtime/base/posix/descriptor.hpp"
+#include "runtime/base/posix/programs.hpp"
 #include "runtime/cli/console.hpp"
 #include "runtime/cli/help.hpp"
-#include "runtime/cli/verb_table.hpp"
+#include "runtime/cli/verbs.hpp"
 #include "runtime/client/forms/json_reports.hpp"
-#include "runtime/gateways/yarn/container/container.hpp"
 
-namespace heddle {
+namespace heddle::cli {
 namespace {
-
-using namespace cli;
 
 /// What someone who comes from another tool may try, and no spelling would lead from.
 std::optional<std::string> counterpart_of(std::string_view name) {
@@ -91,8 +90,8 @@ int exit_code_of(const Error& fault) {
   return fault.kind() == Error::Kind::unreachable ? 3 : 1;
 }
 
-int run_verb(const Verb& verb, std::span<const std::string> words) {
-  const Invocation invocation{verb.synopsis, words};
+int run_verb(const Verb& verb, std::span<const std::string> words, const Backend& backend) {
+  const Invocation invocation{verb.synopsis, words, &backend};
   try {
     return verb.run(invocation);
   } catch (const HelpRequest& help) {
@@ -107,14 +106,7 @@ int run_verb(const Verb& verb, std::span<const std::string> words) {
   }
 }
 
-int become_container() try { yarn::run_container(); } catch (const std::exception& fault) {
-  say(fault.what());
-  return exit_code::heddle_error;
-}
-
-int dispatch(std::vector<std::string> words) {
-  if (words.size() == 2 && words.front() == "keeper") return run_keeper(words.back());
-  if (words.size() == 1 && words.front() == yarn::container_verb) return become_container();
+int dispatch(std::vector<std::string> words, const Backend& backend) {
   occupy_standard_descriptors();
   if (words.empty()) {
     Console{}.write(Stream::err, overview(Palette::of(STDERR_FILENO)));
@@ -130,14 +122,24 @@ int dispatch(std::vector<std::string> words) {
     print("heddle " HEDDLE_VERSION "\n");
     return 0;
   }
-  return run_verb(find_verb(words.front()), std::span{words}.subspan(1));
+  return run_verb(find_verb(words.front()), std::span{words}.subspan(1), backend);
 }
 
 }  // namespace
 
-int run_command_line(int argc, char** argv) {
+void Backend::exec(std::string_view program) const {
+  const auto file = find_own_program(program);
+  ::execv(file.c_str(), argv_);
+  const auto cause = system_message();
+  throw Error{
+      fmt::format("cannot run {} ({}); check the installation", printable(file.native()), cause)};
+}
+
+int run_command_line(int argc, char** argv, const ServerCalls* server, const EtcdCalls* etcd) {
+  // For `top` and `pkill`, which go by the name of the file that a process runs.
+  if (server != nullptr) ::prctl(PR_SET_NAME, program_invocation_short_name);
   try {
-    return dispatch({argv + std::min(argc, 1), argv + argc});
+    return dispatch({argv + std::min(argc, 1), argv + argc}, Backend{argv, server, etcd});
   } catch (const Error& fault) {
     say(fault.what());
     return exit_code_of(fault);
@@ -147,4 +149,4 @@ int run_command_line(int argc, char** argv) {
   }
 }
 
-}  // namespace heddle
+}  // namespace heddle::cli

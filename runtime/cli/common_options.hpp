@@ -58,11 +58,6 @@ struct Format {
   bool json = false;
 
   Option option() { return switch_option("json", "Print JSON", json); }
-
-  template <class Report>
-  void print(const Report& report) const {
-    cli::print(json ? as_json(report) : as_text(report, Palette::of_stdout()));
-  }
 };
 
 }  // namespace heddle::cli

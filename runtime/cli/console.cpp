@@ -7,7 +7,6 @@
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
-#include <termios.h>
 #include <unistd.h>
 
 #include "protocol/model/text.hpp"
@@ -100,5 +99,34 @@ void print(std::string_view text) {
 void say(std::string_view message) { Console{}.say(message); }
 
 void warn(std::string_view warning) { say(fmt::format("warning: {}", warning)); }
+
+Window own_window() {
+  for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    winsize size{};
+    if (::ioctl(descriptor, TIOCGWINSZ, &size) == 0 && size.ws_col > 0)
+      return {size.ws_row, size.ws_col};
+  }
+  return {};
+}
+
+bool has_input() {
+  struct stat input{};
+  struct stat nothing{};
+  if (::fstat(STDIN_FILENO, &input) != 0) return false;
+  return !S_ISCHR(input.st_mode) || ::stat("/dev/null", &nothing) != 0 ||
+         input.st_rdev != nothing.st_rdev;
+}
+
+RawMode::RawMode() {
+  termios modes{};
+  if (::tcgetattr(STDIN_FILENO, &modes) != 0) return;
+  before_ = modes;
+  ::cfmakeraw(&modes);
+  ::tcsetattr(STDIN_FILENO, TCSANOW, &modes);
+}
+
+RawMode::~RawMode() {
+  if (before_) ::tcsetattr(STDIN_FILENO, TCSANOW, &*before_);
+}
 
 }  // namespace heddle::cli

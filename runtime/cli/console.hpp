@@ -1,9 +1,13 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
+#include <termios.h>
+
 #include "heddle/client.hpp"
+#include "heddle/job.hpp"
 
 namespace heddle::cli {
 
@@ -52,5 +56,26 @@ class Console {
 void print(std::string_view text);
 void say(std::string_view message);
 void warn(std::string_view warning);
+
+// The terminal that this process runs in.
+
+/// The usual 24 by 80, if there is no terminal.
+Window own_window();
+
+/// Whether stdin is anything but /dev/null.
+bool has_input();
+
+/// While it lives, every key goes to whoever reads stdin, Ctrl-C included, and output is shown as
+/// it is. It does nothing if stdin is no terminal.
+class RawMode {
+ public:
+  RawMode();
+  RawMode(const RawMode&) = delete;
+  RawMode& operator=(const RawMode&) = delete;
+  ~RawMode();
+
+ private:
+  std::optional<termios> before_;
+};
 
 }  // namespace heddle::cli

@@ -1,9 +1,34 @@
 #include <array>
 
+#include <fmt/format.h>
+
+#include "runtime/cli/common_options.hpp"
 #include "runtime/cli/node_options.hpp"
+#include "runtime/cli/table.hpp"
 #include "runtime/cli/verbs.hpp"
+#include "runtime/client/forms/json.hpp"
+#include "runtime/manager/election/election.hpp"
 
 namespace heddle::cli {
+namespace {
+
+int transfer(const Invocation& invocation, std::string_view deed,
+             decltype(&export_store) EtcdCalls::* direction) {
+  StorePlace place;
+  const auto file = invocation
+                        .parse({text_option("state", "DIR", "A lone manager's folder", place.state),
+                                store_option("Or else etcd, as for 'heddle manager'", place.url)})
+                        .front();
+  if (place.state.empty() == place.url.empty())
+    throw invocation.misuse("give either --state DIR or --store URL");
+  const auto done = (invocation.backend().etcd().*direction)(place, file);
+  print(fmt::format("{} {} job(s), {} node(s) and {} token(s)\n", deed, done.jobs, done.nodes,
+                    done.tokens));
+  for (const auto& advice : done.advice) say(advice);
+  return 0;
+}
+
+}  // namespace
 
 int verbs::up(const Invocation& invocation) {
   ManagerOptions options;
@@ -15,7 +40,7 @@ int verbs::up(const Invocation& invocation) {
                  manager_flags(options), web_flags(options.web), gateway_flags(options.yarn),
                  node_flags(node)});
   node.advertise = options.advertise;
-  run_up(options, node);
+  invocation.backend().server().run_up(options, node);
   return 0;
 }
 
@@ -27,7 +52,8 @@ int verbs::manager(const Invocation& invocation) {
       std::array{OptionGroup{"Options", {state, log_format_option(options.log_format)}},
                  manager_flags(options), web_flags(options.web), gateway_flags(options.yarn)});
   if (options.state.empty()) throw invocation.misuse("--state DIR is missing");
-  run_manager(options);
+  const auto& backend = invocation.backend();
+  (options.store.empty() ? backend.server().run_manager : backend.etcd().run_manager)(options);
   return 0;
 }
 
@@ -45,7 +71,36 @@ int verbs::agent(const Invocation& invocation) {
       node_flags(options.node)});
   if (options.cluster.empty()) throw invocation.misuse("--cluster FILE is missing");
   if (options.state.empty()) throw invocation.misuse("--state DIR is missing");
-  run_agent(options);
+  invocation.backend().server().run_agent(options);
+  return 0;
+}
+
+int verbs::export_store(const Invocation& invocation) {
+  return transfer(invocation, "Exported", &EtcdCalls::export_store);
+}
+
+int verbs::import_store(const Invocation& invocation) {
+  return transfer(invocation, "Imported", &EtcdCalls::import_store);
+}
+
+int verbs::store_status(const Invocation& invocation) {
+  std::string url;
+  Format format;
+  invocation.parse(
+      {store_option("etcd, as for 'heddle manager' (required)", url), format.option()});
+  if (url.empty()) throw invocation.misuse("--store URL is missing");
+
+  const auto roster = invocation.backend().etcd().read_roster(url);
+  Table table{{"MANAGER", "LEADS", "WEB", "YARN"}};
+  auto list = json::Json::array();
+  for (const auto& each : roster.managers) {
+    const bool leads = each == roster.leader;
+    table.add({each.address, leads ? fmt::format("in epoch {}", roster.epoch) : "no", each.web,
+               each.yarn});
+    list.push_back(
+        {{"address", each.address}, {"leads", leads}, {"web", each.web}, {"yarn", each.yarn}});
+  }
+  print(format.json ? json::line(list) : table.render(Palette::of_stdout()));
   return 0;
 }
 

@@ -1,11 +1,11 @@
-#include <random>
 
 #include <fmt/format.h>
 
+#include "runtime/base/net/secret.hpp"
 #include "runtime/cli/common_options.hpp"
+#include "runtime/cli/console.hpp"
 #include "runtime/cli/interruption.hpp"
 #include "runtime/cli/stdin_pump.hpp"
-#include "runtime/cli/terminal.hpp"
 #include "runtime/cli/verbs.hpp"
 #include "runtime/client/forms/values.hpp"
 
@@ -27,11 +27,6 @@ AttemptKey running_attempt(const JobStatus& status, std::optional<std::uint32_t>
   const auto after = std::ranges::upper_bound(status.tasks, *wanted, {}, &TaskStatus::index);
   throw Error{fmt::format("task {} of job {} is not running; its state is {}", *wanted, id,
                           to_string(std::prev(after)->state))};
-}
-
-std::uint64_t new_guest() {
-  std::random_device entropy;
-  return std::uniform_int_distribution<std::uint64_t>{1}(entropy);
 }
 
 void on_outage(std::string_view why, std::uint32_t tries) {
@@ -62,11 +57,11 @@ class Guest {
   std::optional<Outcome> converse(Input input) {
     const Interruption::Responder responder{[this] { pass_on_signal(); }};
 
-    StdinPump feeder{cluster_, key_.job, id_, input, [](const Error& fault) {
-                       say(fault.what());
-                       Interruption::request(SIGTERM);
-                     }};
-    feeder.aim_at(key_.task, key_.number);
+    StdinPump pump{cluster_, key_.job, id_, input, [](const Error& fault) {
+                     say(fault.what());
+                     Interruption::request(SIGTERM);
+                   }};
+    pump.aim_at(key_.task, key_.number);
     return end_.listen(key_, id_, [this](Stream stream, std::string_view bytes) {
       console_.write(stream, bytes);
       return console_.failure() == 0;
@@ -81,7 +76,7 @@ class Guest {
 
   fs::path cluster_;
   AttemptKey key_;
-  std::uint64_t id_ = new_guest();
+  std::uint64_t id_ = random_id();
   ChannelEnd end_;
   Console console_;
 };

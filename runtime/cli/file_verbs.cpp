@@ -1,15 +1,69 @@
-#include <iostream>
 
-#include "actors/queue/survey.hpp"
+#include "protocol/model/amounts.hpp"
 #include "runtime/cli/common_options.hpp"
+#include "runtime/cli/server/simulation.hpp"
 #include "runtime/cli/verbs.hpp"
 #include "runtime/client/forms/values.hpp"
 #include "runtime/config/load.hpp"
 #include "runtime/config/spark/plan_json.hpp"
-#include "runtime/sim/replay/replay.hpp"
 
 // The verbs that read files and need no cluster.
 namespace heddle::cli {
+namespace {
+
+workload::Route parse_route(std::string_view text) {
+  const auto equals = text.rfind('=');
+  const bool for_all = equals == std::string_view::npos;
+  workload::Route route{std::string{trim(text.substr(0, for_all ? 0 : equals))},
+                        std::string{trim(text.substr(for_all ? 0 : equals + 1))}};
+  if (route.queue.empty()) throw Error{fmt::format("{} names no queue", quote(text))};
+  return route;
+}
+
+double parse_speedup(std::string_view text) {
+  const auto factor = parse_number(text);
+  if (factor >= 0.001 && factor <= 1e6) return factor;
+  throw Error{fmt::format("{} is not from 0.001 to 1000000", quote(text))};
+}
+
+std::int64_t parse_block_size(std::string_view text) {
+  const auto megabytes = parse_megabytes(text);
+  if (megabytes == 0) throw Error{"a block has at least 1 MiB"};
+  return megabytes;
+}
+
+std::vector<Option> input_options(SimulationRequest& request) {
+  auto& assumed = request.assumptions;
+  using Text = const std::string&;
+  std::vector<Option> options{
+      text_option("tasks", "FILE", "The workload: openb's CSV, SWIM or SWF", request.tasks),
+      text_option("nodes", "FILE", "The nodes, as CSV (default: an SWF file's own)", request.nodes),
+      {"config", "FILE", "heddle.toml or YARN's files; may be repeated",
+       [&](Text file) { request.config.emplace_back(file); }},
+      {"queue", "[WHO=]QUEUE", "Send a category's, user's or group's jobs there, or all others",
+       [&](Text route) { request.routes.push_back(parse_route(route)); }},
+      {"speedup", "FACTOR", "Have jobs arrive this many times as fast",
+       [&](Text factor) { assumed.speedup = parse_speedup(factor); }},
+      switch_option("timed", "Have openb's tasks come and go as recorded, not fill the cluster",
+                    assumed.timed),
+      {"block-size", "SIZE", "What one of SWIM's map tasks reads (default: 128M)",
+       [&](Text size) { assumed.block_mb = parse_block_size(size); }},
+      {"replicas", "N", "The nodes that hold each such block (default: 3)",
+       [&](Text count) { assumed.replicas = static_cast<int>(parse_whole(count, 1, 16)); }},
+      {"seed", "N", "For where blocks lie, and how tasks' times vary (default: 1)",
+       [&](Text seed) { request.seed = parse_whole(seed, 0, INT64_MAX); }},
+      switch_option("all-heartbeats", "Send even those that hardly matter, which is far slower",
+                    request.all_heartbeats)};
+  for (auto& option : options) {
+    option.take = [&request, name = option.name, take = std::move(option.take)](Text value) {
+      take(value);
+      request.inputs.push_back({fmt::format("--{}", name), value});
+    };
+  }
+  return options;
+}
+
+}  // namespace
 
 int verbs::check(const Invocation& invocation) {
   Format format;
@@ -22,25 +76,41 @@ int verbs::check(const Invocation& invocation) {
        switch_option("to-toml", "Print a heddle.toml that says the same", convert)});
   if (convert && format.json) throw invocation.misuse("--to-toml and --json exclude each other");
 
+  const auto& server = invocation.backend().server();
   const std::vector<std::filesystem::path> files{operands.begin(), operands.end()};
   auto [config, warnings] = load_config(files);
-  if (total.empty() && !convert && shares_depend_on_total(config)) {
+  if (total.empty() && !convert && server.shares_depend_on_total(config)) {
     warnings.emplace_back(
         "these shares are as if absolute amounts took nothing; give --total for the true ones");
   }
   if (format.json) {
-    print(preview_as_json(preview_queues(config, total), warnings, !total.empty()));
+    print(preview_as_json(server.preview_queues(config, total), warnings, !total.empty()));
   } else {
     print(convert ? to_toml(config)
-                  : preview_as_text(preview_queues(config, total), Palette::of_stdout()));
+                  : preview_as_text(server.preview_queues(config, total), Palette::of_stdout()));
     for (const auto& warning : warnings) warn(warning);
   }
   return 0;
 }
 
 int verbs::replay(const Invocation& invocation) {
-  heddle::replay(invocation.parse({}).front(), std::cout);
-  if (!std::cout.flush()) throw Error{"cannot write the output"};
+  const auto trace = invocation.parse({}).front();
+  invocation.backend().server().replay(trace);
+  return 0;
+}
+
+int verbs::simulate(const Invocation& invocation) {
+  SimulationRequest request;
+  const OptionGroup input{"Input", input_options(request)};
+  const OptionGroup output{
+      "Output",
+      {switch_option("json", "Print JSON", request.json),
+       text_option("report", "OUT.html", "Write a page with plots", request.report),
+       text_option("placements", "OUT.csv", "Write each task's node and GPUs",
+                   request.placements)}};
+  invocation.parse_groups(std::array{input, output});
+  if (request.tasks.empty()) throw invocation.misuse("name the workload with --tasks FILE");
+  invocation.backend().server().simulate(request);
   return 0;
 }
 

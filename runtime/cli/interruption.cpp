@@ -7,7 +7,6 @@
 #include <semaphore.h>
 #include <unistd.h>
 
-#include "devices/plugins/tool.hpp"
 #include "protocol/model/attempt.hpp"
 
 namespace heddle::cli {
@@ -22,6 +21,7 @@ constexpr std::chrono::milliseconds echo_time{100};
 std::atomic<int> first_signal;
 std::atomic<Clock::time_point> first_request{Clock::time_point::max()};
 static_assert(decltype(first_request)::is_always_lock_free);
+std::atomic<void (*)()> exit_hook;
 sem_t wake;
 
 void handle(int signal) {
@@ -31,7 +31,7 @@ void handle(int signal) {
     auto first = Clock::time_point::max();
     const auto now = Clock::now();
     if (!first_request.compare_exchange_strong(first, now) && now - first > echo_time) {
-      plugins::kill_running_tools();
+      if (const auto clean_up = exit_hook.load()) clean_up();
       ::_exit(exit_code::signal_base + signal);
     }
   }
@@ -41,7 +41,8 @@ void handle(int signal) {
 
 }  // namespace
 
-Interruption::Interruption() {
+Interruption::Interruption(void (*before_exit)()) {
+  exit_hook = before_exit;
   first_signal = 0;
   first_request = Clock::time_point::max();
   ::sem_init(&wake, 0, 0);

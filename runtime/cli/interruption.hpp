@@ -11,7 +11,8 @@ namespace heddle::cli {
 /// process, and SIGPIPE leaves a write to fail. A second INT or TERM exits at once. One at a time.
 class Interruption {
  public:
-  Interruption();
+  /// `before_exit` is called in the handler of that second signal.
+  explicit Interruption(void (*before_exit)() = nullptr);
   Interruption(const Interruption&) = delete;
   Interruption& operator=(const Interruption&) = delete;
   ~Interruption();

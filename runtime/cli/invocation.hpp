@@ -11,6 +11,8 @@
 
 namespace heddle::cli {
 
+class Backend;
+
 struct Option {
   std::string_view name;  ///< Without its dashes.
   std::string_view
@@ -58,8 +60,11 @@ struct JobOperands {
 /// A verb and the words after it. Parsing throws `HelpRequest`, or an `Error` of kind `usage`.
 class Invocation {
  public:
-  Invocation(const Synopsis& synopsis, std::span<const std::string> words)
-      : synopsis_{synopsis}, words_{words} {}
+  Invocation(const Synopsis& synopsis, std::span<const std::string> words,
+             const Backend* backend = nullptr)
+      : synopsis_{synopsis}, words_{words}, backend_{backend} {}
+
+  const Backend& backend() const { return *backend_; }
 
   /// Returns the operands, which are as many as the synopsis says. Options may follow them.
   std::vector<std::string> parse(std::initializer_list<Option> options) const;
@@ -82,6 +87,7 @@ class Invocation {
   Synopsis synopsis_;
   std::span<const std::string> words_;
   mutable bool wants_json_ = false;
+  const Backend* backend_;
 };
 
 }  // namespace heddle::cli

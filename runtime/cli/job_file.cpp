@@ -116,12 +116,16 @@ JobSettings read_job_file(const std::filesystem::path& file) {
   return settings;
 }
 
-JobDraft read_job(const Invocation& invocation, std::vector<OptionGroup> other_options) {
+JobDraft read_job(const Invocation& invocation, std::vector<OptionGroup> other_options,
+                  const std::function<void()>& before_reading) {
   JobSettings flags;
   // In --help they follow the general options, ahead of any rarer ones.
   other_options.insert(other_options.begin() + (other_options.empty() ? 0 : 1), job_flags(flags));
   auto operands = invocation.parse_job(other_options);
   flags.command = std::move(operands.command);
+  if (operands.job_file.empty() && flags.command.empty())
+    throw invocation.misuse("there is no command to run");
+  before_reading();
 
   JobDraft draft;
   if (!operands.job_file.empty()) {
@@ -134,8 +138,6 @@ JobDraft read_job(const Invocation& invocation, std::vector<OptionGroup> other_o
     if (flags.values.contains("each") || flags.values.contains("tasks")) file.values.erase("each");
     if (flags.values.contains("spark-conf")) file.values.erase("spark-conf");
     apply_settings(draft, file);
-  } else if (flags.command.empty()) {
-    throw invocation.misuse("there is no command to run");
   }
   apply_settings(draft, flags);
   return draft;

@@ -14,6 +14,9 @@ OptionGroup job_flags(JobSettings& flags);
 JobSettings read_job_file(const std::filesystem::path& file);
 
 /// Parses the words of `run` or `submit`: a job file if there is one, and the flags over it.
-JobDraft read_job(const Invocation& invocation, std::vector<OptionGroup> other_options);
+/// `before_reading` is called once the words are parsed, and before any file or stdin is read.
+JobDraft read_job(
+    const Invocation& invocation, std::vector<OptionGroup> other_options,
+    const std::function<void()>& before_reading = [] {});
 
 }  // namespace heddle::cli

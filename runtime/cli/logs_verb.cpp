@@ -2,19 +2,86 @@
 #include <array>
 #include <fstream>
 #include <set>
+#include <string>
 
 #include <fmt/format.h>
 
+#include "heddle/client.hpp"
 #include "protocol/model/limits.hpp"
 #include "protocol/model/text.hpp"
 #include "runtime/cli/common_options.hpp"
-#include "runtime/cli/log_file_printer.hpp"
 #include "runtime/cli/relay.hpp"
 #include "runtime/cli/verbs.hpp"
 #include "runtime/client/forms/values.hpp"
 
 namespace heddle::cli {
 namespace {
+
+/// Adds the files of a YARN application's log folders to what `heddle logs` prints: each under a
+/// heading as `tail` writes them, or with --file that one alone.
+class LogFilePrinter {
+ public:
+  /// `watcher` must already print the job's streams. Throws `Error` if it names a file, and the
+  /// job is of a kind that has none.
+  LogFilePrinter(Console& console, Relay& relay, const JobSummary& job, Watcher& watcher);
+  LogFilePrinter(const LogFilePrinter&) = delete;
+  LogFilePrinter& operator=(const LogFilePrinter&) = delete;
+
+  /// Throws `Error` if no container had the file that was named.
+  void finish() const;
+
+ private:
+  void head(const TaskStatus& attempt, std::string_view name);
+
+  Console& console_;
+  JobId job_;
+  std::string missing_;
+  std::string heading_;  ///< The last one.
+  bool has_printed_ = false;
+};
+
+LogFilePrinter::LogFilePrinter(Console& console, Relay& relay, const JobSummary& job,
+                               Watcher& watcher)
+    : console_{console}, job_{job.id} {
+  if (job.application.empty()) {
+    if (watcher.file.empty()) return;
+    throw Error{fmt::format(
+        "job {} is no YARN application, so it has no log folder; leave out --file", job.id)};
+  }
+  const auto print_stream = watcher.on_output;
+  if (!watcher.file.empty()) {
+    if (watcher.file != "stdout" && watcher.file != "stderr") missing_ = watcher.file;
+    watcher.on_file = [this, print_stream](const TaskStatus& attempt, auto, auto bytes) {
+      missing_.clear();
+      if (!bytes.empty()) print_stream(attempt, Stream::out, bytes);
+    };
+    return;
+  }
+  watcher.on_output = [this, print_stream](const TaskStatus& attempt, Stream stream, auto bytes) {
+    if (stream == Stream::out && !heading_.empty()) head(attempt, "stdout");
+    has_printed_ = has_printed_ || stream == Stream::out;
+    print_stream(attempt, stream, bytes);
+  };
+  watcher.on_file = [this, &relay](const TaskStatus& attempt, auto name, auto bytes) {
+    relay.finish();  // Or an unfinished line of stdout would land under this heading.
+    head(attempt, name);
+    console_.write(Stream::out, bytes);
+    console_.require_output();
+  };
+}
+
+void LogFilePrinter::head(const TaskStatus& attempt, std::string_view name) {
+  auto heading = fmt::format("==> task {}: {} <==\n", attempt.index, printable(name));
+  if (heading == heading_) return;
+  heading_ = std::move(heading);
+  console_.write(Stream::out, std::exchange(has_printed_, true) ? '\n' + heading_ : heading_);
+}
+
+void LogFilePrinter::finish() const {
+  if (missing_.empty()) return;
+  throw Error{fmt::format("no log file {} was found; 'heddle logs {}' shows all that there are",
+                          quote(missing_), job_)};
+}
 
 /// Prints attempts' output from their nodes, or failing that from the files of --output.
 class LogPrinter {

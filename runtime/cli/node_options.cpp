@@ -2,8 +2,8 @@
 
 #include "protocol/model/amounts.hpp"
 #include "protocol/model/text.hpp"
+#include "runtime/base/net/etcd_target.hpp"
 #include "runtime/client/forms/values.hpp"
-#include "runtime/manager/election/target.hpp"
 
 namespace heddle::cli {
 namespace {

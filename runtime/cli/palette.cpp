@@ -16,8 +16,8 @@ std::string_view variable(const char* name) {
 }
 
 /// Only the terminal's own colours, which its theme keeps legible.
-int code_of(Style ink) {
-  switch (ink) {
+int code_of(Style style) {
+  switch (style) {
     case Style::heading:
       return 1;
     case Style::active:
@@ -35,7 +35,7 @@ int code_of(Style ink) {
 
 }  // namespace
 
-Style ink_of(State state) {
+Style style_of(State state) {
   switch (state) {
     case State::pending:
       return Style::plain;
@@ -48,12 +48,12 @@ Style ink_of(State state) {
   }
 }
 
-Style ink_of(NodeState state) {
+Style style_of(NodeState state) {
   if (state == NodeState::ready) return Style::good;
   return state == NodeState::lost ? Style::bad : Style::caution;
 }
 
-Style ink_of(DeviceState state) {
+Style style_of(DeviceState state) {
   if (state == DeviceState::unhealthy) return Style::bad;
   return state == DeviceState::in_use ? Style::active : Style::plain;
 }
@@ -64,9 +64,9 @@ Palette Palette::of(int descriptor) {
 
 Palette Palette::of_stdout() { return of(STDOUT_FILENO); }
 
-std::string Palette::paint(Style ink, std::string_view text) const {
-  if (!colours || ink == Style::plain || text.empty()) return std::string{text};
-  return fmt::format("\x1b[{}m{}\x1b[0m", code_of(ink), text);
+std::string Palette::paint(Style style, std::string_view text) const {
+  if (!colours || style == Style::plain || text.empty()) return std::string{text};
+  return fmt::format("\x1b[{}m{}\x1b[0m", code_of(style), text);
 }
 
 bool terminal_is_dumb() { return variable("TERM") == "dumb"; }

@@ -12,9 +12,9 @@ namespace heddle::cli {
 /// What a piece of text means to its reader. The words say it too, so colour is never needed.
 enum class Style : std::uint8_t { plain, heading, active, good, caution, bad };
 
-Style ink_of(State state);
-Style ink_of(NodeState state);
-Style ink_of(DeviceState state);
+Style style_of(State state);
+Style style_of(NodeState state);
+Style style_of(DeviceState state);
 
 struct Palette {
   bool colours = false;
@@ -23,7 +23,7 @@ struct Palette {
   static Palette of(int descriptor);
   static Palette of_stdout();
 
-  std::string paint(Style ink, std::string_view text) const;
+  std::string paint(Style style, std::string_view text) const;
 };
 
 /// Whether TERM says that the terminal takes no escape sequences.

@@ -1,12 +1,49 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
 #include <string_view>
+#include <utility>
 
 #include "heddle/client.hpp"
+#include "protocol/model/limits.hpp"
 #include "runtime/cli/console.hpp"
-#include "runtime/cli/line_merger.hpp"
 
 namespace heddle::cli {
+
+/// Merges one stream of many attempts, in whole lines. A line that would pass a bound goes out in
+/// pieces instead, and still never shares a line with another attempt's output.
+class LineMerger {
+ public:
+  using Source = std::pair<std::uint32_t, std::uint32_t>;  ///< A task, and its attempt.
+  using Sink = std::function<void(std::string_view)>;
+
+  struct Bounds {
+    std::size_t line_bytes = limits::output_line_bytes;
+    std::size_t total_bytes = limits::unfinished_lines_bytes;
+  };
+
+  LineMerger(Sink sink, Bounds bounds) : sink_{std::move(sink)}, bounds_{bounds} {}
+
+  void add(Source source, std::string_view bytes);
+  /// Lets out the source's last line, with the newline that it lacks.
+  void finish(Source source);
+  void finish_all();
+
+ private:
+  /// Sends what is held of the source's line, and then `bytes`.
+  void release(Source source, std::string_view bytes);
+
+  Sink sink_;
+  Bounds bounds_;
+  std::map<Source, std::string> held_;
+  std::size_t held_bytes_ = 0;
+  std::optional<Source> unfinished_;  // Whose line the sink is in the middle of.
+};
 
 /// Passes a job's output to the console: unchanged for one task, in whole lines for many.
 class Relay {

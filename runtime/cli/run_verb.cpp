@@ -3,7 +3,6 @@
 
 #include <fmt/core.h>
 
-#include "devices/plugins/tool.hpp"
 #include "protocol/model/attempt.hpp"
 #include "protocol/model/text.hpp"
 #include "protocol/model/wording.hpp"
@@ -32,7 +31,7 @@ class Foreground {
       : client_{client},
         cluster_{std::move(cluster)},
         relay_{console_, spec.tasks > 1},
-        narrator_{spec.tasks, spec.retries},
+        reporter_{spec.tasks, spec.retries},
         input_{spec.input},
         job_{submit(std::move(spec))} {
     if (input_ != Input::nothing) attachment_.emplace(cluster_, job_, input_);
@@ -43,7 +42,7 @@ class Foreground {
     if (attachment_) attachment_->rethrow();
     if (console_.failure() != EPIPE) console_.require_output();
     if (Interruption::cause() != 0) return exit_code_of_interruption();
-    if (const auto words = narrator_.ending(job)) console_.say(*words);
+    if (const auto words = reporter_.ending(job)) console_.say(*words);
     return job.state == State::succeeded && !relay_.is_whole() ? exit_code::heddle_error
                                                                : exit_code_of(job);
   }
@@ -83,7 +82,7 @@ class Foreground {
       console_.show_progress("");
       attachment_->on_attempt(attempt);
     }
-    if (const auto words = narrator_.attempt_changed(attempt)) console_.say(*words);
+    if (const auto words = reporter_.attempt_changed(attempt)) console_.say(*words);
   }
 
   void on_output(const TaskStatus& attempt, Stream stream, std::string_view bytes) {
@@ -99,12 +98,12 @@ class Foreground {
       return;
     }
     const auto now = std::chrono::floor<StatusReporter::Time>(Clock::now() - submitted_);
-    if (narrator_.wants_reasons(job, now)) explain();
-    if (const auto line = narrator_.progress(job, now)) console_.show_progress(*line);
+    if (reporter_.wants_reasons(job, now)) explain();
+    if (const auto line = reporter_.progress(job, now)) console_.show_progress(*line);
   }
 
   void explain() try {
-    for (const auto& words : narrator_.explain(job_, client_.why(job_))) console_.say(words);
+    for (const auto& words : reporter_.explain(job_, client_.why(job_))) console_.say(words);
   } catch (const Error& fault) {
     if (fault.kind() != Error::Kind::unreachable) throw;  // The watch outlasts a longer outage.
   }
@@ -131,7 +130,7 @@ class Foreground {
   fs::path cluster_;
   Console console_;
   Relay relay_;
-  StatusReporter narrator_;
+  StatusReporter reporter_;
   Input input_;
   std::optional<Attachment> attachment_;
   JobId job_;
@@ -147,15 +146,16 @@ int run_on(const fs::path& cluster, JobDraft job) {
   return Foreground{client, cluster, std::move(job.spec)}.follow();
 }
 
-int run_embedded(const NodeOptions& node, JobDraft job) {
+int run_embedded(const ServerCalls& server, const NodeOptions& node, JobDraft job) {
   if (Console console; console.on_terminal()) {
     console.say("no cluster was found, so this runs on an embedded one");
   }
-  const Interruption interruption;  // First, so that no signal leaves the cluster's files behind.
-  std::optional<EmbeddedCluster> cluster;
+  // First, so that no signal leaves the cluster's files behind.
+  const Interruption interruption{server.kill_running_tools};
+  std::unique_ptr<EmbeddedCluster> cluster;
   try {
-    const Interruption::Responder stop_listing_devices{plugins::kill_running_tools};
-    cluster.emplace(node);
+    const Interruption::Responder stop_listing_devices{server.kill_running_tools};
+    cluster = server.start_embedded_cluster(node);
   } catch (const Error&) {
     if (Interruption::cause() == 0) throw;
   }
@@ -178,8 +178,16 @@ int verbs::run(const Invocation& invocation) {
   std::string_view embedded_flag;
   bool pty = false;
   const auto pty_option = switch_option("pty", "Give the task a terminal, joined to this one", pty);
-  auto job = read_job(invocation, {{"Options", {cluster.option(), pty_option}},
-                                   embedded_flags(node, embedded_flag)});
+  std::optional<fs::path> found;
+  const ServerCalls* server = nullptr;
+  const auto find_cluster = [&] {
+    found = cluster.find();
+    if (!found) server = &invocation.backend().server();
+  };
+  auto job =
+      read_job(invocation,
+               {{"Options", {cluster.option(), pty_option}}, embedded_flags(node, embedded_flag)},
+               find_cluster);
   if (pty) {
     job.spec.input = Input::terminal;
     job.spec.window = own_window();
@@ -188,8 +196,7 @@ int verbs::run(const Invocation& invocation) {
   }
   for (const auto& warning : job.warnings) warn(warning);
 
-  const auto found = cluster.find();
-  if (!found) return run_embedded(node, std::move(job));
+  if (server != nullptr) return run_embedded(*server, node, std::move(job));
   if (!embedded_flag.empty()) {
     throw Error{
         fmt::format("--{} is for an embedded cluster, but this job would run on that of {}; "

@@ -2,14 +2,37 @@
 
 #include <csignal>
 #include <mutex>
+#include <optional>
+#include <string>
 #include <thread>
 
+#include <sys/types.h>
+
 #include "runtime/base/posix/descriptor.hpp"
-#include "runtime/cli/input_source.hpp"
-#include "runtime/cli/terminal.hpp"
+#include "runtime/cli/console.hpp"
 #include "runtime/client/channel_end.hpp"
 
 namespace heddle::cli {
+
+/// Stdin, for one attempt after another. Each gets all of it, unless it is typed.
+class InputSource {
+ public:
+  InputSource();
+
+  /// Whether `read` would return at once, whatever the descriptor says.
+  bool has_more_at_hand() const { return replayed_ < kept_.size(); }
+  /// Empty if there is nothing just now, and nothing at its end. Throws `Error`.
+  std::optional<std::string> read();
+  /// Throws `Error` if too much has gone by to give it again.
+  void rewind();
+
+ private:
+  bool is_typed_;
+  off_t start_;  ///< Negative if it cannot seek.
+  std::string kept_;
+  std::size_t replayed_ = 0;
+  bool overflowed_ = false;
+};
 
 /// Sends stdin, and the size of the terminal, down a channel from a thread of its own. It also
 /// calls when it has nothing to send, so that a new manager knows that the client is there. One at

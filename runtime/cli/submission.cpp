@@ -3,9 +3,8 @@
 #include <fmt/core.h>
 
 #include "runtime/cli/console.hpp"
-#include "runtime/client/forms/places.hpp"
-#include "runtime/client/forms/priority.hpp"
 #include "runtime/client/forms/shard_hosts.hpp"
+#include "runtime/client/forms/warnings.hpp"
 
 namespace heddle::cli {
 

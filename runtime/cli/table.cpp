@@ -53,7 +53,7 @@ std::string Table::render(Palette palette) const {
     for (const auto& column : columns) {
       const auto& cell = row[column.index];
       const auto shown = cell.text.empty() ? "-" : cell.text;
-      text += palette.paint(cell.ink, shown);
+      text += palette.paint(cell.style, shown);
       text +=
           &column == &columns.back() ? "\n" : std::string(column.width + 2 - width_of(shown), ' ');
     }

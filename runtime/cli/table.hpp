@@ -9,17 +9,17 @@ namespace heddle::cli {
 
 struct Cell {
   // Not explicit, so that a row reads as a list of texts.
-  Cell(std::string words, Style colour = Style::plain) : text{std::move(words)}, ink{colour} {}
+  Cell(std::string words, Style colour = Style::plain) : text{std::move(words)}, style{colour} {}
   Cell(const char* words) : text{words} {}
 
   std::string text;
-  Style ink = Style::plain;
+  Style style = Style::plain;
 };
 
 /// The name of a job's, node's or device's state, in its colour.
 template <class Enum>
 Cell state_cell(Enum state) {
-  return {std::string{to_string(state)}, ink_of(state)};
+  return {std::string{to_string(state)}, style_of(state)};
 }
 
 /// Columns of text, aligned. Cells may hold anyone's text: control characters come out escaped.

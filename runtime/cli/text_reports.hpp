@@ -5,8 +5,8 @@
 
 #include "heddle/cluster.hpp"
 #include "heddle/job.hpp"
-#include "runtime/cli/clock_text.hpp"
 #include "runtime/cli/palette.hpp"
+#include "runtime/cli/progress.hpp"
 #include "runtime/config/spark/plan.hpp"
 
 // What the verbs print for people. json_reports.hpp has the same for programs.

@@ -1,9 +1,29 @@
 #pragma once
 
+#include "runtime/cli/command_line.hpp"
 #include "runtime/cli/invocation.hpp"
 
+namespace heddle::cli {
+
+// The one table behind dispatch, --help, the manual page and the shells' completions.
+struct Verb {
+  std::string_view heading;  ///< Of the part of --help that begins with this verb.
+  Synopsis synopsis;
+  int (*run)(const Invocation&) = nullptr;
+  /// It exits with its tasks' codes, so Heddle's own errors need one that tasks rarely use.
+  bool exits_as_tasks = false;
+};
+
+inline constexpr std::string_view purpose =
+    "Heddle shares a cluster's CPUs, memory, GPUs and FPGAs between teams.";
+
+std::span<const Verb> all_verbs();
+
+/// A verb declares its options as it runs, so this runs it with --help.
+std::vector<OptionGroup> options_of(const Verb& verb);
+
 // Each verb returns its exit code, or throws `Error`.
-namespace heddle::cli::verbs {
+namespace verbs {
 
 int run(const Invocation& invocation);
 
@@ -52,4 +72,5 @@ int yarn_conf(const Invocation& invocation);
 int manual(const Invocation& invocation);
 int completions(const Invocation& invocation);
 
-}  // namespace heddle::cli::verbs
+}  // namespace verbs
+}  // namespace heddle::cli

@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "runtime/client/socket_transport.hpp"
+#include "runtime/client/transport.hpp"
 
 namespace heddle {
 namespace {
@@ -14,7 +14,7 @@ constexpr std::chrono::milliseconds pause_in_outage{200};
 Connection& ChannelEnd::connection() {
   for (std::uint32_t tries = 1; !connection_; ++tries) {
     try {
-      connection_.emplace(make_socket_line(cluster_))
+      connection_.emplace(make_socket_transport(cluster_))
           .on_outage(std::bind_front(&ChannelEnd::note_outage, this));
     } catch (const Error& fault) {
       if (fault.kind() != Error::Kind::unreachable) throw;

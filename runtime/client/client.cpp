@@ -6,9 +6,8 @@
 #include "runtime/base/net/secret.hpp"
 #include "runtime/client/follower.hpp"
 #include "runtime/client/inheritance.hpp"
-#include "runtime/client/log_files.hpp"
 #include "runtime/client/script.hpp"
-#include "runtime/client/socket_transport.hpp"
+#include "runtime/client/transport.hpp"
 
 namespace heddle {
 namespace {
@@ -32,7 +31,7 @@ wire::ClusterStatus survey(Connection& connection) {
 }  // namespace
 
 Client::Client(const fs::path& credential_file)
-    : Client{std::make_unique<Connection>(make_socket_line(credential_file))} {}
+    : Client{std::make_unique<Connection>(make_socket_transport(credential_file))} {}
 Client::Client(std::unique_ptr<Connection> connection) : connection_{std::move(connection)} {}
 Client::Client(Client&& other) noexcept = default;
 Client& Client::operator=(Client&& other) noexcept = default;

@@ -17,12 +17,14 @@ constexpr std::chrono::milliseconds longest_pause{1000};
 
 }  // namespace
 
-Connection::Connection(std::unique_ptr<Transport> line) : line_{std::move(line)} { dial(); }
+Connection::Connection(std::unique_ptr<Transport> transport) : transport_{std::move(transport)} {
+  dial();
+}
 
 Connection::~Connection() { hang_up(); }
 
 void Connection::dial() {
-  auto [link, token] = line_->dial();
+  auto [link, token] = transport_->dial();
   link_ = std::move(link);
   admitted_ = false;
   const auto on_closed = [this](const std::string& why) {
@@ -38,8 +40,8 @@ void Connection::dial() {
 void Connection::redial(std::optional<Transport::Clock::time_point> deadline) {
   if (tries_ > 0) {
     if (on_outage_) on_outage_(outage_, tries_);
-    const auto next = line_->now() + std::min(pause_per_try * tries_, longest_pause);
-    line_->run_until([] { return false; }, std::min(next, deadline.value_or(next)));
+    const auto next = transport_->now() + std::min(pause_per_try * tries_, longest_pause);
+    transport_->run_until([] { return false; }, std::min(next, deadline.value_or(next)));
   }
   ++tries_;
   try {
@@ -63,10 +65,10 @@ Connection::CallId Connection::send(wire::Body question) {
 
 wire::Envelope Connection::receive(const std::function<bool(CallId)>& wanted, Patience patience) {
   const auto find = [&] { return std::ranges::find_if(answers_, wanted, &wire::Envelope::call); };
-  const auto deadline = patience ? std::optional{line_->now() + *patience} : std::nullopt;
+  const auto deadline = patience ? std::optional{transport_->now() + *patience} : std::nullopt;
   while (find() == answers_.end()) {
     if (last_word_) throw Error{*last_word_};
-    if (deadline && line_->now() >= *deadline) {
+    if (deadline && transport_->now() >= *deadline) {
       const auto cause = link_ ? "" : ": " + outage_;
       hang_up();
       throw Error{
@@ -74,7 +76,7 @@ wire::Envelope Connection::receive(const std::function<bool(CallId)>& wanted, Pa
           Error::Kind::unreachable};
     }
     if (link_) {
-      line_->run_until([&] { return !link_ || find() != answers_.end(); }, deadline);
+      transport_->run_until([&] { return !link_ || find() != answers_.end(); }, deadline);
     } else {
       redial(deadline);
     }

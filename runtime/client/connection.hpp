@@ -23,7 +23,7 @@ class Connection {
   using OnOutage = std::function<void(std::string_view why, std::uint32_t tries)>;
 
   /// The first attempt to reach the manager must succeed.
-  explicit Connection(std::unique_ptr<Transport> line);
+  explicit Connection(std::unique_ptr<Transport> transport);
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
   ~Connection();
@@ -56,7 +56,7 @@ class Connection {
   void on_frame(const Frame& frame);
   void hang_up();
 
-  std::unique_ptr<Transport> line_;
+  std::unique_ptr<Transport> transport_;
   std::shared_ptr<Link> link_;  ///< Null during an outage.
   bool admitted_ = false;       ///< On this link.
   std::uint32_t tries_ = 0;     ///< To dial, since the last answer.

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "heddle/client.hpp"
-#include "runtime/base/posix/folder_lock.hpp"
+#include "runtime/base/posix/files.hpp"
 
 namespace heddle {
 namespace {
@@ -22,13 +22,13 @@ std::optional<fs::path> xdg_folder(const char* variable, const char* within_home
   return std::nullopt;
 }
 
-std::set<fs::path> entries_of(const fs::path& folder) {
-  std::error_code absent;
-  return {fs::directory_iterator{folder, absent}, fs::directory_iterator{}};
+std::set<fs::path> sorted_entries_of(const fs::path& folder) {
+  const auto entries = entries_of(folder);
+  return {entries.begin(), entries.end()};
 }
 
 std::optional<fs::path> credential_file_in(const fs::path& folder) {
-  for (const auto& file : entries_of(folder)) {
+  for (const auto& file : sorted_entries_of(folder)) {
     if (file.extension() == ".cluster" && file.filename() != agent_file_name) return file;
   }
   return std::nullopt;
@@ -38,7 +38,7 @@ std::optional<fs::path> credential_file_in(const fs::path& folder) {
 std::optional<fs::path> file_of_local_cluster(bool written) {
   const auto folder = folder_of_local_cluster();
   if (!folder) return std::nullopt;
-  auto candidates = entries_of(*folder);
+  auto candidates = sorted_entries_of(*folder);
   candidates.insert(*folder);
   for (const auto& state : candidates) {
     std::error_code absent;

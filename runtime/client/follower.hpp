@@ -11,4 +11,8 @@ JobSummary follow_job(Connection& connection, JobId job, const Watcher& watcher)
 /// Reports each task's latest attempt and what it has written so far, one task after another.
 JobSummary recount_job(Connection& connection, JobId job, const Watcher& watcher);
 
+/// Watches a job as `follow_job` or `recount_job` does, and also reads the files of its
+/// containers' log folders.
+JobSummary watch_log_files(Connection& connection, JobId job, const Watcher& watcher);
+
 }  // namespace heddle

@@ -8,7 +8,7 @@
 
 #include "protocol/model/process_text.hpp"
 #include "protocol/model/task_context.hpp"
-#include "runtime/base/posix/host_name.hpp"
+#include "runtime/base/net/address.hpp"
 
 namespace heddle {
 namespace {

@@ -1,8 +1,7 @@
-#include "runtime/client/log_files.hpp"
+#include "protocol/model/log_files.hpp"
 
 #include <map>
 
-#include "protocol/model/log_files.hpp"
 #include "runtime/client/follower.hpp"
 
 namespace heddle {

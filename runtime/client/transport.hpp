@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -29,5 +30,8 @@ class Transport {
   virtual void run_until(const std::function<bool()>& done,
                          std::optional<Clock::time_point> deadline) = 0;
 };
+
+/// To a real manager. The file is read for each attempt, since a new manager may rewrite it.
+std::unique_ptr<Transport> make_socket_transport(std::filesystem::path credential_file);
 
 }  // namespace heddle

@@ -1,7 +1,6 @@
 #include "runtime/daemon/agent_service.hpp"
 
 #include <cmath>
-#include <random>
 
 #include <fmt/core.h>
 
@@ -15,7 +14,8 @@
 #include "runtime/agent/keeper/keeper_launcher.hpp"
 #include "runtime/base/net/secret.hpp"
 #include "runtime/base/net/socket.hpp"
-#include "runtime/base/posix/private_file.hpp"
+#include "runtime/base/posix/files.hpp"
+#include "runtime/base/posix/programs.hpp"
 #include "runtime/daemon/this_machine.hpp"
 #include "runtime/gateways/yarn/node/node_service.hpp"
 
@@ -24,11 +24,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Still this very program after an upgrade has replaced the file.
-constexpr const char* keeper_program = "/proc/self/exe";
 constexpr const char* name_file = "name";
 constexpr const char* home_file = "identity";
-constexpr std::chrono::milliseconds idle_poll{5};
 
 std::string node_name(const NodeOptions& node, const fs::path& state) {
   if (!node.name.empty()) return node.name;
@@ -72,11 +69,6 @@ std::vector<std::shared_ptr<DevicePlugin>> plugins_of(const NodeOptions& node) {
   return plugins;
 }
 
-std::uint64_t new_instance() {
-  std::random_device entropy;
-  return std::uniform_int_distribution<std::uint64_t>{}(entropy);
-}
-
 }  // namespace
 
 AgentService::AgentService(AsioLoop& loop, Setup setup)
@@ -84,7 +76,7 @@ AgentService::AgentService(AsioLoop& loop, Setup setup)
       read_credentials_{std::move(setup.credentials)},
       credentials_{read_credentials_()},
       locator_{loop.io(), setup.state},
-      launcher_{make_keeper_launcher(loop.io(), setup.state, keeper_program,
+      launcher_{make_keeper_launcher(loop.io(), setup.state, find_own_program("heddle-keeper"),
                                      setup.tasks_end_with_it,
                                      std::llround(offered(setup.node).at(kind::memory)))},
       containers_{yarn::make_node_service(
@@ -104,7 +96,7 @@ AgentSetup AgentService::agent_setup(Setup setup) {
   // The inner types are named, or GCC 12 destroys their members twice when a later one throws.
   return {
       .node = wire::NodeSpec{name, node.rack, node.label, offered(node), {}, {}, node.advertise},
-      .instance = new_instance(),
+      .instance = random_id(),
       .home = setup.tasks_end_with_it ? name : home_of(setup.state),
       .devices =
           DeviceManager::Setup{
@@ -129,11 +121,11 @@ void AgentService::dial(std::function<void(std::shared_ptr<Link>)> connected,
   locator_.dial(credentials_, std::move(connected), std::move(failed));
 }
 
-void AgentService::when_idle(std::function<void()> then) {
+void AgentService::when_idle(std::chrono::milliseconds period, std::function<void()> then) {
   // Even the first look waits, for launches that are on their way.
-  next_look_ = loop_.after(idle_poll, [this, then = std::move(then)] {
+  next_look_ = loop_.after(period, [this, period, then = std::move(then)] {
     if (agent_.is_idle()) return then();
-    when_idle(then);
+    when_idle(period, then);
   });
 }
 

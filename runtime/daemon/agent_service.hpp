@@ -27,8 +27,8 @@ class AgentService {
   AgentService(AsioLoop& loop, Setup setup);
 
   /// Calls `then` once no task runs here, the devices are scrubbed, and the keeper has nothing left
-  /// to report.
-  void when_idle(std::function<void()> then);
+  /// to report. It looks after each `period`.
+  void when_idle(std::chrono::milliseconds period, std::function<void()> then);
   const Agent& agent() const { return agent_; }
 
  private:

@@ -70,22 +70,21 @@ struct AgentOptions {
 
 // These handle the process's signals, return when told to stop, and throw `Error`.
 void run_manager(const ManagerOptions& options);
+/// One of several, over the etcd that `options.store` names.
+void run_elected_manager(const ManagerOptions& options);
 void run_agent(const AgentOptions& options);
 /// An empty `options.state` means the place where clients look for a running `heddle up`.
 void run_up(ManagerOptions options, const NodeOptions& node);
 
 /// A private cluster of one node, on a thread of this process. It handles no signals.
-/// Its node has joined when the constructor returns; the destructor ends its tasks.
+/// The destructor ends its tasks.
 class EmbeddedCluster {
  public:
-  explicit EmbeddedCluster(const NodeOptions& node);
-  ~EmbeddedCluster();
-
-  std::filesystem::path credential_file() const;
-
- private:
-  struct Running;
-  std::unique_ptr<Running> running_;
+  virtual ~EmbeddedCluster() = default;
+  virtual std::filesystem::path credential_file() const = 0;
 };
+
+/// Returns once its node has joined. Throws `Error`.
+std::unique_ptr<EmbeddedCluster> start_embedded_cluster(const NodeOptions& node);
 
 }  // namespace heddle

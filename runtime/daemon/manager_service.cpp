@@ -1,15 +1,14 @@
 #include "runtime/daemon/manager_service.hpp"
 
-#include <fmt/core.h>
 #include <fmt/format.h>
 
 #include "protocol/model/text.hpp"
 #include "runtime/base/net/address.hpp"
 #include "runtime/base/net/secret.hpp"
 #include "runtime/base/net/shortcut.hpp"
-#include "runtime/base/posix/private_file.hpp"
+#include "runtime/base/posix/accounts.hpp"
+#include "runtime/base/posix/files.hpp"
 #include "runtime/client/finder.hpp"
-#include "runtime/daemon/accounts.hpp"
 #include "runtime/daemon/state_folder.hpp"
 #include "runtime/daemon/this_machine.hpp"
 #include "runtime/manager/store/sqlite_store.hpp"
@@ -27,10 +26,11 @@ std::uint64_t new_epoch() {
   return duration_cast<microseconds>(system_clock::now().time_since_epoch()).count();
 }
 
-Store open_store(Loop& loop, const ManagerOptions& options, const Office& office, const Log& log) {
-  if (office.disk) {
+Store open_store(Loop& loop, const ManagerOptions& options, const Leadership& leadership,
+                 const Log& log) {
+  if (leadership.backend) {
     try {
-      return {loop, office.disk, new_epoch(), log};
+      return {loop, leadership.backend, new_epoch(), log};
     } catch (const Error& fault) {
       throw Error{fmt::format("the store in etcd cannot be read: {}", fault.what())};
     }
@@ -38,9 +38,9 @@ Store open_store(Loop& loop, const ManagerOptions& options, const Office& office
   if (!options.durable) return {loop, nullptr, new_epoch(), log};
   claim_folder(options.state, false);
   const auto file = options.state / store_name;
-  const auto disk = open_sqlite_disk(file);
+  const auto backend = open_sqlite_store(file);
   try {
-    return {loop, disk, new_epoch(), log};
+    return {loop, backend, new_epoch(), log};
   } catch (const Error& fault) {
     throw Error{fmt::format(
         "the store {} is damaged ({}); put a copy back, or move it away to start afresh",
@@ -74,11 +74,11 @@ wire::Directory directory_of(const etcd::Roster& roster) {
 }
 
 ManagerService::ManagerService(AsioLoop& loop, const ManagerOptions& options, Log log,
-                               Office office)
+                               Leadership leadership)
     : state_{options.state},
       log_{std::move(log)},
-      office_{std::move(office)},
-      store_{open_store(loop, options, office_, log_)},
+      leadership_{std::move(leadership)},
+      store_{open_store(loop, options, leadership_, log_)},
       for_admin_{credentials_for(Role::admin)},
       for_agents_{credentials_for(Role::agent)},
       manager_{loop, store_, setup(options)} {
@@ -86,7 +86,7 @@ ManagerService::ManagerService(AsioLoop& loop, const ManagerOptions& options, Lo
   if (const auto& yarn = options.yarn;
       !gateway_ && (yarn.open || !yarn.fetch.empty() || yarn.user != YarnOptions{}.user))
     log_.warn("the YARN gateway is off without --yarn, so its other options do nothing");
-  if (const auto& shared = store_.charter().certificate; !shared.empty())
+  if (const auto& shared = store_.identity().certificate; !shared.empty())
     write_private_file(state_ / certificate_name, shared);
   if (options.listen.empty()) {
     listen_as_before(loop);
@@ -97,8 +97,8 @@ ManagerService::ManagerService(AsioLoop& loop, const ManagerOptions& options, Lo
     credentials->address = advertised(listener_->address(), options.advertise);
     credentials->fingerprint = certificate_ ? certificate_->fingerprint() : "";
   }
-  if (office_.disk) {
-    store_.put_charter({read_charter(state_).certificate, for_admin_.token, for_agents_.token});
+  if (leadership_.backend) {
+    store_.put_identity({read_identity(state_).certificate, for_admin_.token, for_agents_.token});
     store_.commit_now();
   } else if (certificate_) {
     open_shortcut(loop);
@@ -152,7 +152,7 @@ ManagerSetup ManagerService::setup(const ManagerOptions& options) {
                      .heartbeat_period = heartbeat_period(options),
                      .node_timeout = options.node_timeout,
                      .log = log_,
-                     .is_in_office = office_.is_held};
+                     .is_leader = leadership_.is_held};
   // Only the first leader's files decide, so another's must not keep it from taking over.
   if (const auto& shared = store_.settings().toml; !shared.empty()) {
     setup.config = config_from_toml(shared, "the stored configuration").config;
@@ -161,7 +161,7 @@ ManagerSetup ManagerService::setup(const ManagerOptions& options) {
     for (const auto& warning : warnings) log_.warn(warning);
     setup.config = std::move(config);
   }
-  if (office_.disk) share_config(setup, !options.config.empty());
+  if (leadership_.backend) share_config(setup, !options.config.empty());
   return setup;
 }
 
@@ -186,12 +186,12 @@ Credentials ManagerService::credentials_for(Role role) {
   const bool is_admin = role == Role::admin;
   auto credentials = credentials_in(state_, is_admin ? admin_file_name : agent_file_name);
   credentials.managers.clear();
-  if (office_.disk)
-    credentials.token = is_admin ? store_.charter().admin_token : store_.charter().agent_token;
+  if (leadership_.backend)
+    credentials.token = is_admin ? store_.identity().admin_token : store_.identity().agent_token;
   if (find_token(store_, credentials.token) == nullptr) {
     credentials.token = enrol_token(store_, random_token(), own_user_name(), role).secret;
-    // Or else with the charter, so that no token is stored which nobody has.
-    if (!office_.disk) store_.commit_now();
+    // Or else with the identity, so that no token is stored which nobody has.
+    if (!leadership_.backend) store_.commit_now();
   }
   return credentials;
 }
@@ -231,7 +231,8 @@ void ManagerService::take_note(const etcd::Roster& roster) {
 }
 
 void ManagerService::publish() const {
-  write_credentials(state_ / agent_file_name, for_agents_);
+  // No other agent joins an embedded cluster, and each file costs it an fsync.
+  if (store_.is_durable()) write_credentials(state_ / agent_file_name, for_agents_);
   write_credentials(state_ / admin_file_name, for_admin_);
   if (web_)
     log_.info(fmt::format("the web page is at {} (`heddle web` prints a link that signs in)",

@@ -6,9 +6,7 @@
 #include "runtime/base/net/credentials.hpp"
 #include "runtime/base/net/listener.hpp"
 #include "runtime/daemon/daemon.hpp"
-#include "runtime/daemon/login_socket.hpp"
-#include "runtime/daemon/web_gateway.hpp"
-#include "runtime/daemon/yarn_gateway.hpp"
+#include "runtime/daemon/gateways.hpp"
 #include "runtime/gateways/http/site.hpp"
 #include "runtime/manager/election/election.hpp"
 #include "runtime/manager/manager.hpp"
@@ -16,8 +14,8 @@
 namespace heddle {
 
 /// What an elected manager has in place of its folder's store.
-struct Office {
-  std::shared_ptr<KeyValueStore> disk;
+struct Leadership {
+  std::shared_ptr<KeyValueStore> backend;
   std::function<bool()> is_held;
 };
 
@@ -25,7 +23,8 @@ struct Office {
 class ManagerService {
  public:
   /// Throws `Error` if the configuration is bad, or the store or the address cannot be had.
-  ManagerService(AsioLoop& loop, const ManagerOptions& options, Log log, Office office = {});
+  ManagerService(AsioLoop& loop, const ManagerOptions& options, Log log,
+                 Leadership leadership = {});
 
   Manager& manager() { return manager_; }
   Store& store() { return store_; }
@@ -49,7 +48,7 @@ class ManagerService {
 
   std::filesystem::path state_;
   Log log_;
-  Office office_;
+  Leadership leadership_;
   Store store_;
   Credentials for_admin_;
   Credentials for_agents_;

@@ -5,7 +5,7 @@
 #include "protocol/model/limits.hpp"
 #include "protocol/model/text.hpp"
 #include "runtime/base/net/certificate.hpp"
-#include "runtime/base/posix/private_file.hpp"
+#include "runtime/base/posix/files.hpp"
 #include "runtime/client/finder.hpp"
 
 namespace heddle {
@@ -39,21 +39,21 @@ Credentials credentials_in(const fs::path& state, const char* file) {
   return has(state, file) ? read_credentials(state / file) : Credentials{};
 }
 
-stored::Charter read_charter(const fs::path& state) {
-  stored::Charter charter;
+stored::Identity read_identity(const fs::path& state) {
+  stored::Identity identity;
   if (has(state, certificate_name))
-    charter.certificate = read_file(state / certificate_name, limits::credential_file_bytes);
-  charter.admin_token = credentials_in(state, admin_file_name).token;
-  charter.agent_token = credentials_in(state, agent_file_name).token;
-  return charter;
+    identity.certificate = read_file(state / certificate_name, limits::credential_file_bytes);
+  identity.admin_token = credentials_in(state, admin_file_name).token;
+  identity.agent_token = credentials_in(state, agent_file_name).token;
+  return identity;
 }
 
-void write_charter(const fs::path& state, const stored::Charter& charter, Credentials place) {
-  if (!charter.certificate.empty())
-    write_private_file(state / certificate_name, charter.certificate);
+void write_identity(const fs::path& state, const stored::Identity& identity, Credentials place) {
+  if (!identity.certificate.empty())
+    write_private_file(state / certificate_name, identity.certificate);
   place.fingerprint = Certificate::load_or_create(state).fingerprint();
-  for (const auto& [file, token] : {std::pair{agent_file_name, charter.agent_token},
-                                    std::pair{admin_file_name, charter.admin_token}}) {
+  for (const auto& [file, token] : {std::pair{agent_file_name, identity.agent_token},
+                                    std::pair{admin_file_name, identity.admin_token}}) {
     place.token = token;
     if (!token.empty()) write_credentials(state / file, place);
   }

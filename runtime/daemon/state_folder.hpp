@@ -20,9 +20,9 @@ void claim_folder(const std::filesystem::path& state, bool for_etcd);
 Credentials credentials_in(const std::filesystem::path& state, const char* file);
 
 /// As far as the folder has one.
-stored::Charter read_charter(const std::filesystem::path& state);
+stored::Identity read_identity(const std::filesystem::path& state);
 /// Writes the certificate and both credential files. `place` has their addresses.
-void write_charter(const std::filesystem::path& state, const stored::Charter& charter,
-                   Credentials place);
+void write_identity(const std::filesystem::path& state, const stored::Identity& identity,
+                    Credentials place);
 
 }  // namespace heddle

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <string>
 
-#include "runtime/base/posix/host_name.hpp"
+#include "runtime/base/net/address.hpp"
 
 // What this process can find out about where it runs. `root` stands in for "/".
 namespace heddle {

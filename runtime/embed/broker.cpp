@@ -5,9 +5,9 @@
 #include <fmt/core.h>
 
 #include "actors/queue/queue_actor.hpp"
-#include "runtime/base/net/socket.hpp"
 #include "protocol/model/limits.hpp"
 #include "protocol/model/wording.hpp"
+#include "runtime/base/net/socket.hpp"
 #include "runtime/client/forms/enumerator.hpp"
 #include "runtime/manager/validation.hpp"
 
@@ -69,7 +69,8 @@ void Broker::add_node(const wire::NodeSpec& spec, const DeviceManager::Setup& de
     });
     agents_[spec.name] = std::make_unique<LocalAgent>(
         actors(),
-        LocalAgent::Setup{queues_, ids_.take(), spec, devices, beside(actors().system()), free_port},
+        LocalAgent::Setup{queues_, ids_.take(), spec, devices, beside(actors().system()),
+                          free_port},
         LocalAgent::Listener{std::bind_front(&Broker::on_start, this, spec.name),
                              std::bind_front(&Broker::on_notice, this),
                              std::bind_front(&Broker::on_taken_back, this)},
@@ -207,7 +208,8 @@ void Broker::release(GrantId id, bool again) {
   if (const auto instead = asks_.at(ask).listener.on_release) return instead(id);
   grants_.erase(found);
   asks_.at(ask).grants.erase(key);
-  agent->finish(key, again ? Outcome{.message = "its holder wants it again"} : Outcome{State::succeeded, 0});
+  agent->finish(
+      key, again ? Outcome{.message = "its holder wants it again"} : Outcome{State::succeeded, 0});
 }
 
 // Grants. A listener is called through a copy, since it may cancel its ask.

@@ -66,15 +66,16 @@ Scheduler::Scheduler(caf::actor_system& system, const Options& options) {
   auto [config, warnings] = config_of(options);
   const auto warn = options.on_warning ? options.on_warning : to_stderr;
   for (const auto& warning : warnings) warn(warning);
-  parts_ = std::make_unique<Parts>(
-      spawn_broker(system, std::move(config), warn));
+  parts_ = std::make_unique<Parts>(spawn_broker(system, std::move(config), warn));
 }
 
 Scheduler::Scheduler(Scheduler&& other) noexcept = default;
 Scheduler& Scheduler::operator=(Scheduler&& other) noexcept = default;
 Scheduler::~Scheduler() = default;
 
-Scheduler::Handle Scheduler::handle() const { return caf::actor_cast<Handle>(parts_->broker.actor()); }
+Scheduler::Handle Scheduler::handle() const {
+  return caf::actor_cast<Handle>(parts_->broker.actor());
+}
 
 void Scheduler::add_node(const std::string& name, const Node& node) {
   const auto devices = devices_of(node);

@@ -14,8 +14,7 @@ class Attachments {
  public:
   using Remind = std::function<void(const std::string& node, JobId job)>;
 
-  Attachments(Loop& loop, Remind remind)
-      : loop_{loop}, owned_{loop}, remind_{std::move(remind)} {}
+  Attachments(Loop& loop, Remind remind) : loop_{loop}, owned_{loop}, remind_{std::move(remind)} {}
 
   /// For as long as that client is connected. Returns whether the job had none before.
   bool attach(JobId job, const Reply& client);

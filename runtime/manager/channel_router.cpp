@@ -15,8 +15,8 @@ void ChannelRouter::tie(JobId job, const Reply& client) {
 }
 
 bool ChannelRouter::needs_its_client(JobId job) const {
-  const auto* order = store_.order(job);
-  return order != nullptr && order->spec->input != Input::nothing;
+  const auto* entry = store_.find_spec(job);
+  return entry != nullptr && entry->spec->input != Input::nothing;
 }
 
 Loop::Task ChannelRouter::abandonment_of(JobId job) {
@@ -28,8 +28,7 @@ Loop::Task ChannelRouter::abandonment_of(JobId job) {
 Loop::Task ChannelRouter::abandonment_of(const AttemptKey& key, std::uint64_t guest) {
   return [this, key, guest] {
     const auto* node = node_of(key);
-    if (node && nodes_.find(*node))
-      nodes_.pass_on(*node, {key, guest, channel::Close{}}, Reply{});
+    if (node && nodes_.find(*node)) nodes_.pass_on(*node, {key, guest, channel::Close{}}, Reply{});
   };
 }
 
@@ -51,8 +50,7 @@ void ChannelRouter::serve(channel::Call call, const Reply& reply) {
 
   const auto* node = node_of(call.key);
   if (node == nullptr) return reply(channel::refusal(channel::task_has_ended));
-  if (call.guest != 0)
-    owned_.hold({job, call.guest}, reply, abandonment_of(call.key, call.guest));
+  if (call.guest != 0) owned_.hold({job, call.guest}, reply, abandonment_of(call.key, call.guest));
   nodes_.pass_on(*node, std::move(call), reply);
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "runtime/manager/node_registry.hpp"
 #include "actors/application/job_supervisor.hpp"
+#include "runtime/manager/node_registry.hpp"
 #include "runtime/manager/session_owned.hpp"
 
 namespace heddle {

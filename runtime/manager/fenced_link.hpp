@@ -4,23 +4,23 @@
 
 namespace heddle {
 
-/// A link over which nothing passes either way once `is_in_office` fails. It asks for each frame,
+/// A link over which nothing passes either way once `is_leader` fails. It asks for each frame,
 /// since a manager that wakes from a pause reads its sockets before it learns anything else.
 class FencedLink final : public Link {
  public:
-  FencedLink(std::shared_ptr<Link> wire, std::function<bool()> is_in_office)
-      : wire_{std::move(wire)}, is_in_office_{std::move(is_in_office)} {}
+  FencedLink(std::shared_ptr<Link> wire, std::function<bool()> is_leader)
+      : wire_{std::move(wire)}, is_leader_{std::move(is_leader)} {}
 
   void start(Handlers handlers, std::size_t frame_limit) override {
     handlers.on_frame = [deliver = std::move(handlers.on_frame),
-                         is_in_office = is_in_office_](const Frame& frame) {
-      if (is_in_office()) deliver(frame);
+                         is_leader = is_leader_](const Frame& frame) {
+      if (is_leader()) deliver(frame);
     };
     wire_->start(std::move(handlers), frame_limit);
   }
 
   void send(Frame frame) override {
-    if (is_in_office_()) wire_->send(std::move(frame));
+    if (is_leader_()) wire_->send(std::move(frame));
   }
 
   void set_frame_limit(std::size_t bytes) override { wire_->set_frame_limit(bytes); }
@@ -29,7 +29,7 @@ class FencedLink final : public Link {
 
  private:
   std::shared_ptr<Link> wire_;
-  std::function<bool()> is_in_office_;
+  std::function<bool()> is_leader_;
 };
 
 }  // namespace heddle

@@ -9,7 +9,7 @@
 namespace heddle {
 
 Manager::Manager(Loop& loop, Store& store, const ManagerSetup& setup)
-    : is_in_office_{setup.is_in_office},
+    : is_leader_{setup.is_leader},
       announcer_{loop},
       context_{std::make_unique<ManagerContext>(
           loop, store, setup,
@@ -43,7 +43,7 @@ void Manager::stop() {
 }
 
 std::shared_ptr<Link> Manager::admit(std::shared_ptr<Link> link, Peer peer) {
-  if (is_in_office_) link = std::make_shared<FencedLink>(std::move(link), is_in_office_);
+  if (is_leader_) link = std::make_shared<FencedLink>(std::move(link), is_leader_);
   context_->sessions.accept(link, std::move(peer));
   return link;
 }

@@ -29,7 +29,7 @@ struct ManagerSetup {
   Log log;
   /// For a manager that was elected. Once it has been false it stays so, and the owner ends the
   /// manager.
-  std::function<bool()> is_in_office;
+  std::function<bool()> is_leader;
   /// Told of a new configuration, before anything can be stored that depends on it.
   std::function<void(const Config&)> on_reloaded;
 };
@@ -69,7 +69,7 @@ class Manager {
   void log_in(const TokenStatus& who, const std::string& shown, const Reply& reply);
   void stop();
 
-  std::function<bool()> is_in_office_;
+  std::function<bool()> is_leader_;
   LeaderAnnouncer announcer_;
   wire::LoggedIn welcome_;  ///< But for the token.
   std::unique_ptr<ManagerContext> context_;

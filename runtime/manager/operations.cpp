@@ -101,7 +101,7 @@ void cancel_tasks(const Call& call, wire::CancelTasks& request) {
   const auto& job = call.manager.record_of(request.job);
   refuse_if_application(job, "lose one alone");
   request.tasks = validate(std::move(request.tasks), job.summary()).ranges;
-  if (const auto* stored = call.manager.store.order(request.job); stored && stored->spec->gang)
+  if (const auto* stored = call.manager.store.find_spec(request.job); stored && stored->spec->gang)
     throw make_error("gang_stops_whole", request.job);
   amend(call, request.job, request, [](JobState&) {});
 }
@@ -132,7 +132,8 @@ void revise(const Call& call, wire::Revise& request) {
 
   const auto if_ended = [&store = manager.store, revision, privileged](JobState& state) {
     auto& summary = state.summary;
-    if (store.order(summary.id) == nullptr || !is_final(summary.state)) throw has_ended(summary);
+    if (store.find_spec(summary.id) == nullptr || !is_final(summary.state))
+      throw has_ended(summary);
     summary.priority = revision.priority.value_or(summary.priority);
     if (!revision.time_limit) return;
     summary.time_limit = *revision.time_limit;
@@ -273,7 +274,8 @@ bool serve_if(const Operation<Request>& operation, const Call& call, wire::Body&
 }  // namespace
 }  // namespace operations
 
-void serve(ManagerContext& manager, const Identity& caller, wire::Body request, const Reply& reply) {
+void serve(ManagerContext& manager, const Identity& caller, wire::Body request,
+           const Reply& reply) {
   const operations::Call call{manager, caller, reply};
   const auto try_each = [&](const auto&... each) { return (serve_if(each, call, request) || ...); };
   if (!std::apply(try_each, operations::table)) throw make_error("clients_only");

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "protocol/model/causes.hpp"
 #include "protocol/model/limits.hpp"
 #include "protocol/model/text.hpp"
-#include "protocol/model/causes.hpp"
 
 namespace heddle {
 namespace {
@@ -14,9 +14,7 @@ constexpr std::chrono::seconds rejoin_time{4};
 
 }  // namespace
 
-Error not_connected(const std::string& node) {
-  return make_error("node_not_connected", node);
-}
+Error not_connected(const std::string& node) { return make_error("node_not_connected", node); }
 
 void OutputRelay::read(wire::ReadOutput request, Reply reply) {
   const auto node = request.node;

@@ -22,7 +22,7 @@ void SessionOwned::hold(const Key& key, const Reply& holder, Loop::Task let_go) 
 
 void SessionOwned::expect(const Key& key, Loop::Task let_go) {
   owned_.try_emplace(key, Entry{.deadline = loop_.now() + limits::client_absence_after_restart,
-                                   .let_go = std::move(let_go)});
+                                .let_go = std::move(let_go)});
   keep_checking();
 }
 

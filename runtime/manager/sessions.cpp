@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "protocol/model/causes.hpp"
 #include "protocol/model/limits.hpp"
 #include "protocol/model/text.hpp"
 #include "runtime/manager/tokens.hpp"
-#include "protocol/model/causes.hpp"
 
 namespace heddle {
 

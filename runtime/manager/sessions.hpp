@@ -21,9 +21,7 @@ class Sessions final : private Session::Host {
     std::function<void(Session&, wire::Envelope)> on_message;
     std::function<void(Session&, const std::string& why)> on_closed;
     /// Answers someone whom the kernel vouches for, and who may have a token already.
-    std::function<void(const TokenStatus& who, const std::string& token,
-                       const Reply&)>
-        on_login;
+    std::function<void(const TokenStatus& who, const std::string& token, const Reply&)> on_login;
   };
 
   Sessions(Loop& loop, const Store& store, GroupsOf groups_of, Handlers handlers)

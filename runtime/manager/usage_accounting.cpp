@@ -21,7 +21,8 @@ UsageAccounting::UsageAccounting(Loop& loop, Store& store, QueueHandle queues, c
     : loop_{loop}, store_{store}, queues_{std::move(queues)} {
   for (const auto& [key, usage] : store.usage()) {
     const auto age = loop.calendar().time_since_epoch() - milliseconds{usage.as_of_ms};
-    by_queue_[usage.queue].accounts[usage.user] = {usage, loop.now() - std::max(age, decltype(age){})};
+    by_queue_[usage.queue].accounts[usage.user] = {usage,
+                                                   loop.now() - std::max(age, decltype(age){})};
   }
   reconfigure(config);
 }

@@ -26,9 +26,12 @@ void LocalCluster::add_nodes(std::vector<wire::NodeSpec> nodes) {
     if (agent) throw Error{fmt::format("there is already a node {}", quote(name))};
     const auto joined = inbox.once<Result<>>([&refused, name](const Result<>& result) {
       if (!result.refusal) return;
-      refused = Error{fmt::format("the node {} is refused: {}", quote(name), result.refusal->message)};
+      refused =
+          Error{fmt::format("the node {} is refused: {}", quote(name), result.refusal->message)};
     });
-    const auto on_start = [this, &agent](const Launch& launch) { listener_.on_start(*agent, launch); };
+    const auto on_start = [this, &agent](const Launch& launch) {
+      listener_.on_start(*agent, launch);
+    };
     agent = std::make_unique<LocalAgent>(
         actors_,
         LocalAgent::Setup{.queues = queues_,

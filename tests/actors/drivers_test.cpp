@@ -29,7 +29,8 @@ struct ThreeTasks {
   }
 
   Application application{
-      {std::make_shared<JobSpec>(JobSpec{.tasks = 3}), "ann", {.app = 1, .most_running = 3}, 1}, {}};
+      {std::make_shared<JobSpec>(JobSpec{.tasks = 3}), "ann", {.app = 1, .most_running = 3}, 1},
+      {}};
   TaskDriver& driver = application.driver_as<TaskDriver>();
   JobUpdate history;
 };

@@ -12,8 +12,8 @@ namespace {
 
 template <class Message>
 Message through_bytes(const Message& message, caf::actor_system& system) {
-  return deserialise<Message>(nlohmann::json::from_cbor(nlohmann::json::to_cbor(serialise(message))),
-                              system);
+  return deserialise<Message>(
+      nlohmann::json::from_cbor(nlohmann::json::to_cbor(serialise(message))), system);
 }
 
 TEST_CASE("every message of every actor survives as bytes, and differs from the others") {
@@ -39,9 +39,9 @@ TEST_CASE("a question that has been through bytes keeps its content, and the way
   const Inbox inbox{actors};
   std::vector<std::string> heard;
   const auto config = std::make_shared<const Config>(config_from_toml("[queues.lab]", "").config);
-  const msg::Reconfigure question{
-      config, inbox.once<Result<wire::Reloaded>>(
-                  [&](const auto& result) { heard = result.value.warnings; })};
+  const msg::Reconfigure question{config,
+                                  inbox.once<Result<wire::Reloaded>>(
+                                      [&](const auto& result) { heard = result.value.warnings; })};
   CHECK_THAT(serialise(question).dump(), Catch::Contains("root.lab"));
 
   const auto copy = through_bytes(question, loop.actors());

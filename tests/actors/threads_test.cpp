@@ -4,15 +4,15 @@
 #include <caf/actor_system.hpp>
 #include <catch2/catch.hpp>
 
+#include "actors/actor.hpp"
 #include "actors/application/job_supervisor.hpp"
 #include "actors/queue/queue_actor.hpp"
 #include "devices/simulated_plugin.hpp"
 #include "protocol/model/amounts.hpp"
+#include "protocol/model/assert.hpp"
 #include "runtime/agent/local_agent.hpp"
 #include "runtime/config/load.hpp"
 #include "tests/actors/thread_pool.hpp"
-#include "actors/actor.hpp"
-#include "protocol/model/assert.hpp"
 
 // The actors on CAF's own thread pool, as a service that embeds them would have them.
 namespace heddle {

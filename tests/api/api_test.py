@@ -51,7 +51,11 @@ class Jobs(ApiCase):
     def test_a_wait_that_runs_out_says_why_the_job_waits(self):
         job = self.cluster.submit(hold=True)
         self.assertEqual(self.get(f"jobs/{job}?wait=1")["waiting"]["kind"], "held")
-        self.assertEqual(self.get(f"jobs/{job}/why"), json.loads(self.heddle("why", job, "--json")))
+        (by_http,) = self.get(f"jobs/{job}/why")["reasons"]
+        (by_command,) = json.loads(self.heddle("why", job, "--json"))["reasons"]
+        self.assertIn(f"POST jobs/{job}/release", by_http.pop("message"))
+        self.assertIn(f"heddle release {job}", by_command.pop("message"))
+        self.assertEqual(by_http, by_command)
         self.assertEqual(self.call("GET", f"jobs/{job}/tasks/0/logs").headers["Heddle-Attempt"], "0")
 
     def test_a_sweep_is_amended_and_repaired(self):

@@ -37,7 +37,7 @@ class Swarm {
 
  private:
   struct Node {
-    std::optional<ManagerConnection> uplink;
+    std::optional<ManagerConnection> connection;
     std::map<AttemptKey, Loop::Timer> running;
     bool has_joined = false;
     bool is_connected = false;
@@ -63,7 +63,7 @@ class Swarm {
       callers_.push({std::move(connected), std::move(failed)});
       dial_next();
     };
-    node.uplink.emplace(
+    node.connection.emplace(
         loop_, log_, ManagerConnection::Route{dial, [this] { return credentials_.token; }},
         ManagerConnection::Handlers{
             .introduce = introduce,
@@ -107,7 +107,7 @@ class Swarm {
   void end_after(std::chrono::milliseconds time, Node& node, const AttemptKey& key) {
     node.running[key] = loop_.after(time, [this, &node, key] {
       if (!node.is_connected) return end_after(1s, node, key);
-      node.uplink.value().send({.body = wire::Ended{key, {State::succeeded, 0}}});
+      node.connection.value().send({.body = wire::Ended{key, {State::succeeded, 0}}});
       node.running.erase(key);
     });
   }

@@ -27,6 +27,31 @@ TEST_CASE_METHOD(Laptop, "run needs no cluster, and leaves nothing behind") {
   CHECK(fs::is_empty(path("tmp")));
 }
 
+TEST_CASE_METHOD(Laptop,
+                 "a copy of heddle alone does a client's work, and names what else it needs") {
+  REQUIRE(shell("mkdir bin && cp $HEDDLE bin").code == 0);
+  CHECK(shell("bin/heddle manual && bin/heddle manager --help").code == 0);
+  CHECK_THAT(shell("bin/heddle jobs"), Complains(3, {"no cluster was found"}));
+  CHECK_THAT(shell("bin/heddle run -- true"), Complains(125, {"needs the program heddle-server"}));
+
+  REQUIRE(shell("mkdir -p libexec/heddle && cp $HEDDLE-server libexec/heddle").code == 0);
+  CHECK_THAT(shell("bin/heddle run -- true"), Complains(125, {"needs the program heddle-keeper"}));
+  REQUIRE(shell("cp $HEDDLE-keeper libexec/heddle").code == 0);
+  CHECK(shell("echo piped | bin/heddle run --each - -- echo {}") == Result{0, "piped\n", ""});
+}
+
+TEST_CASE_METHOD(Laptop, "a client loads none of the daemons' libraries") {
+  const auto libraries = shell("ldd $HEDDLE").out;
+  CHECK_THAT(libraries, Contains("libcapnp"));
+  for (const auto* name : {"caf", "grpc", "prometheus", "protobuf", "spdlog", "sqlite", "yaml"})
+    CHECK_THAT(libraries, !Contains("lib"s + name));
+}
+
+TEST_CASE_METHOD(Laptop, "the process that runs an embedded cluster is still called heddle") {
+  const auto result = shell("exec $HEDDLE run -- cat /proc/$$/comm");
+  CHECK(result == Result{0, "heddle\n", ""});
+}
+
 TEST_CASE_METHOD(Laptop, "one task's output passes unchanged") {
   CHECK(run("", R"(printf 'a\0\377\r\nb'; printf 'no newline' >&2)") ==
         Result{0, "a\0\377\r\nb"s, "no newline"});

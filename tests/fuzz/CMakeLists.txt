@@ -8,15 +8,15 @@ target_link_libraries(heddle_fuzz
          heddle_workload_formats)
 
 if(NOT HEDDLE_LIBFUZZER)
-  target_link_libraries(heddle_fuzz PUBLIC heddle_cli)
+  target_link_libraries(heddle_fuzz PUBLIC heddle_cli heddle_daemon heddle_simulation)
   heddle_tests(fuzz SOURCES targets_test.cpp USES heddle_fuzz)
   return()
 endif()
 
 # Of the other libraries, only the decoders: the actors and sockets are slow to compile this way.
 set(decoders
-  agent/keeper/cgroup_mounts.cpp agent/keeper/keeper_protocol.cpp base/net/address.cpp
-  base/net/credentials.cpp base/net/framing.cpp base/posix/private_file.cpp cli/invocation.cpp
+  agent/keeper/cgroups/mounts.cpp agent/keeper/keeper_protocol.cpp base/net/address.cpp
+  base/net/credentials.cpp base/net/framing.cpp base/posix/files.cpp cli/invocation.cpp
   cli/job_file.cpp client/forms/job_options.cpp client/forms/json.cpp client/forms/shards.cpp
   client/forms/values.cpp daemon/this_machine.cpp gateways/http/body.cpp gateways/http/message.cpp
   gateways/http/submission.cpp gateways/yarn/manager/ask_book.cpp

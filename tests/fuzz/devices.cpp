@@ -1,11 +1,11 @@
 // What device tools, specifications and plugins say.
 #include <fmt/core.h>
 
-#include "devices/plugins/aocl_report.hpp"
-#include "devices/plugins/cdi_spec.hpp"
+#include "devices/plugins/aocl.hpp"
+#include "devices/plugins/cdi.hpp"
 #include "devices/plugins/executable.hpp"
-#include "devices/plugins/nvidia_smi_report.hpp"
-#include "devices/plugins/xrt_report.hpp"
+#include "devices/plugins/nvidia_smi.hpp"
+#include "devices/plugins/xilinx.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace heddle::fuzz {

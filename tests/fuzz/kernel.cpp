@@ -1,6 +1,6 @@
 // Files of /proc and /sys.
 #include "devices/plugins/amd.hpp"
-#include "runtime/agent/keeper/cgroup_mounts.hpp"
+#include "runtime/agent/keeper/cgroups/hierarchy.hpp"
 #include "runtime/daemon/this_machine.hpp"
 #include "tests/fuzz/target.hpp"
 

@@ -1,10 +1,10 @@
 // What YARN's clients send.
-#include "runtime/gateways/yarn/container/parcel.hpp"
-#include "runtime/gateways/yarn/container/script.hpp"
-#include "runtime/gateways/yarn/formats/connection.hpp"
+#include "runtime/gateways/yarn/container/container.hpp"
+#include "runtime/gateways/yarn/formats/container_variables.hpp"
 #include "runtime/gateways/yarn/formats/credentials.hpp"
 #include "runtime/gateways/yarn/manager/ask_book.hpp"
 #include "runtime/gateways/yarn/manager/submission.hpp"
+#include "runtime/gateways/yarn/rpc/connection.hpp"
 #include "runtime/manager/validation.hpp"
 #include "tests/fuzz/target.hpp"
 #include "tests/runtime/gateways/yarn/frames.hpp"

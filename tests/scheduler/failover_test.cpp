@@ -49,7 +49,7 @@ struct Managers {
       link->send({0});
       link->close();
     };
-    search_for_leader({dialer_for, after}, {first}, bearings, speak,
+    search_for_leader({dialer_for, after}, {first}, known, speak,
                       [this](const Error& fault) { outcome = fault.what(); });
     loop.advance(1min);
     return std::exchange(outcome, {});
@@ -59,7 +59,7 @@ struct Managers {
   SimLink cable{loop, {}};
   std::list<Loop::Timer> timers;
   std::map<std::string, wire::Directory> directories;
-  std::shared_ptr<Bearings> bearings = std::make_shared<Bearings>();
+  std::shared_ptr<KnownManagers> known = std::make_shared<KnownManagers>();
   std::string outcome;
 };
 

@@ -1,6 +1,5 @@
 #pragma once
 
-
 #include "protocol/model/allocation.hpp"
 #include "protocol/wire/wire.hpp"
 

@@ -11,7 +11,8 @@ namespace heddle {
 
 /// Hands allocations to an outside owner, such as a YARN application master, which asks for
 /// containers and says what to run in them. Each container is a task with one attempt. Unless the
-/// owner is unmanaged, it is the first task; if it fails, all are stopped and another begins afresh.
+/// owner is unmanaged, it is the first task; if it fails, all are stopped and another begins
+/// afresh.
 class OwnerDriver final : public Driver {
  public:
   /// The spec is the master's, and its key is the application's name. An owner `in_process` cannot

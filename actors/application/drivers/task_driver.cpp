@@ -62,8 +62,8 @@ TaskDriver::History TaskDriver::history_of(const TaskStatus& task, std::uint32_t
 
 void TaskDriver::on_grant(const Grant& grant) {
   --asked_;
-  const bool wants_one = backlog_.size() > 0 && running_.size() < admission_.most_running &&
-                         summary_.held_by.empty();
+  const bool wants_one =
+      backlog_.size() > 0 && running_.size() < admission_.most_running && summary_.held_by.empty();
   const auto taken = wants_one ? choose_task(grant) : std::nullopt;
   if (!taken) return allocations_.decline(grant.id);
 

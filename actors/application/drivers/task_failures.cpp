@@ -106,7 +106,7 @@ TaskDriver::Sequel TaskDriver::count_loss(Running& ended, EndCause cause) const 
 }
 
 void TaskDriver::queue_again(std::uint32_t task, Exclusions::Hosts failed_on,
-                      std::chrono::seconds backoff) {
+                             std::chrono::seconds backoff) {
   if (backoff.count() > 0) {
     backing_off_.emplace(now_ + backoff, task);
   } else {

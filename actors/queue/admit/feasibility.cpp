@@ -3,8 +3,8 @@
 #include <map>
 #include <ranges>
 
-#include "actors/queue/state/room.hpp"
 #include "actors/queue/allocate/headroom.hpp"
+#include "actors/queue/state/room.hpp"
 #include "protocol/model/causes.hpp"
 #include "protocol/model/text.hpp"
 

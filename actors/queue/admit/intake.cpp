@@ -145,7 +145,7 @@ void size_tasks(const Ledger& ledger, const JobSpec& job, Intake& intake) {
     refuse_ambiguous(ledger, new_app.constraints.avoid);
   }
   new_app.partition = new_app.restored ? ledger.find_partition(label).value_or(unlabelled)
-                                           : partition_for(ledger, intake.leaf, label);
+                                       : partition_for(ledger, intake.leaf, label);
   // Rounding up must not take a task that fits the largest node past it, unless that node is
   // below the minimum, and so is never offered.
   const bool fits_a_node = shortfall(asked, ledger.largest_node()).is_zero();
@@ -188,10 +188,10 @@ Intake take_in(const Ledger& ledger, const Submission& submission, AppId app) {
   const auto timing = timing_for(ledger, leaf, submission);
   Intake intake{.leaf = leaf,
                 .new_app = {.app = app,
-                              .user = submission.user,
-                              .priority = priority,
-                              .timing = timing,
-                              .restored = !is_judged(submission)},
+                            .user = submission.user,
+                            .priority = priority,
+                            .timing = timing,
+                            .restored = !is_judged(submission)},
                 .admission = {.app = app,
                               .queue = queue.path,
                               .priority = priority,

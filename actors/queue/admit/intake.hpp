@@ -1,7 +1,7 @@
 #pragma once
 
-#include "actors/queue/state/scheduler_app.hpp"
 #include "actors/queue/state/ledger.hpp"
+#include "actors/queue/state/scheduler_app.hpp"
 
 namespace heddle {
 

@@ -1,8 +1,8 @@
 #include "actors/queue/admit/priorities.hpp"
 
-#include "actors/queue/rules/rule_set.hpp"
-
 #include <algorithm>
+
+#include "actors/queue/rules/rule_set.hpp"
 
 namespace heddle {
 namespace {

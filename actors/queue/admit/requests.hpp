@@ -2,8 +2,8 @@
 
 #include <string_view>
 
-#include "actors/queue/state/scheduler_app.hpp"
 #include "actors/queue/state/ledger.hpp"
+#include "actors/queue/state/scheduler_app.hpp"
 
 // Checks what is asked for, and rounds it to what is granted. These throw `Error`.
 namespace heddle {

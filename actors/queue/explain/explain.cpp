@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include "actors/queue/admit/time_limits.hpp"
-#include "actors/queue/state/room.hpp"
 #include "actors/queue/explain/findings.hpp"
 #include "actors/queue/explain/waiting.hpp"
+#include "actors/queue/state/room.hpp"
 #include "protocol/model/causes.hpp"
 
 namespace heddle {
@@ -114,8 +114,8 @@ class Explanation {
     auto ready = never;
     for (const auto* node : nodes) {
       if (node->reservation || !node->nominated.empty()) continue;
-      ready = std::min(
-          ready, EndTimeEstimate::certain(ledger_).room_for(*node, need_.size, need_.constraints.devices));
+      ready = std::min(ready, EndTimeEstimate::certain(ledger_).room_for(
+                                  *node, need_.size, need_.constraints.devices));
     }
     if (ready != never) add(Kind::no_room, "first_in_queue", time_until(ready, now_));
   }
@@ -128,8 +128,9 @@ class Explanation {
   }
 
   bool all_full(const Findings& found) const {
-    const auto candidates = std::ranges::count_if(
-        ledger_.nodes(), [&](const SchedulerNode& node) { return could_hold(ledger_, node, need_); });
+    const auto candidates = std::ranges::count_if(ledger_.nodes(), [&](const SchedulerNode& node) {
+      return could_hold(ledger_, node, need_);
+    });
     return candidates == std::ssize(found.full) + std::ssize(found.closed);
   }
 

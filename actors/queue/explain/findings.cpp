@@ -1,9 +1,9 @@
 #include "actors/queue/explain/findings.hpp"
 
 #include "actors/queue/allocate/blocked_headroom.hpp"
-#include "actors/queue/state/room.hpp"
 #include "actors/queue/allocate/headroom.hpp"
 #include "actors/queue/gang/gang_placer.hpp"
+#include "actors/queue/state/room.hpp"
 
 namespace heddle {
 namespace {
@@ -72,7 +72,7 @@ std::optional<Findings::Rival> rival_of(const Leaf& leaf, const SchedulerApp& ap
 }
 
 Decision::Kind decision_on(const Leaf& leaf, const SchedulerApp& app, const Need& need,
-                         const NodeOffer& visit, Findings& findings) {
+                           const NodeOffer& visit, Findings& findings) {
   const Allocator allocator{leaf.ledger(), leaf.id(), leaf.users(), visit};
   const auto& headroom = allocator.headroom();
   const auto partition = headroom.partition();
@@ -104,8 +104,7 @@ bool is_kept_from(const Ledger& ledger, const SchedulerNode& node, const Schedul
                   const Need& need, TimePoint now) {
   const bool own = is_reserved_by(node, app);
   if (node.reservation && !own && ledger.rules().reservation_closes_node) return true;
-  const auto access =
-      own ? Access{true, true} : access_for(ledger, node, app.timing.lifetime, now);
+  const auto access = own ? Access{true, true} : access_for(ledger, node, app.timing.lifetime, now);
   return !Room::open(ledger, node, access).fits(need.size, need.constraints.devices);
 }
 

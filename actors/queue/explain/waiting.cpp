@@ -45,7 +45,8 @@ Reason explain_gang_limit(const Leaf& leaf, const SchedulerApp& app, const GangP
                      lane_amount(kinds, lane, std::max<std::int64_t>(left[lane], 0)));
 }
 
-Cause prospect_of(const Ledger& ledger, const SchedulerApp& app, const GangPlacer& placer, TimePoint now) {
+Cause prospect_of(const Ledger& ledger, const SchedulerApp& app, const GangPlacer& placer,
+                  TimePoint now) {
   if (const auto* hold = ledger.gang_hold()) {
     const auto ready_in = time_until(hold->ready, now);
     return hold->charge.app == app.id
@@ -83,7 +84,8 @@ std::vector<Reason> explain_gang(const Leaf& leaf, const SchedulerApp& app, Time
 
   const auto* nomination = ledger.nomination(app.id);
   const auto partition = open.contains(need.partition) ? need.partition : *open.begin();
-  const GangPlacer placer{leaf, app, demand, nomination ? nomination->charge.partition : partition, now};
+  const GangPlacer placer{leaf, app, demand, nomination ? nomination->charge.partition : partition,
+                          now};
   if (placer.limit() != GangPlacer::Limit::none) return {explain_gang_limit(leaf, app, placer)};
   std::int64_t fitting = 0;
   for (const auto& fit : placer.nodes_with_room()) fitting += fit.members;
@@ -127,8 +129,9 @@ Reason explain_kept(const Ledger& ledger, const SchedulerNode& node, AppId app, 
                        only_if(longest.count() > 0, longest));
   };
   if (node.reservation) {
-    return held_until(EndTimeEstimate::certain(ledger).room_for_reservation(node), node.reservation->app,
-                      ledger.kinds().amounts(node.reservation->size), std::nullopt);
+    return held_until(EndTimeEstimate::certain(ledger).room_for_reservation(node),
+                      node.reservation->app, ledger.kinds().amounts(node.reservation->size),
+                      std::nullopt);
   }
   if (std::ranges::all_of(node.nominated, &NominatedSlot::promised))
     return held_until(never, std::nullopt, std::nullopt, std::nullopt);
@@ -146,12 +149,13 @@ std::optional<Reason> explain_long_work(const Leaf& leaf, const SchedulerApp& ap
       spared.insert(allocation.app);
   }
   if (spared.empty()) return std::nullopt;
-  return make_reason(Kind::no_room, "long_work_spared", plan->nomination == Nomination::Kind::priority,
+  return make_reason(Kind::no_room, "long_work_spared",
+                     plan->nomination == Nomination::Kind::priority,
                      ledger.queues()[leaf.id()].path(), spared, limits::long_work.count());
 }
 
 std::optional<Reason> explain_no_preemption(const Leaf& leaf, const SchedulerApp& app,
-                                          const Demand& demand) {
+                                            const Demand& demand) {
   const auto& ledger = leaf.ledger();
   if (!is_entitled(leaf, app, demand)) return std::nullopt;
   const Balance balance{ledger, demand.partition};

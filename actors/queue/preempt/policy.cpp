@@ -190,7 +190,8 @@ void PreemptionPolicy::spare(const std::function<bool(const Allocation&, const N
 }
 
 void PreemptionPolicy::announce() {
-  for (auto& [app, event] : std::exchange(events_, {})) accounts.tell(accounts.at(app), std::move(event));
+  for (auto& [app, event] : std::exchange(events_, {}))
+    accounts.tell(accounts.at(app), std::move(event));
 }
 
 }  // namespace heddle

@@ -6,8 +6,8 @@
 #include <fmt/format.h>
 
 #include "actors/queue/state/capacities.hpp"
-#include "protocol/model/causes.hpp"
 #include "protocol/model/assert.hpp"
+#include "protocol/model/causes.hpp"
 #include "protocol/model/text.hpp"
 
 namespace heddle {

@@ -7,7 +7,6 @@
 #include <grp.h>
 #include <linux/capability.h>
 #include <linux/keyctl.h>
-#include <pwd.h>
 #include <shadow.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -16,20 +15,11 @@
 #include "protocol/model/limits.hpp"
 #include "protocol/model/text.hpp"
 #include "runtime/agent/keeper/system.hpp"
+#include "runtime/base/posix/accounts.hpp"
 #include "runtime/base/posix/descriptor.hpp"
 
 namespace heddle::keeper {
 namespace {
-
-std::vector<gid_t> groups_of(const passwd& entry) {
-  std::vector<gid_t> groups(64);
-  for (;;) {
-    int count = static_cast<int>(groups.size());
-    const bool fitted = ::getgrouplist(entry.pw_name, entry.pw_gid, groups.data(), &count) >= 0;
-    groups.resize(count);
-    if (fitted) return groups;
-  }
-}
 
 /// As PAM judges it. A locked password is no sign, since accounts that use only keys have one.
 void refuse_if_expired(const std::string& user) {
@@ -65,17 +55,11 @@ bool acts_as_itself_for(const std::string& user) {
 
 std::optional<Account> find_account(const std::string& user) {
   if (acts_as_itself_for(user)) return std::nullopt;
-  std::vector<char> buffer(64 * limits::kib);
-  passwd entry{};
-  passwd* found = nullptr;
-  // The C library would cut the name short at a NUL, and find someone else.
-  const int fault = user.find('\0') == std::string::npos
-                        ? ::getpwnam_r(user.c_str(), &entry, buffer.data(), buffer.size(), &found)
-                        : 0;
-  if (found != nullptr) {
+  if (const auto found = find_user(user)) {
     refuse_if_expired(user);
-    return Account{entry.pw_uid, entry.pw_gid, groups_of(entry)};
+    return Account{found->uid, found->group, group_ids_of(*found)};
   }
+  const int fault = errno;
   if (user == std::to_string(::geteuid())) return std::nullopt;  // As in many a container.
   if (fault == 0 || fault == ENOENT) {
     throw StartFailure{fmt::format("the node has no user {}", quote(user)),

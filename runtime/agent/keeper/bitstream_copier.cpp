@@ -29,32 +29,28 @@ namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 using keeper::Account;
 
-struct Verdict {
+struct CopyResult {
   enum class Kind : std::uint8_t { copied, unreadable, not_a_file, too_large, unwritable, late };
 
   Kind kind = Kind::copied;
   int code = 0;  ///< An `errno`.
 };
-using enum Verdict::Kind;
+using enum CopyResult::Kind;
 
 /// No more than its size says, which for the kernel's files about this process is nothing.
-Verdict copy_bytes(int source, int copy, std::size_t size) noexcept {
+CopyResult copy_bytes(int source, int copy, std::size_t size) noexcept {
   std::array<char, 64 * limits::kib> buffer;
   while (size > 0) {
     const auto got = ::read(source, buffer.data(), std::min(size, buffer.size()));
     if (got < 0) return {unreadable, errno};
     if (got == 0) break;
     size -= got;
-    for (std::string_view left(buffer.data(), got); !left.empty();) {
-      const auto written = ::write(copy, left.data(), left.size());
-      if (written < 0) return {unwritable, errno};
-      left.remove_prefix(written);
-    }
+    if (!write_all(copy, std::string_view(buffer.data(), got))) return {unwritable, errno};
   }
   return {};
 }
 
-Verdict copy_as(const std::optional<Account>& account, const char* file, int copy) noexcept {
+CopyResult copy_as(const std::optional<Account>& account, const char* file, int copy) noexcept {
   if (account && (::chdir("/") != 0 || !become(*account))) return {unreadable, errno};
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   // Looked at first, because merely opening a device may set something off.
@@ -68,45 +64,33 @@ Verdict copy_as(const std::optional<Account>& account, const char* file, int cop
   return copy_bytes(source.get(), copy, status.st_size);
 }
 
-/// The child runs none of the agent's signal handlers.
-pid_t fork_with_signals_blocked() {
-  sigset_t all;
-  sigset_t before;
-  ::sigfillset(&all);
-  ::pthread_sigmask(SIG_SETMASK, &all, &before);
-  const pid_t pid = ::fork();
-  if (pid != 0) ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  if (pid < 0) keeper::out_of_processes();
-  return pid;
-}
-
 /// In a process of its own. A thread, whatever its user, reaches the agent's files through
 /// /proc/self, and cannot be ended when a file system hangs.
-Verdict copy_apart(const std::optional<Account>& account, const std::string& file,
-                   const Descriptor& copy, std::chrono::milliseconds patience) {
+CopyResult copy_apart(const std::optional<Account>& account, const std::string& file,
+                      const Descriptor& copy, std::chrono::milliseconds patience) {
   auto answer = keeper::make_pipe();
-  const pid_t pid = fork_with_signals_blocked();
+  const pid_t pid = keeper::fork_with_signals_blocked();
   if (pid == 0) {
     keeper::close_all_but({copy.get(), answer.in.get()});
     for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) ::close(stream);
-    const auto verdict = copy_as(account, file.c_str(), copy.get());
-    std::ignore = ::write(answer.in.get(), &verdict, sizeof verdict);
+    const auto result = copy_as(account, file.c_str(), copy.get());
+    std::ignore = ::write(answer.in.get(), &result, sizeof result);
     ::_exit(0);
   }
   answer.in = {};
 
-  Verdict verdict{unreadable, EINTR};  // If it is killed.
+  CopyResult result{unreadable, EINTR};  // If it is killed.
   pollfd event{answer.out.get(), POLLIN};
   const auto timeout = static_cast<int>(std::min<std::int64_t>(patience.count(), INT_MAX));
   if (TEMP_FAILURE_RETRY(::poll(&event, 1, timeout)) > 0) {
-    std::ignore = ::read(answer.out.get(), &verdict, sizeof verdict);
+    std::ignore = ::read(answer.out.get(), &result, sizeof result);
   } else {
-    verdict = {late};
+    result = {late};
     ::kill(pid, SIGKILL);
   }
   // One that hangs in the kernel is better left behind than waited for with a board at stake.
   keeper::eventually(2s, [&] { return ::waitpid(pid, nullptr, WNOHANG) != 0; });
-  return verdict;
+  return result;
 }
 
 /// Through a mapping, since the file may be gigabytes.
@@ -146,8 +130,8 @@ class Copier {
     const Descriptor copy{::open(bitstream.file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600)};
     if (!copy) refuse(file, {unwritable, errno});
 
-    const auto verdict = copy_apart(account, file, copy, patience_);
-    if (verdict.kind != copied) refuse(file, verdict);
+    const auto result = copy_apart(account, file, copy, patience_);
+    if (result.kind != copied) refuse(file, result);
     bitstream.digest = digest_of(copy);
     return bitstream;
   }
@@ -158,12 +142,12 @@ class Copier {
     fs::remove_all(folder, for_the_next_agent);
   }
 
-  [[noreturn]] void refuse(const std::string& file, Verdict verdict) const {
-    throw Error{fmt::format("the bitstream {} {}", printable(file), explain(verdict))};
+  [[noreturn]] void refuse(const std::string& file, CopyResult result) const {
+    throw Error{fmt::format("the bitstream {} {}", printable(file), explain(result))};
   }
 
-  std::string explain(Verdict verdict) const {
-    switch (verdict.kind) {
+  std::string explain(CopyResult result) const {
+    switch (result.kind) {
       case not_a_file:
         return "is not a regular file; name one that is";
       case too_large:
@@ -171,13 +155,13 @@ class Copier {
                            limits::bitstream_bytes / limits::mib);
       case unwritable:
         return fmt::format("cannot be copied to {} ({}); check the node's disk",
-                           printable(root_.string()), system_message(verdict.code));
+                           printable(root_.string()), system_message(result.code));
       case late:
         return fmt::format("was not read within {}; check its file system",
                            format_duration(patience_));
       default:
         return fmt::format("cannot be read ({}); put it on the node where the job's user can",
-                           system_message(verdict.code));
+                           system_message(result.code));
     }
   }
 

@@ -8,19 +8,75 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "protocol/model/process_text.hpp"
 #include "protocol/model/task_context.hpp"
 #include "protocol/model/text.hpp"
-#include "runtime/agent/keeper/environment.hpp"
 #include "runtime/agent/keeper/script_guard.hpp"
 #include "runtime/agent/keeper/system.hpp"
+#include "runtime/base/net/address.hpp"
+#include "runtime/base/posix/accounts.hpp"
 #include "runtime/base/posix/descriptor.hpp"
 
 namespace heddle::keeper {
 namespace {
 
 namespace fs = std::filesystem;
+
+using Value = std::optional<std::string>;
+
+/// It is looked up only for a task that needs it, and then remembered.
+const LocalUser& own_user() {
+  static std::map<uid_t, LocalUser> users;
+  const auto [known, is_new] = users.try_emplace(::geteuid());
+  if (is_new) known->second = user_of(known->first);
+  if (known->second.home.empty()) known->second.home = "/";
+  return known->second;
+}
+
+bool is_folder_with(int rights, const Value& path) {
+  return path && !path->empty() && ::access((*path + "/.").c_str(), rights) == 0;
+}
+
+/// Kerberos also has caches that are no files, which only it can judge.
+bool is_missing_file(std::string_view cache) {
+  if (cache.starts_with("FILE:")) cache.remove_prefix(cache.find(':') + 1);
+  return cache.starts_with('/') && ::access(std::string{cache}.c_str(), R_OK) != 0;
+}
+
+Value true_value(std::string_view name, const Value& inherited, const std::string& user) {
+  if (name == "HOSTNAME") return host_name();
+  if (name == "HOME") return is_folder_with(X_OK, inherited) ? inherited : own_user().home;
+  if (name == "USER" || name == "LOGNAME") {
+    if (!inherited) return own_user().name;
+    return to_number<uid_t>(user) ? inherited : user;  // A user with no account has a number.
+  }
+  if (name == "KRB5CCNAME") return inherited && is_missing_file(*inherited) ? Value{} : inherited;
+  return is_folder_with(W_OK | X_OK, inherited) ? inherited : Value{};  // TMPDIR and its kin.
+}
+
+/// The task's variables as NAME=VALUE, with those that were left to the node made true of it.
+/// The caller has the task's user and folder.
+std::vector<std::string> environment_of(const Launch& launch) {
+  const auto given = [&](const std::string& name) {
+    const auto found = launch.env.find(name);
+    return found == launch.env.end() ? Value{} : found->second;
+  };
+  const auto from_node = split_list(given(from_node_variable).value_or(""));
+
+  std::vector<std::string> entries;
+  entries.reserve(launch.env.size() + from_node.size());
+  for (const auto& [name, value] : launch.env) {
+    if (name != from_node_variable && std::ranges::find(from_node, name) == from_node.end())
+      entries.emplace_back(name + '=').append(value);
+  }
+  for (const auto& name : from_node) {
+    if (const auto value = true_value(name, given(name), launch.user))
+      entries.emplace_back(name + '=').append(*value);
+  }
+  return entries;
+}
 
 constexpr std::string_view default_path = "/usr/local/bin:/usr/bin:/bin";
 
@@ -77,7 +133,7 @@ std::vector<char*> for_exec(const std::vector<std::string>& texts) {
 
 }  // namespace
 
-Command::Visit::Visit(const std::string& folder) {
+Command::WorkingFolder::WorkingFolder(const std::string& folder) {
   refuse_nul(folder);
   if (folder.empty() || ::chdir(folder.c_str()) == 0) return;
   const auto cause = system_message();
@@ -86,10 +142,10 @@ Command::Visit::Visit(const std::string& folder) {
       "choose another with --cwd"};
 }
 
-Command::Visit::~Visit() { std::ignore = ::chdir("/"); }
+Command::WorkingFolder::~WorkingFolder() { std::ignore = ::chdir("/"); }
 
 Command::Command(const Launch& launch)
-    : visit_{launch.cwd},
+    : folder_{launch.cwd},
       umask_{launch.umask},
       limits_{limits_to_change(launch)},
       variables_{environment_of(launch)},

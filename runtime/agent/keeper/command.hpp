@@ -39,11 +39,11 @@ class Command {
 
  private:
   /// Leaves the folder afterwards, so that it can be unmounted.
-  struct Visit {
-    explicit Visit(const std::string& folder);
-    Visit(const Visit&) = delete;
-    Visit& operator=(const Visit&) = delete;
-    ~Visit();
+  struct WorkingFolder {
+    explicit WorkingFolder(const std::string& folder);
+    WorkingFolder(const WorkingFolder&) = delete;
+    WorkingFolder& operator=(const WorkingFolder&) = delete;
+    ~WorkingFolder();
   };
 
   struct Limit {
@@ -53,7 +53,7 @@ class Command {
 
   static std::vector<Limit> limits_to_change(const Launch& launch);
 
-  Visit visit_;
+  WorkingFolder folder_;
   std::optional<mode_t> umask_;
   std::vector<Limit> limits_;
   std::optional<std::string> stand_in_;  ///< For the script's word.

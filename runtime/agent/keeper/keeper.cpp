@@ -15,9 +15,7 @@
 
 #include "protocol/model/overloaded.hpp"
 #include "protocol/model/text.hpp"
-#include "runtime/agent/keeper/log_pruning.hpp"
-#include "runtime/agent/keeper/log_trimming.hpp"
-#include "runtime/agent/keeper/oom.hpp"
+#include "runtime/agent/keeper/logs/pruning.hpp"
 #include "runtime/agent/keeper/shepherd_pool.hpp"
 #include "runtime/agent/keeper/system.hpp"
 #include "runtime/base/net/framing.hpp"
@@ -32,26 +30,26 @@ namespace {
 namespace asio = boost::asio;
 namespace fs = std::filesystem;
 
-constexpr std::chrono::seconds lonely_period{1};
+constexpr std::chrono::seconds idle_period{1};
 constexpr std::chrono::seconds watch_period{2};
 
 /// Holds attempts from their start until an agent forgets them, for one agent after another.
 class Keeper {
  public:
-  Keeper(asio::io_context& io, const fs::path& state, const StateLock& tenure, Cgroups& cgroups)
+  Keeper(asio::io_context& io, const fs::path& state, const StateLock& lock, Cgroups& cgroups)
       : io_{io},
         state_{state},
-        tenure_{tenure},
+        lock_{lock},
         cgroups_{cgroups},
         logs_{state},
         pool_{
             io,
-            tenure,
+            lock,
             cgroups,
             logs_,
             leases_,
             {std::bind_front(&Keeper::on_ended, this), std::bind_front(&Keeper::tell_agent, this)}},
-        lonely_{io},
+        idle_timer_{io},
         next_look_{io} {
     const auto mask = ::umask(0077);  // Whoever can connect can run programs as this user.
     listener_.emplace(io, "unix:" + (state / socket_name).string(), nullptr,
@@ -62,12 +60,12 @@ class Keeper {
   /// Returns when there is no agent and nothing to report.
   void run(std::shared_ptr<Link> first_agent) {
     admit(std::move(first_agent));
-    keep_watch();
+    check_periodically();
     io_.run();
     listener_.reset();
-    pool_.disband();
+    pool_.shut_down();
     cgroups_.sweep();
-    tenure_.end_cleanly();
+    lock_.end_cleanly();
   }
 
  private:
@@ -79,29 +77,29 @@ class Keeper {
 
   void serve_next() {
     agents_.front()->start({.on_frame = [this](const Frame& frame) { on_frame(frame); },
-                            .on_closed = [this](const std::string&) { dismiss(); }},
+                            .on_closed = [this](const std::string&) { drop_agent(); }},
                            limits::frame_bytes);
   }
 
-  void dismiss() {
+  void drop_agent() {
     agents_.front()->close();
     agents_.pop_front();
     untold_.clear();  // The next welcome has them.
     if (std::exchange(welcomed_, false) && ends_with_agent_) abandon_all();
     if (agents_.empty()) {
-      wait_alone();
+      wait_for_agent();
     } else {
       serve_next();
     }
   }
 
-  void wait_alone() {
+  void wait_for_agent() {
     if (!agents_.empty()) return;
-    if (tenure_.is_void()) abandon_all();
+    if (lock_.is_void()) abandon_all();
     if (held_.empty()) io_.stop();
-    lonely_.expires_after(lonely_period);
-    lonely_.async_wait([this](boost::system::error_code cancelled) {
-      if (!cancelled) wait_alone();
+    idle_timer_.expires_after(idle_period);
+    idle_timer_.async_wait([this](boost::system::error_code cancelled) {
+      if (!cancelled) wait_for_agent();
     });
   }
 
@@ -118,19 +116,19 @@ class Keeper {
       if (!message) return;
       if (welcomed_ == std::holds_alternative<Hello>(*message)) out_of_turn();
       std::visit(Overloaded{[&](const Hello& hello) { welcome(hello); },
-                            [&](const Start& order) { start(order.launch, frame); },
-                            [&](const Stop& order) { pool_.pass_on(order.key, order); },
-                            [&](const Notice& order) { pool_.pass_on(order.key, order); },
-                            [&](const Eviction& order) { pool_.pass_on(order.key, order); },
-                            [&](const Retime& order) { pool_.pass_on(order.key, order); },
-                            [&](const Call& order) { pool_.pass_on(order.call.key, order); },
-                            [&](const Forget& order) { forget(order.key); },
+                            [&](const Start& request) { start(request.launch, frame); },
+                            [&](const Stop& request) { pool_.pass_on(request.key, request); },
+                            [&](const Notice& request) { pool_.pass_on(request.key, request); },
+                            [&](const Eviction& request) { pool_.pass_on(request.key, request); },
+                            [&](const Retime& request) { pool_.pass_on(request.key, request); },
+                            [&](const Call& request) { pool_.pass_on(request.call.key, request); },
+                            [&](const Forget& request) { forget(request.key); },
                             [&](const Renew& renewal) { renew(renewal); },
                             [](const auto&) { out_of_turn(); }},
                  *message);
     } catch (const Error& fault) {
       agents_.front()->send(encode(Refusal{fault.what()}));
-      dismiss();
+      drop_agent();
     }
   }
 
@@ -190,12 +188,12 @@ class Keeper {
     held_.at(ended.key).outcome = ended.outcome;
     limited_.erase(ended.key);
     if (!limited_.empty() || ended.outcome.state == State::out_of_memory) hold_memory();
-    if (ended.outcome.output != OutputOffsets{}) mind_disk();
+    if (ended.outcome.output != OutputOffsets{}) check_disk();
     if (welcomed_) {
       untold_.push_back(ended);
     } else if (ends_with_agent_) {
       held_.erase(ended.key);
-      if (held_.empty()) wait_alone();
+      if (held_.empty()) wait_for_agent();
     }
     growth_.add(ended.key, ended.outcome.output);
     catch_up();
@@ -205,7 +203,7 @@ class Keeper {
   /// that the node is given no more tasks until there is room.
   void catch_up() {
     if (growth_.calls_for_pruning()) prune_logs();
-    if (growth_.outruns_pruning() && pool_.is_on_errand()) return;
+    if (growth_.outruns_pruning() && pool_.has_background_work()) return;
     for (const auto& ended : std::exchange(untold_, {})) agents_.front()->send(encode(ended));
   }
 
@@ -214,29 +212,29 @@ class Keeper {
       const auto keys = std::views::keys(held_);
       prune(logs_, std::vector(keys.begin(), keys.end()));
     };
-    if (pool_.run_errand("heddle-pruner", work, [this] { catch_up(); })) growth_ = {};
+    if (pool_.run_in_background("heddle-pruner", work, [this] { catch_up(); })) growth_ = {};
   }
 
-  void keep_watch() {
+  void check_periodically() {
     next_look_.expires_after(watch_period);
     next_look_.async_wait([this](boost::system::error_code cancelled) {
       if (cancelled) return;
-      mind_disk();
+      check_disk();
       if (!limited_.empty()) hold_memory();
-      keep_watch();
+      check_periodically();
     });
   }
 
   /// A task that writes much makes room itself. This is for many small ones, and other programs.
-  void mind_disk() {
+  void check_disk() {
     const auto disk = logs_.disk_space();
     most_free_ = std::max(most_free_, disk.free);
     most_inodes_ = std::max(most_inodes_, disk.free_inodes);
     const bool is_due = (disk.is_short() && most_free_ - disk.free >= disk.reserve() / 16) ||
                         (disk.is_short_of_inodes() &&
                          most_inodes_ - disk.free_inodes > disk.reserve_of_inodes() / 16);
-    if (!is_due ||
-        !pool_.run_errand("heddle-pruner", [&] { make_room(logs_); }, [this] { catch_up(); }))
+    if (!is_due || !pool_.run_in_background(
+                       "heddle-pruner", [&] { make_room(logs_); }, [this] { catch_up(); }))
       return;
     most_free_ = disk.free;
     most_inodes_ = disk.free_inodes;
@@ -244,13 +242,13 @@ class Keeper {
 
   asio::io_context& io_;
   fs::path state_;
-  const StateLock& tenure_;
+  const StateLock& lock_;
   Cgroups& cgroups_;
   Logs logs_;
   Leases leases_;
   ShepherdPool pool_;
   std::optional<Listener> listener_;
-  asio::steady_timer lonely_;
+  asio::steady_timer idle_timer_;
   asio::steady_timer next_look_;
   std::uintmax_t most_free_ = UINTMAX_MAX;  ///< Of the disk, since room was last made.
   std::uintmax_t most_inodes_ = UINTMAX_MAX;
@@ -294,16 +292,16 @@ Descriptor take_agent_socket() {
 int keep(const fs::path& state, const fs::path& mounts) {
   auto agent = take_agent_socket();
   try {
-    const StateLock tenure{state};
+    const StateLock lock{state};
     const CgroupFiles files;
     Cgroups cgroups{files,
                     {.state = state,
-                     .keeper_id = tenure.id(),
+                     .keeper_id = lock.id(),
                      .agent = peer_of(agent.get()).value_or(ucred{}).pid,
                      .mounts = read_kernel_file(mounts),
                      .memberships = read_kernel_file("/proc/self/cgroup")}};
     asio::io_context io{1};
-    Keeper keeper{io, state, tenure, cgroups};
+    Keeper keeper{io, state, lock, cgroups};
     keeper.run(make_link(NetStream{io, std::move(agent)}));
     return 0;
   } catch (const std::exception& fault) {
@@ -320,7 +318,7 @@ int keep(const fs::path& state, const fs::path& mounts) {
 
 int run_keeper(const std::filesystem::path& state, const std::filesystem::path& mounts) {
   std::error_code absent;
-  if (!std::filesystem::is_socket("/proc/self/fd/0", absent)) {
+  if (state.empty() || !std::filesystem::is_socket("/proc/self/fd/0", absent)) {
     std::fputs("heddle: a keeper is started by its agent; run `heddle agent`\n", stderr);
     return 2;
   }

@@ -1,21 +1,20 @@
 #include "runtime/agent/keeper/keeper_launcher.hpp"
 
-#include <array>
 #include <map>
 
 #include <boost/asio/steady_timer.hpp>
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <spawn.h>
 #include <sys/file.h>
 #include <sys/wait.h>
 
+#include "devices/process.hpp"
 #include "heddle/error.hpp"
 #include "protocol/model/limits.hpp"
 #include "protocol/model/overloaded.hpp"
 #include "protocol/model/text.hpp"
 #include "runtime/agent/keeper/keeper_protocol.hpp"
-#include "runtime/agent/keeper/logs.hpp"
+#include "runtime/agent/keeper/logs/logs.hpp"
 #include "runtime/agent/keeper/system.hpp"
 #include "runtime/base/net/socket.hpp"
 #include "runtime/base/net/stream.hpp"
@@ -47,30 +46,6 @@ Descriptor connect_to_keeper(const fs::path& state) {
   return socket;
 }
 
-/// In a session of its own, out of the reach of the terminal's Ctrl-C.
-pid_t spawn_keeper(const fs::path& program, const fs::path& state, const Descriptor& socket) {
-  posix_spawnattr_t attributes;
-  ::posix_spawnattr_init(&attributes);
-  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
-  posix_spawn_file_actions_t files;
-  ::posix_spawn_file_actions_init(&files);
-  ::posix_spawn_file_actions_adddup2(&files, socket.get(), STDIN_FILENO);
-  const auto log = state / keeper::log_name;
-  ::posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, log.c_str(),
-                                     O_WRONLY | O_CREAT | O_APPEND, 0600);
-  ::posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
-
-  const std::array<const char*, 4> arguments{"heddle", "keeper", state.c_str()};
-  pid_t pid = 0;
-  const int fault = ::posix_spawnp(&pid, program.c_str(), &files, &attributes,
-                                   const_cast<char**>(arguments.data()), environ);
-  ::posix_spawn_file_actions_destroy(&files);
-  ::posix_spawnattr_destroy(&attributes);
-  if (fault == 0) return pid;
-  throw Error{fmt::format("cannot run {} as the keeper of tasks ({}); check the installation",
-                          printable(program.string()), system_message(fault))};
-}
-
 class KeeperLauncher final : public Launcher {
  public:
   KeeperLauncher(asio::io_context& io, const fs::path& state, fs::path program,
@@ -78,6 +53,7 @@ class KeeperLauncher final : public Launcher {
       : io_{io},
         state_{fs::absolute(state)},
         program_{std::move(program)},
+        program_file_{::open(program_.c_str(), O_PATH | O_CLOEXEC)},
         hello_{.ends_with_agent = ends_with_agent, .memory_mb = memory_mb},
         logs_{state_},
         patience_{io} {}
@@ -99,31 +75,21 @@ class KeeperLauncher final : public Launcher {
   }
 
   void stop(const AttemptKey& key) override {
-    const auto attempt = attempts_.find(key);
-    if (attempt == attempts_.end() || attempt->second.eviction) return;
-    attempt->second.stopped = true;
-    if (welcomed_) send_orders(key, attempt->second);
+    amend(key, [](Attempt& attempt) { attempt.stopped = attempt.stopped || !attempt.eviction; });
   }
 
   void notify(const Notice& notice) override {
-    const auto attempt = attempts_.find(notice.key);
-    if (attempt == attempts_.end() || attempt->second.stopped || attempt->second.eviction) return;
-    attempt->second.unsent_notice = notice;
-    if (welcomed_) send_orders(notice.key, attempt->second);
+    amend(notice.key, [&](Attempt& attempt) {
+      if (!attempt.stopped && !attempt.eviction) attempt.unsent_notice = notice;
+    });
   }
 
   void evict(const Eviction& eviction) override {
-    const auto attempt = attempts_.find(eviction.key);
-    if (attempt == attempts_.end()) return;
-    attempt->second.eviction = eviction;
-    if (welcomed_) send_orders(eviction.key, attempt->second);
+    amend(eviction.key, [&](Attempt& attempt) { attempt.eviction = eviction; });
   }
 
   void retime(const Retime& retime) override {
-    const auto attempt = attempts_.find(retime.key);
-    if (attempt == attempts_.end()) return;
-    attempt->second.retime = retime;
-    if (welcomed_) send_orders(retime.key, attempt->second);
+    amend(retime.key, [&](Attempt& attempt) { attempt.retime = retime; });
   }
 
   void call(std::uint64_t ticket, channel::Call call) override {
@@ -168,11 +134,25 @@ class KeeperLauncher final : public Launcher {
     bool ended = false;
   };
 
+  /// In a session of its own, out of the reach of the terminal's Ctrl-C.
+  pid_t spawn_keeper(const Descriptor& socket) const {
+    const Descriptor log{::open((state_ / keeper::log_name).c_str(),
+                                O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600)};
+    const pid_t pid = log ? spawn_program("/proc/self/fd/3", {"heddle", "keeper", state_},
+                                          {socket.get(), log.get(), log.get(), program_file_.get()},
+                                          ProcessSession::own)
+                          : -1;
+    if (pid > 0) return pid;
+    const auto cause = system_message();
+    throw Error{fmt::format("cannot run {} as the keeper of tasks ({}); check the installation",
+                            printable(program_.string()), cause)};
+  }
+
   void connect() {
     auto socket = connect_to_keeper(state_);
     if (!socket) {
       auto ends = keeper::make_socket_pair();
-      starter_ = spawn_keeper(program_, state_, ends.theirs);
+      starter_ = spawn_keeper(ends.theirs);
       socket = std::move(ends.ours);
     }
     link_ = make_link(NetStream{io_, std::move(socket)});
@@ -186,8 +166,15 @@ class KeeperLauncher final : public Launcher {
     });
   }
 
+  void amend(const AttemptKey& key, const std::function<void(Attempt&)>& change) {
+    const auto attempt = attempts_.find(key);
+    if (attempt == attempts_.end()) return;
+    change(attempt->second);
+    if (welcomed_) send_changes(key, attempt->second);
+  }
+
   /// All but a notice can be repeated. That would signal again.
-  void send_orders(const AttemptKey& key, Attempt& attempt) {
+  void send_changes(const AttemptKey& key, Attempt& attempt) {
     if (auto notice = std::exchange(attempt.unsent_notice, {}))
       link_->send(keeper::encode(*notice));
     if (attempt.retime) link_->send(keeper::encode(*attempt.retime));
@@ -276,7 +263,7 @@ class KeeperLauncher final : public Launcher {
       } else if (!attempt.ended) {
         missed[key].message = "the node's keeper process died";
       }
-      send_orders(key, attempt);
+      send_changes(key, attempt);
     }
     for (const auto& held : keepers) missed.erase(held.key);
     for (auto& [key, lost] : missed) lost.output = logs_.finish(key);
@@ -296,6 +283,7 @@ class KeeperLauncher final : public Launcher {
   asio::io_context& io_;
   fs::path state_;
   fs::path program_;
+  Descriptor program_file_;  ///< Still of this version after an upgrade has replaced the file.
   keeper::Hello hello_;
   keeper::Logs logs_;
   Handlers handlers_;

@@ -3,11 +3,9 @@
 #include <algorithm>
 #include <memory>
 
-#include <fmt/core.h>
 #include <sys/mman.h>
 
-#include "heddle/error.hpp"
-#include "runtime/base/posix/descriptor.hpp"
+#include "runtime/agent/keeper/system.hpp"
 
 namespace heddle::keeper {
 namespace {
@@ -16,11 +14,7 @@ using SharedTime = std::atomic<Clock::time_point>;
 static_assert(SharedTime::is_always_lock_free, "a lock would not reach across processes");
 
 SharedTime* make_shared_time() {
-  void* const memory = ::mmap(nullptr, sizeof(SharedTime), PROT_READ | PROT_WRITE,
-                              MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  if (memory == MAP_FAILED) {
-    throw Error{fmt::format("the node has no memory for a keeper ({})", system_message())};
-  }
+  void* const memory = map_shared_memory(sizeof(SharedTime));
   // Not zero, which on a node that has just booted is a recent time.
   return std::construct_at(static_cast<SharedTime*>(memory), Clock::time_point::min());
 }

@@ -11,7 +11,6 @@
 
 namespace heddle {
 
-/// The outcome of an attempt that is preempted with no chance to end by itself.
 /// What an attempt has been warned of, and what that makes of an end of its own.
 class NoticeState {
  public:

@@ -8,9 +8,9 @@
 #include <sys/wait.h>
 
 #include "protocol/model/amounts.hpp"
-#include "runtime/agent/keeper/oom.hpp"
+#include "runtime/agent/keeper/logs/scribe.hpp"
 #include "runtime/agent/keeper/processes.hpp"
-#include "runtime/agent/keeper/scribe.hpp"
+#include "runtime/agent/keeper/system.hpp"
 
 namespace heddle::keeper {
 namespace {
@@ -87,7 +87,7 @@ void ProcessTree::retime() {
   warning_due_ = launch_.warning != 0 ? after(launch_.warn_after, started_) : never;
   if (warning_due_ > Clock::now()) {
     if (std::exchange(warned_, false) && checkpoint_) checkpoint_->shorten();
-    forewarning_.of_time_limit(std::nullopt);
+    notices_.of_time_limit(std::nullopt);
   }
   if (warned_) warning_due_ = never;
 }
@@ -101,46 +101,45 @@ Clock::time_point ProcessTree::next_look() const {
 
 Outcome ProcessTree::outcome() const {
   auto outcome = outcome_.value();
-  outcome.consumption = gauge_.reading();
+  outcome.consumption = sampler_.reading();
   if (outcome.state != State::succeeded || !leader_.scribe) return outcome;
   const auto fault = fault_of_scribe(leader_.scribe);
   return fault.empty() ? outcome : with_lost_output(outcome, fault);
-  return outcome;
 }
 
-std::optional<TaskStats> ProcessTree::take_vitals() {
+std::optional<TaskStats> ProcessTree::take_stats() {
   const auto now = Clock::now();
   if (now < next_measure_) return std::nullopt;
-  gauge_.look_at(own_descendants());
+  sampler_.look_at(own_descendants());
   if (!cgroup_.counts_memory()) node_kills_ = {node_kills_.second, oom_kills_on_node()};
   const auto age = now - started_;
   next_measure_ =
       now + std::clamp<Clock::duration>(age / 2, first_measure, longest_between_measures);
   if (now < next_report_) return std::nullopt;
   next_report_ = now + std::min<Clock::duration>(age, longest_between_reports);
-  return TaskStats{launch_.key, launch_.port, gauge_.reading()};
+  return TaskStats{launch_.key, launch_.port, sampler_.reading()};
 }
 
 bool ProcessTree::reap(const std::function<void(pid_t, int)>& on_exit) {
-  bool bereaved = false;
+  bool has_reaped = false;
   int status = 0;
   rusage usage{};
   pid_t pid = 0;
   while ((pid = ::wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0) {
-    bereaved = true;
-    gauge_.add_ended(usage);
+    has_reaped = true;
+    sampler_.add_ended(usage);
     on_exit(pid, status);
     if (pid == leader_.pid) on_leader_exit(status);
   }
   if (pid < 0) return false;
-  if (bereaved && leader_.pid == 0 && !saving_) terminate();
+  if (has_reaped && leader_.pid == 0 && !saving_) terminate();
   return true;
 }
 
 void ProcessTree::on_leader_exit(int status) {
   leader_.pid = 0;
   next_memory_look_ = {};
-  mind_memory();
+  check_memory();
   if (outcome_) return;
   auto exit = outcome_of(status);
   if (leader_.explain(exit))
@@ -148,7 +147,7 @@ void ProcessTree::on_leader_exit(int status) {
   if (was_killed_by_kernel(exit)) return kill(out_of_memory(launch_, false));
 
   const auto time_limit = deadline_;
-  decide(forewarning_.judge(exit, Clock::now()));
+  decide(notices_.judge(exit, Clock::now()));
   if (!checkpoint_ || !checkpoint_->has_reached_any() || Clock::now() >= checkpoint_->grace_end())
     return;
   saving_ = true;
@@ -162,15 +161,15 @@ bool ProcessTree::was_killed_by_kernel(const Outcome& exit) const {
          oom_kills_on_node() > *before;
 }
 
-void ProcessTree::mind_memory() {
+void ProcessTree::check_memory() {
   if (outcome_ || Clock::now() < next_memory_look_) return;
   next_memory_look_ = after(memory_period);
   if (cgroup_.was_killed_for_memory()) kill(out_of_memory(launch_, cgroup_.reached_memory_limit()));
 }
 
-void ProcessTree::keep_time() {
-  mind_lease();
-  mind_warning();
+void ProcessTree::check_deadlines() {
+  check_lease();
+  check_warning();
   if (checkpoint_) checkpoint_->look();
   if (Clock::now() < deadline_) return;
   if (outcome_ && !saving_) {
@@ -181,7 +180,7 @@ void ProcessTree::keep_time() {
   }
 }
 
-void ProcessTree::mind_lease() {
+void ProcessTree::check_lease() {
   const auto fence = leases_.deadlines_of(launch_);
   if (fenced_ || Clock::now() < fence.term) return;
   fenced_ = true;
@@ -189,18 +188,18 @@ void ProcessTree::mind_lease() {
   deadline_ = std::min(deadline_, fence.kill);
 }
 
-void ProcessTree::mind_warning() {
+void ProcessTree::check_warning() {
   if (Clock::now() < warning_due_) return;
   warning_due_ = never;
   if (outcome_) return;
   warned_ = true;
-  forewarning_.of_time_limit(launch_.time_limit);
+  notices_.of_time_limit(launch_.time_limit);
   signal_checkpoint(launch_.warning, deadline_);
 }
 
 void ProcessTree::notify(const Notice& notice) {
   if (outcome_) return;
-  forewarning_.of_preemption(notice, Clock::now());
+  notices_.of_preemption(notice, Clock::now());
   signal_checkpoint(notice.signal, after(notice.grace));
 }
 

@@ -7,8 +7,8 @@
 #include "runtime/agent/keeper/checkpoint_signal.hpp"
 #include "runtime/agent/keeper/leases.hpp"
 #include "runtime/agent/keeper/notice_state.hpp"
+#include "runtime/agent/keeper/processes.hpp"
 #include "runtime/agent/keeper/spawn.hpp"
-#include "runtime/agent/keeper/usage_sampler.hpp"
 
 namespace heddle::keeper {
 
@@ -28,15 +28,15 @@ class ProcessTree {
   bool reap(const std::function<void(pid_t, int)>& on_exit);
 
   /// What there is to report, when that is due: often at first, and seldom later.
-  std::optional<TaskStats> take_vitals();
+  std::optional<TaskStats> take_stats();
 
   /// The launch's times have changed.
   void retime();
 
   /// A task that has lost a process to its memory limit gets no grace period.
-  void mind_memory();
+  void check_memory();
   /// Sends whatever signal its time limit, its lease or its grace period calls for by now.
-  void keep_time();
+  void check_deadlines();
 
   /// TERM now, and KILL after the grace period. The first cause of a task's end is its outcome.
   void end(Outcome outcome);
@@ -47,8 +47,8 @@ class ProcessTree {
 
  private:
   void on_leader_exit(int status);
-  void mind_lease();
-  void mind_warning();
+  void check_lease();
+  void check_warning();
   void signal_checkpoint(int signal, Clock::time_point grace_end);
   bool was_killed_by_kernel(const Outcome& exit) const;
   void decide(Outcome outcome);
@@ -64,8 +64,8 @@ class ProcessTree {
   bool warned_ = false;
   Clock::time_point next_measure_;
   Clock::time_point next_report_;
-  UsageSampler gauge_;
-  NoticeState forewarning_;
+  UsageSampler sampler_;
+  NoticeState notices_;
   std::optional<CheckpointSignal> checkpoint_;
   bool saving_ = false;  ///< Its first process has gone, and the others have their grace period.
   Clock::time_point next_memory_look_ = started_ + std::chrono::milliseconds{100};

@@ -7,7 +7,10 @@
 #include <string_view>
 #include <vector>
 
+#include <sys/resource.h>
 #include <sys/types.h>
+
+#include "heddle/job.hpp"
 
 // Finding processes in /proc, and signalling them.
 namespace heddle::keeper {
@@ -49,5 +52,20 @@ void signal_and_continue(pid_t target, int signal);
 /// a pid that has come to name another process, and the groups in `signalled`, to which it adds.
 void signal_groups(std::span<const Process> processes, int signal, std::set<pid_t>& signalled);
 void kill_groups(std::span<const Process> processes);
+
+/// Measures what one attempt's processes use. The kernel knows each one's own peak exactly; what
+/// they hold together is seen only at the moments that they are looked at.
+class UsageSampler {
+ public:
+  void add_ended(const rusage& usage);
+  void look_at(std::span<const Process> living);
+
+  Consumption reading() const;
+
+ private:
+  std::chrono::microseconds ended_cpu_{0};
+  std::chrono::microseconds seen_cpu_{0};  ///< At the last look, with that of the ended.
+  std::int64_t peak_kib_ = 0;
+};
 
 }  // namespace heddle::keeper

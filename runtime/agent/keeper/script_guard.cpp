@@ -6,21 +6,20 @@
 
 #include <fmt/core.h>
 #include <poll.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 
 #include "protocol/model/task_context.hpp"
 #include "runtime/agent/keeper/account.hpp"
 #include "runtime/agent/keeper/command.hpp"
 #include "runtime/agent/keeper/system.hpp"
-#include "runtime/base/posix/regular_file.hpp"
+#include "runtime/base/posix/files.hpp"
 
 namespace heddle::keeper {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::chrono::milliseconds errand_time{3000};
+constexpr std::chrono::milliseconds helper_time{3000};
 constexpr std::chrono::milliseconds settling_time{1300};  // Such a loop often has a `sleep 1`.
 constexpr std::size_t longest_name_ending = 160;          // A file's whole name may have 255 bytes.
 
@@ -32,12 +31,7 @@ struct ScriptUse {
 };
 
 ScriptUse& script_use() {
-  static auto* const shared = [] {
-    void* const memory = ::mmap(nullptr, sizeof(ScriptUse), PROT_READ | PROT_WRITE,
-                                MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (memory == MAP_FAILED) out_of_processes();
-    return new (memory) ScriptUse;
-  }();
+  static auto* const shared = new (map_shared_memory(sizeof(ScriptUse))) ScriptUse;
   return *shared;
 }
 
@@ -97,16 +91,16 @@ bool write_copy(const fs::path& copy, const std::string& cwd, const std::string&
 }
 
 /// With the rights of the task's user. A file system that hangs must not keep the shepherd.
-void run_errand_as(const std::string& user, const std::function<void()>& errand) noexcept try {
-  if (acts_as_itself_for(user)) return errand();
+void run_as(const std::string& user, const std::function<void()>& work) noexcept try {
+  if (acts_as_itself_for(user)) return work();
   auto done = make_pipe();
   const pid_t pid = fork_worker("heddle-script", {done.in.get()}, [&] {
     const auto account = find_account(user);
-    if (!account || become(*account)) errand();
+    if (!account || become(*account)) work();
   });
   done.in = {};
   pollfd end{done.out.get(), POLLIN};
-  const bool has_ended = ::poll(&end, 1, errand_time.count()) > 0;
+  const bool has_ended = ::poll(&end, 1, helper_time.count()) > 0;
   ::kill(pid, SIGKILL);
   ::waitpid(pid, nullptr, has_ended ? 0 : WNOHANG);
 } catch (const std::exception& fault) {
@@ -122,14 +116,14 @@ ScriptGuard::ScriptGuard(const Launch& launch) : launch_{launch} {
 // NOLINTNEXTLINE(bugprone-exception-escape): the constructor has made the shared memory.
 ScriptGuard::~ScriptGuard() {
   if (!launch_.script || script_use().copy.front() == '\0') return;
-  run_errand_as(launch_.user, [] { ::unlink(script_use().copy.data()); });
+  run_as(launch_.user, [] { ::unlink(script_use().copy.data()); });
 }
 
 void ScriptGuard::review(Outcome& outcome) const {
   const bool ended_by_itself = outcome.state == State::succeeded || outcome.state == State::failed;
   if (!launch_.script || script_use().read_by_shell == 0 || !ended_by_itself) return;
   const auto& script = *launch_.script;
-  run_errand_as(launch_.user, [&] {
+  run_as(launch_.user, [&] {
     // A new file of the same name leaves the shell its own.
     const auto file = open_regular_file(script.path);
     script_use().was_rewritten =

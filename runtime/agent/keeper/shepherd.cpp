@@ -14,7 +14,7 @@
 #include "protocol/model/limits.hpp"
 #include "protocol/model/overloaded.hpp"
 #include "runtime/agent/keeper/keeper_protocol.hpp"
-#include "runtime/agent/keeper/log_writer.hpp"
+#include "runtime/agent/keeper/logs/writer.hpp"
 #include "runtime/agent/keeper/process_tree.hpp"
 #include "runtime/agent/keeper/script_guard.hpp"
 #include "runtime/agent/keeper/spawn.hpp"
@@ -65,22 +65,22 @@ class Shepherd {
   void serve() {
     while (keeper_) {
       if (inbox_.empty()) {
-        pollfd next_order{keeper_.get(), POLLIN};
-        if (cgroup_ && ::poll(&next_order, 1, quick.count()) == 0) cgroup_.reset();
+        pollfd next_message{keeper_.get(), POLLIN};
+        if (cgroup_ && ::poll(&next_message, 1, quick.count()) == 0) cgroup_.reset();
         receive();
         continue;
       }
       auto message = std::move(inbox_.front());
       inbox_.pop_front();
-      // Anything else is an order that crossed its attempt's end.
-      if (auto* start = std::get_if<Start>(&message)) see_through(*start);
+      // Anything else is a request that crossed its attempt's end.
+      if (auto* start = std::get_if<Start>(&message)) run_and_report(*start);
     }
   }
 
  private:
   /// Making and removing a cgroup is a fifth of a short task's cost, so a job's next task gets the
   /// last one's. Not one with a memory limit, which what that task left could count against.
-  void see_through(Start& start) {
+  void run_and_report(Start& start) {
     const auto& launch = start.launch;
     const CgroupTerms next{launch.key.epoch, launch.key.job, launch.cpus, launch.memory_limit_mb,
                            start.denied};
@@ -126,36 +126,38 @@ class Shepherd {
     return log->finish(std::move(outcome));
   }
 
-  Outcome watch(ProcessTree family, Launch& launch, StreamMux& channels, LogWriter& log) {
-    while (family.reap(std::bind_front(&StreamMux::on_exit, &channels))) {
-      family.mind_memory();
-      for (; !inbox_.empty(); inbox_.pop_front()) obey(inbox_.front(), family, launch, channels);
-      if (!keeper_) family.kill();
-      family.keep_time();
-      if (family.is_ending()) channels.close_doors();
-      if (auto stats = family.take_vitals()) {
+  Outcome watch(ProcessTree processes, Launch& launch, StreamMux& channels, LogWriter& log) {
+    while (processes.reap(std::bind_front(&StreamMux::on_exit, &channels))) {
+      processes.check_memory();
+      for (; !inbox_.empty(); inbox_.pop_front())
+        handle(inbox_.front(), processes, launch, channels);
+      if (!keeper_) processes.kill();
+      processes.check_deadlines();
+      if (processes.is_ending()) channels.begin_closing();
+      if (auto stats = processes.take_stats()) {
         stats->guests = channels.guests();
         tell(std::move(*stats));
       }
       channels.pump();
       // Processes that are ending or saving have little time to get rid of their output.
-      log.pump(!family.is_ending() && !family.is_in_grace_period());
-      wait_until(std::min(family.next_look(), log.next_look()), channels, &log);
+      log.pump(!processes.is_ending() && !processes.is_in_grace_period());
+      wait_until(std::min(processes.next_look(), log.next_look()), channels, &log);
     }
-    return family.outcome();
+    return processes.outcome();
   }
 
-  static void obey(Message& order, ProcessTree& family, Launch& launch, StreamMux& channels) {
-    std::visit(Overloaded{[&](Stop&) { family.end({State::cancelled, exit_code::cancelled}); },
-                          [&](Notice& notice) { family.notify(notice); },
-                          [&](Eviction& eviction) { family.kill(evicted(eviction.reason)); },
+  static void handle(Message& request, ProcessTree& processes, Launch& launch,
+                     StreamMux& channels) {
+    std::visit(Overloaded{[&](Stop&) { processes.end({State::cancelled, exit_code::cancelled}); },
+                          [&](Notice& notice) { processes.notify(notice); },
+                          [&](Eviction& eviction) { processes.kill(evicted(eviction.reason)); },
                           [&](Retime& retime) {
                             retime.apply_to(launch);
-                            family.retime();
+                            processes.retime();
                           },
                           [&](Call& asked) { channels.serve(asked.ticket, std::move(asked.call)); },
                           [](auto&) {}},
-               order);
+               request);
   }
 
   /// Gives clients a moment to fetch the last words. What a terminal's does not goes to the log.
@@ -181,8 +183,8 @@ class Shepherd {
 
   /// Or many short tasks would fill the disk with what their client has yet to read.
   void await_reader(LogWriter& log, const StreamMux& channels) {
-    const auto wants_room = [](const Message& order) {
-      return !std::holds_alternative<Call>(order) && !std::holds_alternative<Retime>(order);
+    const auto wants_room = [](const Message& request) {
+      return !std::holds_alternative<Call>(request) && !std::holds_alternative<Retime>(request);
     };
     while (keeper_ && std::ranges::none_of(inbox_, wants_room) && log.is_ahead_of_reader())
       wait_until(log.next_look(), channels);

@@ -2,9 +2,9 @@
 
 #include <string>
 
-#include "runtime/agent/keeper/cgroups.hpp"
+#include "runtime/agent/keeper/cgroups/cgroups.hpp"
 #include "runtime/agent/keeper/leases.hpp"
-#include "runtime/agent/keeper/logs.hpp"
+#include "runtime/agent/keeper/logs/logs.hpp"
 #include "runtime/base/posix/descriptor.hpp"
 
 namespace heddle::keeper {

@@ -17,11 +17,11 @@ constexpr std::chrono::milliseconds pause_between_kills{20};
 
 }  // namespace
 
-ShepherdPool::ShepherdPool(boost::asio::io_context& io, const StateLock& tenure,
+ShepherdPool::ShepherdPool(boost::asio::io_context& io, const StateLock& lock,
                            const Cgroups& cgroups, const Logs& logs, const Leases& leases,
                            Handlers handlers)
     : io_{io},
-      tenure_{tenure},
+      lock_{lock},
       cgroups_{cgroups},
       logs_{logs},
       leases_{leases},
@@ -37,7 +37,7 @@ ShepherdPool::ShepherdPool(boost::asio::io_context& io, const StateLock& tenure,
 }
 
 void ShepherdPool::start(const AttemptKey& key, Frame start) {
-  if (idle_.empty()) idle_.push_back(hire());
+  if (idle_.empty()) idle_.push_back(fork_shepherd());
   const pid_t pid = idle_.back();
   idle_.pop_back();
   running_[key] = pid;
@@ -46,16 +46,16 @@ void ShepherdPool::start(const AttemptKey& key, Frame start) {
   shepherd.link->send(std::move(start));
 }
 
-void ShepherdPool::pass_on(const AttemptKey& key, const Message& order) {
+void ShepherdPool::pass_on(const AttemptKey& key, const Message& request) {
   const auto running = running_.find(key);
-  if (running != running_.end()) shepherds_.at(running->second).link->send(encode(order));
+  if (running != running_.end()) shepherds_.at(running->second).link->send(encode(request));
 }
 
-bool ShepherdPool::run_errand(const char* name, const std::function<void()>& work,
-                              std::function<void()> done) {
-  if (errand_ != 0) return false;
+bool ShepherdPool::run_in_background(const char* name, const std::function<void()>& work,
+                                     std::function<void()> done) {
+  if (background_ != 0) return false;
   try {
-    errand_ = fork_worker(name, {}, [&] {
+    background_ = fork_worker(name, {}, [&] {
       ::prctl(PR_SET_PDEATHSIG, SIGKILL);
       ::setpriority(PRIO_PROCESS, 0, 10);
       work();
@@ -63,22 +63,22 @@ bool ShepherdPool::run_errand(const char* name, const std::function<void()>& wor
   } catch (const Error&) {
     return false;
   }
-  after_errand_ = std::move(done);
+  after_background_ = std::move(done);
   return true;
 }
 
-void ShepherdPool::disband() {
-  if (errand_ != 0) ::kill(errand_, SIGKILL);
+void ShepherdPool::shut_down() {
+  if (background_ != 0) ::kill(background_, SIGKILL);
   for (const auto& [pid, shepherd] : shepherds_) shepherd.link->close();
   while (::wait(nullptr) > 0 || errno == EINTR) {
   }
 }
 
-pid_t ShepherdPool::hire() {
+pid_t ShepherdPool::fork_shepherd() {
   auto ends = make_socket_pair();
-  const pid_t pid = fork_worker("heddle-shepherd", {ends.theirs.get(), tenure_.descriptor()}, [&] {
+  const pid_t pid = fork_worker("heddle-shepherd", {ends.theirs.get(), lock_.descriptor()}, [&] {
     ::setrlimit(RLIMIT_NOFILE, &task_descriptors_);
-    run_shepherd(std::move(ends.theirs), cgroups_, logs_, leases_, tenure_.id());
+    run_shepherd(std::move(ends.theirs), cgroups_, logs_, leases_, lock_.id());
   });
   const auto link = make_link(NetStream{io_, std::move(ends.ours)});
   link->start({.on_frame = [this, pid](const Frame& frame) { on_report(pid, frame); }},
@@ -89,7 +89,7 @@ pid_t ShepherdPool::hire() {
 
 void ShepherdPool::on_report(pid_t pid, const Frame& frame) {
   const auto message = decode(frame).value();
-  if (!std::holds_alternative<Ended>(message)) return handlers_.on_word(frame);
+  if (!std::holds_alternative<Ended>(message)) return handlers_.on_message(frame);
   const auto& ended = std::get<Ended>(message);
   auto& shepherd = shepherds_.at(pid);
   shepherd.attempt.reset();
@@ -105,16 +105,16 @@ void ShepherdPool::on_report(pid_t pid, const Frame& frame) {
 void ShepherdPool::await_deaths() {
   deaths_.async_wait([this](boost::system::error_code cancelled, int) {
     if (cancelled) return;
-    for (pid_t pid = 0; (pid = ::waitpid(-1, nullptr, WNOHANG | __WALL)) > 0;) bury(pid);
+    for (pid_t pid = 0; (pid = ::waitpid(-1, nullptr, WNOHANG | __WALL)) > 0;) on_child_exit(pid);
     kill_orphans();
     await_deaths();
   });
 }
 
-void ShepherdPool::bury(pid_t pid) {
-  if (pid == errand_) {
-    errand_ = 0;
-    return std::exchange(after_errand_, {})();
+void ShepherdPool::on_child_exit(pid_t pid) {
+  if (pid == background_) {
+    background_ = 0;
+    return std::exchange(after_background_, {})();
   }
   const auto dead = shepherds_.extract(pid);
   if (!dead) return;
@@ -131,7 +131,7 @@ void ShepherdPool::kill_orphans() {
   if (orphaned_.empty()) return;
   auto orphans = children_of(::getpid());
   std::erase_if(orphans, [&](const Process& child) {
-    return child.pid == errand_ || shepherds_.contains(child.pid);
+    return child.pid == background_ || shepherds_.contains(child.pid);
   });
   if (orphans.empty()) {
     for (const auto& [key, shepherd] : std::exchange(orphaned_, {})) {

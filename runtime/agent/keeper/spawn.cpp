@@ -1,5 +1,6 @@
 #include "runtime/agent/keeper/spawn.hpp"
 
+#include <algorithm>
 #include <array>
 #include <climits>
 #include <csignal>
@@ -7,21 +8,86 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "protocol/model/container_command.hpp"
 #include "protocol/model/text.hpp"
 #include "runtime/agent/keeper/account.hpp"
-#include "runtime/agent/keeper/oom.hpp"
-#include "runtime/agent/keeper/scribe.hpp"
+#include "runtime/agent/keeper/logs/scribe.hpp"
+#include "runtime/agent/keeper/processes.hpp"
 #include "runtime/agent/keeper/system.hpp"
-#include "runtime/agent/keeper/usher.hpp"
 
 namespace heddle::keeper {
 namespace {
 
+/// Reaps any orphans on the way.
+int status_at_end_of(pid_t child) {
+  int status = 0;
+  for (pid_t ended = 0; ended >= 0 && ended != child;) ended = ::waitpid(-1, &status, __WALL);
+  return status;
+}
+
+/// The usher blocks every signal, so one that went to the whole group is still pending.
+bool fell_to_group_signal(int status) {
+  sigset_t pending;
+  ::sigpending(&pending);
+  return WIFSIGNALED(status) && ::sigismember(&pending, WTERMSIG(status)) == 1;
+}
+
+/// A shell's background jobs ignore the keyboard's signals. They may be all that is left, if the
+/// command has died with its runtime.
+std::optional<Process> command_that_heeds(int signal) {
+  const bool is_key = signal == SIGINT || signal == SIGQUIT;
+  auto orphans = children_of(::getpid());
+  std::erase_if(orphans, [&](const Process& orphan) {
+    return orphan.group != ::getpgrp() || (is_key && orphan.ignores(signal));
+  });
+  return eldest(orphans);
+}
+
+[[noreturn]] void end_with(int status) {
+  if (WIFSIGNALED(status)) {
+    ::prctl(PR_SET_DUMPABLE, 0);  // The core that matters has been dumped.
+    sigset_t cause;
+    ::sigemptyset(&cause);
+    ::sigaddset(&cause, WTERMSIG(status));
+    std::signal(WTERMSIG(status), SIG_DFL);
+    ::sigprocmask(SIG_UNBLOCK, &cause, nullptr);
+    std::raise(WTERMSIG(status));
+  }
+  ::_exit(WEXITSTATUS(status));
+}
+
+/// Returns in a child, which is to become a container's runtime. This process stays behind in the
+/// same group, and ends as that child does. But a runtime may die of a signal to the group that the
+/// command in it is heeding, such as Ctrl-C or a warning, and then it ends as the command does. As
+/// the session's leader it also keeps a terminal from being hung up meanwhile. Throws `Error`.
+void leave_usher_behind() {
+  sigset_t all;
+  sigset_t before;
+  ::sigfillset(&all);
+  ::sigprocmask(SIG_SETMASK, &all, &before);
+  ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+  const pid_t runtime = ::fork();
+  if (runtime < 0) out_of_processes();
+  if (runtime == 0) {
+    ::sigprocmask(SIG_SETMASK, &before, nullptr);
+    return;
+  }
+
+  ::prctl(PR_SET_NAME, "heddle-usher");
+  close_all_but({});
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) ::close(stream);
+  const int status = status_at_end_of(runtime);
+  const auto command =
+      fell_to_group_signal(status) ? command_that_heeds(WTERMSIG(status)) : std::nullopt;
+  end_with(command ? status_at_end_of(command->pid) : status);
+}
+
 /// What a new process is given.
-struct Berth {
+struct ChildSetup {
   const Streams& streams;
   const TaskCgroup& cgroup;
   int faults;  ///< A pipe to the parent, which closes on exec.
@@ -30,15 +96,15 @@ struct Berth {
 };
 
 /// False, with `errno` set, if it cannot join the cgroup.
-bool settle_in(const Berth& berth) noexcept {
-  if (berth.streams.in) ::dup2(berth.streams.in.get(), STDIN_FILENO);
-  ::dup2(berth.streams.out.get(), STDOUT_FILENO);
-  ::dup2(berth.streams.err.get(), STDERR_FILENO);
+bool set_up_child(const ChildSetup& setup) noexcept {
+  if (setup.streams.in) ::dup2(setup.streams.in.get(), STDIN_FILENO);
+  ::dup2(setup.streams.out.get(), STDOUT_FILENO);
+  ::dup2(setup.streams.err.get(), STDERR_FILENO);
   sigset_t none;
   ::sigemptyset(&none);
   ::sigprocmask(SIG_SETMASK, &none, nullptr);
-  expose_to_oom_killer(berth.has_memory_limit);
-  return berth.cgroup.join();
+  expose_to_oom_killer(setup.has_memory_limit);
+  return setup.cgroup.join();
 }
 
 [[noreturn]] void cannot_join(int fault) {
@@ -51,19 +117,19 @@ struct Fault {
   int code = 0;
 };
 
-[[noreturn]] void exec_or_report(const Command& command, const Berth& berth) {
+[[noreturn]] void exec_or_report(const Command& command, const ChildSetup& setup) {
   ::setsid();
-  Fault fault{.settled = settle_in(berth)};
+  Fault fault{.settled = set_up_child(setup)};
   if (fault.settled) command.exec();
   fault.code = errno;
-  std::ignore = ::write(berth.faults, &fault, sizeof fault);
+  std::ignore = ::write(setup.faults, &fault, sizeof fault);
   ::_exit(exit_code::heddle_error);
 }
 
-[[gnu::noinline]] pid_t lend_memory_to(const Command& command, const Berth& berth) {
+[[gnu::noinline]] pid_t vfork_and_exec(const Command& command, const ChildSetup& setup) {
   // NOLINTNEXTLINE(bugprone-unsafe-functions): posix_spawn cannot join a cgroup.
   const pid_t pid = ::vfork();
-  if (pid == 0) exec_or_report(command, berth);
+  if (pid == 0) exec_or_report(command, setup);
   return pid;
 }
 
@@ -81,7 +147,7 @@ Leader start_at_once(const Launch& launch, const Streams& streams, const TaskCgr
   const auto command = blaming_the_job([&] { return Command{launch}; });
   auto faults = make_pipe();
   const pid_t pid =
-      lend_memory_to(command, {streams, cgroup, faults.in.get(), launch.memory_limit_mb > 0});
+      vfork_and_exec(command, {streams, cgroup, faults.in.get(), launch.memory_limit_mb > 0});
   if (pid < 0) out_of_processes();
   faults.in = {};
 
@@ -92,50 +158,50 @@ Leader start_at_once(const Launch& launch, const Streams& streams, const TaskCgr
   throw command.explain(fault.code);
 }
 
-void become_user(const std::string& user, const Berth& berth) {
+void become_user(const std::string& user, const ChildSetup& setup) {
   const auto account = find_account(user);
-  close_all_but({berth.faults, berth.scribe});  // A path can name a descriptor, through /proc.
+  close_all_but({setup.faults, setup.scribe});  // A path can name a descriptor, through /proc.
   if (!account) return;
   // Opening /dev/stdout takes a right to the file. Where files have no owners, nothing else fails.
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
     std::ignore = ::fchown(stream, account->user, account->group);
   }
-  if (berth.streams.in) std::ignore = ::fchown(STDIN_FILENO, account->user, account->group);
+  if (setup.streams.in) std::ignore = ::fchown(STDIN_FILENO, account->user, account->group);
   if (become(*account)) return;
   const auto cause = system_message();
   throw StartFailure{fmt::format("the node cannot run a task as {} ({})", quote(user), cause),
                      "let its agent change user"};
 }
 
-[[noreturn]] void complain(const Berth& berth, const StartFailure& fault, int code) {
+[[noreturn]] void complain(const ChildSetup& setup, const StartFailure& fault, int code) {
   const auto words =
       fault.message.substr(0, PIPE_BUF - 1 - fault.advice.size()) + '\0' + fault.advice;
-  std::ignore = ::write(berth.faults, words.data(), words.size());
+  std::ignore = ::write(setup.faults, words.data(), words.size());
   ::_exit(code);
 }
 
-[[noreturn]] void prepare_and_exec(Launch launch, const Berth& berth) {
+[[noreturn]] void prepare_and_exec(Launch launch, const ChildSetup& setup) {
   ::setsid();
-  std::ignore = ::write(berth.faults, "", 1);
+  std::ignore = ::write(setup.faults, "", 1);
   try {
-    if (!settle_in(berth)) cannot_join(errno);
+    if (!set_up_child(setup)) cannot_join(errno);
     if (launch.input == Input::terminal) ::ioctl(STDIN_FILENO, TIOCSCTTY, 0);
-    become_user(launch.user, berth);
-    if (launch.container) launch.env[complaints_variable] = std::to_string(::dup(berth.faults));
+    become_user(launch.user, setup);
+    if (launch.container) launch.env[complaints_variable] = std::to_string(::dup(setup.faults));
     // First, so that the folders of output files do not stand in for a missing --cwd.
     const Command command{launch};
     command.adopt_umask();
-    if (!launch.output_files.empty()) start_scribe(launch.output_files, berth.scribe);
+    if (!launch.output_files.empty()) start_scribe(launch.output_files, setup.scribe);
     if (launch.container_spec) leave_usher_behind();
     command.exec();
     throw command.explain(errno);
   } catch (const BadCommand& fault) {
     note_in_output(launch, fault);
-    complain(berth, fault, fault.exit_code());
+    complain(setup, fault, fault.exit_code());
   } catch (const StartFailure& fault) {
-    complain(berth, fault, exit_code::heddle_error);
+    complain(setup, fault, exit_code::heddle_error);
   } catch (const std::exception& fault) {
-    complain(berth, StartFailure{fault.what()}, exit_code::heddle_error);
+    complain(setup, StartFailure{fault.what()}, exit_code::heddle_error);
   }
 }
 
@@ -153,11 +219,11 @@ Leader start_apart(const Launch& launch, const Streams& streams, const TaskCgrou
 
   char has_own_group = 0;  // Until it has, no signal is sent to it.
   std::ignore = ::read(faults.out.get(), &has_own_group, 1);
-  ::fcntl(faults.out.get(), F_SETFL, O_NONBLOCK);
+
   return {pid, std::move(faults.out), std::move(scribe.out)};
 }
 
-Launch enclosed(Launch launch) {
+Launch in_container(Launch launch) {
   const auto words = launch.command.size();
   if (launch.container_spec)
     launch.command = blaming_the_job([&] { return enclosed_command(launch); });
@@ -181,7 +247,7 @@ bool Leader::explain(Outcome& exit) const {
 }
 
 Leader spawn(const Launch& launch, const Streams& streams, const TaskCgroup& cgroup) {
-  if (launch.container_spec) return start_apart(enclosed(launch), streams, cgroup);
+  if (launch.container_spec) return start_apart(in_container(launch), streams, cgroup);
   // A fenced task that waited unwatched for its folder could start after its lease has run out.
   const bool is_plain = acts_as_itself_for(launch.user) && launch.lease.count() <= 0 &&
                         launch.input != Input::terminal && launch.output_files.empty() &&
@@ -190,7 +256,7 @@ Leader spawn(const Launch& launch, const Streams& streams, const TaskCgroup& cgr
 }
 
 Leader spawn_guest(const Launch& launch, const Streams& streams, const TaskCgroup& cgroup) {
-  return start_apart(enclosed(launch), streams, cgroup);
+  return start_apart(in_container(launch), streams, cgroup);
 }
 
 }  // namespace heddle::keeper

@@ -5,8 +5,8 @@
 #include <sys/types.h>
 
 #include "protocol/model/attempt.hpp"
+#include "runtime/agent/keeper/cgroups/task_cgroup.hpp"
 #include "runtime/agent/keeper/command.hpp"
-#include "runtime/agent/keeper/task_cgroup.hpp"
 #include "runtime/base/posix/descriptor.hpp"
 
 namespace heddle::keeper {

@@ -3,48 +3,191 @@
 #include <algorithm>
 #include <csignal>
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <pty.h>
+#include <sys/ioctl.h>
 
 #include "protocol/model/limits.hpp"
 #include "protocol/model/overloaded.hpp"
 #include "runtime/agent/keeper/process_tree.hpp"
 #include "runtime/agent/keeper/processes.hpp"
+#include "runtime/agent/keeper/system.hpp"
 
 namespace heddle::keeper {
 namespace {
+
+Descriptor duplicate(const Descriptor& original) {
+  Descriptor copy{::fcntl(original.get(), F_DUPFD_CLOEXEC, 0)};
+  if (!copy) out_of_processes();
+  return copy;
+}
+
+Descriptor never_blocking(Descriptor descriptor) {
+  ::fcntl(descriptor.get(), F_SETFL, O_NONBLOCK);
+  return descriptor;
+}
+
+winsize size_of(Window window) { return {.ws_row = window.rows, .ws_col = window.columns}; }
 
 constexpr std::uint64_t own = 0;
 
 }  // namespace
 
+StdioStream::StdioStream(Input input, Window window, Streams& streams)
+    : is_terminal_{input == Input::terminal} {
+  if (is_terminal_) {
+    open_terminal(window, streams);
+    return;
+  }
+  auto pipe = make_pipe();
+  streams.in = std::move(pipe.out);
+  inlet_ = never_blocking(std::move(pipe.in));
+  for (auto* outlet = outlets_.data(); auto* stream : {&streams.out, &streams.err}) {
+    if (*stream) continue;
+    pipe = make_pipe();
+    *stream = std::move(pipe.in);
+    outlet++->source = never_blocking(std::move(pipe.out));
+  }
+}
+
+void StdioStream::open_terminal(Window window, Streams& streams) {
+  const auto size = size_of(window);
+  int ours = -1;
+  int theirs = -1;
+  if (::openpty(&ours, &theirs, nullptr, nullptr, &size) != 0) {
+    throw Error{fmt::format("the node cannot make a terminal ({})", system_message())};
+  }
+  const Descriptor near_end{ours};
+  const Descriptor far_end{theirs};
+  terminal_ = never_blocking(duplicate(near_end));
+  inlet_ = duplicate(terminal_);
+  outlets_.front().source = duplicate(terminal_);
+  for (auto* stream : {&streams.in, &streams.out, &streams.err}) *stream = duplicate(far_end);
+}
+
+void StdioStream::await(std::uint64_t ticket, channel::Feed feed) {
+  if (feed.window && is_terminal_) {
+    const auto size = size_of(*feed.window);
+    ::ioctl(terminal_.get(), TIOCSWINSZ, &size);
+  }
+  feed_.emplace(ticket, std::move(feed));
+}
+
+void StdioStream::await(std::uint64_t ticket, const channel::Listen& listen) {
+  outlets_[0].drop_before(listen.from.out);
+  outlets_[1].drop_before(listen.from.err);
+  listener_ = ticket;
+}
+
+void StdioStream::pump(const Respond& respond) {
+  if (feed_ && write(feed_->second)) {
+    respond(feed_->first, {.done = true, .taken = taken_, .deaf = !inlet_});
+    feed_.reset();
+  }
+  for (auto& outlet : outlets_) outlet.fill(has_exited());
+
+  const auto& [out, err] = outlets_;
+  if (!listener_ || (out.bytes.empty() && err.bytes.empty() && !is_drained())) return;
+  told_ = is_drained();
+  sent_ = out.dropped + out.bytes.size();
+  respond(
+      *listener_,
+      {.done = true, .out = out.bytes, .err = err.bytes, .end = told_ ? outcome_ : std::nullopt});
+  listener_.reset();
+}
+
+bool StdioStream::write(const channel::Feed& feed) {
+  if (has_exited() || feed.at > taken_) inlet_ = {};
+  while (inlet_ && taken_ - feed.at < feed.bytes.size()) {
+    const auto rest = std::string_view{feed.bytes}.substr(taken_ - feed.at);
+    if (const auto written = ::write(inlet_.get(), rest.data(), rest.size()); written > 0) {
+      taken_ += written;
+    } else if (errno == EAGAIN && (!is_terminal_ || outlets_.front().source)) {
+      return false;
+    } else {
+      inlet_ = {};
+    }
+  }
+  if (feed.ends && inlet_) end_input();
+  return true;
+}
+
+// A terminal's input has no end, so this types Ctrl-D, as often as the client says so.
+void StdioStream::end_input() {
+  if (!is_terminal_) {
+    inlet_ = {};
+  } else if (termios modes{}; ::tcgetattr(terminal_.get(), &modes) == 0) {
+    std::ignore = ::write(inlet_.get(), &modes.c_cc[VEOF], 1);
+  }
+}
+
+void StdioStream::add_events(std::vector<pollfd>& events) const {
+  if (feed_) events.push_back({inlet_.get(), POLLOUT});
+  for (const auto& outlet : outlets_) {
+    if (outlet.source && outlet.has_room()) events.push_back({outlet.source.get(), POLLIN});
+  }
+}
+
+std::string StdioStream::unread() const {
+  const auto& out = outlets_.front();
+  return out.bytes.substr(sent_ - std::min(sent_, out.dropped));
+}
+
+bool StdioStream::is_drained() const {
+  return has_exited() && std::ranges::all_of(outlets_, [](const Outlet& outlet) {
+           return !outlet.source && outlet.bytes.empty();
+         });
+}
+
+bool StdioStream::Outlet::has_room() const { return bytes.size() < limits::output_chunk_bytes; }
+
+// Once the process has gone, what is left in its pipe or terminal is little, and all of it is
+// taken.
+void StdioStream::Outlet::fill(bool last_time) {
+  std::array<char, 64 * limits::kib> buffer;
+  while (source && (has_room() || last_time)) {
+    const auto size = ::read(source.get(), buffer.data(), buffer.size());
+    if (size < 0 && errno == EAGAIN && !last_time) return;
+    if (size > 0) bytes.append(buffer.data(), size);
+    if (size <= 0 || bytes.size() > limits::output_backlog_bytes) source = {};
+  }
+}
+
+void StdioStream::Outlet::drop_before(std::uint64_t offset) {
+  const auto count = std::min<std::uint64_t>(offset - std::min(offset, dropped), bytes.size());
+  bytes.erase(0, count);
+  dropped += count;
+}
+
 Leader StreamMux::start_task(Streams streams) {
   if (launch_.input == Input::nothing) return spawn(launch_, streams, cgroup_);
-  StdioStream conduit{launch_.input, launch_.window, streams};
+  StdioStream stream{launch_.input, launch_.window, streams};
   auto leader = spawn(launch_, streams, cgroup_);
-  lines_.emplace(own, Line{std::move(conduit), Leader{leader.pid}});
+  channels_.emplace(own, Channel{std::move(stream), Leader{leader.pid}});
   return leader;
 }
 
 void StreamMux::serve(std::uint64_t ticket, channel::Call call) {
-  const auto found = lines_.find(call.guest);
-  if (found == lines_.end()) {
+  const auto found = channels_.find(call.guest);
+  if (found == channels_.end()) {
     const auto* open = std::get_if<channel::Open>(&call.request);
     return respond_(ticket, open && call.guest != own
                                 ? admit(call.guest, *open)
                                 : channel::refusal("the node has no such process"));
   }
-  auto& line = found->second;
+  auto& entry = found->second;
   const auto done = [&] { respond_(ticket, {.done = true}); };
   std::visit(Overloaded{[&](channel::Open&) { done(); },
-                        [&](channel::Feed& feed) { line.conduit.await(ticket, std::move(feed)); },
-                        [&](channel::Listen& listen) { line.conduit.await(ticket, listen); },
-                        [&](channel::Signal& order) {
-                          signal(line, order.number);
+                        [&](channel::Feed& feed) { entry.stream.await(ticket, std::move(feed)); },
+                        [&](channel::Listen& listen) { entry.stream.await(ticket, listen); },
+                        [&](channel::Signal& signal_call) {
+                          signal(entry, signal_call.number);
                           done();
                         },
                         [&](channel::Close&) {
-                          signal(line, SIGKILL);
-                          lines_.erase(found);
+                          signal(entry, SIGKILL);
+                          channels_.erase(found);
                           done();
                         }},
              call.request);
@@ -52,7 +195,7 @@ void StreamMux::serve(std::uint64_t ticket, channel::Call call) {
 
 channel::Answer StreamMux::admit(std::uint64_t guest, const channel::Open& open) try {
   if (closed_) return channel::refusal("the task is ending");
-  if (lines_.size() - lines_.count(own) >= limits::guests_per_task) {
+  if (channels_.size() - channels_.count(own) >= limits::guests_per_task) {
     return channel::refusal(
         fmt::format("a task runs at most {} such commands at once", limits::guests_per_task));
   }
@@ -64,15 +207,15 @@ channel::Answer StreamMux::admit(std::uint64_t guest, const channel::Open& open)
   if (!open.terminal_type.empty()) launch.env["TERM"] = open.terminal_type;
 
   Streams streams;
-  StdioStream conduit{open.input, open.window, streams};
-  lines_.emplace(guest, Line{std::move(conduit), spawn_guest(launch, streams, cgroup_)});
+  StdioStream stream{open.input, open.window, streams};
+  channels_.emplace(guest, Channel{std::move(stream), spawn_guest(launch, streams, cgroup_)});
   return {.done = true};
 } catch (const Error& fault) {
   return channel::refusal(fault.what());
 }
 
-void StreamMux::signal(const Line& line, int number) const {
-  const pid_t leader = line.leader.pid;
+void StreamMux::signal(const Channel& entry, int number) const {
+  const pid_t leader = entry.leader.pid;
   if (leader == 0) return;
   // A container's leader is its usher, whose group a shell leaves if the runtime has become that.
   const auto runtime = launch_.container_spec ? eldest(children_of(leader)) : std::nullopt;
@@ -81,58 +224,58 @@ void StreamMux::signal(const Line& line, int number) const {
 }
 
 void StreamMux::on_exit(pid_t pid, int status) {
-  for (auto& [guest, line] : lines_) {
-    if (line.leader.pid != pid) continue;
-    line.leader.pid = 0;
-    if (guest == own) continue;  // The task's terminal lasts as long as its family.
+  for (auto& [guest, entry] : channels_) {
+    if (entry.leader.pid != pid) continue;
+    entry.leader.pid = 0;
+    if (guest == own) continue;  // The task's terminal lasts as long as any of its processes.
     auto outcome = outcome_of(status);
-    if (line.leader.explain(outcome))
+    if (entry.leader.explain(outcome))
       outcome.message = with_advice(outcome.message, std::exchange(outcome.advice, {}));
     if (closed_ && outcome.state != State::succeeded) outcome.message = channel::task_has_ended;
-    line.conduit.on_exit(std::move(outcome));
+    entry.stream.on_exit(std::move(outcome));
   }
 }
 
-void StreamMux::close_doors() {
+void StreamMux::begin_closing() {
   if (std::exchange(closed_, true)) return;
-  for (const auto& [guest, line] : lines_) {
-    if (line.conduit.is_terminal()) signal(line, SIGHUP);
+  for (const auto& [guest, entry] : channels_) {
+    if (entry.stream.is_terminal()) signal(entry, SIGHUP);
   }
 }
 
 void StreamMux::on_empty(const Outcome& outcome) {
   closed_ = true;
-  if (lines_.contains(own)) lines_.at(own).conduit.on_exit(outcome);
+  if (channels_.contains(own)) channels_.at(own).stream.on_exit(outcome);
 }
 
 void StreamMux::pump() {
-  for (auto& [guest, line] : lines_) line.conduit.pump(respond_);
+  for (auto& [guest, entry] : channels_) entry.stream.pump(respond_);
 }
 
 void StreamMux::add_events(std::vector<pollfd>& events) const {
-  for (const auto& [guest, line] : lines_) line.conduit.add_events(events);
+  for (const auto& [guest, entry] : channels_) entry.stream.add_events(events);
 }
 
 std::vector<std::uint64_t> StreamMux::guests() const {
   std::vector<std::uint64_t> guests;
-  for (const auto& [guest, line] : lines_) {
+  for (const auto& [guest, entry] : channels_) {
     if (guest != own) guests.push_back(guest);
   }
   return guests;
 }
 
 bool StreamMux::task_has_more() const {
-  return lines_.contains(own) && !lines_.at(own).conduit.is_drained();
+  return channels_.contains(own) && !channels_.at(own).stream.is_drained();
 }
 
 bool StreamMux::guests_have_more() const {
-  return std::ranges::any_of(lines_, [](const auto& entry) {
-    return entry.first != own && !entry.second.conduit.has_told_its_end();
+  return std::ranges::any_of(channels_, [](const auto& each) {
+    return each.first != own && !each.second.stream.has_told_its_end();
   });
 }
 
 std::string StreamMux::unread() const {
-  return lines_.contains(own) ? lines_.at(own).conduit.unread() : "";
+  return channels_.contains(own) ? channels_.at(own).stream.unread() : "";
 }
 
 }  // namespace heddle::keeper

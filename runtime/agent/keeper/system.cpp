@@ -2,14 +2,19 @@
 
 #include <algorithm>
 #include <array>
+#include <climits>
 #include <csignal>
 #include <cstdio>
+#include <string_view>
 #include <thread>
+#include <tuple>
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include "heddle/error.hpp"
 
@@ -19,18 +24,16 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
+void adjust_oom_score(std::string_view adjustment) noexcept {
+  const Descriptor file{::open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC)};
+  std::ignore = ::write(file.get(), adjustment.data(), adjustment.size());
+}
+
 }  // namespace
 
 std::string read_kernel_file(const fs::path& file) {
   const Descriptor source{::open(file.c_str(), O_RDONLY | O_CLOEXEC)};
-  std::string text;
-  std::array<char, 4096> buffer;
-  while (source) {
-    const auto size = ::read(source.get(), buffer.data(), buffer.size());
-    if (size <= 0) break;
-    text.append(buffer.data(), size);
-  }
-  return text;
+  return source ? read_up_to(source, SIZE_MAX).value_or("") : "";
 }
 
 std::int64_t counter_in(const fs::path& file, std::string_view name) {
@@ -38,15 +41,6 @@ std::int64_t counter_in(const fs::path& file, std::string_view name) {
   const auto label = fmt::format("\n{} ", name);
   const auto at = text.find(label);
   return at == std::string::npos ? 0 : std::strtoll(&text[at + label.size()], nullptr, 10);
-}
-
-std::vector<fs::path> entries_of(const fs::path& folder) {
-  std::vector<fs::path> entries;
-  std::error_code fault;
-  for (fs::directory_iterator at{folder, fault}, end; !fault && at != end; at.increment(fault)) {
-    entries.push_back(at->path());
-  }
-  return entries;
 }
 
 bool eventually(std::chrono::milliseconds patience, const std::function<bool()>& holds) {
@@ -73,6 +67,14 @@ Pipe make_pipe() {
   return {Descriptor{ends[0]}, Descriptor{ends[1]}};
 }
 
+std::string read_waiting(const Descriptor& pipe) {
+  if (!pipe) return {};
+  std::array<char, PIPE_BUF> words;
+  ::fcntl(pipe.get(), F_SETFL, O_NONBLOCK);
+  const auto size = ::read(pipe.get(), words.data(), words.size());
+  return size > 0 ? std::string(words.data(), size) : std::string{};
+}
+
 void close_all_but(std::initializer_list<int> kept) noexcept {
   int highest = STDERR_FILENO;
   for (const int descriptor : kept) highest = std::max(highest, descriptor);
@@ -86,15 +88,27 @@ void out_of_processes() {
   throw Error{fmt::format("the node cannot start another process ({})", system_message())};
 }
 
+void* map_shared_memory(std::size_t bytes) {
+  void* const memory =
+      ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) out_of_processes();
+  return memory;
+}
+
+pid_t fork_with_signals_blocked() {
+  sigset_t all;
+  sigset_t before;
+  ::sigfillset(&all);
+  ::pthread_sigmask(SIG_SETMASK, &all, &before);
+  const pid_t pid = ::fork();
+  if (pid != 0) ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  if (pid < 0) out_of_processes();
+  return pid;
+}
+
 pid_t fork_worker(const char* name, std::initializer_list<int> kept,
                   const std::function<void()>& work) {
-  const pid_t pid = ::fork();
-  if (pid < 0) out_of_processes();
-  if (pid > 0) return pid;
-
-  sigset_t all;
-  ::sigfillset(&all);
-  ::sigprocmask(SIG_SETMASK, &all, nullptr);
+  if (const pid_t pid = fork_with_signals_blocked(); pid > 0) return pid;
   ::setpgid(0, 0);
   ::prctl(PR_SET_NAME, name);
   close_all_but(kept);
@@ -107,5 +121,14 @@ pid_t fork_worker(const char* name, std::initializer_list<int> kept,
     ::_exit(1);
   }
 }
+
+void shield_from_oom_killer() { adjust_oom_score("-900"); }
+
+// 1000 counts as all the memory that there is, so no task within a limit can score higher.
+void expose_to_oom_killer(bool has_memory_limit) noexcept {
+  adjust_oom_score(has_memory_limit ? "0" : "1000");
+}
+
+std::int64_t oom_kills_on_node() { return counter_in("/proc/vmstat", "oom_kill"); }
 
 }  // namespace heddle::keeper

@@ -15,8 +15,9 @@ std::string next_message_of(caf::resumable& ready) {
   auto& actor = dynamic_cast<caf::scheduled_actor&>(ready);
   const auto* const element = actor.peek_at_next_mailbox_element();
   const bool is_ours = element != nullptr && element->content().match_element<Header>(0);
-  return fmt::format("{} {} <- {}", actor.name(), actor.id(),
-                     is_ours ? boost::core::demangle(element->content().get_as<Header>(0).type->name()) : "CAF");
+  return fmt::format(
+      "{} {} <- {}", actor.name(), actor.id(),
+      is_ours ? boost::core::demangle(element->content().get_as<Header>(0).type->name()) : "CAF");
 }
 
 }  // namespace

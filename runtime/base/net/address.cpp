@@ -1,6 +1,7 @@
 #include "runtime/base/net/address.hpp"
 
 #include <fmt/core.h>
+#include <sys/utsname.h>
 
 #include "heddle/error.hpp"
 #include "protocol/model/text.hpp"
@@ -35,6 +36,12 @@ Address parse_address(std::string_view text) {
   const auto port = to_number<decltype(Address::port)>(text.substr(colon + 1));
   if (host.empty() || !port) refuse(text);
   return {.host = std::string{host}, .port = *port};
+}
+
+std::string host_name() {
+  utsname names{};
+  ::uname(&names);
+  return names.nodename;
 }
 
 std::string to_string(const Address& address) {

@@ -23,4 +23,7 @@ Address parse_address(std::string_view text);
 
 std::string to_string(const Address& address);
 
+/// This machine's.
+std::string host_name();
+
 }  // namespace heddle

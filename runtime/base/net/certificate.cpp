@@ -14,7 +14,7 @@
 #include "protocol/model/text.hpp"
 #include "runtime/base/net/secret.hpp"
 #include "runtime/base/net/tls.hpp"
-#include "runtime/base/posix/private_file.hpp"
+#include "runtime/base/posix/files.hpp"
 
 namespace heddle {
 namespace {

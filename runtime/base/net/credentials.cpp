@@ -9,7 +9,7 @@
 #include "protocol/model/limits.hpp"
 #include "protocol/model/text.hpp"
 #include "runtime/base/net/address.hpp"
-#include "runtime/base/posix/private_file.hpp"
+#include "runtime/base/posix/files.hpp"
 
 namespace heddle {
 namespace {

@@ -11,7 +11,7 @@
 #include "protocol/model/text.hpp"
 #include "runtime/base/net/dial.hpp"
 #include "runtime/base/net/secret.hpp"
-#include "runtime/base/posix/private_file.hpp"
+#include "runtime/base/posix/files.hpp"
 
 namespace heddle {
 namespace {
@@ -30,7 +30,7 @@ void note(const fs::path& file, const std::vector<std::string>& managers) try {
 } catch (const Error&) {  // NOLINT(bugprone-empty-catch): any manager that answers says it again.
 }
 
-SearchMeans means_for(boost::asio::io_context& io, const std::string& fingerprint) {
+SearchEnvironment environment_for(boost::asio::io_context& io, const std::string& fingerprint) {
   const auto dialer_for = [&io, fingerprint](const std::string& address) -> Dialer {
     return std::bind_front(dial, std::ref(io), Credentials{address, fingerprint});
   };
@@ -62,12 +62,12 @@ void LeaderLocator::dial(const Credentials& credentials,
   if (fingerprint_ != credentials.fingerprint || address_ != credentials.address) {
     fingerprint_ = credentials.fingerprint;
     address_ = credentials.address;
-    bearings_ = std::make_shared<Bearings>(Bearings{known_managers(credentials, folder_)});
-    if (folder_) bearings_->on_new_list = std::bind_front(note, note_in(*folder_, credentials));
+    known_ = std::make_shared<KnownManagers>(KnownManagers{known_managers(credentials, folder_)});
+    if (folder_) known_->on_new_list = std::bind_front(note, note_in(*folder_, credentials));
   }
   auto addresses = credentials.managers;
   addresses.push_back(credentials.address);
-  search_for_leader(means_for(io_, fingerprint_), addresses, bearings_, std::move(connected),
+  search_for_leader(environment_for(io_, fingerprint_), addresses, known_, std::move(connected),
                     std::move(failed));
 }
 

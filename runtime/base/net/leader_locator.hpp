@@ -29,10 +29,10 @@ class LeaderLocator {
   std::optional<std::filesystem::path> folder_;
   std::string fingerprint_;
   std::string address_;
-  std::shared_ptr<Bearings> bearings_;
+  std::shared_ptr<KnownManagers> known_;
 };
 
-/// The managers that a compass with that folder last heard of, or else those of the credentials.
+/// The managers that a locator with that folder last heard of, or else those of the credentials.
 std::vector<std::string> known_managers(const Credentials& credentials,
                                         const std::optional<std::filesystem::path>& folder);
 

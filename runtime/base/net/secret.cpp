@@ -1,12 +1,11 @@
 #include "runtime/base/net/secret.hpp"
 
 #include <array>
+#include <random>
 
 #include <fmt/format.h>
-#include <unistd.h>
-// The one-shot SHA256() first loads OpenSSL's providers, which costs a short command milliseconds.
-#define OPENSSL_SUPPRESS_DEPRECATED
 #include <openssl/sha.h>
+#include <unistd.h>
 
 #include "heddle/error.hpp"
 #include "runtime/base/posix/descriptor.hpp"
@@ -21,12 +20,16 @@ std::string random_token() {
   return fmt::format("{:02x}", fmt::join(bytes, ""));
 }
 
+std::uint64_t random_id() {
+  std::random_device entropy;
+  return std::uniform_int_distribution<std::uint64_t>{1}(entropy);
+}
+
 std::string sha256_hex(std::string_view bytes) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256_CTX state;
-  SHA256_Init(&state);
-  SHA256_Update(&state, bytes.data(), bytes.size());
-  SHA256_Final(digest.data(), &state);
+  if (SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), digest.data()) ==
+      nullptr)
+    throw Error{"OpenSSL cannot compute SHA-256"};
   return fmt::format("{:02x}", fmt::join(digest, ""));
 }
 

@@ -1,11 +1,22 @@
 #include "runtime/base/net/stream.hpp"
 
+#include <array>
+#include <optional>
+
+#include <boost/asio/post.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <fmt/core.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <sys/socket.h>
 
+#include "protocol/model/limits.hpp"
+#include "runtime/base/net/framing.hpp"
+
 namespace heddle {
 namespace {
+
+namespace asio = boost::asio;
 
 using Status = NetStream::Step::Status;
 
@@ -18,6 +29,158 @@ NetStream::Step socket_step(ssize_t result, Status if_blocked) {
   if (result == 0) return hung_up();
   return errno == EAGAIN ? NetStream::Step{.status = if_blocked} : ended(system_message());
 }
+
+using Status = NetStream::Step::Status;
+
+class StreamLink final : public Link, public std::enable_shared_from_this<StreamLink> {
+ public:
+  explicit StreamLink(NetStream stream) : stream_{std::move(stream)} {}
+
+  void start(Handlers handlers, std::size_t frame_limit) override {
+    if (closed_) return;
+    handlers_ = std::make_shared<Handlers>(std::move(handlers));
+    frame_limit_ = frame_limit;
+    start_reading();
+  }
+
+  void set_frame_limit(std::size_t bytes) override { frame_limit_ = bytes; }
+
+  void send(Frame frame) override {
+    if (closed_ || cannot_write_) return;
+    if (backlog_bytes() + std::span{frame}.size_bytes() > limits::backlog_bytes) {
+      fail(fmt::format("the peer has left more than {} MiB unread",
+                       limits::backlog_bytes / limits::mib));
+      return;
+    }
+    append_frame(queued_, frame);
+    if (std::exchange(write_due_, true)) return;
+    asio::post(stream_.io(), [self = shared_from_this()] { self->write(); });
+  }
+
+  std::size_t backlog_bytes() const override { return writing_.size() - written_ + queued_.size(); }
+
+  void close() override {
+    const auto self = shared_from_this();
+    const auto dropped = std::move(handlers_);
+    if (std::exchange(closed_, true) || !stream_.is_open()) return;
+    linger_ = std::make_unique<asio::steady_timer>(stream_.io(), limits::linger_time);
+    linger_->async_wait([self](boost::system::error_code) { self->hang_up(); });
+    start_reading();
+    write();
+  }
+
+ private:
+  void start_reading() {
+    if (!std::exchange(reading_, true)) read_soon();
+  }
+
+  void read_soon() {
+    asio::post(stream_.io(), [self = shared_from_this()] { self->read(); });
+  }
+
+  /// One read a turn, so that a busy peer cannot starve the others.
+  void read() {
+    if (!stream_.is_open()) {
+      report_closed();
+      return;
+    }
+    std::array<char, 64 * limits::kib> buffer;
+    auto step = stream_.read(buffer);
+    if (step.status == Status::ended) fail(std::move(step.why));
+    deliver({buffer.data(), step.bytes});
+    if (!stream_.is_open() || (step.status == Status::done && stream_.holds_input())) {
+      read_soon();
+    } else {
+      stream_.when_ready(step.status, [self = shared_from_this()] { self->read(); });
+    }
+  }
+
+  void deliver(std::string_view bytes) {
+    const auto handlers = handlers_;  // One of them may close the link.
+    while (!bytes.empty() && handlers_ && stream_.is_open()) {
+      if (const auto frame = take_frame(bytes)) handlers->on_frame(*frame);
+    }
+  }
+
+  std::optional<Frame> take_frame(std::string_view& bytes) {
+    try {
+      return reader_.take(bytes, frame_limit_);
+    } catch (const Error& fault) {
+      fail(fault.what());
+      return std::nullopt;
+    }
+  }
+
+  void write() {
+    while (stream_.is_open() && backlog_bytes() > 0) {
+      if (writing_.empty()) writing_.swap(queued_);
+      const auto step = stream_.write(std::string_view{writing_}.substr(written_));
+      if (step.status == Status::ended) {
+        stop_writing();  // The peer's last words may be unread, so it is for `read` to close.
+      } else if (step.status != Status::done) {
+        stream_.when_ready(step.status, [self = shared_from_this()] { self->write(); });
+        return;
+      }
+      written_ += step.bytes;
+      if (written_ == writing_.size()) release_written();
+    }
+    write_due_ = false;
+    if (closed_ && stream_.is_open()) finish_closing();
+  }
+
+  void release_written() {
+    std::string{}.swap(writing_);
+    written_ = 0;
+  }
+
+  void stop_writing() {
+    cannot_write_ = true;
+    release_written();
+    std::string{}.swap(queued_);
+  }
+
+  /// TCP answers input after a close with a reset, which discards what is still on its way. So
+  /// there the peer hangs up first.
+  void finish_closing() {
+    const bool over_tcp = stream_.session() != nullptr;
+    if (!over_tcp || ::shutdown(stream_.socket(), SHUT_WR) != 0) hang_up();
+  }
+
+  /// Closing the stream wakes `read`, which tells the owner.
+  void fail(std::string why) {
+    why_ = std::move(why);
+    hang_up();
+  }
+
+  void hang_up() {
+    stream_.close();
+    stop_writing();
+    reader_ = {};
+    linger_.reset();
+  }
+
+  void report_closed() {
+    closed_ = true;
+    const auto handlers = std::move(handlers_);
+    if (handlers && handlers->on_closed) handlers->on_closed(why_);
+  }
+
+  NetStream stream_;
+  std::shared_ptr<Handlers> handlers_;
+  std::size_t frame_limit_ = 0;
+  FrameReader reader_;
+  bool reading_ = false;
+
+  std::string writing_;  ///< Stays as it is until all of it is written, as TLS requires.
+  std::size_t written_ = 0;
+  std::string queued_;
+  bool write_due_ = false;
+  bool cannot_write_ = false;
+
+  bool closed_ = false;  ///< As the owner sees it.
+  std::string why_;
+  std::unique_ptr<asio::steady_timer> linger_;
+};
 
 }  // namespace
 
@@ -72,6 +235,10 @@ NetStream::Step NetStream::tls_step(int result, std::size_t bytes) {
     default:
       return ended("TLS failed: " + tls::take_error());
   }
+}
+
+std::shared_ptr<Link> make_link(NetStream stream) {
+  return std::make_shared<StreamLink>(std::move(stream));
 }
 
 }  // namespace heddle

@@ -62,11 +62,7 @@ std::shared_ptr<SSL_CTX> make_context() {
 
 Session client_session(int socket) {
   static const auto context = make_context();
-  return client_session(socket, context.get());
-}
-
-Session client_session(int socket, SSL_CTX* context) {
-  auto session = make_session(socket, context);
+  auto session = make_session(socket, context.get());
   SSL_set_connect_state(session.get());
   return session;
 }

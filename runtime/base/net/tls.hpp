@@ -19,7 +19,7 @@ std::shared_ptr<SSL_CTX> make_context();
 
 /// These do not own the socket. A client trusts nobody by name: check `peer_fingerprint`.
 Session client_session(int socket);
-Session client_session(int socket, SSL_CTX* context);
+
 Session server_session(int socket, SSL_CTX* context);
 
 std::string fingerprint(const X509* certificate);

@@ -1,10 +1,9 @@
-#include "runtime/client/forms/shard_titles.hpp"
-
 #include <algorithm>
 #include <array>
 #include <span>
 
 #include "protocol/model/text.hpp"
+#include "runtime/client/forms/shards.hpp"
 #include "runtime/client/forms/values.hpp"
 
 namespace heddle {

@@ -7,7 +7,6 @@
 
 #include "protocol/model/limits.hpp"
 #include "protocol/model/text.hpp"
-#include "runtime/client/forms/shard_titles.hpp"
 #include "runtime/client/forms/values.hpp"
 #include "runtime/config/names.hpp"
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -34,5 +35,9 @@ struct ShardFile {
 /// Reads the file of `--each`: a line for each task, `ARGUMENT[<TAB>host,host]`. Throws `Error`,
 /// also for a line that was probably not meant as a task.
 ShardFile read_shards(const std::filesystem::path& path);
+
+/// The shard that is so unlike the others that it must be a title, a heading, a comment or a
+/// total, if there is one.
+std::optional<std::size_t> find_title(const ShardFile& file);
 
 }  // namespace heddle

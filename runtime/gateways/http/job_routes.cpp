@@ -3,10 +3,9 @@
 
 #include "protocol/model/text.hpp"
 #include "runtime/client/forms/json_reports.hpp"
-#include "runtime/client/forms/places.hpp"
-#include "runtime/client/forms/priority.hpp"
 #include "runtime/client/forms/shard_hosts.hpp"
 #include "runtime/client/forms/values.hpp"
+#include "runtime/client/forms/warnings.hpp"
 #include "runtime/gateways/http/routes.hpp"
 #include "runtime/gateways/http/submission.hpp"
 
@@ -59,24 +58,23 @@ void submit(const Context& context, Exchange& exchange) {
   auto draft = read_submission(parse_object(exchange.bytes()));
   if (!names_places(draft.spec) && !may_name_hosts(draft.spec, draft.shard_source))
     return hand_in(context.manager.store, exchange, std::move(draft));
-  survey(context, exchange.later(
-      [&context, draft = std::move(draft)](Exchange& self, const wire::ClusterStatus& cluster) {
-        auto checked = draft;
-        std::ranges::copy(check_shard_hosts(draft.spec, draft.shard_source, cluster.nodes),
-                          std::back_inserter(checked.warnings));
-        std::ranges::copy(misspelt_places(draft.spec, cluster.nodes),
-                          std::back_inserter(checked.warnings));
-        hand_in(context.manager.store, self, std::move(checked));
-      }));
+  survey(context, exchange.later([&context, draft = std::move(draft)](
+                                     Exchange& self, const wire::ClusterStatus& cluster) {
+    auto checked = draft;
+    std::ranges::copy(check_shard_hosts(draft.spec, draft.shard_source, cluster.nodes),
+                      std::back_inserter(checked.warnings));
+    std::ranges::copy(misspelt_places(draft.spec, cluster.nodes),
+                      std::back_inserter(checked.warnings));
+    hand_in(context.manager.store, self, std::move(checked));
+  }));
 }
 
 void show_now(const Context& context, Exchange& exchange) {
-  context.manager.listing.summarise({id_in(context, exchange)},
-                      exchange.later([](Exchange& self, const auto& jobs) {
-                        if (jobs.empty())
-                          throw Refusal{status::not_found, "the job has just been forgotten"};
-                        self.answer({.body = as_json(jobs.front(), Audience::http)});
-                      }));
+  context.manager.listing.summarise(
+      {id_in(context, exchange)}, exchange.later([](Exchange& self, const auto& jobs) {
+        if (jobs.empty()) throw Refusal{status::not_found, "the job has just been forgotten"};
+        self.answer({.body = as_json(jobs.front(), Audience::http)});
+      }));
 }
 
 void show(const Context& context, Exchange& exchange) {

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include "protocol/model/text.hpp"
-#include "runtime/gateways/http/local_session.hpp"
 #include "runtime/gateways/http/files.hpp"
 #include "runtime/gateways/http/leader_redirect.hpp"
+#include "runtime/gateways/http/local_session.hpp"
 #include "runtime/gateways/http/metrics.hpp"
 #include "runtime/gateways/http/routes.hpp"
 #include "runtime/manager/context.hpp"
@@ -53,8 +53,7 @@ Refusal nothing_at(Segments path) {
 /// Sends each request to what serves it.
 class Site::Router {
  public:
-  Router(AsioLoop& loop, Manager& manager)
-      : loop_{loop}, manager_{manager} {
+  Router(AsioLoop& loop, Manager& manager) : loop_{loop}, manager_{manager} {
     parts_.recorder.set_observer(&meters_);
   }
   Router(const Router&) = delete;
@@ -64,7 +63,7 @@ class Site::Router {
   /// A connection keeps its caller, as a client keeps its link, while its token stays the same.
   Server::Handler greet() {
     return [this, caller = std::shared_ptr<LocalSession>{}](Request request,
-                                                      const Respond& respond) mutable {
+                                                            const Respond& respond) mutable {
       const auto& path = request.path;
       if (path.size() < 2 || path[0] != "api" || path[1] != "v1")
         return serve_anyone(request, respond);
@@ -125,8 +124,8 @@ class Site::Router {
     return {status::unavailable, plain_text, "the store cannot be written\n"};
   }
 
-  void serve_api(Request request, const TokenStatus& holder, const std::weak_ptr<LocalSession>& caller,
-                 const Respond& respond) {
+  void serve_api(Request request, const TokenStatus& holder,
+                 const std::weak_ptr<LocalSession>& caller, const Respond& respond) {
     const auto path = Segments{request.path}.subspan(2);
     if (request.method == "GET" && match("openapi.json", path))
       return respond(*file_named(path.front()));

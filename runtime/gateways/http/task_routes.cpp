@@ -6,9 +6,9 @@
 #include "protocol/model/limits.hpp"
 #include "protocol/model/text.hpp"
 #include "runtime/base/net/secret.hpp"
-#include "runtime/client/forms/gap_mark.hpp"
 #include "runtime/client/forms/json_reports.hpp"
 #include "runtime/client/forms/values.hpp"
+#include "runtime/client/forms/warnings.hpp"
 #include "runtime/gateways/http/log_files.hpp"
 #include "runtime/gateways/http/routes.hpp"
 
@@ -129,8 +129,8 @@ void list_files(const Context& context, Exchange& exchange) {
 
 // Commands inside a task
 
-void call_command(const Context& context, Exchange& exchange, std::uint64_t command,
-                  auto request, auto then) {
+void call_command(const Context& context, Exchange& exchange, std::uint64_t command, auto request,
+                  auto then) {
   const auto& job = job_in(context, exchange);
   const auto task = task_in(job, exchange);
   const auto* latest = job.latest_attempt(task);

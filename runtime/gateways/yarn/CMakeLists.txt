@@ -1,8 +1,9 @@
-# Hadoop's formats, with no actors and no sockets.
-heddle_library(yarn_formats FOLDERS container formats
-  USES heddle_config heddle_yarn_messages OpenSSL::Crypto ${CMAKE_DL_LIBS})
-# Like archive.cpp, it has a `library()` for HEDDLE_LATE.
-set_source_files_properties(formats/digest.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# Hadoop's formats, with no actors and no sockets. Only a program that uses container/ loads libarchive,
+# and only one that uses rpc/ loads GNU SASL.
+heddle_library(yarn_formats FOLDERS container formats rpc
+  USES heddle_config heddle_devices heddle_net heddle_yarn_messages LibArchive::LibArchive
+       OpenSSL::Crypto PkgConfig::GSASL)
 
 heddle_library(yarn FOLDERS . manager node
   USES heddle_exec heddle_manager heddle_yarn_formats)
+heddle_optimise_lightly(heddle_yarn_formats)

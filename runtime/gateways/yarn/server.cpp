@@ -5,8 +5,8 @@
 #include "protocol/model/limits.hpp"
 #include "runtime/base/loop/asio_loop.hpp"
 #include "runtime/base/net/stream.hpp"
-#include "runtime/gateways/yarn/formats/connection.hpp"
 #include "runtime/gateways/yarn/peer.hpp"
+#include "runtime/gateways/yarn/rpc/connection.hpp"
 
 namespace heddle::yarn {
 
@@ -88,9 +88,7 @@ class Server::Peer : public std::enable_shared_from_this<Peer> {
 Server::Server(AsioLoop& loop, const std::string& address, Service& service)
     : loop_{loop},
       service_{service},
-      listener_{loop.io(), address, [this](NetStream stream) { accept(std::move(stream)); }} {
-  Digest::require_library();
-}
+      listener_{loop.io(), address, [this](NetStream stream) { accept(std::move(stream)); }} {}
 
 Server::~Server() {
   while (!peers_.empty()) peers_.front()->close();

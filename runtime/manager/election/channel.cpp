@@ -1,128 +1,104 @@
 #include "runtime/manager/election/channel.hpp"
 
-#include <utility>
+#include <mutex>
 
-#include <boost/endian/conversion.hpp>
-#include <nghttp2/nghttp2.h>
+#include <fmt/core.h>
+#include <grpc/support/log.h>
+#include <grpcpp/create_channel.h>
+#include <openssl/ssl.h>
 
 #include "protocol/model/limits.hpp"
 #include "protocol/model/text.hpp"
+#include "runtime/base/net/tls.hpp"
 
-// nghttp2 speaks HTTP/2. What gRPC adds is a prefix to each message, and a status in the trailers.
 namespace heddle::etcd {
 namespace {
 
-constexpr std::size_t prefix_bytes = 5;
-constexpr std::int32_t window_bytes = 16 * limits::mib;
-
-std::string with_prefix(const std::string& message) {
-  std::array<unsigned char, prefix_bytes> prefix{};
-  boost::endian::store_big_u32(&prefix[1], static_cast<std::uint32_t>(message.size()));
-  return std::string{prefix.begin(), prefix.end()} + message;
+std::shared_ptr<grpc::Channel> open_channel(
+    const Address& member, const std::shared_ptr<grpc::ChannelCredentials>& credentials) {
+  grpc::ChannelArguments arguments;
+  arguments.SetMaxReceiveMessageSize(-1);
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  // `Client` decides when to try again, so a new channel must not share an old one's back-off.
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  return grpc::CreateCustomChannel("dns:///" + to_string(member), credentials, arguments);
 }
 
-nghttp2_nv header(std::string_view name, std::string_view value) {
-  const auto bytes = [](std::string_view text) {
-    return reinterpret_cast<std::uint8_t*>(const_cast<char*>(text.data()));
-  };
-  return {bytes(name), bytes(value), name.size(), value.size(), NGHTTP2_NV_FLAG_NONE};
-}
-
-std::string_view text(const std::uint8_t* bytes, std::size_t size) {
-  return {reinterpret_cast<const char*>(bytes), size};
-}
-
-ssize_t checked(ssize_t result) {
-  if (result >= 0) return result;
-  throw Error{std::string{"this is not gRPC: "} + nghttp2_strerror(static_cast<int>(result)),
-              Error::Kind::unreachable};
+/// gRPC tells these causes apart only in words.
+Error failure_of(const grpc::Status& status) {
+  const auto words = status.error_message();
+  for (const auto* sign : {"certificate verify failed", "Peer name "}) {
+    if (const auto at = words.find(sign); at != std::string::npos)
+      return Error{
+          fmt::format("its certificate is not trusted: {}; name its authority with ?ca=FILE",
+                      words.substr(at))};
+  }
+  std::string cause{trim(words.substr(words.rfind(':') + 1))};
+  if (status.error_code() == grpc::DEADLINE_EXCEEDED) cause = "no answer in time";
+  if (cause == "Socket closed" || cause == "Endpoint read failed")
+    cause = "it closed the connection, as it does if it wants TLS or a client's certificate";
+  return Error{cause, Error::Kind::unreachable};
 }
 
 }  // namespace
 
-struct Channel::Events {
-  static Channel& of(void* channel) { return *static_cast<Channel*>(channel); }
+std::shared_ptr<grpc::ChannelCredentials> credentials_for(const Target& target) {
+  static std::once_flag started;
+  std::call_once(started, [] {
+    grpc_init();  // For good, or its threads would end with each last channel.
+    gpr_set_log_function([](gpr_log_func_args*) {});  // Each failure is also a call's status.
+  });
+  if (!target.uses_tls) return grpc::InsecureChannelCredentials();
 
-  static ssize_t on_room(nghttp2_session*, std::int32_t, std::uint8_t* into, std::size_t room,
-                         std::uint32_t* flags, nghttp2_data_source*, void* channel) {
-    auto& unsent = of(channel).unsent_;
-    const auto size = unsent.copy(reinterpret_cast<char*>(into), room);
-    unsent.remove_prefix(size);
-    if (unsent.empty()) *flags |= NGHTTP2_DATA_FLAG_EOF;
-    return static_cast<ssize_t>(size);
+  // gRPC would take a bad file for a member that cannot be reached, so OpenSSL tries each first.
+  const auto trial = tls::make_context();
+  const auto pem_in = [](const std::string& file, int tried) {
+    if (tried == 1) return read_file(file, limits::config_file_bytes);
+    throw Error{fmt::format("cannot use {} for etcd's TLS ({})", quote(file), tls::take_error())};
+  };
+  grpc::SslCredentialsOptions pem;
+  const char* const usual = std::getenv(X509_get_default_cert_file_env());
+  if (const auto ca = target.ca_file.empty() && usual != nullptr ? usual : target.ca_file;
+      !ca.empty())
+    pem.pem_root_certs = pem_in(ca, SSL_CTX_load_verify_file(trial.get(), ca.c_str()));
+  if (const auto& key = target.key_file; !key.empty()) {
+    const auto& chain = target.certificate_file;
+    pem.pem_cert_chain =
+        pem_in(chain, SSL_CTX_use_certificate_chain_file(trial.get(), chain.c_str()));
+    pem.pem_private_key =
+        pem_in(key, SSL_CTX_use_PrivateKey_file(trial.get(), key.c_str(), SSL_FILETYPE_PEM));
   }
-
-  static int on_header(nghttp2_session*, const nghttp2_frame*, const std::uint8_t* name,
-                       std::size_t name_size, const std::uint8_t* value, std::size_t size,
-                       std::uint8_t, void* channel) {
-    auto& reply = of(channel).reply_;
-    if (text(name, name_size) == "grpc-message") reply.complaint = text(value, size);
-    const auto number = to_number<std::uint8_t>(text(value, size));
-    if (text(name, name_size) == "grpc-status" && number) reply.code = Code{*number};
-    return 0;
-  }
-
-  static int on_data(nghttp2_session*, std::uint8_t, std::int32_t, const std::uint8_t* bytes,
-                     std::size_t size, void* channel) {
-    of(channel).reply_.message += text(bytes, size);
-    return 0;
-  }
-
-  static int on_close(nghttp2_session*, std::int32_t, std::uint32_t, void* channel) {
-    of(channel).has_ended_ = true;
-    return 0;
-  }
-};
-
-Channel::Channel(const Address& member, SSL_CTX* tls, Deadline deadline)
-    : authority_{to_string(member)}, uses_tls_{tls != nullptr}, socket_{member, tls, deadline} {
-  nghttp2_session_callbacks* callbacks = nullptr;
-  checked(nghttp2_session_callbacks_new(&callbacks));
-  const std::shared_ptr<nghttp2_session_callbacks> owner{callbacks, nghttp2_session_callbacks_del};
-  nghttp2_session_callbacks_set_on_header_callback(callbacks, Events::on_header);
-  nghttp2_session_callbacks_set_on_data_chunk_recv_callback(callbacks, Events::on_data);
-  nghttp2_session_callbacks_set_on_stream_close_callback(callbacks, Events::on_close);
-
-  nghttp2_session* session = nullptr;
-  checked(nghttp2_session_client_new(&session, callbacks, this));
-  session_.reset(session, nghttp2_session_del);
-  const nghttp2_settings_entry window{NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, window_bytes};
-  checked(nghttp2_submit_settings(session, NGHTTP2_FLAG_NONE, &window, 1));
-  checked(nghttp2_session_set_local_window_size(session, NGHTTP2_FLAG_NONE, 0, window_bytes));
+  return grpc::SslCredentials(pem);
 }
+
+Channel::Channel(const Address& member,
+                 const std::shared_ptr<grpc::ChannelCredentials>& credentials)
+    : stub_{open_channel(member, credentials)} {}
 
 Channel::Reply Channel::call(const std::string& method, const std::string& message,
                              const std::string& token, Deadline deadline) {
-  const auto body = with_prefix(message);
-  unsent_ = body;
-  has_ended_ = false;
-  std::vector headers{header(":method", "POST"), header(":scheme", uses_tls_ ? "https" : "http"),
-                      header(":path", method), header(":authority", authority_),
-                      header("content-type", "application/grpc"), header("te", "trailers"),
-                      // A member that has no leader then says so at once.
-                      header("hasleader", "true")};
-  if (!token.empty()) headers.push_back(header("token", token));
-  const nghttp2_data_provider source{.read_callback = Events::on_room};
-  checked(nghttp2_submit_request(session_.get(), nullptr, headers.data(), headers.size(), &source,
-                                 nullptr));
+  grpc::ClientContext context;
+  context.set_deadline(deadline);
+  context.AddMetadata("hasleader", "true");  // A member that has no leader then says so at once.
+  if (!token.empty()) context.AddMetadata("token", token);
 
-  for (send_what_is_due(deadline); !has_ended_; send_what_is_due(deadline)) {
-    std::array<char, 64 * limits::kib> buffer;
-    const auto size = socket_.read(buffer, deadline);
-    checked(nghttp2_session_mem_recv(session_.get(), reinterpret_cast<std::uint8_t*>(buffer.data()),
-                                     size));
-  }
-  if (!reply_.code) throw Error{"the call was cut off", Error::Kind::unreachable};
-  reply_.message.erase(0, prefix_bytes);
-  return std::exchange(reply_, {});
-}
+  const grpc::Slice request{message};
+  const auto call =
+      stub_.PrepareUnaryCall(&context, method, grpc::ByteBuffer{&request, 1}, &completions_);
+  grpc::ByteBuffer response;
+  grpc::Status status;
+  call->StartCall();
+  call->Finish(&response, &status, this);
+  void* tag = nullptr;
+  bool is_done = false;
+  completions_.Next(&tag, &is_done);
 
-void Channel::send_what_is_due(Deadline deadline) {
-  std::string due;
-  const std::uint8_t* bytes = nullptr;
-  while (const auto size = checked(nghttp2_session_mem_send(session_.get(), &bytes)))
-    due += text(bytes, size);
-  socket_.write(due, deadline);
+  const auto code = status.error_code();
+  const bool is_unanswered = code == grpc::UNAVAILABLE || code == grpc::DEADLINE_EXCEEDED;
+  if (is_unanswered && !status.error_message().starts_with("etcdserver:")) throw failure_of(status);
+  grpc::Slice whole;
+  if (!response.DumpToSingleSlice(&whole).ok()) return {code, status.error_message()};
+  return {code, status.error_message(), {whole.begin(), whole.end()}};
 }
 
 }  // namespace heddle::etcd

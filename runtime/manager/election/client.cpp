@@ -1,5 +1,6 @@
 #include "runtime/manager/election/client.hpp"
 
+#include <algorithm>
 #include <thread>
 #include <utility>
 
@@ -13,7 +14,7 @@ namespace heddle::etcd {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-using Code = Channel::Code;
+
 using Message = google::protobuf::MessageLite;
 
 constexpr std::chrono::milliseconds pause_between_passes{50};
@@ -31,19 +32,15 @@ bool says(const Channel::Reply& reply, std::string_view words) {
 
 /// Such as a timeout or a change of etcd's own leader, as against a judgement on the request.
 bool is_passing(const Channel::Reply& reply) {
-  switch (*reply.code) {
-    case Code::ok:
-    case Code::invalid_argument:
-    case Code::not_found:
-    case Code::permission_denied:
-    case Code::failed_precondition:
-    case Code::out_of_range:
-    case Code::unauthenticated:
-      return false;
-    case Code::resource_exhausted:
-      return says(reply, "too many requests");
-  }
-  return true;
+  constexpr std::array judgements{grpc::OK,
+                                  grpc::INVALID_ARGUMENT,
+                                  grpc::NOT_FOUND,
+                                  grpc::PERMISSION_DENIED,
+                                  grpc::FAILED_PRECONDITION,
+                                  grpc::OUT_OF_RANGE,
+                                  grpc::UNAUTHENTICATED};
+  if (reply.code == grpc::RESOURCE_EXHAUSTED) return says(reply, "too many requests");
+  return std::ranges::count(judgements, reply.code) == 0;
 }
 
 [[noreturn]] void refuse(const Channel::Reply& reply) {
@@ -52,7 +49,7 @@ bool is_passing(const Channel::Reply& reply) {
     throw QuotaSpent{refusal + "; compact and defragment it, and disarm its alarm"};
   if (says(reply, "user name is empty"))
     throw Error{refusal + "; add ?user=NAME&password-file=FILE"};
-  if (reply.code == Code::permission_denied)
+  if (reply.code == grpc::PERMISSION_DENIED)
     throw Error{refusal + "; let the user read and write the whole prefix"};
   throw Error{refusal};
 }
@@ -67,9 +64,10 @@ class Client::Session {
 
   /// A refusal with the code that is `tolerated` gives an empty answer.
   template <class Answer>
-  Answer call(const std::string& method, const Message& request, Code tolerated = Code::ok) {
+  Answer call(const std::string& method, const Message& request,
+              grpc::StatusCode tolerated = grpc::OK) {
     const auto reply = insist("/etcdserverpb." + method, request.SerializeAsString());
-    if (reply.code != Code::ok && reply.code != tolerated) refuse(reply);
+    if (reply.code != grpc::OK && reply.code != tolerated) refuse(reply);
     Answer answer;
     if (!answer.ParseFromString(reply.message)) throw Error{"etcd's answer is malformed"};
     return answer;
@@ -83,7 +81,7 @@ class Client::Session {
     std::string from_etcd;
     for (std::size_t tries = 1;; ++tries) {
       try {
-        auto reply = try_once(method, request, Clock::now() + patience_.for_a_member);
+        auto reply = try_once(method, request, Deadline::clock::now() + patience_.for_a_member);
         if (!is_passing(reply)) {
           *target_.responsive = member_;
           return reply;
@@ -116,12 +114,12 @@ class Client::Session {
 
   Channel::Reply try_once(const std::string& method, const std::string& request,
                           Deadline deadline) {
-    if (!channel_) channel_.emplace(target_.members[member_], tls_.get(), deadline);
+    if (!channel_) channel_.emplace(target_.members[member_], credentials_);
     auto reply = channel_->call(method, request, token_, deadline);
-    const bool wants_login = reply.code == Code::unauthenticated ||
+    const bool wants_login = reply.code == grpc::UNAUTHENTICATED ||
                              says(reply, "user name is empty") ||
                              says(reply, "revision of auth store is old") ||
-                             (token_.empty() && reply.code == Code::permission_denied);
+                             (token_.empty() && reply.code == grpc::PERMISSION_DENIED);
     if (!wants_login || target_.user.empty()) return reply;
 
     pb::Login login;
@@ -132,14 +130,14 @@ class Client::Session {
     pb::Pass pass;
     // Where it has been switched off, the token is left empty.
     const bool is_open = says(reply, "authentication is not enabled");
-    if (!is_open && (reply.code != Code::ok || !pass.ParseFromString(reply.message))) return reply;
+    if (!is_open && (reply.code != grpc::OK || !pass.ParseFromString(reply.message))) return reply;
     token_ = pass.token();
     return channel_->call(method, request, token_, deadline);
   }
 
   Target target_;
   Patience patience_;
-  std::shared_ptr<SSL_CTX> tls_ = tls_for(target_);
+  std::shared_ptr<grpc::ChannelCredentials> credentials_ = credentials_for(target_);
   std::string password_ = password_in(target_.password_file);
   std::string token_;
   std::size_t member_ = 0;
@@ -165,7 +163,7 @@ pb::Outcome Client::commit(const pb::Transaction& transaction) {
 void Client::compact(std::int64_t revision) {
   pb::Compaction compaction;
   compaction.set_revision(revision);
-  session_->call<pb::Nothing>("KV/Compact", compaction, Code::out_of_range);
+  session_->call<pb::Nothing>("KV/Compact", compaction, grpc::OUT_OF_RANGE);
 }
 
 std::int64_t Client::grant(std::chrono::seconds time) {
@@ -183,7 +181,7 @@ bool Client::renew(std::int64_t lease) {
 void Client::revoke(std::int64_t lease) {
   pb::LeaseName name;
   name.set_id(lease);
-  session_->call<pb::Nothing>("Lease/LeaseRevoke", name, Code::not_found);
+  session_->call<pb::Nothing>("Lease/LeaseRevoke", name, grpc::NOT_FOUND);
 }
 
 void require_creation_at(pb::Transaction& transaction, const std::string& key,

@@ -5,7 +5,7 @@
 
 #include "heddle/error.hpp"
 #include "protocol/etcd/etcd.pb.h"
-#include "runtime/manager/election/target.hpp"
+#include "runtime/base/net/etcd_target.hpp"
 
 namespace heddle::etcd {
 

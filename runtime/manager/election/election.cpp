@@ -1,6 +1,8 @@
 #include "runtime/manager/election/election.hpp"
 
 #include <algorithm>
+#include <condition_variable>
+#include <ctime>
 
 #include <fmt/format.h>
 
@@ -48,18 +50,43 @@ std::string realm_in(const pb::Entry& format) {
   return std::string{text};
 }
 
-std::optional<stored::Charter> charter_in(const pb::Page& page) {
+std::optional<stored::Identity> identity_in(const pb::Page& page) {
   Entries entries;
   for (const auto& entry : page.entries()) entries[entry.key()] = entry.value();
-  std::optional<stored::Charter> charter;
+  std::optional<stored::Identity> identity;
   assemble(entries, [&](const Frame& frame) {
     const auto record = stored::decode(frame);
-    if (const auto* found = std::get_if<stored::Charter>(&record)) charter = *found;
+    if (const auto* found = std::get_if<stored::Identity>(&record)) identity = *found;
   });
-  return charter;
+  return identity;
 }
 
+constexpr std::chrono::milliseconds pause_between_rounds{300};
+
 }  // namespace
+
+std::chrono::nanoseconds Term::now() {
+  timespec time{};
+  ::clock_gettime(CLOCK_BOOTTIME, &time);
+  return std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec};
+}
+
+std::optional<std::string> Term::why_over() const {
+  const std::scoped_lock lock{mutex_};
+  if (!why_over_ && now() >= until_) why_over_ = "its lease could not be renewed in time";
+  return why_over_;
+}
+
+void Term::extend(std::chrono::nanoseconds until) {
+  if (!is_held()) return;
+  const std::scoped_lock lock{mutex_};
+  until_ = until;
+}
+
+void Term::end(const std::string& why) {
+  const std::scoped_lock lock{mutex_};
+  if (!why_over_) why_over_ = why;
+}
 
 Election::Election(const Target& target, Member self, std::string certificate)
     : client_{std::make_unique<Client>(target, patience)},
@@ -103,7 +130,7 @@ Roster Election::observe() {
   add_range(reading, target.format_key());
   add_range(reading, target.managers(), end_of(target.managers()));
   add_range(reading, target.leader_key());
-  add_range(reading, target.records() + stored::key_of(stored::Charter{}));
+  add_range(reading, target.records() + stored::key_of(stored::Identity{}));
   const auto outcome = client_->commit(reading);
   if (outcome.results_size() != reading.operations_size())
     throw Error{"etcd's answer is malformed"};
@@ -116,20 +143,20 @@ Roster Election::observe() {
     roster.leader = member_in(entry.value());
     roster.epoch = entry.create_revision();
   }
-  roster.charter = charter_in(outcome.results(3).page());
+  roster.identity = identity_in(outcome.results(3).page());
   return roster;
 }
 
 // A mistyped prefix or an emptied etcd would otherwise get a new cluster, at an address and under a
 // certificate that the old one's peers trust.
 void Election::check_membership(const Roster& roster) {
-  if (certificate_.empty() && roster.charter) certificate_ = roster.charter->certificate;
-  if (certificate_.empty() || (roster.charter && roster.charter->certificate == certificate_))
+  if (certificate_.empty() && roster.identity) certificate_ = roster.identity->certificate;
+  if (certificate_.empty() || (roster.identity && roster.identity->certificate == certificate_))
     return;
   throw Error{
       fmt::format("etcd has {} cluster under {}; check the URL, import this manager's from a "
                   "backup, or give it a new --state",
-                  roster.charter ? "another" : "no", quote(client_->target().prefix))};
+                  roster.identity ? "another" : "no", quote(client_->target().prefix))};
 }
 
 // Revisions begin anew in each etcd, so a realm is never exported.
@@ -174,6 +201,31 @@ void Election::resign() {
   if (term_) term_->end("it has resigned");
   if (lease_ != 0) client_->revoke(lease_);
   lease_ = 0;
+}
+
+Campaign::Campaign(const Target& target, Member self, std::string certificate,
+                   std::function<void(const News&)> tell)
+    : election_{target, std::move(self), std::move(certificate)},
+      tell_{std::move(tell)},
+      thread_{[this](const std::stop_token& stop) { run(stop); }} {}
+
+void Campaign::run(const std::stop_token& stop) {
+  std::mutex mutex;
+  std::condition_variable_any stopped;
+  for (News news; !stop.stop_requested();) {
+    try {
+      news.roster = election_.take_part();
+      news.trouble.reset();
+    } catch (const Error& fault) {
+      news.trouble = fault;
+      news.may_pass = fault.kind() == Error::Kind::unreachable ||
+                      dynamic_cast<const QuotaSpent*>(&fault) != nullptr;
+    }
+    news.term = election_.term();
+    tell_(news);
+    std::unique_lock lock{mutex};
+    stopped.wait_for(lock, stop, pause_between_rounds, [] { return false; });
+  }
 }
 
 }  // namespace heddle::etcd

@@ -1,14 +1,41 @@
 #pragma once
 
+#include <chrono>
+#include <functional>
 #include <memory>
+#include <mutex>
 #include <optional>
+#include <string>
+#include <thread>
 #include <vector>
 
-#include "runtime/manager/election/target.hpp"
-#include "runtime/manager/election/term.hpp"
+#include "runtime/base/net/etcd_target.hpp"
 #include "runtime/manager/store/records.hpp"
 
 namespace heddle::etcd {
+
+/// One manager's time as the leader. Any thread may ask about it, and once over it stays so.
+class Term {
+ public:
+  /// Unlike the steady clock, it runs on while the machine sleeps, as the lease does.
+  static std::chrono::nanoseconds now();
+
+  Term(std::int64_t epoch, std::chrono::nanoseconds until) : epoch_{epoch}, until_{until} {}
+
+  /// The revision at which it was elected.
+  std::int64_t epoch() const { return epoch_; }
+  bool is_held() const { return !why_over(); }
+  std::optional<std::string> why_over() const;
+
+  void extend(std::chrono::nanoseconds until);
+  void end(const std::string& why);
+
+ private:
+  std::int64_t epoch_;
+  mutable std::mutex mutex_;
+  std::chrono::nanoseconds until_;
+  mutable std::optional<std::string> why_over_;
+};
 
 class Client;
 
@@ -27,7 +54,7 @@ struct Roster {
   std::vector<Member> managers;
   std::optional<Member> leader;
   std::int64_t epoch = 0;  ///< The leader's.
-  std::optional<stored::Charter> charter;
+  std::optional<stored::Identity> identity;
 
   bool operator==(const Roster&) const = default;
 };
@@ -65,6 +92,30 @@ class Election {
   std::chrono::steady_clock::time_point next_enlistment_;
   std::int64_t lease_ = 0;
   std::shared_ptr<Term> term_;
+};
+
+/// Keeps taking part in the election, on a thread of its own, so that no amount of work on the
+/// manager's loop costs it its lease.
+class Campaign {
+ public:
+  /// How things stand after a round.
+  struct News {
+    Roster roster;  ///< The last that could be read.
+    std::shared_ptr<Term> term;
+    std::optional<Error> trouble;
+    bool may_pass = true;  ///< The trouble, with no change to this manager's options.
+  };
+
+  /// `tell` is called on that thread. Throws `Error` if one of the target's files cannot be used.
+  Campaign(const Target& target, Member self, std::string certificate,
+           std::function<void(const News&)> tell);
+
+ private:
+  void run(const std::stop_token& stop);
+
+  Election election_;
+  std::function<void(const News&)> tell_;
+  std::jthread thread_;
 };
 
 }  // namespace heddle::etcd

@@ -121,8 +121,7 @@ class EtcdStore final : public KeyValueStore {
     try {
       within_term([&] { finish(std::move(left)); });
       is_tidy_ = true;
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is committed, and the next write
-                              // goes on.
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the next write finishes it.
     }
   }
 
@@ -198,8 +197,8 @@ class EtcdStore final : public KeyValueStore {
 
 }  // namespace
 
-std::shared_ptr<KeyValueStore> open_disk(const Target& target, std::shared_ptr<Term> term,
-                                         Log log) {
+std::shared_ptr<KeyValueStore> open_store(const Target& target, std::shared_ptr<Term> term,
+                                          Log log) {
   return std::make_shared<EtcdStore>(target, std::move(term), std::move(log));
 }
 

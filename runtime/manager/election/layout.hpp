@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "runtime/manager/election/client.hpp"
-#include "runtime/manager/store/batch.hpp"
+#include "runtime/manager/store/key_value_store.hpp"
 
 // How batches fit etcd's limits, which by default are 128 operations and 1.5 MiB to a request.
 // A value goes in parts. Its own key has their count and the first, and later ones have that key,

@@ -102,7 +102,8 @@ void JobListing::keep_logging() {
 // The numbers in a reason change all the time, so the log has a line only when its kind does.
 void JobListing::log_reasons() {
   const auto jobs = supervisor_.unfinished();
-  std::erase_if(logged_, [&](const auto& entry) { return !std::ranges::binary_search(jobs, entry.first); });
+  std::erase_if(logged_,
+                [&](const auto& entry) { return !std::ranges::binary_search(jobs, entry.first); });
   if (jobs.empty()) return;
   keep_logging();
   gather(jobs, Detail::chief_reason, [this](const JobSupervisor::Reasons& all) {

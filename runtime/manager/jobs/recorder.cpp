@@ -35,7 +35,7 @@ void JobRecorder::open(const JobSupervisor::Accepted& job, SpecStore::Entry spec
       if (each.attempt.status.state == State::running) account(restored.summary(), each);
     }
   } else if (store.jobs().contains(job.id)) {
-    if (spec.spec != store.order(job.id)->spec) first->spec = std::move(spec.spec);
+    if (spec.spec != store.find_spec(job.id)->spec) first->spec = std::move(spec.spec);
     record(std::move(*first));
   } else {
     date(*first, {.submitted_at = core_.since_1970()});
@@ -56,7 +56,7 @@ void JobRecorder::record(JobUpdate&& update) {
   date(update, job.summary());
   if (observer_ != nullptr) observer_->on_change(job.summary(), update);
   if (update.spec) {
-    store.replace_order(summary.id, update.spec);
+    store.replace_spec(summary.id, update.spec);
     unfinished_.at(summary.id).ticket = quotas_.charge(summary.user, *update.spec);
   }
 

@@ -45,7 +45,7 @@ void refuse_if_application(const JobRecord& job, std::string_view deed) {
 TaskSet JobRetries::tasks_of(const wire::RetryTasks& request) const {
   const auto& record = core_.record_of(request.job);
   refuse_if_application(record, "be retried");
-  const auto* stored = core_.store.order(request.job);
+  const auto* stored = core_.store.find_spec(request.job);
   if (stored != nullptr && stored->spec->input == Input::nothing)
     return tasks_to_retry(record, request.which, stored->spec->gang);
   if (tasks_to_retry(record, request.which, false).empty()) return {};
@@ -59,7 +59,7 @@ void JobRetries::retry(const Identity& caller, wire::RetryTasks request, const R
   if (tasks_of(request).empty()) return core_.confirm(reply, wire::Retried{});
 
   const auto& job = core_.record_of(request.job).summary();
-  const auto& script = core_.store.order(job.id)->spec->script;
+  const auto& script = core_.store.find_spec(job.id)->spec->script;
   // The owner chose the path, and must not get a file that only the caller can read.
   if (!script || caller.user != job.user) request.script.reset();
   if (script && request.script) {
@@ -83,14 +83,14 @@ void JobRetries::rerun(const Identity& caller, const wire::RetryTasks& request,
                .time_limit = request.which.time_limit,
                .privileged = caller.role == Role::admin};
   if (change.tasks.empty()) return core_.confirm(reply, wire::Retried{});
-  change.spec = with_script(*core_.store.order(request.job)->spec, request.script);
+  change.spec = with_script(*core_.store.find_spec(request.job)->spec, request.script);
 
-  const Reply done{[this, reply, retried = wire::Retried{change.tasks.size(),
-                                                         request.script.has_value()}](
-                       const wire::Body& answer) {
-    if (std::holds_alternative<wire::Failure>(answer)) return reply(answer);
-    core_.confirm(reply, retried);
-  }};
+  const Reply done{
+      [this, reply, retried = wire::Retried{change.tasks.size(), request.script.has_value()}](
+          const wire::Body& answer) {
+        if (std::holds_alternative<wire::Failure>(answer)) return reply(answer);
+        core_.confirm(reply, retried);
+      }};
   const auto& record = core_.record_of(request.job);
   if (is_final(record.summary().state)) return reopen(caller, request.job, change, done);
 
@@ -112,7 +112,8 @@ void JobRetries::reopen(const Identity& caller, JobId id, const Rerun& change, c
   for (const auto predecessor : submission.job->after) {
     const auto found = core_.store.jobs().find(predecessor);
     if (found == core_.store.jobs().end()) continue;
-    if (const auto state = found->second.summary().state; is_final(state) && state != State::succeeded)
+    if (const auto state = found->second.summary().state;
+        is_final(state) && state != State::succeeded)
       throw make_error("dependency_failed", predecessor, to_string(state));
   }
 

@@ -27,20 +27,21 @@ void JobSubmissions::submit(const Identity& submitter, JobSpec spec, const Reply
   undecided_[key] = {reply};
   listing_.keep_logging();
   const auto lease = job->fence ? nodes_.lease() : std::chrono::milliseconds{0};
-  supervisor_.submit({.submission = {.queue = job->queue,
-                                     .user = submitter.user,
-                                     .groups = submitter.groups,
-                                     .priority = job->priority,
-                                     .job = job,
-                                     .privileged = submitter.role == Role::admin},
-                      .master = master,
-                      .lease = lease},
-                     [this, key, job, lease, ticket = recorder_.quotas().charge(submitter.user, *job)](
-                         const Result<JobSupervisor::Accepted>& result) {
-                       if (result.refusal) return decide(key, *result.refusal);
-                       recorder_.open(result.value, {job, lease}, ticket);
-                       await_commit(result.value.id, key);
-                     });
+  supervisor_.submit(
+      {.submission = {.queue = job->queue,
+                      .user = submitter.user,
+                      .groups = submitter.groups,
+                      .priority = job->priority,
+                      .job = job,
+                      .privileged = submitter.role == Role::admin},
+       .master = master,
+       .lease = lease},
+      [this, key, job, lease, ticket = recorder_.quotas().charge(submitter.user, *job)](
+          const Result<JobSupervisor::Accepted>& result) {
+        if (result.refusal) return decide(key, *result.refusal);
+        recorder_.open(result.value, {job, lease}, ticket);
+        await_commit(result.value.id, key);
+      });
 }
 
 void JobSubmissions::await_commit(JobId job, const Key& key) {
@@ -89,7 +90,7 @@ JobSupervisor::Job JobSubmissions::stored(JobId job) const {
   const auto& record = core_.record_of(job);
   const auto& standing = record.job().standing;
   const auto& summary = standing.summary;
-  const auto& [spec, lease] = *core_.store.order(job);
+  const auto& [spec, lease] = *core_.store.find_spec(job);
   Restored restored{job};
   for (const auto& each : record.history().attempts) {
     const auto& [key, status, output] = each.attempt;
@@ -118,15 +119,16 @@ void JobSubmissions::resubmit(JobSupervisor::Job job,
   listing_.keep_logging();
   const SpecStore::Entry spec{job.submission.job, job.lease};
   auto ticket = recorder_.quotas().charge(job.submission.user, *spec.spec);
-  supervisor_.submit(std::move(job), [this, spec, ticket = std::move(ticket), then = std::move(then)](
-                                         const Result<JobSupervisor::Accepted>& result) {
-    if (!result.refusal) {
-      recorder_.open(result.value, spec, ticket);
-      if (closed_) supervisor_.cancel(result.value.id, *closed_);
-      supervisor_.begin(result.value.id);
-    }
-    then(result.refusal);
-  });
+  supervisor_.submit(std::move(job),
+                     [this, spec, ticket = std::move(ticket),
+                      then = std::move(then)](const Result<JobSupervisor::Accepted>& result) {
+                       if (!result.refusal) {
+                         recorder_.open(result.value, spec, ticket);
+                         if (closed_) supervisor_.cancel(result.value.id, *closed_);
+                         supervisor_.begin(result.value.id);
+                       }
+                       then(result.refusal);
+                     });
 }
 
 void JobSubmissions::close(const std::string& why) {

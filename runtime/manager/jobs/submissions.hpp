@@ -1,17 +1,19 @@
 #pragma once
 
-#include "runtime/manager/jobs/recorder.hpp"
 #include "runtime/manager/jobs/listing.hpp"
+#include "runtime/manager/jobs/recorder.hpp"
 
 namespace heddle {
 
 /// Hands jobs to the supervisor: new ones, which begin once they are on disk, and stored ones.
 class JobSubmissions {
  public:
-  JobSubmissions(ManagerCore& core, JobRecorder& recorder, JobListing& listing, const NodeRegistry& nodes)
+  JobSubmissions(ManagerCore& core, JobRecorder& recorder, JobListing& listing,
+                 const NodeRegistry& nodes)
       : core_{core}, recorder_{recorder}, listing_{listing}, nodes_{nodes} {}
 
-  /// Answers once the job is on disk, or throws `Error`. A job with a `master` has an outside owner.
+  /// Answers once the job is on disk, or throws `Error`. A job with a `master` has an outside
+  /// owner.
   void submit(const Identity& submitter, JobSpec spec, const Reply& reply,
               const std::optional<MasterState>& master = {});
   /// Goes on with the store's unfinished jobs, once the nodes are recalled. Throws `Error` if the

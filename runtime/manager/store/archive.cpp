@@ -11,7 +11,7 @@
 #include "protocol/model/text.hpp"
 #include "runtime/base/net/framing.hpp"
 #include "runtime/base/net/secret.hpp"
-#include "runtime/base/posix/private_file.hpp"
+#include "runtime/base/posix/files.hpp"
 #include "runtime/manager/store/key_value_store.hpp"
 
 namespace heddle {

@@ -31,7 +31,7 @@ void Journal::when_committed(Loop::Task then, Refused refused) {
 void Journal::commit_now() {
   HEDDLE_ASSERT(!writing_ && awaiting_next_.empty());
   next_write_ = {};
-  if (!next_.empty()) disk_->write(std::exchange(next_, {}));
+  if (!next_.empty()) backend_->write(std::exchange(next_, {}));
 }
 
 // Even with no delay the actors run first, so an end and the start that follows share a commit.
@@ -46,9 +46,9 @@ void Journal::write() {
   awaiting_this_ = std::exchange(awaiting_next_, {});
   const auto commit = std::make_shared<Commit>(std::exchange(next_, {}));
   loop_.off_loop(
-      [commit, disk = disk_] {
+      [commit, backend = backend_] {
         try {
-          disk->write(commit->batch);
+          backend->write(commit->batch);
         } catch (const Error& error) {
           commit->fault = error.what();
         }

@@ -18,8 +18,8 @@ class Journal {
  public:
   using Refused = std::function<void(const std::string& fault)>;
 
-  Journal(Loop& loop, std::shared_ptr<KeyValueStore> disk, Log log)
-      : loop_{loop}, disk_{std::move(disk)}, log_{std::move(log)} {}
+  Journal(Loop& loop, std::shared_ptr<KeyValueStore> backend, Log log)
+      : loop_{loop}, backend_{std::move(backend)}, log_{std::move(log)} {}
   Journal(const Journal&) = delete;
   Journal& operator=(const Journal&) = delete;
 
@@ -51,7 +51,7 @@ class Journal {
   void on_failed(Commit commit);
 
   Loop& loop_;
-  std::shared_ptr<KeyValueStore> disk_;
+  std::shared_ptr<KeyValueStore> backend_;
   Log log_;
   Batch next_;
   bool writing_ = false;

@@ -1,10 +1,35 @@
 #pragma once
 
 #include <functional>
+#include <map>
+#include <string>
+#include <vector>
 
-#include "runtime/manager/store/batch.hpp"
+#include "protocol/wire/frame.hpp"
 
 namespace heddle {
+
+/// Changes that reach the disk together: first the erasures, then the values.
+/// A key that is written many times is in it once.
+class Batch {
+ public:
+  struct Range {
+    std::string first;
+    std::string last;  ///< Included.
+  };
+
+  void put(std::string key, Frame value) { values_[std::move(key)] = std::move(value); }
+  void erase(Range keys);
+  void append(Batch later);
+
+  bool empty() const { return erasures_.empty() && values_.empty(); }
+  const std::vector<Range>& erasures() const { return erasures_; }
+  const std::map<std::string, Frame>& values() const { return values_; }
+
+ private:
+  std::vector<Range> erasures_;
+  std::map<std::string, Frame> values_;
+};
 
 /// The format that this release writes: SQLite's `user_version`, etcd's `format`, and an export's.
 inline constexpr int store_version = 2;
@@ -18,8 +43,7 @@ class KeyValueStore {
   /// Every value, in the order of the keys.
   virtual void read(const std::function<void(const Frame&)>& take) = 0;
   /// All of it or none. Once this has returned, no crash undoes it. After an `Error`, the next
-  /// batch
-  /// must include this one.
+  /// batch must include this one.
   virtual void write(const Batch& batch) = 0;
 };
 

@@ -36,7 +36,7 @@ BOOST_DESCRIBE_STRUCT(Attempt, (), (record, last_change))
 BOOST_DESCRIBE_STRUCT(Node, (), (spec, home, drain_reason))
 BOOST_DESCRIBE_STRUCT(Token, (), (status, hash))
 BOOST_DESCRIBE_STRUCT(Usage, (), (queue, user, day, seconds, recent, as_of_ms))
-BOOST_DESCRIBE_STRUCT(Charter, (), (certificate, admin_token, agent_token))
+BOOST_DESCRIBE_STRUCT(Identity, (), (certificate, admin_token, agent_token))
 BOOST_DESCRIBE_STRUCT(Settings, (), (toml))
 
 namespace {
@@ -45,13 +45,14 @@ std::string job_key(JobId job) { return fmt::format("job/{:016x}", job); }
 
 }  // namespace
 
+// Stores hold these keys, so they stay whatever the types are called.
 std::string key_of(const Record& record) {
   return std::visit(
       Overloaded{[](const Cluster&) { return std::string{"cluster"}; },
-                 [](const Charter&) { return std::string{"charter"}; },
+                 [](const Identity&) { return std::string{"charter"}; },
                  [](const Settings&) { return std::string{"settings"}; },
                  [](const Job& job) { return job_key(job.standing.summary.id); },
-                 [](const StoredSpec& order) { return job_key(order.job) + "/order"; },
+                 [](const StoredSpec& spec) { return job_key(spec.job) + "/order"; },
                  [](const Attempt& attempt) {
                    const auto& key = attempt.record.attempt.key;
                    return fmt::format("{}/{:08x}/{:08x}", job_key(key.job), key.task, key.number);

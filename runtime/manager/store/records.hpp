@@ -6,7 +6,7 @@
 #include <variant>
 
 #include "protocol/model/job_update.hpp"
-#include "runtime/manager/store/batch.hpp"
+#include "runtime/manager/store/key_value_store.hpp"
 
 // The values of store.capnp, and their keys.
 namespace heddle::stored {
@@ -64,12 +64,12 @@ struct Usage {
 };
 
 /// What a lone manager has in the files of its state folder, and several must share.
-struct Charter {
+struct Identity {
   std::string certificate;  ///< With its key, as PEM.
   std::string admin_token;
   std::string agent_token;
 
-  bool operator==(const Charter&) const = default;
+  bool operator==(const Identity&) const = default;
 };
 
 /// The configuration of a cluster that has several managers.
@@ -78,7 +78,7 @@ struct Settings {
 };
 
 using Record =
-    std::variant<Cluster, StoredSpec, Job, Attempt, Node, Token, Usage, Charter, Settings>;
+    std::variant<Cluster, StoredSpec, Job, Attempt, Node, Token, Usage, Identity, Settings>;
 
 /// In the order of keys, a job comes before its attempts, and those are by task and then number.
 std::string key_of(const Record& record);

@@ -148,7 +148,7 @@ class SqliteStore final : public KeyValueStore {
 
 }  // namespace
 
-std::shared_ptr<KeyValueStore> open_sqlite_disk(const fs::path& file) {
+std::shared_ptr<KeyValueStore> open_sqlite_store(const fs::path& file) {
   return std::make_shared<SqliteStore>(file);
 }
 

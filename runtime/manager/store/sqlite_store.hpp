@@ -9,6 +9,6 @@ namespace heddle {
 
 /// Opens the database for this process alone, or makes it. Throws `Error` and leaves the file as
 /// it was if that is not a store, or is of a later version.
-std::shared_ptr<KeyValueStore> open_sqlite_disk(const std::filesystem::path& file);
+std::shared_ptr<KeyValueStore> open_sqlite_store(const std::filesystem::path& file);
 
 }  // namespace heddle

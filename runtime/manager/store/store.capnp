@@ -10,13 +10,13 @@ using Heddle = import "/heddle.capnp";
 struct Record {
   body :union {
     cluster @0 :Cluster;
-    order @1 :StoredSpec;
+    spec @1 :StoredSpec;
     job @2 :Job;
     attempt @3 :Attempt;
     node @4 :Node;
     token @5 :Token;
     usage @6 :Usage;
-    charter @7 :Charter;
+    identity @7 :Identity;
     settings @8 :Settings;
   }
 }
@@ -96,5 +96,5 @@ struct Usage {
 }
 
 # What a lone manager has in its files, and several must share.
-struct Charter { certificate @0 :Text; adminToken @1 :Text; agentToken @2 :Text; }
+struct Identity { certificate @0 :Text; adminToken @1 :Text; agentToken @2 :Text; }
 struct Settings { toml @0 :Text; }

@@ -25,28 +25,28 @@ bool may_be_retried(const JobState& job, const JobSpec& spec) {
 
 }  // namespace
 
-Store::Store(Loop& loop, std::shared_ptr<KeyValueStore> disk, std::uint64_t epoch, Log log) {
-  if (disk) {
-    load(*disk);
-    journal_.emplace(loop, std::move(disk), std::move(log));
+Store::Store(Loop& loop, std::shared_ptr<KeyValueStore> backend, std::uint64_t epoch, Log log) {
+  if (backend) {
+    load(*backend);
+    journal_.emplace(loop, std::move(backend), std::move(log));
   }
   if (cluster_.epoch != 0) return;
   cluster_.epoch = epoch;
   write(cluster_);
 }
 
-void Store::load(KeyValueStore& disk) {
+void Store::load(KeyValueStore& backend) {
   std::map<JobId, std::vector<stored::Attempt>> attempts;
-  std::vector<JobId> ordered;
+  std::vector<JobId> with_specs;
   const Overloaded take{
       [&](stored::Cluster cluster) { cluster_ = std::move(cluster); },
-      [&](stored::Charter charter) { charter_ = std::move(charter); },
+      [&](stored::Identity identity) { identity_ = std::move(identity); },
       [&](stored::Settings settings) { settings_ = std::move(settings); },
       [&](stored::Job job) { remember(std::move(job)); },
-      [&](stored::StoredSpec order) {
-        ordered.push_back(order.job);
-        orders_.add(order.job,
-                    {std::make_shared<const JobSpec>(std::move(order.spec)), order.lease});
+      [&](stored::StoredSpec entry) {
+        with_specs.push_back(entry.job);
+        specs_.add(entry.job,
+                   {std::make_shared<const JobSpec>(std::move(entry.spec)), entry.lease});
       },
       [&](stored::Attempt attempt) {
         attempts[attempt.record.attempt.key.job].push_back(std::move(attempt));
@@ -54,19 +54,19 @@ void Store::load(KeyValueStore& disk) {
       [&](const stored::Node& node) { nodes_[node.spec.name] = node; },
       [&](const stored::Token& token) { tokens_[token.hash] = token; },
       [&](const stored::Usage& usage) { usage_[stored::key_of(usage)] = usage; }};
-  disk.read([&](const Frame& frame) { std::visit(take, stored::decode(frame)); });
+  backend.read([&](const Frame& frame) { std::visit(take, stored::decode(frame)); });
 
   for (auto& [id, job] : jobs_) {
     job.load(std::move(attempts[id]));
     if (is_final(job.summary().state)) {
       finished_[job.job().finished] = id;
       finished_attempts_ += job.attempt_count();
-      orders_.shelve(id);
-    } else if (orders_.find(id) == nullptr) {
+      specs_.shelve(id);
+    } else if (specs_.find(id) == nullptr) {
       throw Error{fmt::format("it does not say what job {} is to run", id)};
     }
   }
-  for (const auto id : ordered) {
+  for (const auto id : with_specs) {
     if (!jobs_.contains(id)) throw Error{fmt::format("it lacks job {}", id)};
   }
 }
@@ -103,19 +103,19 @@ bool Store::is_running(const AttemptKey& key) const {
   return job != jobs_.end() && job->second.is_running(key);
 }
 
-void Store::add_job(SpecStore::Entry order, JobState standing) {
+void Store::add_job(SpecStore::Entry entry, JobState standing) {
   const auto id = cluster_.last_job = standing.summary.id;
-  stored::Job job{std::move(standing), order.spec->key};
+  stored::Job job{std::move(standing), entry.spec->key};
   write(cluster_);
   write(job);
-  write(stored::StoredSpec{id, *order.spec, order.lease});
-  orders_.add(id, std::move(order));
+  write(stored::StoredSpec{id, *entry.spec, entry.lease});
+  specs_.add(id, std::move(entry));
   remember(std::move(job));
 }
 
-void Store::replace_order(JobId job, std::shared_ptr<const JobSpec> spec) {
-  write(stored::StoredSpec{job, *spec, orders_.find(job)->lease});
-  orders_.replace(job, std::move(spec));
+void Store::replace_spec(JobId job, std::shared_ptr<const JobSpec> spec) {
+  write(stored::StoredSpec{job, *spec, specs_.find(job)->lease});
+  specs_.replace(job, std::move(spec));
 }
 
 void Store::remember(stored::Job job) {
@@ -151,23 +151,23 @@ bool Store::note(const TaskStats& stats, const std::string& node) {
 void Store::recall(JobRecord& job) {
   finished_.erase(std::exchange(job.job().finished, 0));
   finished_attempts_ -= job.attempt_count();
-  orders_.unshelve(job.summary().id);
+  specs_.unshelve(job.summary().id);
 }
 
-void Store::drop_order(JobId job) {
-  if (orders_.erase(job)) erase(stored::StoredSpec{job});
+void Store::drop_spec(JobId job) {
+  if (specs_.erase(job)) erase(stored::StoredSpec{job});
 }
 
 void Store::retire(JobRecord& job) {
-  // An order holds the submitter's environment, and so perhaps secrets.
+  // A spec holds the submitter's environment, and so perhaps secrets.
   const auto id = job.summary().id;
-  if (may_be_retried(job.job().standing, *orders_.find(id)->spec)) {
-    orders_.shelve(id);
+  if (may_be_retried(job.job().standing, *specs_.find(id)->spec)) {
+    specs_.shelve(id);
   } else {
-    drop_order(id);
+    drop_spec(id);
   }
-  for (auto old = orders_.surplus(); old && !pinned_.contains(*old); old = orders_.surplus())
-    drop_order(*old);
+  for (auto old = specs_.surplus(); old && !pinned_.contains(*old); old = specs_.surplus())
+    drop_spec(*old);
 
   job.job().finished = finished_.empty() ? 1 : finished_.rbegin()->first + 1;
   finished_[job.job().finished] = job.summary().id;
@@ -185,7 +185,7 @@ void Store::erase_job(JobId job) {
   const auto& record = entry.mapped();
   by_key_.erase({record.summary().user, record.job().key});
   applications_.erase(record.summary().application);
-  orders_.erase(job);
+  specs_.erase(job);
   if (finished_.erase(record.job().finished) > 0) finished_attempts_ -= record.attempt_count();
   if (journal_) journal_->erase(stored::keys_of_job(job));
 }

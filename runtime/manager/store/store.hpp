@@ -16,9 +16,9 @@ namespace heddle {
 /// the manager on the strength of a change until `when_committed`.
 class Store {
  public:
-  /// Reads all that the disk has, and throws `Error` if that is damaged. With no disk, the store
-  /// ends with its process. `epoch` is for a store that is new.
-  Store(Loop& loop, std::shared_ptr<KeyValueStore> disk, std::uint64_t epoch, Log log);
+  /// Reads all that the backend has, and throws `Error` if that is damaged. With no backend, the
+  /// store ends with its process. `epoch` is for a store that is new.
+  Store(Loop& loop, std::shared_ptr<KeyValueStore> backend, std::uint64_t epoch, Log log);
 
   bool is_durable() const { return journal_.has_value(); }
   /// Tells this store's job 7 from another's.
@@ -28,9 +28,9 @@ class Store {
   const std::string& secret(std::string offered);
 
   // Empty, but where several managers share the store.
-  const stored::Charter& charter() const { return charter_; }
+  const stored::Identity& identity() const { return identity_; }
   const stored::Settings& settings() const { return settings_; }
-  void put_charter(const stored::Charter& charter) { write(charter_ = charter); }
+  void put_identity(const stored::Identity& identity) { write(identity_ = identity); }
   void put_settings(const stored::Settings& settings) { write(settings_ = settings); }
 
   // See `Journal`.
@@ -44,11 +44,11 @@ class Store {
   const JobRecord* application(const std::string& name) const;
   bool is_running(const AttemptKey& key) const;
   /// What the job is to run. Null if it has ended and cannot be retried.
-  const SpecStore::Entry* order(JobId job) const { return orders_.find(job); }
-  void add_job(SpecStore::Entry order, JobState standing);
-  /// For a job that has an order.
-  void replace_order(JobId job, std::shared_ptr<const JobSpec> spec);
-  /// While a finished job is pinned, neither it nor its order is forgotten. False if it was so.
+  const SpecStore::Entry* find_spec(JobId job) const { return specs_.find(job); }
+  void add_job(SpecStore::Entry entry, JobState standing);
+  /// For a job that has a spec.
+  void replace_spec(JobId job, std::shared_ptr<const JobSpec> spec);
+  /// While a finished job is pinned, neither it nor its spec is forgotten. False if it was so.
   bool pin(JobId job) { return pinned_.insert(job).second; }
   void unpin(JobId job) { pinned_.erase(job); }
   /// False, and passed over, unless the attempt runs on that node.
@@ -72,22 +72,22 @@ class Store {
   void put_usage(const stored::Usage& usage);
 
  private:
-  void load(KeyValueStore& disk);
+  void load(KeyValueStore& backend);
   void remember(stored::Job job);
   void retire(JobRecord& job);
   void recall(JobRecord& job);
-  void drop_order(JobId job);
+  void drop_spec(JobId job);
   void write(stored::Record record);
   void erase(const stored::Record& record);
 
   std::optional<Journal> journal_;
   stored::Cluster cluster_;
-  stored::Charter charter_;
+  stored::Identity identity_;
   stored::Settings settings_;
   std::map<JobId, JobRecord> jobs_;
   std::map<std::pair<std::string, std::string>, JobId> by_key_;  ///< Each user has its own keys.
   std::map<std::string, JobId> applications_;
-  SpecStore orders_;
+  SpecStore specs_;
   std::set<JobId> pinned_;
   std::map<std::uint64_t, JobId> finished_;
   std::size_t finished_attempts_ = 0;

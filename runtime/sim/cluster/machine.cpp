@@ -7,17 +7,18 @@ Machine::Machine(Loop& loop, Setup setup, Door door, SafetyChecker& checker)
       setup_{std::move(setup)},
       door_{std::move(door)},
       link_{loop,
-             [&checker, name = setup_.node.name](const Frame& frame) {
-               if (std::holds_alternative<wire::Heartbeat>(wire::decode(frame).body))
-                 checker.on_heartbeat(name);
-             }},
+            [&checker, name = setup_.node.name](const Frame& frame) {
+              if (std::holds_alternative<wire::Heartbeat>(wire::decode(frame).body))
+                checker.on_heartbeat(name);
+            }},
       launcher_{loop, setup_.node.name, setup_.scripts, checker} {
   checker.on_heartbeat(setup_.node.name);
 }
 
 void Machine::start_agent(std::uint64_t instance) {
   stop_agent();
-  const Dialer dial = std::bind_front(door_.dial, std::ref(link_), std::make_shared<Bearings>());
+  const Dialer dial =
+      std::bind_front(door_.dial, std::ref(link_), std::make_shared<KnownManagers>());
   AgentSetup setup{.node = setup_.node,
                    .instance = instance,
                    .home = setup_.node.name,

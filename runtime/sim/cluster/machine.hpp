@@ -21,7 +21,7 @@ class Machine {
   /// How an agent reaches the manager.
   struct Door {
     /// As a `Dialer` does, over this cable.
-    std::function<void(SimLink&, const std::shared_ptr<Bearings>&,
+    std::function<void(SimLink&, const std::shared_ptr<KnownManagers>&,
                        std::function<void(std::shared_ptr<Link>)>,
                        std::function<void(const Error&)>)>
         dial;

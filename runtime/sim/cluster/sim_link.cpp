@@ -50,7 +50,7 @@ class SimLink::End final : public Link, public std::enable_shared_from_this<End>
   }
 
  private:
-  struct Parcel {
+  struct Delivery {
     Loop::Clock::time_point due;
     Frame frame;
   };
@@ -87,7 +87,7 @@ class SimLink::End final : public Link, public std::enable_shared_from_this<End>
   std::shared_ptr<End> self_;  ///< From `start` until it closes.
   Handlers handlers_;
   std::size_t frame_limit_ = 0;
-  std::deque<Parcel> inbox_;
+  std::deque<Delivery> inbox_;
   bool cut_ = false;
   Loop::Timer delivery_;
   Loop::Timer dead_peer_;

@@ -93,12 +93,12 @@ void SimulatedLauncher::set_alarms(Process& process) {
   process.time_limit = {};
   if (launch.warning == 0 || launch.warn_after > age) {
     process.warned = false;
-    process.forewarning.of_time_limit(std::nullopt);
+    process.notices.of_time_limit(std::nullopt);
   }
   if (launch.warning != 0 && !process.warned) {
     process.warning = loop_.after(until(launch.warn_after), [this, &process] {
       process.warned = true;
-      process.forewarning.of_time_limit(process.launch.time_limit);
+      process.notices.of_time_limit(process.launch.time_limit);
       warn(process, process.launch.warning);
     });
   }
@@ -118,7 +118,7 @@ void SimulatedLauncher::stop(const AttemptKey& key) {
 void SimulatedLauncher::notify(const Notice& notice) {
   auto* const process = find_running(notice.key);
   if (process == nullptr) return;
-  process->forewarning.of_preemption(notice, loop_.now());
+  process->notices.of_preemption(notice, loop_.now());
   warn(*process, notice.signal);
 }
 
@@ -186,7 +186,7 @@ void SimulatedLauncher::wipe() {
 void SimulatedLauncher::exit(const AttemptKey& key, int code) {
   auto& process = processes_.at(key);
   const Outcome own{code == 0 ? State::succeeded : State::failed, code};
-  auto outcome = process.verdict.value_or(process.forewarning.judge(own, loop_.now()));
+  auto outcome = process.verdict.value_or(process.notices.judge(own, loop_.now()));
   if (const auto files = files_.find(key); files != files_.end()) {
     outcome.output = {files->second.out.size(), files->second.err.size()};
   }

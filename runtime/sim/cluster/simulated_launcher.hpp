@@ -49,7 +49,7 @@ class SimulatedLauncher final : public Launcher {
     Loop::Clock::time_point since;
     bool warned = false;
     Script script;
-    NoticeState forewarning;
+    NoticeState notices;
     std::optional<Outcome> verdict;  ///< How it will have ended, once it is being stopped.
     std::optional<Outcome> outcome;
     Loop::Timer own_end;

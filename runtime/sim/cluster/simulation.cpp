@@ -60,7 +60,7 @@ void Simulation::start_manager(const std::optional<TestCluster::Options>& option
                      .heartbeat_period = options_.heartbeat_period,
                      .node_timeout = timeout,
                      .log = log_to(options_.on_log)};
-  if (options_.elections) setup.is_in_office = [term] { return term->is_held(); };
+  if (options_.elections) setup.is_leader = [term] { return term->is_held(); };
   running_ = std::make_unique<Running>(loop_, term, disk_, setup);
   if (options_.elections) running_->manager.announce({.epoch = ++epoch_});
   checker_.on_manager(timeout);
@@ -89,19 +89,19 @@ void Simulation::pause_manager(Loop::Clock::duration span) {
   loop_.settle();
 }
 
-void Simulation::dial(SimLink& link, const std::shared_ptr<Bearings>& bearings,
+void Simulation::dial(SimLink& link, const std::shared_ptr<KnownManagers>& known,
                       const Connected& connected, const Failed& failed) {
   if (!options_.elections) return dial_one(link, running_.get(), connected, failed);
   const auto dialer_for = [this, &link](const std::string& address) -> Dialer {
-    return [this, &link, &manager = address == "paused" ? paused_ : running_](
-               const Connected& made, const Failed& fault) {
+    return [this, &link, &manager = address == "paused" ? paused_ : running_](const Connected& made,
+                                                                              const Failed& fault) {
       dial_one(link, manager.get(), made, fault);
     };
   };
   const auto later = [this](std::chrono::milliseconds delay, Loop::Task task) {
     after(delay, std::move(task));
   };
-  search_for_leader({dialer_for, later}, {"paused", "running"}, bearings, connected, failed);
+  search_for_leader({dialer_for, later}, {"paused", "running"}, known, connected, failed);
 }
 
 void Simulation::dial_one(SimLink& link, Running* manager, const Connected& connected,
@@ -185,7 +185,7 @@ Client Simulation::client(const std::string& user, const std::vector<std::string
 }
 
 void Simulation::dial_as_client(const Connected& connected, const Failed& failed) {
-  dial(to_clients_, clients_bearings_, connected, failed);
+  dial(to_clients_, known_to_clients_, connected, failed);
 }
 
 void Simulation::after(Loop::Clock::duration delay, Loop::Task task) {

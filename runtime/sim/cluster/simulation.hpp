@@ -71,7 +71,7 @@ class Simulation : public std::enable_shared_from_this<Simulation> {
   };
 
   Running& running() const;
-  void dial(SimLink& link, const std::shared_ptr<Bearings>& bearings, const Connected& connected,
+  void dial(SimLink& link, const std::shared_ptr<KnownManagers>& known, const Connected& connected,
             const Failed& failed);
   /// To the manager, or to the one before it. Null if that is not there.
   void dial_one(SimLink& link, Running* manager, const Connected& connected,
@@ -92,7 +92,7 @@ class Simulation : public std::enable_shared_from_this<Simulation> {
   std::unique_ptr<Running> paused_;
   Loop::Timer next_for_paused_;
   std::int64_t epoch_ = 0;
-  std::shared_ptr<Bearings> clients_bearings_ = std::make_shared<Bearings>();
+  std::shared_ptr<KnownManagers> known_to_clients_ = std::make_shared<KnownManagers>();
   Machines machines_;
   std::uint64_t agents_started_ = 0;
 };

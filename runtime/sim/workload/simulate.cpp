@@ -5,14 +5,14 @@
 
 #include <fmt/format.h>
 
-#include "protocol/model/wording.hpp"
-#include "runtime/sim/local_cluster.hpp"
 #include "actors/queue/state/rack_table.hpp"
 #include "protocol/model/amounts.hpp"
 #include "protocol/model/text.hpp"
+#include "protocol/model/wording.hpp"
 #include "runtime/manager/validation.hpp"
-#include "runtime/sim/workload/pretend_tasks.hpp"
+#include "runtime/sim/local_cluster.hpp"
 #include "runtime/sim/workload/heartbeat_driver.hpp"
+#include "runtime/sim/workload/pretend_tasks.hpp"
 #include "runtime/sim/workload/rng.hpp"
 #include "runtime/sim/workload/stats.hpp"
 

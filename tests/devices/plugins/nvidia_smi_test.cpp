@@ -1,6 +1,7 @@
+#include "devices/plugins/nvidia_smi.hpp"
+
 #include <catch2/catch.hpp>
 
-#include "devices/plugins/nvidia_smi_report.hpp"
 #include "tests/devices/plugins/fake_machine.hpp"
 
 namespace heddle::testing {

@@ -7,11 +7,11 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "devices/plugins/aocl_report.hpp"
-#include "devices/plugins/cdi_spec.hpp"
-#include "devices/plugins/kfd.hpp"
-#include "devices/plugins/nvidia_smi_report.hpp"
-#include "devices/plugins/xrt_report.hpp"
+#include "devices/plugins/amd.hpp"
+#include "devices/plugins/aocl.hpp"
+#include "devices/plugins/cdi.hpp"
+#include "devices/plugins/nvidia_smi.hpp"
+#include "devices/plugins/xilinx.hpp"
 #include "heddle/error.hpp"
 #include "protocol/model/text.hpp"
 #include "tests/devices/plugins/fake_machine.hpp"

@@ -6,7 +6,7 @@
 #include <catch2/catch.hpp>
 
 #include "protocol/model/text.hpp"
-#include "runtime/cli/verb_table.hpp"
+#include "runtime/cli/verbs.hpp"
 #include "runtime/client/forms/job_options.hpp"
 
 namespace heddle::cli {

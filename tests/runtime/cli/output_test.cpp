@@ -13,7 +13,7 @@
 #include "protocol/model/text.hpp"
 #include "runtime/base/posix/descriptor.hpp"
 #include "runtime/cli/interruption.hpp"
-#include "runtime/cli/progress_bar.hpp"
+#include "runtime/cli/progress.hpp"
 #include "runtime/cli/relay.hpp"
 #include "runtime/cli/status_reporter.hpp"
 
@@ -223,14 +223,14 @@ TEST_CASE("a further Ctrl-C leaves at once") {
 }
 
 TEST_CASE("a wait is explained after 3 s, and again when its kind changes") {
-  StatusReporter narrator{4};
+  StatusReporter reporter{4};
   JobSummary job{.id = 7, .counts = {.total = 4}};
-  CHECK_FALSE(narrator.wants_reasons(job, 2999ms));
-  CHECK(narrator.wants_reasons(job, 3s));
-  CHECK_FALSE(narrator.wants_reasons(job, 3100ms));
+  CHECK_FALSE(reporter.wants_reasons(job, 2999ms));
+  CHECK(reporter.wants_reasons(job, 3s));
+  CHECK_FALSE(reporter.wants_reasons(job, 3100ms));
 
   const auto explain = [&](Reason::Kind kind, const std::string& message) {
-    return narrator.explain(job.id, std::array{Reason{kind, message}});
+    return reporter.explain(job.id, std::array{Reason{kind, message}});
   };
   using Lines = std::vector<std::string>;
   CHECK(explain(Reason::Kind::locality_wait, "3 of 40") == Lines{"job 7 is waiting: 3 of 40"});
@@ -238,47 +238,47 @@ TEST_CASE("a wait is explained after 3 s, and again when its kind changes") {
   CHECK(explain(Reason::Kind::no_room, "full") == Lines{"job 7 is waiting: full"});
 
   job.counts.running = 1;  // A job whose tasks keep starting is not waiting.
-  CHECK_FALSE(narrator.wants_reasons(job, 10s));
-  CHECK(narrator.wants_reasons(job, 13s));
+  CHECK_FALSE(reporter.wants_reasons(job, 10s));
+  CHECK(reporter.wants_reasons(job, 13s));
   job.counts.running = 4;
-  CHECK_FALSE(narrator.wants_reasons(job, 14s));
-  CHECK_FALSE(narrator.wants_reasons(job, 1h));
+  CHECK_FALSE(reporter.wants_reasons(job, 14s));
+  CHECK_FALSE(reporter.wants_reasons(job, 1h));
 }
 
 TEST_CASE("a lone task's failure is told once, and only if its exit code does not tell it") {
-  StatusReporter narrator{1};
+  StatusReporter reporter{1};
   TaskStatus attempt{.state = State::failed, .node = "a1", .exit_code = 3, .attempts = 1};
   const JobSummary job{.id = 7, .state = State::failed, .counts = {.total = 1, .failed = 1}};
-  CHECK(narrator.ending(job) == "job 7 failed");
+  CHECK(reporter.ending(job) == "job 7 failed");
 
-  SECTION("an exit code") { CHECK_FALSE(narrator.attempt_changed(attempt)); }
+  SECTION("an exit code") { CHECK_FALSE(reporter.attempt_changed(attempt)); }
   SECTION("a message") {
     attempt.message = "no such program";
-    CHECK(narrator.attempt_changed(attempt) == "task 0 failed on a1: no such program");
+    CHECK(reporter.attempt_changed(attempt) == "task 0 failed on a1: no such program");
   }
-  CHECK_FALSE(narrator.ending(job));
+  CHECK_FALSE(reporter.ending(job));
 }
 
 TEST_CASE("of many failures the first ten are told, and then their count") {
-  StatusReporter narrator{100};
+  StatusReporter reporter{100};
   std::vector<std::string> told;
   for (std::uint32_t index = 0; index < 50; ++index) {
-    const auto words = narrator.attempt_changed(
+    const auto words = reporter.attempt_changed(
         {.index = index, .state = State::failed, .node = "a1", .exit_code = 2, .attempts = 2});
     if (words) told.push_back(*words);
   }
   REQUIRE(told.size() == 11);
   CHECK(told[9] == "task 9 (attempt 2) failed on a1 with exit code 2");
-  CHECK(narrator.ending({.id = 7, .state = State::failed, .counts = {100, 0, 50, 50}}) ==
+  CHECK(reporter.ending({.id = 7, .state = State::failed, .counts = {100, 0, 50, 50}}) ==
         "job 7 failed (50 of 100 tasks succeeded, 50 did not)");
 }
 
 TEST_CASE("progress is shown for a job that lasts, but not over a lone task") {
   const JobSummary many{.id = 7, .state = State::running, .counts = {8, 2, 3, 0}};
-  StatusReporter narrator{8};
-  CHECK_FALSE(narrator.progress(many, 10ms));
-  CHECK(narrator.progress(many, 2500ms) == "job 7 [#######=====........] 3/8 done, 2 running (2s)");
-  CHECK_FALSE(narrator.progress(many, 2510ms));
+  StatusReporter reporter{8};
+  CHECK_FALSE(reporter.progress(many, 10ms));
+  CHECK(reporter.progress(many, 2500ms) == "job 7 [#######=====........] 3/8 done, 2 running (2s)");
+  CHECK_FALSE(reporter.progress(many, 2510ms));
   CHECK(StatusReporter{1}.progress({.state = State::running, .counts = {1, 1, 0, 0}}, 5s) == "");
 }
 

@@ -7,7 +7,7 @@
 #include "runtime/cli/table.hpp"
 #include "runtime/cli/text_reports.hpp"
 #include "runtime/client/forms/json_reports.hpp"
-#include "runtime/client/forms/places.hpp"
+#include "runtime/client/forms/warnings.hpp"
 
 namespace heddle::cli {
 namespace {

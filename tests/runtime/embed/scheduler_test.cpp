@@ -80,10 +80,12 @@ class TestHolder {
 
 class Service {
  public:
-  explicit Service(const std::string& toml = {}, std::function<void(const std::string&)> on_warning = {}) {
+  explicit Service(const std::string& toml = {},
+                   std::function<void(const std::string&)> on_warning = {}) {
     use_thread_pool(config_);
     system_.emplace(config_);
-    scheduler_.emplace(*system_, Scheduler::Options{.toml = toml, .on_warning = std::move(on_warning)});
+    scheduler_.emplace(*system_,
+                       Scheduler::Options{.toml = toml, .on_warning = std::move(on_warning)});
   }
   Service(const Service&) = delete;
   Service& operator=(const Service&) = delete;

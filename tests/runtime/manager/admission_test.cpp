@@ -4,8 +4,8 @@
 
 #include "protocol/model/limits.hpp"
 #include "runtime/base/loop/virtual_loop.hpp"
-#include "runtime/manager/manager.hpp"
 #include "runtime/manager/jobs/quotas.hpp"
+#include "runtime/manager/manager.hpp"
 #include "runtime/manager/tokens.hpp"
 #include "runtime/sim/cluster/sim_link.hpp"
 

@@ -93,9 +93,9 @@ class PreemptorSearch {
   /// Whether nothing but its size and priority decides what it can preempt.
   static bool is_like_others(const SchedulerApp& app, const Demand& demand) {
     const auto& constraints = app.constraints;
-    return !app.gang && !app.has_containers && demand.reservations.empty() && constraints.avoided.empty() &&
-           constraints.required.empty() && !constraints.allow_gpu_nodes &&
-           constraints.devices.gpu_model.empty();
+    return !app.gang && !app.has_containers && demand.reservations.empty() &&
+           constraints.avoided.empty() && constraints.required.empty() &&
+           !constraints.allow_gpu_nodes && constraints.devices.gpu_model.empty();
   }
 
   bool is_known_hopeless(const SchedulerApp& app, const Demand& demand) const {

@@ -110,7 +110,8 @@ class YarnRules final : public RuleSet {
   void check_reload(const Ledger& ledger, const Queue& queue, const Queue* after,
                     const Config& next) const override {
     if (after == nullptr)
-      return require_stopped(queue, next.stopped_elsewhere.contains(queue.path()), /*removed=*/true);
+      return require_stopped(queue, next.stopped_elsewhere.contains(queue.path()),
+                             /*removed=*/true);
     if (!queue.is_leaf()) return;
     if (!after->is_leaf()) return require_stopped(queue, after->stopped, /*removed=*/false);
 
@@ -118,7 +119,8 @@ class YarnRules final : public RuleSet {
     const auto maximum = kinds.bound(after->config->maximum_allocation, Resource::unlimited);
     for (Lane lane = 0; lane < kinds.size(); ++lane) {
       if (maximum[lane] >= queue.maximum_allocation[lane]) continue;
-      throw make_error("maximum_allocation_shrinks", queue.path(), lane_amount(kinds, lane, maximum[lane]));
+      throw make_error("maximum_allocation_shrinks", queue.path(),
+                       lane_amount(kinds, lane, maximum[lane]));
     }
   }
 

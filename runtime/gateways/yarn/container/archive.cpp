@@ -1,5 +1,3 @@
-#include "runtime/gateways/yarn/container/archive.hpp"
-
 #include <algorithm>
 #include <array>
 #include <memory>
@@ -7,10 +5,12 @@
 #include <archive.h>
 #include <archive_entry.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
+#include "heddle/error.hpp"
 #include "protocol/model/limits.hpp"
 #include "protocol/model/text.hpp"
-#include "runtime/gateways/yarn/formats/late_library.hpp"
+#include "runtime/gateways/yarn/container/container.hpp"
 
 namespace heddle::yarn {
 namespace {
@@ -21,23 +21,18 @@ using Handle = std::unique_ptr<archive, int (*)(archive*)>;
 
 constexpr std::size_t block_bytes = 256 * limits::kib;
 
-const LateLibrary& library() {
-  static const LateLibrary loaded{"libarchive.so.13", "libarchive13"};
-  return loaded;
-}
-
 void check(const Handle& handle, la_ssize_t code) {
   if (code >= ARCHIVE_OK) return;
-  const char* const cause = HEDDLE_LATE(archive_error_string)(handle.get());
+  const char* const cause = archive_error_string(handle.get());
   throw Error{printable(cause == nullptr ? "it is damaged" : cause)};
 }
 
 Handle open_reader(const fs::path& file) {
-  Handle reader{HEDDLE_LATE(archive_read_new)(), HEDDLE_LATE(archive_read_free)};
-  HEDDLE_LATE(archive_read_support_filter_gzip)(reader.get());
-  HEDDLE_LATE(archive_read_support_format_tar)(reader.get());
-  HEDDLE_LATE(archive_read_support_format_zip)(reader.get());
-  check(reader, HEDDLE_LATE(archive_read_open_filename)(reader.get(), file.c_str(), block_bytes));
+  Handle reader{archive_read_new(), archive_read_free};
+  archive_read_support_filter_gzip(reader.get());
+  archive_read_support_format_tar(reader.get());
+  archive_read_support_format_zip(reader.get());
+  check(reader, archive_read_open_filename(reader.get(), file.c_str(), block_bytes));
   return reader;
 }
 
@@ -45,9 +40,10 @@ Handle open_reader(const fs::path& file) {
 class Unpacker {
  public:
   explicit Unpacker(const fs::path& file) : reader_{open_reader(file)} {
-    HEDDLE_LATE(archive_write_disk_set_options)
-    (writer_.get(), ARCHIVE_EXTRACT_TIME | ARCHIVE_EXTRACT_SECURE_NODOTDOT |
-                        ARCHIVE_EXTRACT_SECURE_SYMLINKS | ARCHIVE_EXTRACT_SECURE_NOABSOLUTEPATHS);
+    archive_write_disk_set_options(writer_.get(), ARCHIVE_EXTRACT_TIME |
+                                                      ARCHIVE_EXTRACT_SECURE_NODOTDOT |
+                                                      ARCHIVE_EXTRACT_SECURE_SYMLINKS |
+                                                      ARCHIVE_EXTRACT_SECURE_NOABSOLUTEPATHS);
   }
 
   void run() {
@@ -57,32 +53,31 @@ class Unpacker {
       try {
         write(entry);
       } catch (const Error& fault) {
-        const char* const name = HEDDLE_LATE(archive_entry_pathname)(entry);
+        const char* const name = archive_entry_pathname(entry);
         throw Error{fmt::format("{}: {}", quote(name == nullptr ? "" : name), fault.what())};
       }
     }
-    check(writer_, HEDDLE_LATE(archive_write_close)(writer_.get()));
+    check(writer_, archive_write_close(writer_.get()));
   }
 
  private:
   archive_entry* next_entry() {
     archive_entry* entry = nullptr;
-    const int code = HEDDLE_LATE(archive_read_next_header)(reader_.get(), &entry);
+    const int code = archive_read_next_header(reader_.get(), &entry);
     if (code != ARCHIVE_WARN) check(reader_, code);
     return code == ARCHIVE_EOF ? nullptr : entry;
   }
 
   void write(archive_entry* entry) {
-    const auto type = HEDDLE_LATE(archive_entry_filetype)(entry);
+    const auto type = archive_entry_filetype(entry);
     if (type == AE_IFCHR || type == AE_IFBLK || type == AE_IFIFO || type == AE_IFSOCK)
       throw Error{"it is no file, folder or link"};
     // So that its owner can clear it away.
-    const auto mode =
-        HEDDLE_LATE(archive_entry_perm)(entry) | (type == AE_IFDIR ? S_IRWXU : S_IRUSR);
-    HEDDLE_LATE(archive_entry_set_perm)(entry, mode);
-    check(writer_, HEDDLE_LATE(archive_write_header)(writer_.get(), entry));
+    const auto mode = archive_entry_perm(entry) | (type == AE_IFDIR ? S_IRWXU : S_IRUSR);
+    archive_entry_set_perm(entry, mode);
+    check(writer_, archive_write_header(writer_.get(), entry));
     copy_content();
-    check(writer_, HEDDLE_LATE(archive_write_finish_entry)(writer_.get()));
+    check(writer_, archive_write_finish_entry(writer_.get()));
   }
 
   void copy_content() {
@@ -90,7 +85,7 @@ class Unpacker {
     std::size_t size = 0;
     la_int64_t offset = 0;
     for (;;) {
-      const int code = HEDDLE_LATE(archive_read_data_block)(reader_.get(), &block, &size, &offset);
+      const int code = archive_read_data_block(reader_.get(), &block, &size, &offset);
       if (code == ARCHIVE_EOF) return;
       check(reader_, code);
       bytes_ += size;
@@ -98,12 +93,12 @@ class Unpacker {
         throw Error{
             fmt::format("more than {} MiB is unpacked", limits::archive_bytes / limits::mib)};
       if (size == 0) continue;
-      check(writer_, HEDDLE_LATE(archive_write_data_block)(writer_.get(), block, size, offset));
+      check(writer_, archive_write_data_block(writer_.get(), block, size, offset));
     }
   }
 
   Handle reader_;
-  Handle writer_{HEDDLE_LATE(archive_write_disk_new)(), HEDDLE_LATE(archive_write_free)};
+  Handle writer_{archive_write_disk_new(), archive_write_free};
   std::uintmax_t bytes_ = 0;
 };
 

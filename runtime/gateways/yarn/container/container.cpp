@@ -6,17 +6,15 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <pwd.h>
 #include <sys/stat.h>
 
 #include "heddle/error.hpp"
 #include "protocol/model/process_text.hpp"
 #include "protocol/model/text.hpp"
 #include "runtime/agent/keeper/spawn.hpp"
+#include "runtime/base/posix/accounts.hpp"
 #include "runtime/base/posix/descriptor.hpp"
-#include "runtime/gateways/yarn/container/localiser.hpp"
-#include "runtime/gateways/yarn/container/parcel.hpp"
-#include "runtime/gateways/yarn/container/script.hpp"
+#include "runtime/gateways/yarn/formats/container_variables.hpp"
 #include "runtime/gateways/yarn/formats/credentials.hpp"
 #include "runtime/gateways/yarn/formats/ids.hpp"
 #include "runtime/gateways/yarn/formats/launch_context.hpp"
@@ -78,9 +76,9 @@ void describe_container(Environment& env, const pb::ContainerId& id, const pb::N
   env["NM_HOST"] = node.host();
   env["NM_PORT"] = std::to_string(node.port());
   env["NM_HTTP_PORT"] = "0";
-  const auto* const account = ::getpwuid(::geteuid());
-  env["USER"] = env["LOGNAME"] = account ? account->pw_name : std::to_string(::geteuid());
-  env["HOME"] = account && ::access(account->pw_dir, X_OK) == 0 ? account->pw_dir : folders.work;
+  const auto user = user_of(::geteuid());
+  env["USER"] = env["LOGNAME"] = user.name;
+  env["HOME"] = ::access(user.home.c_str(), X_OK) == 0 ? user.home : folders.work.native();
 }
 
 // An agent without root would otherwise lend its own account to whoever reaches the gateway.

@@ -1,17 +1,15 @@
-#include "runtime/gateways/yarn/container/localiser.hpp"
-
 #include <fstream>
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <spawn.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "devices/process.hpp"
 #include "heddle/error.hpp"
 #include "protocol/model/text.hpp"
 #include "runtime/base/posix/descriptor.hpp"
-#include "runtime/gateways/yarn/container/archive.hpp"
+#include "runtime/gateways/yarn/container/container.hpp"
 #include "runtime/gateways/yarn/formats/launch_context.hpp"
 
 namespace heddle::yarn {
@@ -64,24 +62,17 @@ std::string last_line_of(const fs::path& file) {
 
 void run_fetch(std::span<const std::string> command, const std::string& url, const fs::path& file) {
   std::vector<std::string> words;
-  std::vector<char*> arguments;
   words.reserve(command.size());
-  for (const auto& word : command)
-    arguments.push_back(words.emplace_back(fill_in(word, url, file)).data());
-  arguments.push_back(nullptr);
-
+  for (const auto& word : command) words.push_back(fill_in(word, url, file));
   const auto output = file.parent_path().string() + ".log";
-  posix_spawn_file_actions_t actions;
-  ::posix_spawn_file_actions_init(&actions);
-  ::posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output.c_str(), O_WRONLY | O_CREAT,
-                                     S_IRUSR | S_IWUSR);
-  ::posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-  pid_t child = 0;
-  const int fault =
-      ::posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
-  ::posix_spawn_file_actions_destroy(&actions);
-  if (fault != 0)
-    throw Error{fmt::format("{} cannot be run ({})", quote(words[0]), system_message(fault))};
+  const Descriptor log{::open(output.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR)};
+  const pid_t child = log ? spawn_program(words[0], words, {STDIN_FILENO, log.get(), log.get()},
+                                          ProcessSession::shared)
+                          : -1;
+  if (child < 0) {
+    const auto cause = system_message();
+    throw Error{fmt::format("{} cannot be run ({})", quote(words[0]), cause)};
+  }
 
   int status = 0;
   ::waitpid(child, &status, 0);

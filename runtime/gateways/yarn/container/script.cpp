@@ -1,9 +1,9 @@
-#include "runtime/gateways/yarn/container/script.hpp"
-
 #include <map>
 
 #include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>
+
+#include "runtime/gateways/yarn/container/container.hpp"
 
 namespace heddle::yarn {
 namespace {

@@ -8,7 +8,7 @@
 #include "protocol/model/limits.hpp"
 #include "protocol/model/process_text.hpp"
 #include "protocol/model/text.hpp"
-#include "runtime/gateways/yarn/formats/exception.hpp"
+#include "runtime/gateways/yarn/formats/call.hpp"
 
 namespace heddle::yarn {
 namespace {

@@ -7,7 +7,6 @@
 #include <openssl/hmac.h>
 
 #include "heddle/error.hpp"
-#include "runtime/gateways/yarn/formats/octets.hpp"
 
 namespace heddle::yarn {
 namespace {

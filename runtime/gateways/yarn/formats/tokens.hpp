@@ -27,6 +27,10 @@ bool is_genuine(const pb::Token& token, std::string_view key, std::string_view k
 
 pb::Token master_token(std::string_view key, const pb::AttemptId& attempt);
 
+inline const unsigned char* octets(std::string_view bytes) {
+  return reinterpret_cast<const unsigned char*>(bytes.data());
+}
+
 std::string to_base64(std::string_view bytes);
 /// Throws `Error`.
 std::string from_base64(std::string_view text);

@@ -64,8 +64,8 @@ void ClientService::new_application(const Call& call) {
 
 void ClientService::submit(const Call& call) {
   context_.identify(call,
-                      [this, request = parse<pb::Submit>(call.request), answer = call.answer](
-                          const Identity& user) { submit_as(user, request.context(), answer); });
+                    [this, request = parse<pb::Submit>(call.request), answer = call.answer](
+                        const Identity& user) { submit_as(user, request.context(), answer); });
 }
 
 void ClientService::submit_as(const Identity& user, const pb::Submit::Context& submission,
@@ -83,7 +83,8 @@ void ClientService::submit_as(const Identity& user, const pb::Submit::Context& s
       submission, user.user, master_key(context_.secret(), name, user.user), context_.policy());
   const auto decided = [this, name, answer](const wire::Body& verdict) {
     arriving_.erase(name);
-    if (const auto* failure = std::get_if<wire::Failure>(&verdict)) throw Error{word(failure->cause, Audience::yarn, failure->message)};
+    if (const auto* failure = std::get_if<wire::Failure>(&verdict))
+      throw Error{word(failure->cause, Audience::yarn, failure->message)};
     context_.send_once_stored(answer, pb::Nothing{});
   };
   manager.submissions.submit(user, std::move(job), Reply{context_.later(answer, decided)}, master);
@@ -96,7 +97,8 @@ void ClientService::kill(const Call& call) {
     const auto& job = application(id).summary();
     pb::Killed killed;
     killed.set_completed(is_final(job.state));  // The client asks until it is.
-    heddle::serve(context_.manager(), caller, wire::Cancel{job.id, "it was killed through the YARN gateway"}, {});
+    heddle::serve(context_.manager(), caller,
+                  wire::Cancel{job.id, "it was killed through the YARN gateway"}, {});
     context_.send_once_stored(answer, killed);
   });
 }
@@ -113,9 +115,8 @@ void ClientService::report_application(const Call& call) {
     return context_.identify(call, [this, report, answer](const Identity& caller) {
       auto reports = only(report);
       if (caller.user == report.user()) {
-        *reports.mutable_reports(0)->mutable_master_token() =
-            master_token(master_key(context_.secret(), to_string(report.id()), report.user()),
-                         report.attempt());
+        *reports.mutable_reports(0)->mutable_master_token() = master_token(
+            master_key(context_.secret(), to_string(report.id()), report.user()), report.attempt());
       }
       context_.send_once_stored(answer, reports);
     });
@@ -126,10 +127,12 @@ void ClientService::report_application(const Call& call) {
   const auto explained = [this, report, answer](const wire::Body& why) {
     auto reports = only(report);
     if (const auto& reasons = std::get<wire::Reasons>(why).reasons; !reasons.empty())
-      reports.mutable_reports(0)->set_diagnostics("waiting: " + word(reasons.front(), Audience::yarn));
+      reports.mutable_reports(0)->set_diagnostics("waiting: " +
+                                                  word(reasons.front(), Audience::yarn));
     context_.send_once_stored(answer, reports);
   };
-  heddle::serve(context_.manager(), {}, wire::Why{job.summary().id}, Reply{context_.later(answer, explained)});
+  heddle::serve(context_.manager(), {}, wire::Why{job.summary().id},
+                Reply{context_.later(answer, explained)});
 }
 
 pb::ApplicationReports ClientService::applications(const pb::ApplicationFilter& filter) const {
@@ -212,12 +215,12 @@ void ClientService::list_nodes(const Call& call) {
 
 void ClientService::count_nodes(const Call& call) {
   context_.look(call.answer,
-                  [send = call.answer.send](const auto& view) { send(cluster_metrics(view)); });
+                [send = call.answer.send](const auto& view) { send(cluster_metrics(view)); });
 }
 
 void ClientService::list_labels(const Call& call) {
   context_.look(call.answer,
-                  [send = call.answer.send](const auto& view) { send(label_report(view)); });
+                [send = call.answer.send](const auto& view) { send(label_report(view)); });
 }
 
 void ClientService::list_resource_types(const Call& call) {

@@ -1,6 +1,5 @@
 #include "runtime/gateways/yarn/manager/context.hpp"
 
-
 #include "runtime/base/net/secret.hpp"
 #include "runtime/gateways/yarn/formats/ids.hpp"
 
@@ -29,8 +28,7 @@ void Context::identify(const Call& call, const std::function<void(const Identity
       later(call.answer, [identity, then] { then(*identity); }));
 }
 
-void Context::look(const Answer& answer, const WithView& then,
-                   std::chrono::seconds greatest_age) {
+void Context::look(const Answer& answer, const WithView& then, std::chrono::seconds greatest_age) {
   const auto use = [this, then](const StatusCache::Status& status) {
     if (std::exchange(viewed_, status) != status)
       view_ = std::make_shared<ClusterView>(*status, manager_.config, policy_);

@@ -41,7 +41,9 @@ class Context {
   void identify(const Call& call, const std::function<void(const Identity&)>& then) const;
   void look(const Answer& answer, const WithView& then, std::chrono::seconds greatest_age = {});
   /// The view may be a second old, since every master needs one for every heartbeat.
-  void glance(const Answer& answer, const WithView& then) { look(answer, then, std::chrono::seconds{1}); }
+  void glance(const Answer& answer, const WithView& then) {
+    look(answer, then, std::chrono::seconds{1});
+  }
 
   /// Nothing is told that a crash could undo.
   void send_once_stored(const Answer& answer, auto message) const {

@@ -1,7 +1,7 @@
 #include "runtime/gateways/yarn/manager/gateway.hpp"
 
 #include "protocol/model/text.hpp"
-#include "runtime/gateways/yarn/container/parcel.hpp"
+#include "runtime/gateways/yarn/formats/container_variables.hpp"
 #include "runtime/gateways/yarn/formats/ids.hpp"
 #include "runtime/gateways/yarn/formats/tokens.hpp"
 #include "runtime/gateways/yarn/manager/client_service.hpp"
@@ -26,8 +26,8 @@ class Gateway final : public Service {
   std::string password_for(const std::string& identifier) const override {
     const auto id = parse<pb::MasterIdentifier>(identifier).attempt().application();
     const auto& job = context_.application(id, java::bad_token).summary();
-    return password_of(master_key(context_.secret(), job.application, job.user),
-                       token_kind::master, identifier);
+    return password_of(master_key(context_.secret(), job.application, job.user), token_kind::master,
+                       identifier);
   }
 
   void serve(const Call& call) override {

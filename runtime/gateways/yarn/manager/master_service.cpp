@@ -4,12 +4,12 @@
 
 #include "protocol/model/limits.hpp"
 #include "protocol/model/text.hpp"
+#include "protocol/model/wording.hpp"
 #include "runtime/gateways/yarn/formats/ids.hpp"
 #include "runtime/gateways/yarn/formats/resources.hpp"
 #include "runtime/gateways/yarn/formats/tokens.hpp"
 #include "runtime/gateways/yarn/manager/job_reports.hpp"
 #include "runtime/gateways/yarn/manager/submission.hpp"
-#include "protocol/model/wording.hpp"
 
 namespace heddle::yarn {
 namespace {
@@ -93,9 +93,9 @@ void MasterService::enrol(const pb::AttemptId& attempt, const Call& call) {
     reply.mutable_types()->Add(view.types().begin(), view.types().end());
     context_.send_once_stored(answer, reply);
   };
-  tell(
-      attempt, call.answer, address,
-      [this, answer = call.answer, welcome](const Delivery&) { context_.glance(answer, welcome); });
+  tell(attempt, call.answer, address, [this, answer = call.answer, welcome](const Delivery&) {
+    context_.glance(answer, welcome);
+  });
 }
 
 void MasterService::forget_ended() {
@@ -117,11 +117,8 @@ void MasterService::finish(const pb::AttemptId& attempt, const Call& call) {
   const auto& master =
       *context_.application(attempt.application(), java::no_attempt).job().standing.master;
   if (master.ending && std::cmp_equal(master.attempt, attempt.number())) return confirm({});
-  tell(
-      attempt, call.answer, ending,
-      confirm);
+  tell(attempt, call.answer, ending, confirm);
 }
-
 
 void MasterService::allocate(const pb::AttemptId& attempt, const Call& call) {
   const auto found = sessions_.find(job_of(attempt).summary().id);

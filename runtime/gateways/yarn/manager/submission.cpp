@@ -6,7 +6,7 @@
 #include "protocol/model/limits.hpp"
 #include "protocol/model/text.hpp"
 #include "runtime/gateways/yarn/container/container.hpp"
-#include "runtime/gateways/yarn/container/parcel.hpp"
+#include "runtime/gateways/yarn/formats/container_variables.hpp"
 #include "runtime/gateways/yarn/formats/credentials.hpp"
 #include "runtime/gateways/yarn/formats/ids.hpp"
 #include "runtime/gateways/yarn/formats/launch_context.hpp"

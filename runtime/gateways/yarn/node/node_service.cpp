@@ -9,8 +9,8 @@
 #include "protocol/yarn/master.pb.h"
 #include "runtime/base/loop/asio_loop.hpp"
 #include "runtime/base/net/address.hpp"
-#include "runtime/base/posix/private_file.hpp"
-#include "runtime/gateways/yarn/container/parcel.hpp"
+#include "runtime/base/posix/files.hpp"
+#include "runtime/gateways/yarn/formats/container_variables.hpp"
 #include "runtime/gateways/yarn/formats/ids.hpp"
 #include "runtime/gateways/yarn/formats/launch_context.hpp"
 #include "runtime/gateways/yarn/formats/tokens.hpp"
@@ -57,13 +57,13 @@ class NodeService final : public ContainerHost, Service {
  private:
   // For the agent
 
-  void attach(Line line) override {
-    line_ = std::move(line);
+  void attach(AgentCalls agent) override {
+    agent_ = std::move(agent);
     const char* const temporary = std::getenv("TMPDIR");
     auto parent = setup_.scratch;
     if (parent.empty()) parent = temporary == nullptr || *temporary == 0 ? "/tmp" : temporary;
     scratch_.emplace(loop_, (fs::absolute(parent) / "").parent_path(), setup_.state,
-                     line_.is_running);
+                     agent_.is_running);
   }
 
   void on_joined(const wire::YarnTerms& terms) override {
@@ -72,7 +72,7 @@ class NodeService final : public ContainerHost, Service {
     is_joined_ = true;
     if (terms.key.empty()) return;
     if (!server_) listen();
-    line_.tell_manager(wire::ContainerPort{port_});
+    agent_.tell_manager(wire::ContainerPort{port_});
   }
 
   // Masters hold tokens that name the port, so it is kept if it can be.
@@ -179,8 +179,8 @@ class NodeService final : public ContainerHost, Service {
                    const std::shared_ptr<Starts>& starts) {
     ++starts->waiting;
     pending_[++last_ticket_] = {starts, id};
-    line_.tell_manager(wire::StartContainer{last_ticket_, to_string(id.attempt().application()),
-                                            task_of(id).value_or(0), context.SerializeAsString()});
+    agent_.tell_manager(wire::StartContainer{last_ticket_, to_string(id.attempt().application()),
+                                             task_of(id).value_or(0), context.SerializeAsString()});
   }
 
   static Exception manager_is_away() { return {java::try_again, "the node's manager is away"}; }
@@ -192,7 +192,7 @@ class NodeService final : public ContainerHost, Service {
 
   AsioLoop& loop_;
   NodeSetup setup_;
-  Line line_;
+  AgentCalls agent_;
   std::optional<Scratch> scratch_;
   wire::YarnTerms terms_;
   bool is_joined_ = false;

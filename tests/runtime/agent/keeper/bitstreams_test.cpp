@@ -19,7 +19,7 @@ using Catch::Contains;
 struct Bitstreams {
   Bitstreams() { ::chmod(folder.path().c_str(), 0755); }
 
-  std::size_t copies() const { return keeper::entries_of(folder.path() / "bitstreams").size(); }
+  std::size_t copies() const { return entries_of(folder.path() / "bitstreams").size(); }
 
   TempFolder folder;
   FetchBitstream fetch = make_bitstream_copier(folder.path(), 2min);

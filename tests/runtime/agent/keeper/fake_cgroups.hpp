@@ -3,7 +3,7 @@
 #include <set>
 #include <string>
 
-#include "runtime/agent/keeper/cgroups.hpp"
+#include "runtime/agent/keeper/cgroups/cgroups.hpp"
 #include "tests/support/files.hpp"
 
 namespace heddle::testing {

@@ -4,7 +4,7 @@
 #include <catch2/catch.hpp>
 #include <fmt/core.h>
 
-#include "runtime/agent/keeper/log_pruning.hpp"
+#include "runtime/agent/keeper/logs/pruning.hpp"
 #include "runtime/agent/keeper/system.hpp"
 #include "tests/runtime/agent/keeper/node.hpp"
 #include "tests/runtime/agent/keeper/privileges.hpp"
@@ -105,7 +105,7 @@ TEST_CASE("a keeper prunes by itself when one job has left many files") {
 
   leave_files(node, limits::log_files / 20);
   node.run_until([&] { return !fs::exists(old_file); });
-  CHECK(keeper::entries_of(old_file.parent_path()).size() == limits::log_files / 20);
+  CHECK(entries_of(old_file.parent_path()).size() == limits::log_files / 20);
 }
 
 TEST_CASE("a node that makes files faster than it can prune them is slowed down") {

@@ -6,7 +6,7 @@
 #include <catch2/catch.hpp>
 #include <fmt/core.h>
 
-#include "runtime/agent/keeper/cgroups.hpp"
+#include "runtime/agent/keeper/cgroups/cgroups.hpp"
 #include "runtime/agent/keeper/system.hpp"
 #include "tests/runtime/agent/keeper/node.hpp"
 
@@ -168,12 +168,12 @@ TEST_CASE("however a task ends, it leaves no process and no cgroup") {
     until [ -e go ]; do sleep 0.01; done)");
   launch.memory_limit_mb = 64;
   launch.kill_grace = 10ms;
-  const auto family = node.await_pids(node.start(launch, {dev_full}), 2);
-  const auto cgroups = own_cgroups_of(family[1]);
+  const auto processes = node.await_pids(node.start(launch, {dev_full}), 2);
+  const auto cgroups = own_cgroups_of(processes[1]);
   REQUIRE_FALSE(cgroups.empty());
   for (const auto& cgroup : cgroups) fs::create_directories(cgroup / "made/by-the-task");
   const pid_t keeper = node.keeper().pid;
-  const pid_t shepherd = family[0].parent;
+  const pid_t shepherd = processes[0].parent;
 
   SECTION("by itself") { node.folder().write("go", ""); }
   SECTION("stopped") { node.launcher().stop(launch.key); }
@@ -185,7 +185,7 @@ TEST_CASE("however a task ends, it leaves no process and no cgroup") {
     ::kill(keeper, SIGKILL);
   }
   node.await(launch.key);
-  CHECK(std::ranges::none_of(family, is_alive));
+  CHECK(std::ranges::none_of(processes, is_alive));
   for (const auto& cgroup : cgroups) CHECK_FALSE(fs::exists(cgroup));
 }
 

@@ -124,13 +124,13 @@ TEST_CASE("tasks end when no agent can come for them") {
   node.open(ends_with_agent);
   auto launch = node.script(stubborn);
   launch.kill_grace = 10ms;
-  const auto family = node.await_pids(node.start(launch), 2);
+  const auto processes = node.await_pids(node.start(launch), 2);
   const auto keeper = node.keeper();
 
   node.close();
   if (!ends_with_agent) fs::remove_all(node.state());
   await_end_of(node, keeper);
-  CHECK(std::ranges::none_of(family, is_alive));
+  CHECK(std::ranges::none_of(processes, is_alive));
 }
 
 TEST_CASE("the keeper and its tasks are out of the reach of the terminal and of other users") {
@@ -147,10 +147,10 @@ TEST_CASE("the keeper and its tasks are out of the reach of the terminal and of 
 TEST_CASE("a task is lost, once its processes are gone, if those that watch it are killed") {
   Node node;
   const auto key = node.start(node.script(stubborn));
-  const auto family = node.await_pids(key, 2);
+  const auto processes = node.await_pids(key, 2);
   const pid_t keeper = node.keeper().pid;
-  const pid_t shepherd = family[0].parent;
-  node.on_ended = [&](const AttemptKey&) { CHECK(std::ranges::none_of(family, is_alive)); };
+  const pid_t shepherd = processes[0].parent;
+  node.on_ended = [&](const AttemptKey&) { CHECK(std::ranges::none_of(processes, is_alive)); };
 
   SECTION("the keeper") { ::kill(keeper, SIGKILL); }
   SECTION("the shepherd") { ::kill(shepherd, SIGKILL); }
@@ -244,7 +244,7 @@ TEST_CASE("a keeper prunes the logs that it finds") {
     fs::create_directories(node.state() / "logs" / ("1-" + std::to_string(job)));
   }
   node.open();
-  const auto folders = [&] { return keeper::entries_of(node.state() / "logs").size(); };
+  const auto folders = [&] { return entries_of(node.state() / "logs").size(); };
   node.run_until([&] { return folders() <= limits::finished_jobs; });
   CHECK(folders() == limits::finished_jobs);
 }

@@ -108,14 +108,14 @@ TEST_CASE("a time limit reaches a task that a new agent has adopted") {
 TEST_CASE("tasks end when their keeper is killed and there is no agent") {
   Node node;
   node.open();
-  const auto family = node.await_pids(node.start(node.script(R"(
+  const auto processes = node.await_pids(node.start(node.script(R"(
     trap '' TERM; echo $$
     (setsid sh -c 'echo $$; exec sleep 1000' &)
     exec sleep 1000)")),
-                                      2);
+                                         2);
   node.close();
   ::kill(node.keeper().pid, SIGKILL);
-  node.run_until([&] { return std::ranges::none_of(family, is_alive); });
+  node.run_until([&] { return std::ranges::none_of(processes, is_alive); });
   CHECK(node.open().held.empty());
 }
 
@@ -140,7 +140,7 @@ TEST_CASE("an agent serves a later keeper, and passes over what it does not know
   append_frame(bytes, of_a_later_version(ended));
   node.folder().write("words", bytes);
   node.program = node.folder().write("later", R"(#!/bin/sh
-    exec 3<&0; cat "${0%/*}/words" >&3; cat <&3 > /dev/null &)");
+    exec 3<&0; cat "$2/../words" >&3; cat <&3 > /dev/null &)");
   permissions(node.program, std::filesystem::perms::owner_all);
 
   CHECK(node.open().held.at(0).key == key);

@@ -170,10 +170,10 @@ TEST_CASE("TERM reaches all that a task started, and none of another task's") {
   Node node;
   const auto other = node.await_pids(node.start(node.script(scatter + "wait"s)), 3);
   const auto key = node.start(node.script(scatter + "until [ -e go ]; do sleep 0.01; done"s));
-  const auto family = node.await_pids(key, 3);
+  const auto processes = node.await_pids(key, 3);
 
   SECTION("when it is stopped") {
-    ::kill(family[0].pid, SIGSTOP);
+    ::kill(processes[0].pid, SIGSTOP);
     node.launcher().stop(key);
     CHECK(node.await(key).state == State::cancelled);
     CHECK(node.await(key).exit_code == 143);
@@ -182,7 +182,7 @@ TEST_CASE("TERM reaches all that a task started, and none of another task's") {
     node.folder().write("go", "");
     CHECK(node.await(key).state == State::succeeded);
   }
-  CHECK(std::ranges::none_of(family, is_alive));
+  CHECK(std::ranges::none_of(processes, is_alive));
   CHECK(std::ranges::all_of(other, is_alive));
 }
 
@@ -191,10 +191,10 @@ TEST_CASE("a task that ignores TERM is killed after its grace period") {
   auto stubborn =
       node.script("trap '' TERM;"s + scatter + "while :; do sleep 1000 & sleep 0.01; done");
   stubborn.kill_grace = 50ms;
-  const auto family = node.await_pids(node.start(stubborn), 3);
+  const auto processes = node.await_pids(node.start(stubborn), 3);
   node.launcher().stop(stubborn.key);
   CHECK(node.await(stubborn.key).state == State::cancelled);
-  CHECK(std::ranges::none_of(family, is_alive));
+  CHECK(std::ranges::none_of(processes, is_alive));
 }
 
 TEST_CASE("a stopped task has not ended while it cleans up") {

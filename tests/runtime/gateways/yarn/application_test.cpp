@@ -1,9 +1,8 @@
 // An application's deadlines and attempts, with time as a value.
 
-#include "actors/application/drivers/owner_driver.hpp"
-
 #include <catch2/catch.hpp>
 
+#include "actors/application/drivers/owner_driver.hpp"
 #include "protocol/model/limits.hpp"
 #include "runtime/gateways/yarn/manager/job_reports.hpp"
 #include "runtime/gateways/yarn/manager/submission.hpp"
@@ -29,8 +28,8 @@ struct Granted {
 
   void grant(int priority) {
     application.on_grant(Grant{.id = {0, serial++},
-                           .priority = priority,
-                           .site = std::make_shared<Site>(Site{Place{"a1"}})});
+                               .priority = priority,
+                               .site = std::make_shared<Site>(Site{Place{"a1"}})});
   }
   void end(std::uint32_t task, const Outcome& outcome) {
     application.on_ended({1, 1, task, 1}, outcome);
@@ -42,8 +41,10 @@ struct Granted {
   void start(const std::string& node) { application.serve(StartContainer{1, node}); }
 
   Allocations allocations;
-  OwnerDriver application{
-      allocations, {std::make_shared<JobSpec>(JobSpec{.retries = 1}), "ann", {.app = 1}, 1}, {}, false};
+  OwnerDriver application{allocations,
+                          {std::make_shared<JobSpec>(JobSpec{.retries = 1}), "ann", {.app = 1}, 1},
+                          {},
+                          false};
   std::uint64_t serial = 0;
 };
 

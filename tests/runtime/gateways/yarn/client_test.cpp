@@ -184,7 +184,8 @@ TEST_CASE_METHOD(Gateway,
   const bool lends = GENERATE(false, true);
   if (lends) restart_manager("--yarn-user games");
   auto& agent = start_shell(
-      "install -m 644 manager/agent.cluster open && install -m 755 $HEDDLE open && cd open && exec "
+      "install -m 644 manager/agent.cluster open && "
+      "install -m 755 $HEDDLE $HEDDLE-server $HEDDLE-keeper open && cd open && exec "
       "setpriv --reuid games --regid games --clear-groups ./heddle agent --cluster agent.cluster "
       "--state a1 --name a1 --simulate gpu=0 --yarn-scratch .");
   REQUIRE(agent.says("joined as"));

@@ -1,6 +1,6 @@
 // Hadoop's IPC, with bytes that its real client sent and accepted.
 
-#include "runtime/gateways/yarn/formats/connection.hpp"
+#include "runtime/gateways/yarn/rpc/connection.hpp"
 
 #include <boost/algorithm/hex.hpp>
 #include <catch2/catch.hpp>

@@ -1,11 +1,10 @@
 // What a container's own process does before its command.
 
+#include "runtime/gateways/yarn/container/container.hpp"
+
 #include <archive.h>
 #include <archive_entry.h>
 
-#include "runtime/gateways/yarn/container/archive.hpp"
-#include "runtime/gateways/yarn/container/localiser.hpp"
-#include "runtime/gateways/yarn/container/script.hpp"
 #include "runtime/gateways/yarn/formats/launch_context.hpp"
 #include "tests/runtime/gateways/yarn/gateway.hpp"
 

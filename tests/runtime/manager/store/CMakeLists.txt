@@ -1,3 +1,3 @@
 heddle_tests(store
-  SOURCES disk_test.cpp earlier_stores_test.cpp etcd_test.cpp store_test.cpp
+  SOURCES earlier_stores_test.cpp etcd_test.cpp key_value_store_test.cpp store_test.cpp
   USES heddle_etcd heddle_simulation heddle_test_cluster)

@@ -24,7 +24,7 @@ std::filesystem::path fixture_of(int version, const std::string& extension) {
 std::shared_ptr<KeyValueStore> copy_of_version(int version, const TempFolder& folder) {
   const auto file = folder.path() / "store.db";
   copy_file(fixture_of(version, ".db"), file);
-  return open_sqlite_disk(file);
+  return open_sqlite_store(file);
 }
 
 struct EarlierStore {
@@ -54,8 +54,8 @@ TEST_CASE_METHOD(EarlierStore, "an earlier store has its results, nodes and toke
 }
 
 TEST_CASE_METHOD(EarlierStore, "an earlier store has what its unfinished jobs are to run") {
-  const auto* running = store.order(4);
-  const auto* waiting = store.order(5);
+  const auto* running = store.find_spec(4);
+  const auto* waiting = store.find_spec(5);
   REQUIRE((running != nullptr && waiting != nullptr));
   CHECK(running->spec->command == std::vector<std::string>{"sleep", "600"});
   CHECK(running->spec->env.at("GREETING") == "hello");
@@ -82,7 +82,7 @@ TEST_CASE("an earlier store is marked with this version once it is written to") 
   };
   copy_of_version(1, folder);
   CHECK(version_on_disk() == 1);
-  open_sqlite_disk(folder.path() / "store.db")->write({});
+  open_sqlite_store(folder.path() / "store.db")->write({});
   CHECK(version_on_disk() == store_version);
 }
 

@@ -2,7 +2,7 @@
 
 #include <future>
 
-#include "runtime/manager/election/campaign.hpp"
+#include "runtime/manager/election/election.hpp"
 #include "runtime/manager/election/etcd_store.hpp"
 #include "runtime/manager/store/sqlite_store.hpp"
 #include "runtime/sim/cluster/simulated_store.hpp"
@@ -18,7 +18,7 @@ struct OnSqlite {
 
   KeyValueStore& reopen() {
     disk.reset();
-    disk = open_sqlite_disk(folder.path() / "store.db");
+    disk = open_sqlite_store(folder.path() / "store.db");
     return *disk;
   }
 
@@ -48,7 +48,7 @@ struct OnEtcd {
                      });
     term =
         std::make_shared<etcd::Term>(elected->get_future().get(), std::chrono::nanoseconds::max());
-    disk = etcd::open_disk(target, term, {});
+    disk = etcd::open_store(target, term, {});
     return *disk;
   }
 

@@ -95,7 +95,7 @@ TEST_CASE("five rounds of 10,000 jobs, each with a restart, level off at the ret
   std::vector<std::uintmax_t> sizes;
   for (int round = 0; round < 5; ++round) {
     {
-      Store store{loop, open_sqlite_disk(file), 1, {}};
+      Store store{loop, open_sqlite_store(file), 1, {}};
       if (round == 0) add_job(store);  // It never ends, and so is never forgotten.
       for (int count = 1; count <= 10'000; ++count) {
         finish(store, add_job(store));
@@ -108,10 +108,10 @@ TEST_CASE("five rounds of 10,000 jobs, each with a restart, level off at the ret
   }
   CHECK(sizes.back() < sizes[1] + sizes[1] / 10);
 
-  Store store{loop, open_sqlite_disk(file), 1, {}};
+  Store store{loop, open_sqlite_store(file), 1, {}};
   CHECK(store.last_job() == 50'001);
-  CHECK(store.order(1) != nullptr);
-  CHECK(store.order(store.last_job()) == nullptr);
+  CHECK(store.find_spec(1) != nullptr);
+  CHECK(store.find_spec(store.last_job()) == nullptr);
   CHECK(std::next(store.jobs().begin())->first == 40'002);
 }
 

@@ -1,0 +1,18 @@
+#include "runtime/agent/keeper/keeper.hpp"
+
+#include <cstdio>
+
+#include "protocol/model/attempt.hpp"
+#include "protocol/model/text.hpp"
+#include "runtime/gateways/yarn/container/container.hpp"
+
+// A container's command is /proc/self/exe, which to a shepherd is this program. Its user can run
+// that even after an upgrade, or from a folder that is closed to them.
+int main(int argc, char** argv) try {
+  using namespace heddle;
+  if (argc == 2 && std::string_view{argv[1]} == yarn::container_verb) yarn::run_container();
+  return run_keeper(argc == 3 ? argv[2] : "");
+} catch (const std::exception& fault) {
+  std::fprintf(stderr, "heddle: %s\n", heddle::printable(fault.what()).c_str());
+  return heddle::exit_code::heddle_error;
+}

@@ -1,3 +1,0 @@
-#include "runtime/cli/command_line.hpp"
-
-int main(int argc, char** argv) { return heddle::run_command_line(argc, argv); }
