@@ -5,6 +5,9 @@
 
 #ifdef __SANITIZE_THREAD__
 #include <sanitizer/tsan_interface.h>
+
+extern "C" void AnnotateIgnoreWritesBegin(const char* file, int line);
+extern "C" void AnnotateIgnoreWritesEnd(const char* file, int line);
 #endif
 
 namespace heddle {
@@ -65,7 +68,10 @@ caf::invoke_message_result ActorBase::consume(caf::mailbox_element& element) {
 }
 
 bool ActorBase::cleanup(caf::error&& reason, caf::execution_unit* unit) {
+  // CAF drops the messages that have not been read, up to the last that arrives meanwhile.
+  AnnotateIgnoreWritesBegin(__FILE__, __LINE__);
   const bool cleaned = event_based_actor::cleanup(std::move(reason), unit);
+  AnnotateIgnoreWritesEnd(__FILE__, __LINE__);
   __tsan_release(this);
   return cleaned;
 }

@@ -19,7 +19,7 @@ class ThrowingAssertions {
 
 }  // namespace heddle
 
-// A broken invariant is a bug, and stops the program in release builds too: books that are known
+// A broken invariant is a bug, and stops the program in release builds too: a ledger that is known
 // to be wrong must not hand out another device.
 #define HEDDLE_ASSERT(condition) \
   ((condition) ? void() : ::heddle::invariant_broken(#condition, __FILE__, __LINE__))

@@ -340,6 +340,9 @@ inline constexpr auto catalogue = std::to_array<CatalogueEntry>({
      "job {job} has no task {task}; it has {tasks}, counted from 0"},
     {"job_ended", "job state", "job {job} has ended as {state}"},
     {"application_finished", "", "the application has finished"},
+    {"container_gone", "", "it has expired, or was released or preempted"},
+    {"container_elsewhere", "", "it was granted on another node"},
+    {"container_started", "", "it has been started before"},
     {"not_for_applications", "job action",
      "job {job} is a YARN application, whose master runs its tasks, so it cannot {action}"},
     {"gang_stops_whole", "job",
@@ -405,6 +408,7 @@ inline constexpr auto catalogue = std::to_array<CatalogueEntry>({
     {"cannot_restore", "job node why",
      "[job {job} cannot go on|node {node} cannot be restored], since {why:cause}; start with the "
      "[{@cli}--config|configuration] of before, and change it once that has ended"},
+    {"manager_stopping", "why", "{why}"},
     {"job_not_stored", "fault",
      "the job is not accepted, since {fault}; submit it again once that is mended"},
     {"token_not_stored", "fault", "no token is made, since {fault}"},

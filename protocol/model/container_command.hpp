@@ -17,7 +17,7 @@ void check_container_command(std::span<const std::string> entries);
 /// Throws `Error` if a runtime could take the image, or the command in it, for something else.
 void check_image(std::string_view image, std::span<const std::string> command);
 
-/// The launch's command, inside its enclosure. Throws `Error` if the template has no place for
+/// The launch's command, inside its container. Throws `Error` if the template has no place for
 /// something that its devices need, or if a value would change the meaning of its word.
 std::vector<std::string> enclosed_command(const Launch& launch);
 

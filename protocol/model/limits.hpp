@@ -105,8 +105,8 @@ inline constexpr std::uintmax_t container_log_bytes = 1024 * mib;  // Of its fil
 // Several managers
 inline constexpr std::size_t managers = 32;
 inline constexpr std::chrono::seconds leader_lease{5};
-inline constexpr std::chrono::seconds leader_pulse{1};
-inline constexpr int missed_pulses = 4;  // After which a peer looks for another leader.
+inline constexpr std::chrono::seconds leader_heartbeat{1};
+inline constexpr int missed_leader_heartbeats = 4;  // After which a peer looks for another leader.
 inline constexpr std::chrono::seconds search_time{12};  // For a leader. It covers an election.
 inline constexpr std::chrono::days manager_absence{7};  // After which the others no longer list it.
 

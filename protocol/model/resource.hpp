@@ -21,7 +21,8 @@ inline constexpr Lane first_named = gpu;
 inline constexpr Lane end = limits::resource_kinds;
 }  // namespace lane
 
-/// An amount of every kind, in whole units, so that books add up exactly. `Kinds` names the lanes.
+/// An amount of every kind, in whole units, so that the ledger adds up exactly. `Kinds` names the
+/// lanes.
 struct Resource {
   /// Beyond any cluster, and far enough from overflow to add and subtract.
   static constexpr std::int64_t unlimited = std::int64_t{1} << 60;

@@ -8,25 +8,25 @@
 #include "runtime/cli/common_options.hpp"
 #include "runtime/cli/verbs.hpp"
 #include "runtime/client/finder.hpp"
-#include "runtime/client/login.hpp"
 
 namespace heddle::cli {
 namespace {
 
-template <class Row>
-int list(const Invocation& invocation, std::vector<Row> (Client::*rows)()) {
+template <auto Rows>
+int list(const Invocation& invocation) {
   ClusterChoice cluster;
   Format format;
   invocation.parse({cluster.option(), format.option()});
-  const auto listed = (cluster.connect().*rows)();
+  const auto listed = (cluster.connect().*Rows)();
   print(format.json ? as_json(listed) : as_text(listed, Palette::of_stdout()));
   return 0;
 }
 
-int act_on_operand(const Invocation& invocation, void (Client::*act)(const std::string&)) {
+template <void (Client::*Act)(const std::string&)>
+int act_on_operand(const Invocation& invocation) {
   ClusterChoice cluster;
   const auto operands = invocation.parse({cluster.option()});
-  (cluster.connect().*act)(operands.front());
+  (cluster.connect().*Act)(operands.front());
   return 0;
 }
 
@@ -46,13 +46,7 @@ void await_empty(Client& client, const std::string& name) {
   }
 }
 
-}  // namespace
-
-int verbs::nodes(const Invocation& invocation) { return list(invocation, &Client::nodes); }
-int verbs::queues(const Invocation& invocation) { return list(invocation, &Client::queues); }
-int verbs::devices(const Invocation& invocation) { return list(invocation, &Client::devices); }
-
-int verbs::drain(const Invocation& invocation) {
+int drain(const Invocation& invocation) {
   ClusterChoice cluster;
   bool until_empty = false;
   std::string reason;
@@ -65,14 +59,7 @@ int verbs::drain(const Invocation& invocation) {
   return 0;
 }
 
-int verbs::resume(const Invocation& invocation) {
-  return act_on_operand(invocation, &Client::resume);
-}
-int verbs::forget(const Invocation& invocation) {
-  return act_on_operand(invocation, &Client::forget);
-}
-
-int verbs::reload(const Invocation& invocation) {
+int reload(const Invocation& invocation) {
   ClusterChoice cluster;
   Format format;
   invocation.parse({cluster.option(), format.option()});
@@ -85,27 +72,12 @@ int verbs::reload(const Invocation& invocation) {
   return 0;
 }
 
-int verbs::yarn_conf(const Invocation& invocation) {
-  ClusterChoice cluster;
-  const auto folder = invocation.parse({cluster.option()}).front();
-  if (folder.empty()) throw invocation.misuse("DIR is empty");
-  const auto& server = invocation.backend().server();
-  auto client = cluster.connect();
-  const auto address = client.yarn_address();
-  if (address.empty())
-    throw Error{"the YARN gateway is off; start the manager with --yarn 127.0.0.1:8032"};
-  for (const auto& note : server.write_yarn_config(folder, address, client.nodes())) say(note);
-  return 0;
-}
-
-namespace fs = std::filesystem;
-
-int verbs::login(const Invocation& invocation) {
+int login(const Invocation& invocation) {
   auto socket = chosen_login_socket().value_or(usual_login_socket);
   invocation.parse({text_option(
       "socket", "PATH", "The manager's --login (default: /run/heddle/login.sock)", socket)});
   std::error_code fault;
-  if (!fs::exists(socket, fault) && !fault) {
+  if (!std::filesystem::exists(socket, fault) && !fault) {
     throw Error{
         fmt::format("there is no login socket {}; run this on the leading manager's machine, and "
                     "have the manager run as root or with --login",
@@ -123,7 +95,7 @@ int verbs::login(const Invocation& invocation) {
   return 0;
 }
 
-int verbs::web(const Invocation& invocation) {
+int web(const Invocation& invocation) {
   ClusterChoice cluster;
   invocation.parse({cluster.option()});
   const auto address = cluster.connect().web_address();
@@ -138,7 +110,7 @@ int verbs::web(const Invocation& invocation) {
   return 0;
 }
 
-int verbs::create_token(const Invocation& invocation) {
+int create_token(const Invocation& invocation) {
   ClusterChoice cluster;
   std::string user;
   bool admin = false;
@@ -160,10 +132,54 @@ int verbs::create_token(const Invocation& invocation) {
   return 0;
 }
 
-int verbs::list_tokens(const Invocation& invocation) { return list(invocation, &Client::tokens); }
+}  // namespace
 
-int verbs::revoke_token(const Invocation& invocation) {
-  return act_on_operand(invocation, &Client::revoke_token);
+std::vector<Verb> cluster_verbs() {
+  return {
+      {{"nodes", "", "List the nodes and what they have in use",
+        "heddle nodes\n"
+        "heddle nodes --json | jq -r '.[] | select(.state == \"lost\") | .name'"},
+       list<&Client::nodes>},
+      {{"queues", "", "List the queues and their shares", "heddle queues"}, list<&Client::queues>},
+      {{"devices", "", "List the GPUs, FPGAs and other devices", "heddle devices"},
+       list<&Client::devices>},
+      usage_verb,
+      {{"web", "", "Print a link that signs you in to the web page",
+        "heddle web\n"
+        "xdg-open \"$(heddle web)\"",
+        "The link holds your token, so it is as secret as your credential file."},
+       web},
+      {{"drain", "NODE", "Place no more tasks on a node",
+        "heddle drain a1 --reason 'new disk'\n"
+        "heddle drain a1 --wait && ssh a1 reboot"},
+       drain},
+      {{"resume", "NODE", "Place tasks on a drained node again", "heddle resume a1"},
+       act_on_operand<&Client::resume>},
+      {{"forget", "NODE", "Give up on a lost node, and run its tasks elsewhere", "heddle forget a1",
+        "Without it, that happens when the manager's --node-timeout has passed."},
+       act_on_operand<&Client::forget>},
+      {{"reload", "", "Have the manager reread its configuration",
+        "heddle check heddle.toml && heddle reload",
+        "If any of its files is refused, nothing changes."},
+       reload},
+  };
+}
+
+std::vector<Verb> credential_verbs() {
+  return {
+      {{"login", "", "Get your own credential file, on the manager's machine", "heddle login",
+        "It writes ~/.config/heddle/login.cluster, where later commands find it."},
+       login},
+      {{"token create", "", "Print a credential file for a user or for agents",
+        "(umask 077; heddle token create --user alice > alice.cluster)\n"
+        "(umask 077; heddle token create --agent > agent.cluster)",
+        "The user keeps the file in ~/.config/heddle/. It cannot be shown again."},
+       create_token},
+      {{"token list", "", "List the tokens", "heddle token list"}, list<&Client::tokens>},
+      {{"token revoke", "ID", "Take a token back, and end its connections",
+        "heddle token revoke 994368be1360cf8e", "'heddle token list' has the IDs."},
+       act_on_operand<&Client::revoke_token>},
+  };
 }
 
 }  // namespace heddle::cli

@@ -13,7 +13,6 @@
 #include "runtime/base/posix/descriptor.hpp"
 #include "runtime/base/posix/programs.hpp"
 #include "runtime/cli/console.hpp"
-#include "runtime/cli/help.hpp"
 #include "runtime/cli/verbs.hpp"
 #include "runtime/client/forms/json_reports.hpp"
 
@@ -85,12 +84,12 @@ void occupy_standard_descriptors() {
   }
 }
 
-int exit_code_of(const Error& fault) {
+int exit_code_for(const Error& fault) {
   if (fault.kind() == Error::Kind::usage) return 2;
   return fault.kind() == Error::Kind::unreachable ? 3 : 1;
 }
 
-int run_verb(const Verb& verb, std::span<const std::string> words, const Backend& backend) {
+int invoke_verb(const Verb& verb, std::span<const std::string> words, const Backend& backend) {
   const Invocation invocation{verb.synopsis, words, &backend};
   try {
     return verb.run(invocation);
@@ -122,7 +121,7 @@ int dispatch(std::vector<std::string> words, const Backend& backend) {
     print("heddle " HEDDLE_VERSION "\n");
     return 0;
   }
-  return run_verb(find_verb(words.front()), std::span{words}.subspan(1), backend);
+  return invoke_verb(find_verb(words.front()), std::span{words}.subspan(1), backend);
 }
 
 }  // namespace
@@ -142,7 +141,7 @@ int run_command_line(int argc, char** argv, const ServerCalls* server, const Etc
     return dispatch({argv + std::min(argc, 1), argv + argc}, Backend{argv, server, etcd});
   } catch (const Error& fault) {
     say(fault.what());
-    return exit_code_of(fault);
+    return exit_code_for(fault);
   } catch (const std::exception& fault) {
     say(fault.what());
     return 1;

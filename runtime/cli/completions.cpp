@@ -18,26 +18,11 @@
 namespace heddle::cli {
 namespace {
 
-/// What to offer for an option's value, or for a verb's operands.
+/// What to offer for an option's value, or for a verb's operands, as each shell says it.
 struct Offer {
-  enum class Kind : std::uint8_t { nothing, words, files, folders, command };
-
-  Kind kind = Kind::nothing;
-  std::string words{};  ///< With blanks between them.
-};
-
-struct Flag {
-  std::string_view name;
-  char letter = 0;
-  std::string_view help;
-  std::string_view value;  ///< Empty for a switch.
-  Offer offer;
-};
-
-struct VerbGrammar {
-  std::string_view verb;  ///< Such as "token create".
-  std::vector<Flag> flags;
-  Offer operands;
+  std::string bash;
+  std::string zsh;
+  std::string fish;
 };
 
 /// The words that may come next while the verb is not whole.
@@ -51,11 +36,6 @@ struct Menu {
   std::vector<Item> items{};
 };
 
-struct Grammar {
-  std::vector<Menu> menus;
-  std::vector<VerbGrammar> commands;
-};
-
 /// As one word of zsh. Also of fish, if no backslash in it comes before another or a quote.
 std::string quoted_word(std::string_view text) {
   return '\'' + boost::replace_all_copy(std::string{text}, "'", R"('\'')") + '\'';
@@ -66,25 +46,20 @@ Offer offer_for(std::string_view placeholder) {
   const auto has = [&](std::string_view part) {
     return placeholder.find(part) != std::string_view::npos;
   };
-  if (has("COMMAND...")) return {Offer::Kind::command};
-  if (has("DIR")) return {Offer::Kind::folders};
+  if (has("COMMAND...")) return {"(command)", "()", " -F"};
+  if (has("DIR")) return {"(folders)", "_files -/", " -f -a '(__fish_complete_directories)'"};
   if (std::ranges::any_of(std::array{"FILE", "PATH", "SOCKET", "PLUGIN", "IMAGE", ".json"}, has))
-    return {Offer::Kind::files};
-  if (!has("|") || has(":")) return {};
-  std::string words{placeholder};
-  std::ranges::replace(words, '|', ' ');
-  return {Offer::Kind::words, words};
+    return {"(files)", "_files", " -F"};
+  if (!has("|") || has(":")) return {"(nothing)", "()", " -f"};
+  const auto words = boost::replace_all_copy(std::string{placeholder}, "|", " ");
+  return {"(words " + words + ')', '(' + words + ')', " -f -a '" + words + '\''};
 }
 
-VerbGrammar grammar_of(const Verb& verb) {
-  VerbGrammar command{verb.synopsis.verb, {}, offer_for(verb.synopsis.operands)};
-  for (const auto& group : options_of(verb)) {
-    for (const auto& option : group.options) {
-      command.flags.push_back(
-          {option.name, option.letter, option.help, option.value, offer_for(option.value)});
-    }
-  }
-  return command;
+std::vector<Option> flags_of(const Verb& verb) {
+  std::vector<Option> flags;
+  for (const auto& group : options_of(verb))
+    flags.insert(flags.end(), group.options.begin(), group.options.end());
+  return flags;
 }
 
 std::vector<Menu> menus_of(std::span<const Verb> verbs) {
@@ -146,40 +121,26 @@ _heddle() {{
 complete -F _heddle heddle
 )script";
 
-std::string array_of(const Offer& offer) {
-  switch (offer.kind) {
-    case Offer::Kind::words:
-      return fmt::format("(words {})", offer.words);
-    case Offer::Kind::files:
-      return "(files)";
-    case Offer::Kind::folders:
-      return "(folders)";
-    case Offer::Kind::command:
-      return "(command)";
-    default:
-      return "(nothing)";
-  }
-}
-
 std::string case_of(const Menu& menu) {
   std::string words;
   for (const auto& item : menu.items) words += fmt::format(" {}", item.word);
   return fmt::format("    '{}') flags=--help offer=(verbs{}) ;;\n", menu.after, words);
 }
 
-std::string case_of(const VerbGrammar& command) {
+std::string case_of(const Verb& verb) {
   std::string flags;
   std::string values;
-  for (const auto& flag : command.flags) {
+  for (const auto& flag : flags_of(verb)) {
     flags += fmt::format("{}--{}", flags.empty() ? "" : " ", flag.name);
     if (flag.value.empty()) continue;
     const auto letter = flag.letter == 0 ? "" : fmt::format(" | -{}", flag.letter);
-    values += fmt::format("        --{}{}) offer={} ;;\n", flag.name, letter, array_of(flag.offer));
+    values +=
+        fmt::format("        --{}{}) offer={} ;;\n", flag.name, letter, offer_for(flag.value).bash);
   }
   return fmt::format(
       "    '{}')\n      flags='{}'\n      case ${{2-}} in\n{}        *) offer={} ;;\n      esac "
       ";;\n",
-      command.verb, flags, values, array_of(command.operands));
+      verb.synopsis.verb, flags, values, offer_for(verb.synopsis.operands).bash);
 }
 
 constexpr std::string_view zsh_script = R"script(#compdef heddle
@@ -230,23 +191,10 @@ std::string escaped(std::string_view text) {
   return safe;
 }
 
-std::string action_of(const Offer& offer) {
-  switch (offer.kind) {
-    case Offer::Kind::words:
-      return fmt::format("({})", offer.words);
-    case Offer::Kind::files:
-      return "_files";
-    case Offer::Kind::folders:
-      return "_files -/";
-    default:
-      return "()";
-  }
-}
-
-std::string specs_of(const Flag& flag) {
+std::string specs_of(const Option& flag) {
   auto tail = fmt::format("[{}]", escaped(flag.help));
   const bool has_value = !flag.value.empty();
-  if (has_value) tail += fmt::format(":{}:{}", escaped(flag.value), action_of(flag.offer));
+  if (has_value) tail += fmt::format(":{}:{}", escaped(flag.value), offer_for(flag.value).zsh);
   const auto spec = [&](const std::string& name) {
     return fmt::format("{}{}", next_line, quoted_word(name + tail));
   };
@@ -262,11 +210,13 @@ std::string zsh_case_of(const Menu& menu) {
   return text + " ;;\n";
 }
 
-std::string zsh_case_of(const VerbGrammar& command) {
-  const bool runs = command.operands.kind == Offer::Kind::command;
-  auto text = fmt::format("    '{}') {}", command.verb, runs ? "_heddle_command" : "_arguments");
-  for (const auto& flag : command.flags) text += specs_of(flag);
-  if (!runs) text += fmt::format("{}'*:argument:{}'", next_line, action_of(command.operands));
+std::string zsh_case_of(const Verb& verb) {
+  const bool runs = verb.synopsis.operands.find("COMMAND...") != std::string_view::npos;
+  auto text =
+      fmt::format("    '{}') {}", verb.synopsis.verb, runs ? "_heddle_command" : "_arguments");
+  for (const auto& flag : flags_of(verb)) text += specs_of(flag);
+  if (!runs)
+    text += fmt::format("{}'*:argument:{}'", next_line, offer_for(verb.synopsis.operands).zsh);
   return text + " ;;\n";
 }
 
@@ -296,20 +246,6 @@ end
 complete -c heddle -f -a '(__heddle_command)'
 )script";
 
-std::string arguments_of(const Offer& offer) {
-  switch (offer.kind) {
-    case Offer::Kind::words:
-      return fmt::format(" -f -a '{}'", offer.words);
-    case Offer::Kind::files:
-    case Offer::Kind::command:
-      return " -F";
-    case Offer::Kind::folders:
-      return " -f -a '(__fish_complete_directories)'";
-    default:
-      return " -f";
-  }
-}
-
 std::string rules_of(const Menu& menu) {
   std::string rules = "\n";
   for (const auto& [word, summary] : menu.items) {
@@ -319,56 +255,47 @@ std::string rules_of(const Menu& menu) {
   return rules;
 }
 
-std::string rules_of(const VerbGrammar& command) {
-  const auto rule = fmt::format("complete -c heddle -n '__heddle_in {}'", command.verb);
-  auto rules = fmt::format("\n{}{}\n", rule, arguments_of(command.operands));
-  for (const auto& flag : command.flags) {
+std::string rules_of(const Verb& verb) {
+  const auto rule = fmt::format("complete -c heddle -n '__heddle_in {}'", verb.synopsis.verb);
+  auto rules = fmt::format("\n{}{}\n", rule, offer_for(verb.synopsis.operands).fish);
+  for (const auto& flag : flags_of(verb)) {
     rules += fmt::format("{} -l {}", rule, flag.name);
     if (flag.letter != 0) rules += fmt::format(" -s {}", flag.letter);
-    if (!flag.value.empty()) rules += " -r" + arguments_of(flag.offer);
+    if (!flag.value.empty()) rules += " -r" + offer_for(flag.value).fish;
     rules += fmt::format(" -d {}\n", quoted_word(flag.help));
   }
   return rules;
 }
 
-Grammar grammar() {
-  Grammar whole{menus_of(all_verbs()), {}};
-  std::ranges::transform(all_verbs(), std::back_inserter(whole.commands), grammar_of);
-  return whole;
+/// What `write` makes of each menu, and then of each verb.
+std::string cases(auto write) {
+  std::string text;
+  for (const auto& menu : menus_of(all_verbs())) text += write(menu);
+  for (const auto& verb : all_verbs()) text += write(verb);
+  return text;
 }
 
-std::string for_bash(const Grammar& grammar) {
-  std::string cases;
-  for (const auto& menu : grammar.menus) cases += case_of(menu);
-  for (const auto& command : grammar.commands) cases += case_of(command);
-  return fmt::format(bash_script, cases);
-}
-
-std::string for_zsh(const Grammar& grammar) {
-  std::string cases;
-  for (const auto& menu : grammar.menus) cases += zsh_case_of(menu);
-  for (const auto& command : grammar.commands) cases += zsh_case_of(command);
-  return fmt::format(zsh_script, cases);
-}
-
-std::string for_fish(const Grammar& grammar) {
-  std::string script{fish_preamble};
-  for (const auto& menu : grammar.menus) script += rules_of(menu);
-  for (const auto& command : grammar.commands) script += rules_of(command);
-  return script;
+int completions(const Invocation& invocation) {
+  const auto shell = invocation.parse({}).front();
+  if (shell == "bash") {
+    print(fmt::format(bash_script, cases([](const auto& each) { return case_of(each); })));
+  } else if (shell == "zsh") {
+    print(fmt::format(zsh_script, cases([](const auto& each) { return zsh_case_of(each); })));
+  } else if (shell == "fish") {
+    print(
+        fmt::format("{}{}", fish_preamble, cases([](const auto& each) { return rules_of(each); })));
+  } else {
+    throw invocation.misuse(fmt::format("{} is not bash, zsh or fish", quote(shell)));
+  }
+  return 0;
 }
 
 }  // namespace
 
-int verbs::completions(const Invocation& invocation) {
-  const std::map<std::string, std::string (*)(const Grammar&)> writers{
-      {"bash", for_bash}, {"zsh", for_zsh}, {"fish", for_fish}};
-  const auto shell = invocation.parse({}).front();
-  const auto writer = writers.find(shell);
-  if (writer == writers.end())
-    throw invocation.misuse(fmt::format("{} is not bash, zsh or fish", quote(shell)));
-  print(writer->second(grammar()));
-  return 0;
-}
+constexpr Verb completions_verb{
+    {"completions", "bash|zsh|fish", "Print a shell's completions",
+     "source <(heddle completions bash)\n"
+     "heddle completions fish > ~/.config/fish/completions/heddle.fish"},
+    completions};
 
 }  // namespace heddle::cli

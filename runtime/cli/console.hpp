@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -7,9 +8,30 @@
 #include <termios.h>
 
 #include "heddle/client.hpp"
+#include "heddle/cluster.hpp"
 #include "heddle/job.hpp"
 
 namespace heddle::cli {
+
+/// What a piece of text means to its reader. The words say it too, so colour is never needed.
+enum class Style : std::uint8_t { plain, heading, active, good, caution, bad };
+
+Style style_of(State state);
+Style style_of(NodeState state);
+Style style_of(DeviceState state);
+
+struct Palette {
+  bool colours = false;
+
+  /// It colours if `descriptor` is a terminal that can, and NO_COLOR is unset or empty.
+  static Palette of(int descriptor);
+  static Palette of_stdout();
+
+  std::string paint(Style style, std::string_view text) const;
+};
+
+/// Whether TERM says that the terminal takes no escape sequences.
+bool terminal_is_dumb();
 
 /// Stdout and stderr, shared by the tasks' output, Heddle's own words and a line of progress.
 /// A stream that fails takes no more; `failure` says so.

@@ -28,9 +28,7 @@ int transfer(const Invocation& invocation, std::string_view deed,
   return 0;
 }
 
-}  // namespace
-
-int verbs::up(const Invocation& invocation) {
+int up(const Invocation& invocation) {
   ManagerOptions options;
   NodeOptions node;
   const auto state = text_option(
@@ -44,7 +42,7 @@ int verbs::up(const Invocation& invocation) {
   return 0;
 }
 
-int verbs::manager(const Invocation& invocation) {
+int manager(const Invocation& invocation) {
   ManagerOptions options;
   const auto state =
       text_option("state", "DIR", "The manager's own folder (required)", options.state);
@@ -57,7 +55,7 @@ int verbs::manager(const Invocation& invocation) {
   return 0;
 }
 
-int verbs::agent(const Invocation& invocation) {
+int agent(const Invocation& invocation) {
   AgentOptions options;
   const auto cluster =
       text_option("cluster", "FILE", "The manager's agent.cluster (required)", options.cluster);
@@ -75,15 +73,15 @@ int verbs::agent(const Invocation& invocation) {
   return 0;
 }
 
-int verbs::export_store(const Invocation& invocation) {
+int export_to_file(const Invocation& invocation) {
   return transfer(invocation, "Exported", &EtcdCalls::export_store);
 }
 
-int verbs::import_store(const Invocation& invocation) {
+int import_from_file(const Invocation& invocation) {
   return transfer(invocation, "Imported", &EtcdCalls::import_store);
 }
 
-int verbs::store_status(const Invocation& invocation) {
+int store_status(const Invocation& invocation) {
   std::string url;
   Format format;
   invocation.parse(
@@ -102,6 +100,45 @@ int verbs::store_status(const Invocation& invocation) {
   }
   print(format.json ? json::line(list) : table.render(Palette::of_stdout()));
   return 0;
+}
+
+}  // namespace
+
+std::vector<Verb> daemon_verbs() {
+  return {
+      {{"up", "", "Run a manager and an agent that later commands find",
+        "heddle up\n"
+        "heddle up --config heddle.toml --simulate gpu=4",
+        "It stays in the foreground. Ctrl-C ends all tasks; TERM leaves them running."},
+       up},
+      {{"manager", "", "Run a cluster's manager",
+        "heddle manager --state /var/lib/heddle --listen 0.0.0.0:7070",
+        "It writes admin.cluster and agent.cluster into its state folder. Copy the\n"
+        "second to each node. HUP reloads; TERM stops it, and leaves tasks running."},
+       manager},
+      {{"agent", "", "Offer this machine to a cluster",
+        "heddle agent --state /var/lib/heddle-agent --cluster agent.cluster --rack r1",
+        "As root, it runs each task as its submitter. TERM leaves tasks running."},
+       agent},
+  };
+}
+
+std::vector<Verb> store_verbs() {
+  return {
+      {{"store export", "FILE", "Copy a cluster's store into a file",
+        "heddle store export --state /var/lib/heddle backup.heddle\n"
+        "heddle store export --store etcd://10.0.0.1:2379 backup.heddle",
+        "The file has the cluster's key and its first tokens, so keep it private."},
+       export_to_file},
+      {{"store import", "FILE", "Make a store from such a file",
+        "heddle store import --store etcd://10.0.0.1:2379 backup.heddle\n"
+        "heddle store import --state /var/lib/heddle backup.heddle",
+        "Stop the managers of the old store first. Tasks run on meanwhile."},
+       import_from_file},
+      {{"store status", "", "List the managers that share etcd, and say which leads",
+        "heddle store status --store etcd://10.0.0.1:2379"},
+       store_status},
+  };
 }
 
 }  // namespace heddle::cli

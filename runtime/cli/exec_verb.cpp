@@ -81,9 +81,7 @@ class Guest {
   Console console_;
 };
 
-}  // namespace
-
-int verbs::exec(const Invocation& invocation) {
+int exec_in_task(const Invocation& invocation) {
   ClusterChoice cluster;
   std::optional<std::uint32_t> task;
   bool pty = false;
@@ -104,5 +102,16 @@ int verbs::exec(const Invocation& invocation) {
   const Interruption interruption;
   return Guest{cluster.find().value(), key}.run(std::move(open));
 }
+
+}  // namespace
+
+constexpr Verb exec_verb{
+    {"exec", "JOB -- COMMAND...", "Run a command inside a running task",
+     "heddle exec 7 -- nvidia-smi\n"
+     "heddle exec 7 --task 3 --pty -- bash",
+     "The command has the task's user, folder, environment, devices and limits, and\n"
+     "ends with the task."},
+    exec_in_task,
+    true};
 
 }  // namespace heddle::cli

@@ -5,9 +5,9 @@
 #include "runtime/cli/verbs.hpp"
 #include "runtime/client/forms/values.hpp"
 #include "runtime/config/load.hpp"
-#include "runtime/config/spark/plan_json.hpp"
+#include "runtime/config/spark/plan.hpp"
 
-// The verbs that read files and need no cluster.
+// The verbs that read or write files.
 namespace heddle::cli {
 namespace {
 
@@ -63,9 +63,7 @@ std::vector<Option> input_options(SimulationRequest& request) {
   return options;
 }
 
-}  // namespace
-
-int verbs::check(const Invocation& invocation) {
+int check(const Invocation& invocation) {
   Format format;
   Amounts total;
   bool convert = false;
@@ -93,13 +91,13 @@ int verbs::check(const Invocation& invocation) {
   return 0;
 }
 
-int verbs::replay(const Invocation& invocation) {
+int replay_trace(const Invocation& invocation) {
   const auto trace = invocation.parse({}).front();
   invocation.backend().server().replay(trace);
   return 0;
 }
 
-int verbs::simulate(const Invocation& invocation) {
+int simulate(const Invocation& invocation) {
   SimulationRequest request;
   const OptionGroup input{"Input", input_options(request)};
   const OptionGroup output{
@@ -114,7 +112,7 @@ int verbs::simulate(const Invocation& invocation) {
   return 0;
 }
 
-int verbs::spark_plan(const Invocation& invocation) {
+int spark_plan(const Invocation& invocation) {
   Format format;
   auto settings = spark::Settings::read(invocation.parse({format.option()}).front());
   try {
@@ -128,6 +126,47 @@ int verbs::spark_plan(const Invocation& invocation) {
     say(refusal.what());
     return 1;
   }
+}
+
+int yarn_conf(const Invocation& invocation) {
+  ClusterChoice cluster;
+  const auto folder = invocation.parse({cluster.option()}).front();
+  if (folder.empty()) throw invocation.misuse("DIR is empty");
+  const auto& server = invocation.backend().server();
+  auto client = cluster.connect();
+  const auto address = client.yarn_address();
+  if (address.empty())
+    throw Error{"the YARN gateway is off; start the manager with --yarn 127.0.0.1:8032"};
+  for (const auto& note : server.write_yarn_config(folder, address, client.nodes())) say(note);
+  return 0;
+}
+
+}  // namespace
+
+std::vector<Verb> file_verbs() {
+  return {
+      {{"check", "FILE...", "Validate a configuration and show its queues",
+        "heddle check heddle.toml --total memory=1T,cpus=256\n"
+        "heddle check capacity-scheduler.xml --to-toml > heddle.toml"},
+       check},
+      {{"replay", "TRACE.json", "Play a recorded trace through the scheduler",
+        "heddle replay trace.json > steps.jsonl"},
+       replay_trace},
+      {{"simulate", "", "Try a configuration on a recorded workload",
+        "heddle simulate --tasks log.swf --config heddle.toml --report report.html\n"
+        "heddle simulate --nodes nodes.csv --tasks pods.csv --placements placed.csv",
+        "The nodes' columns are sn, cpu_milli and memory_mib, and if need be gpu, model,\n"
+        "rack and count. Nothing is run, and no cluster is needed."},
+       simulate},
+      {{"spark-plan", "FILE", "Show what Spark's settings would request",
+        "heddle spark-plan spark-defaults.conf"},
+       spark_plan},
+      {{"yarn-conf", "DIR", "Write a HADOOP_CONF_DIR for Spark",
+        "heddle yarn-conf /etc/heddle/hadoop\n"
+        "HADOOP_CONF_DIR=/etc/heddle/hadoop spark-submit --master yarn job.py",
+        "The manager must run with --yarn, as in --yarn 127.0.0.1:8032."},
+       yarn_conf},
+  };
 }
 
 }  // namespace heddle::cli

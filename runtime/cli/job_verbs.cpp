@@ -2,12 +2,13 @@
 #include <iterator>
 
 #include <fmt/core.h>
+#include <fmt/format.h>
 
+#include "protocol/model/amounts.hpp"
 #include "runtime/cli/common_options.hpp"
 #include "runtime/cli/job_file.hpp"
-#include "runtime/cli/progress.hpp"
 #include "runtime/cli/status_reporter.hpp"
-#include "runtime/cli/submission.hpp"
+#include "runtime/cli/text_reports.hpp"
 #include "runtime/cli/verbs.hpp"
 #include "runtime/client/forms/values.hpp"
 
@@ -29,9 +30,43 @@ void watch(Client& client, JobId id, Console& console) try {
   if (fault.kind() != Error::Kind::refused) throw;
 }
 
-}  // namespace
+/// One wrong number must not keep the other jobs from their turn.
+int for_each_job(const ClusterChoice& cluster, const std::vector<std::string>& operands,
+                 const std::function<void(Client&, JobId)>& act) {
+  const auto ids = parse_job_ids(operands);
+  auto client = cluster.connect();
+  int code = 0;
+  for (const auto id : ids) {
+    try {
+      act(client, id);
+    } catch (const Error& fault) {
+      if (fault.kind() == Error::Kind::unreachable) throw;
+      say(fault.what());
+      code = 1;
+    }
+  }
+  return code;
+}
 
-int verbs::submit(const Invocation& invocation) {
+template <void (Client::*Act)(JobId)>
+int act_on_jobs(const Invocation& invocation) {
+  ClusterChoice cluster;
+  const auto operands = invocation.parse({cluster.option()});
+  return for_each_job(cluster, operands, Act);
+}
+
+Option tasks_option(std::string_view help, std::vector<TaskRange>& tasks) {
+  return {"task", "TASKS", help, [&tasks](const std::string& value) {
+            std::ranges::copy(parse_tasks(value), std::back_inserter(tasks));
+          }};
+}
+
+Option time_option(std::optional<std::chrono::milliseconds>& limit) {
+  return {"time", "TIME", "The new limit for each attempt, such as 2h, or none",
+          [&limit](const std::string& value) { limit = parse_time_limit(value); }};
+}
+
+int submit(const Invocation& invocation) {
   ClusterChoice cluster;
   Format format;
   auto draft = read_job(invocation, {{"Options", {cluster.option(), format.option()}}});
@@ -43,7 +78,7 @@ int verbs::submit(const Invocation& invocation) {
   return 0;
 }
 
-int verbs::show(const Invocation& invocation) {
+int show(const Invocation& invocation) {
   ClusterChoice cluster;
   Format format;
   bool all = false;
@@ -64,7 +99,7 @@ int verbs::show(const Invocation& invocation) {
   return 0;
 }
 
-int verbs::why(const Invocation& invocation) {
+int why(const Invocation& invocation) {
   ClusterChoice cluster;
   Format format;
   const auto id = parse_job_id(invocation.parse({cluster.option(), format.option()}).front());
@@ -80,21 +115,38 @@ int verbs::why(const Invocation& invocation) {
   return 0;
 }
 
-int verbs::jobs(const Invocation& invocation) {
+int list_jobs(const Invocation& invocation) {
   ClusterChoice cluster;
   Format format;
   bool all = false;
-  invocation.parse({cluster.option(), format.option(),
-                    switch_option("all", "Include the jobs that have ended", all, 'a')});
-  const auto listed = cluster.connect().jobs(all);
+  JobFilter filter;
+  const auto add_states = [&](const std::string& names) {
+    std::ranges::copy(parse_states(names), std::back_inserter(filter.states));
+  };
+  invocation.parse(
+      {cluster.option(),
+       format.option(),
+       switch_option("all", "Include the jobs that have ended", all, 'a'),
+       {"state", "STATES", "Only jobs in these states, as in pending,failed", add_states},
+       text_option("user", "NAME", "Only this user's jobs", filter.user),
+       text_option("queue", "QUEUE", "Only the jobs in this queue or below it", filter.queue),
+       text_option("search", "TEXT",
+                   "Only jobs with this number, or this in their name, user or queue",
+                   filter.search)});
+  const auto listed = cluster.connect().jobs(all, filter);
   print(format.json ? as_json(listed) : as_text(listed, this_moment(), Palette::of_stdout()));
-  if (Console console; listed.empty() && !all && !format.json && console.on_terminal()) {
-    console.say("no job is pending or running; --all also lists those that have ended");
+
+  const bool omits_ended = !all && filter.states.empty();
+  const bool is_filtered = !(filter.user + filter.queue + filter.search).empty();
+  if (Console console; listed.empty() && omits_ended && !format.json && console.on_terminal()) {
+    console.say(
+        fmt::format("no job {}is pending or running; --all also lists those that have ended",
+                    is_filtered ? "that matches " : ""));
   }
   return 0;
 }
 
-int verbs::wait(const Invocation& invocation) {
+int await_jobs(const Invocation& invocation) {
   ClusterChoice cluster;
   Format format;
   const auto ids = parse_job_ids(invocation.parse({cluster.option(), format.option()}));
@@ -114,6 +166,116 @@ int verbs::wait(const Invocation& invocation) {
   }
   if (format.json) print(as_json(ended));
   return code;
+}
+
+int cancel(const Invocation& invocation) {
+  ClusterChoice cluster;
+  std::vector<TaskRange> tasks;
+  const auto operands =
+      invocation.parse({cluster.option(), tasks_option("Only these tasks, as in 3,10-19", tasks)});
+  return for_each_job(cluster, operands, [&](Client& client, JobId job) {
+    if (tasks.empty()) return client.cancel(job);
+    client.cancel(job, tasks);
+  });
+}
+
+int retry(const Invocation& invocation) {
+  ClusterChoice cluster;
+  Format format;
+  Retry which;
+  const auto operands = invocation.parse(
+      {cluster.option(), format.option(),
+       switch_option("failed", "The tasks that failed, timed out or ran out of memory",
+                     which.failed),
+       switch_option("cancelled", "The tasks that were cancelled", which.cancelled),
+       tasks_option("These tasks, however they ended", which.tasks),
+       time_option(which.time_limit)});
+  const auto job = parse_job_id(operands.front());
+
+  auto client = cluster.connect();
+  const auto tasks = client.retry(job, which, say);
+  if (tasks > 0 && which.time_limit) say(fmt::format("job {} has its new time limit", job));
+  if (tasks == 0 && !which.tasks.empty())
+    throw Error{fmt::format("none of those tasks of job {} has ended; cancel them first", job)};
+  for (const auto& reason : client.why(job)) {
+    if (reason.kind == Reason::Kind::held) say(reason.message);
+  }
+  if (format.json) {
+    print(retried_as_json(job, tasks));
+  } else if (tasks == 0) {
+    print(fmt::format("Job {} has no such task to run again\n", job));
+  } else {
+    print(fmt::format("Job {} runs {} task{} again\n", job, tasks, tasks == 1 ? "" : "s"));
+  }
+  return 0;
+}
+
+int update(const Invocation& invocation) {
+  ClusterChoice cluster;
+  Revision revision;
+  const auto operands =
+      invocation.parse({cluster.option(),
+                        time_option(revision.time_limit),
+                        {"priority", "N", "The new priority", [&](const std::string& value) {
+                           revision.priority = parse_priority(value);
+                         }}});
+  if (!revision.priority && !revision.time_limit)
+    throw invocation.misuse("there is nothing to change; give --time or --priority");
+  return for_each_job(cluster, operands, [&](Client& client, JobId job) {
+    client.update(job, revision);
+    warn_if_capped(client, job, revision.priority);
+  });
+}
+
+}  // namespace
+
+std::vector<Verb> job_verbs() {
+  return {
+      run_verb,
+      {{"submit", job_operands, "Queue a job and print its number",
+        "heddle submit --queue ml --gpus 8 -- python train.py\n"
+        "heddle submit job.toml --priority 5",
+        "A job file has the job's options as keys, and command = [\"program\", \"argument\"].\n"
+        "Flags override it."},
+       submit},
+      {{"wait", "JOB...", "Wait for jobs, and exit as the first failed one did",
+        "heddle wait 7\n"
+        "heddle wait 7 8 9 && ./publish",
+        "Ctrl-C ends the wait, and leaves the jobs running."},
+       await_jobs,
+       true},
+      logs_verb,
+      exec_verb,
+      {{"cancel", "JOB...", "End jobs, and all that their tasks started",
+        "heddle cancel 7 8\n"
+        "heddle cancel 7 --task 3,10-19",
+        "It sends TERM, and KILL after 5 s by default. It does not wait for either."},
+       cancel},
+      {{"retry", "JOB", "Run a job's failed or cancelled tasks again",
+        "heddle retry 7 --failed\n"
+        "heddle retry 7 --task 3,10-19 --time 2h",
+        "With no choice of tasks, it takes all that did not succeed."},
+       retry},
+      {{"hold", "JOB...", "Start no more of these jobs' tasks", "heddle hold 7 8",
+        "Tasks that run go on. 'heddle release' undoes it."},
+       act_on_jobs<&Client::hold>},
+      {{"release", "JOB...", "Let held jobs go on", "heddle release 7 8"},
+       act_on_jobs<&Client::release>},
+      {{"update", "JOB...", "Change jobs' time limit or priority",
+        "heddle update 7 --time 12h\n"
+        "heddle update 7 8 --priority 10"},
+       update},
+      {{"show", "JOB", "Show a job and its tasks",
+        "heddle show 7\n"
+        "heddle show 7 --json | jq -r '.tasks[].node'"},
+       show},
+      {{"why", "JOB", "Say what holds a job back", "heddle why 7"}, why},
+      {{"jobs", "", "List the jobs",
+        "heddle jobs\n"
+        "heddle jobs --state failed,timed_out --user alice --queue ml\n"
+        "heddle jobs --all --json | jq '.[] | select(.state == \"failed\") | .job'"},
+       list_jobs},
+  };
 }
 
 }  // namespace heddle::cli

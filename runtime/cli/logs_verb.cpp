@@ -179,9 +179,7 @@ void mention_lost_nodes(Client& client, JobId job, std::optional<std::uint32_t> 
       enumerate(lost, "and")));
 }
 
-}  // namespace
-
-int verbs::logs(const Invocation& invocation) {
+int print_logs(const Invocation& invocation) {
   ClusterChoice cluster;
   Watcher watcher{.follow = false};
   const auto choose_task = [&](const std::string& index) { watcher.task = parse_task(index); };
@@ -214,5 +212,12 @@ int verbs::logs(const Invocation& invocation) {
   }
   return complete ? 0 : 1;
 }
+
+}  // namespace
+
+constexpr Verb logs_verb{{"logs", "JOB", "Print a job's output",
+                          "heddle logs 7 -f\n"
+                          "heddle logs 7 --task 3 --attempt 1"},
+                         print_logs};
 
 }  // namespace heddle::cli

@@ -13,7 +13,6 @@
 #include "runtime/cli/node_options.hpp"
 #include "runtime/cli/relay.hpp"
 #include "runtime/cli/status_reporter.hpp"
-#include "runtime/cli/submission.hpp"
 #include "runtime/cli/verbs.hpp"
 
 namespace heddle::cli {
@@ -170,9 +169,7 @@ int run_embedded(const ServerCalls& server, const NodeOptions& node, JobDraft jo
   }
 }
 
-}  // namespace
-
-int verbs::run(const Invocation& invocation) {
+int run_job(const Invocation& invocation) {
   ClusterChoice cluster;
   NodeOptions node;
   std::string_view embedded_flag;
@@ -206,5 +203,18 @@ int verbs::run(const Invocation& invocation) {
   }
   return run_on(*found, std::move(job));
 }
+
+}  // namespace
+
+constexpr Verb run_verb{
+    {"run", job_operands, "Run a job and show its output",
+     "heddle run -- hostname\n"
+     "heddle run -n 8 --gpus 0.5 -- python sweep.py\n"
+     "heddle run --each shards.tsv -- ./index {}\n"
+     "heddle run --gpus 1 --pty -- bash",
+     "No shell sees the command. Ctrl-C cancels the job. The exit code is that of the\n"
+     "first task to fail, or 124 for a time limit and 125 for Heddle's own errors."},
+    run_job,
+    true};
 
 }  // namespace heddle::cli

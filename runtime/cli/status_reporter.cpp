@@ -5,7 +5,6 @@
 #include <fmt/core.h>
 
 #include "protocol/model/attempt.hpp"
-#include "runtime/cli/progress.hpp"
 #include "runtime/cli/text_reports.hpp"
 
 namespace heddle::cli {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/cli/palette.hpp"
+#include "runtime/cli/console.hpp"
 
 namespace heddle::cli {
 

@@ -10,10 +10,9 @@
 #include "protocol/model/text.hpp"
 #include "runtime/base/csv.hpp"
 #include "runtime/cli/common_options.hpp"
-#include "runtime/cli/palette.hpp"
+#include "runtime/cli/console.hpp"
 #include "runtime/cli/table.hpp"
 #include "runtime/cli/verbs.hpp"
-#include "runtime/client/forms/usage.hpp"
 #include "runtime/client/forms/values.hpp"
 
 namespace heddle::cli {
@@ -86,9 +85,7 @@ Option day_option(std::string_view name, std::string_view help, sys_days& day) {
           }};
 }
 
-}  // namespace
-
-int verbs::usage(const Invocation& invocation) {
+int report_usage(const Invocation& invocation) {
   ClusterChoice cluster;
   Format format;
   bool csv = false;
@@ -117,5 +114,12 @@ int verbs::usage(const Invocation& invocation) {
   }
   return 0;
 }
+
+}  // namespace
+
+constexpr Verb usage_verb{{"usage", "", "Sum up CPU- and GPU-hours by user and queue",
+                           "heddle usage --since 30d --by user\n"
+                           "heddle usage --since 2026-03-01 --until 2026-03-31 --csv > march.csv"},
+                          report_usage};
 
 }  // namespace heddle::cli

@@ -1,76 +1,42 @@
 #pragma once
 
 #include "runtime/cli/command_line.hpp"
+#include "runtime/cli/console.hpp"
 #include "runtime/cli/invocation.hpp"
 
+// The tables behind dispatch, --help, the manual page and the shells' completions.
 namespace heddle::cli {
 
-// The one table behind dispatch, --help, the manual page and the shells' completions.
 struct Verb {
-  std::string_view heading;  ///< Of the part of --help that begins with this verb.
   Synopsis synopsis;
-  int (*run)(const Invocation&) = nullptr;
+  int (*run)(const Invocation&) = nullptr;  ///< Returns the exit code, or throws `Error`.
   /// It exits with its tasks' codes, so Heddle's own errors need one that tasks rarely use.
   bool exits_as_tasks = false;
 };
 
-inline constexpr std::string_view purpose =
-    "Heddle shares a cluster's CPUs, memory, GPUs and FPGAs between teams.";
+inline constexpr std::string_view job_operands = "[JOB.toml] [--] [COMMAND...]";
+
+// One for each heading of --help, beside the verbs' functions.
+std::vector<Verb> job_verbs();
+std::vector<Verb> cluster_verbs();
+std::vector<Verb> credential_verbs();
+std::vector<Verb> daemon_verbs();
+std::vector<Verb> store_verbs();
+std::vector<Verb> file_verbs();
+
+/// Those that are large enough for a file of their own.
+extern const Verb run_verb, logs_verb, exec_verb, usage_verb, manual_verb, completions_verb;
 
 std::span<const Verb> all_verbs();
 
 /// A verb declares its options as it runs, so this runs it with --help.
 std::vector<OptionGroup> options_of(const Verb& verb);
 
-// Each verb returns its exit code, or throws `Error`.
-namespace verbs {
+/// `heddle --help`.
+std::string overview(Palette palette);
 
-int run(const Invocation& invocation);
+/// `heddle VERB --help`.
+std::string help_text(const Synopsis& synopsis, std::span<const OptionGroup> groups,
+                      Palette palette);
 
-int submit(const Invocation& invocation);
-int wait(const Invocation& invocation);
-int logs(const Invocation& invocation);
-int cancel(const Invocation& invocation);
-int exec(const Invocation& invocation);
-int retry(const Invocation& invocation);
-int hold(const Invocation& invocation);
-int release(const Invocation& invocation);
-int update(const Invocation& invocation);
-int show(const Invocation& invocation);
-int why(const Invocation& invocation);
-int jobs(const Invocation& invocation);
-
-int nodes(const Invocation& invocation);
-int queues(const Invocation& invocation);
-int devices(const Invocation& invocation);
-int usage(const Invocation& invocation);
-int web(const Invocation& invocation);
-int drain(const Invocation& invocation);
-int resume(const Invocation& invocation);
-int forget(const Invocation& invocation);
-int reload(const Invocation& invocation);
-
-int login(const Invocation& invocation);
-int create_token(const Invocation& invocation);
-int list_tokens(const Invocation& invocation);
-int revoke_token(const Invocation& invocation);
-
-int up(const Invocation& invocation);
-int manager(const Invocation& invocation);
-int agent(const Invocation& invocation);
-
-int export_store(const Invocation& invocation);
-int import_store(const Invocation& invocation);
-int store_status(const Invocation& invocation);
-
-int check(const Invocation& invocation);
-int replay(const Invocation& invocation);
-int simulate(const Invocation& invocation);
-int spark_plan(const Invocation& invocation);
-int yarn_conf(const Invocation& invocation);
-
-int manual(const Invocation& invocation);
-int completions(const Invocation& invocation);
-
-}  // namespace verbs
 }  // namespace heddle::cli

@@ -6,7 +6,6 @@
 #include "runtime/base/net/secret.hpp"
 #include "runtime/client/follower.hpp"
 #include "runtime/client/inheritance.hpp"
-#include "runtime/client/script.hpp"
 #include "runtime/client/transport.hpp"
 
 namespace heddle {

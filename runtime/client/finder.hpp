@@ -3,6 +3,8 @@
 #include <filesystem>
 #include <optional>
 
+#include "heddle/cluster.hpp"
+
 namespace heddle {
 
 inline constexpr const char* admin_file_name = "admin.cluster";
@@ -21,5 +23,14 @@ inline constexpr const char* usual_login_socket = "/run/heddle/login.sock";
 std::optional<std::filesystem::path> folder_of_local_cluster();
 /// Whether a `heddle up` is there that has yet to write its credential file.
 bool is_local_cluster_starting();
+
+struct SavedLogin {
+  std::filesystem::path file;
+  TokenStatus holder;
+};
+
+/// Asks the manager on this machine for this process's user's token, and saves it among the user's
+/// credential files. A saved token that is still good is kept. Throws `Error`.
+SavedLogin log_in_and_save(const std::filesystem::path& socket);
 
 }  // namespace heddle

@@ -1,6 +1,5 @@
 #include "runtime/client/follower.hpp"
 
-#include <algorithm>
 #include <map>
 #include <utility>
 

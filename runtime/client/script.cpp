@@ -1,5 +1,3 @@
-#include "runtime/client/script.hpp"
-
 #include <algorithm>
 #include <array>
 #include <filesystem>
@@ -12,6 +10,7 @@
 #include "protocol/model/limits.hpp"
 #include "protocol/model/text.hpp"
 #include "runtime/base/posix/files.hpp"
+#include "runtime/client/inheritance.hpp"
 
 namespace heddle {
 namespace {

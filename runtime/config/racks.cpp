@@ -8,9 +8,9 @@
 #include "protocol/model/host_names.hpp"
 #include "protocol/model/limits.hpp"
 #include "protocol/model/text.hpp"
+#include "runtime/config/hadoop_xml.hpp"
 #include "runtime/config/names.hpp"
 #include "runtime/config/source.hpp"
-#include "runtime/config/xml_file.hpp"
 
 namespace heddle::config {
 namespace {

@@ -61,22 +61,18 @@ Capacity read_by_kind(const TomlValue& table) {
 }  // namespace
 
 void read(const TomlValue& value, bool& flag) { flag = value.boolean(); }
-std::string spell(bool flag) { return flag ? "true" : "false"; }
 
 void read(const TomlValue& value, std::int64_t& number) { number = value.integer(); }
-std::string spell(std::int64_t number) { return fmt::to_string(number); }
 
 void read(const TomlValue& value, int& number) {
   if (!std::in_range<int>(value.integer())) value.refuse("does not fit in 32 bits");
   number = static_cast<int>(value.integer());
 }
-std::string spell(int number) { return fmt::to_string(number); }
 
 void read(const TomlValue& value, float& number) {
   if (std::abs(value.number()) > std::numeric_limits<float>::max()) value.refuse("is too large");
   number = static_cast<float>(value.number());
 }
-std::string spell(float number) { return fmt::to_string(number); }
 
 void read(const TomlValue& value, double& amount) {
   amount = value.is_string() ? value.parse_string(parse_number) : value.number();
@@ -84,7 +80,6 @@ void read(const TomlValue& value, double& amount) {
     value.refuse(fmt::format("must be an amount from 0 to {}", limits::amount));
   }
 }
-std::string spell(double amount) { return fmt::to_string(amount); }
 
 void read(const TomlValue& value, std::string& text) { text = trim(value.string()); }
 std::string spell(const std::string& text) { return toml_string(text); }

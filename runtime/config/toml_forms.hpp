@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include <fmt/format.h>
+
 #include "protocol/model/config.hpp"
 #include "runtime/config/toml_value.hpp"
 
@@ -30,11 +32,6 @@ void read(const TomlValue& value, Amounts& amounts);
 void read(const TomlValue& value, UserWeights& weights);
 void read(const TomlValue& value, std::vector<QueueMapping>& mappings);
 
-std::string spell(bool flag);
-std::string spell(int number);
-std::string spell(std::int64_t number);
-std::string spell(float number);
-std::string spell(double amount);
 std::string spell(const std::string& text);
 std::string spell(std::chrono::milliseconds time);
 std::string spell(const Names& names);
@@ -45,6 +42,12 @@ std::string spell(const Acl& acl);
 std::string spell(const Amounts& amounts);
 std::string spell(const UserWeights& weights);
 std::string spell(const std::vector<QueueMapping>& mappings);
+
+template <class Number>
+  requires std::is_arithmetic_v<Number>
+std::string spell(Number number) {
+  return fmt::to_string(number);
+}
 
 bool says(const TomlValue& value, std::string_view word);
 Names names_in(const TomlValue& list);

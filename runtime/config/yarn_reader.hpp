@@ -24,7 +24,4 @@ void warn_of_unread_keys(HadoopSettings& settings, const Config& config);
 std::optional<std::string> unread_capacity(const HadoopSettings& settings, const Config& config,
                                            std::string_view path);
 
-/// The cluster's keys for preemption. Comes after the queues, which it looks at.
-void read_preemption(HadoopSettings& settings, Config& config);
-
 }  // namespace heddle::config::yarn

@@ -7,7 +7,6 @@
 #include "runtime/base/net/stream.hpp"
 #include "runtime/base/posix/accounts.hpp"
 #include "runtime/daemon/this_machine.hpp"
-#include "runtime/gateways/yarn/manager/gateway.hpp"
 #include "runtime/gateways/yarn/peer.hpp"
 #include "runtime/manager/context.hpp"
 
@@ -22,24 +21,6 @@ bool is_beyond_loopback(const Address& address) try {
   throw Error{fmt::format("--http: cannot find {} ({})", quote(address.host), cause.what())};
 }
 
-yarn::Policy policy_of(const YarnOptions& options) {
-  const auto address = parse_address(options.listen);
-  if (address.is_unix()) throw Error{"--yarn takes HOST:PORT", Error::Kind::usage};
-  if (!options.open && !yarn::is_loopback(address)) {
-    throw Error{fmt::format("whoever can reach {} could run commands as {}, since YARN's clients "
-                            "prove nothing; listen on 127.0.0.1, or add --yarn-open",
-                            printable(options.listen), printable(options.user)),
-                Error::Kind::usage};
-  }
-  const auto uid = uid_of(options.user);
-  if (uid.value_or(0) == 0) {
-    throw Error{fmt::format("--yarn-user needs an account other than root's, and {} is {}",
-                            quote(options.user), uid ? "root's" : "none"),
-                Error::Kind::usage};
-  }
-  return {options.open, options.user, options.fetch, ::geteuid(), name_of, groups_of};
-}
-
 /// Root and the manager's own user can read admin.cluster anyway.
 TokenStatus holder_of(uid_t uid) {
   const bool is_admin = uid == 0 || uid == ::geteuid();
@@ -50,14 +31,6 @@ TokenStatus holder_of(uid_t uid) {
         "uid {} has no account on the manager's machine; ask an admin for a credential file", uid)};
   }
   return {.user = std::move(user), .role = is_admin ? Role::admin : Role::user};
-}
-
-std::string address_in_open_folder(const fs::path& path) {
-  std::error_code told_by_the_listener;
-  if (fs::create_directories(path.parent_path(), told_by_the_listener)) {
-    fs::permissions(path.parent_path(), fs::perms{0755}, told_by_the_listener);
-  }
-  return "unix:" + path.string();
 }
 
 }  // namespace
@@ -95,21 +68,37 @@ std::string web_url(const ManagerOptions& options, const std::string& listening)
                      to_string(address));
 }
 
-void check_gateway(const YarnOptions& options) { policy_of(options); }
+yarn::Policy policy_of(const YarnOptions& options) {
+  const auto address = parse_address(options.listen);
+  if (address.is_unix()) throw Error{"--yarn takes HOST:PORT", Error::Kind::usage};
+  if (!options.open && !yarn::is_loopback(address)) {
+    throw Error{fmt::format("whoever can reach {} could run commands as {}, since YARN's clients "
+                            "prove nothing; listen on 127.0.0.1, or add --yarn-open",
+                            printable(options.listen), printable(options.user)),
+                Error::Kind::usage};
+  }
+  const auto uid = uid_of(options.user);
+  if (uid.value_or(0) == 0) {
+    throw Error{fmt::format("--yarn-user needs an account other than root's, and {} is {}",
+                            quote(options.user), uid ? "root's" : "none"),
+                Error::Kind::usage};
+  }
+  return {options.open, options.user, options.fetch, ::geteuid(), name_of, groups_of};
+}
 
-YarnGateway::YarnGateway(AsioLoop& loop, Manager& manager, const YarnOptions& options)
-    : service_{yarn::make_gateway(manager.context(), policy_of(options))},
-      server_{loop, options.listen, *service_} {}
-
-LoginSocket::LoginSocket(AsioLoop& loop, Manager& manager, const fs::path& path)
-    : listener_{loop.io(), address_in_open_folder(fs::absolute(path)),
-                [&manager](NetStream stream) {
-                  const auto peer = peer_of(stream.socket());
-                  if (peer)
-                    manager.accept_local(make_link(std::move(stream)),
-                                         std::bind_front(holder_of, peer->uid));
-                }} {
+std::unique_ptr<Listener> listen_for_logins(AsioLoop& loop, Manager& manager,
+                                            const fs::path& path) {
+  const auto socket = fs::absolute(path);
+  std::error_code told_by_the_listener;
+  if (fs::create_directories(socket.parent_path(), told_by_the_listener))
+    fs::permissions(socket.parent_path(), fs::perms{0755}, told_by_the_listener);
+  auto listener = std::make_unique<Listener>(
+      loop.io(), "unix:" + socket.string(), [&manager](NetStream stream) {
+        if (const auto peer = peer_of(stream.socket()))
+          manager.accept_local(make_link(std::move(stream)), std::bind_front(holder_of, peer->uid));
+      });
   fs::permissions(path, fs::perms{0666});
+  return listener;
 }
 
 }  // namespace heddle

@@ -11,8 +11,10 @@
 #include "runtime/client/finder.hpp"
 #include "runtime/daemon/state_folder.hpp"
 #include "runtime/daemon/this_machine.hpp"
-#include "runtime/manager/store/sqlite_store.hpp"
-#include "runtime/manager/tokens.hpp"
+#include "runtime/gateways/http/site.hpp"
+#include "runtime/manager/context.hpp"
+#include "runtime/manager/rights.hpp"
+#include "runtime/manager/store/key_value_store.hpp"
 
 namespace heddle {
 namespace {
@@ -117,8 +119,8 @@ void ManagerService::listen_as_before(AsioLoop& loop) try {
 
 void ManagerService::open_web(AsioLoop& loop, const ManagerOptions& options) {
   if (is_on(options.web)) {
-    manager_.set_web_address(
-        web_.emplace(loop, options, site_.emplace(loop, manager_).service()).url());
+    manager_.context().web_address =
+        web_.emplace(loop, options, http::site_of(loop, manager_)).url();
   } else if (!options.web.certificate.empty()) {
     log_.warn("the web page is off without --http, so --http-certificate does nothing");
   }
@@ -135,7 +137,7 @@ void ManagerService::open_login(AsioLoop& loop, const std::string& chosen) {
   const auto path = chosen.empty() ? chosen_login_socket() : fs::path{chosen};
   if (path == "off" || (!path && ::geteuid() != 0)) return;
   try {
-    login_.emplace(loop, manager_, path.value_or(usual_login_socket));
+    login_ = listen_for_logins(loop, manager_, path.value_or(usual_login_socket));
   } catch (const Error& fault) {
     if (!chosen.empty()) throw;
     return log_.warn(fmt::format("heddle login is off: {} with --login", fault.what()));
@@ -204,10 +206,11 @@ void ManagerService::listen(AsioLoop& loop, const std::string& address) {
 }
 
 void ManagerService::open_gateway(AsioLoop& loop, const ManagerOptions& options) {
-  gateway_.emplace(loop, manager_, options.yarn);
+  yarn_service_ = yarn::make_gateway(manager_.context(), policy_of(options.yarn));
+  gateway_.emplace(loop, options.yarn.listen, *yarn_service_);
   store_.commit_now();  // The secret, before any key is derived from it.
-  manager_.set_yarn_address(
-      advertised(gateway_->address(), options.yarn.open ? options.advertise : ""));
+  manager_.context().yarn_address =
+      advertised(gateway_->address(), options.yarn.open ? options.advertise : "");
   log_.info(fmt::format("serving YARN's clients on {}", gateway_->address()));
 }
 
@@ -226,8 +229,8 @@ void ManagerService::take_note(const etcd::Roster& roster) {
     if (!web.empty()) pages.push_back(web);
     if (!yarn.empty()) gateways.push_back(yarn);
   }
-  if (site_) site_->set_managers(std::move(pages));
-  manager_.set_yarn_address(fmt::to_string(fmt::join(gateways, ",")));
+  manager_.context().web_pages = std::move(pages);
+  manager_.context().yarn_address = fmt::to_string(fmt::join(gateways, ","));
 }
 
 void ManagerService::publish() const {

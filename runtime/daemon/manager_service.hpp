@@ -7,7 +7,6 @@
 #include "runtime/base/net/listener.hpp"
 #include "runtime/daemon/daemon.hpp"
 #include "runtime/daemon/gateways.hpp"
-#include "runtime/gateways/http/site.hpp"
 #include "runtime/manager/election/election.hpp"
 #include "runtime/manager/manager.hpp"
 
@@ -53,13 +52,13 @@ class ManagerService {
   Credentials for_admin_;
   Credentials for_agents_;
   Manager manager_;
-  std::optional<YarnGateway> gateway_;
-  std::optional<http::Site> site_;
+  std::unique_ptr<yarn::Service> yarn_service_;
+  std::optional<yarn::Server> gateway_;
   std::optional<WebGateway> web_;
   std::optional<Certificate> certificate_;
   std::optional<Listener> listener_;
   std::optional<Listener> shortcut_;
-  std::optional<LoginSocket> login_;
+  std::unique_ptr<Listener> login_;
 };
 
 /// `listening`, with the host at which others reach it. Throws `Error`.

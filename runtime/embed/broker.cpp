@@ -8,7 +8,7 @@
 #include "protocol/model/limits.hpp"
 #include "protocol/model/wording.hpp"
 #include "runtime/base/net/socket.hpp"
-#include "runtime/client/forms/enumerator.hpp"
+#include "runtime/client/forms/values.hpp"
 #include "runtime/manager/validation.hpp"
 
 namespace heddle::embedded {
@@ -39,10 +39,11 @@ JobSpec job_for(const Ask& ask, bool may_use_gpu_nodes) {
 /// As an actor with a thread of its own, so that the system waits for it before it goes.
 device::OffLoop beside(caf::actor_system& system) {
   return [&system](Task work, Task done) {
-    system.spawn<caf::detached>([work = std::move(work), done = std::move(done)] {
-      work();
-      done();
-    });
+    const auto both = [](const Task& first, const Task& second) {
+      first();
+      second();
+    };
+    system.spawn<caf::detached>(both, std::move(work), std::move(done));
   };
 }
 

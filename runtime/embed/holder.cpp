@@ -23,6 +23,22 @@ std::optional<std::string> fault_in(const Subscribe& terms) {
   return std::nullopt;
 }
 
+/// An answer that is sent even if the scheduler stops first, and so has nothing to put in it.
+template <class Message>
+class Promise {
+ public:
+  Promise(caf::actor to, Message empty) : to_{std::move(to)}, empty_{std::move(empty)} {}
+  Promise(const Promise&) = delete;
+  Promise& operator=(const Promise&) = delete;
+  ~Promise() { keep(std::move(empty_)); }
+
+  void keep(Message answer) { caf::anon_send(std::exchange(to_, {}), std::move(answer)); }
+
+ private:
+  caf::actor to_;
+  Message empty_;
+};
+
 }  // namespace
 
 auto Holder::teller() const {
@@ -102,12 +118,15 @@ std::optional<Broker::AskId> Holder::latest_ask(Tag tag) const {
 void Holder::serve(const Why& why) {
   const auto ask = latest_ask(why.tag);
   if (!ask) return teller()(Reasons{why.tag});
-  broker_.explain(*ask, [tell = teller(), tag = why.tag](std::vector<Reason> reasons) {
-    tell(Reasons{tag, std::move(reasons)});
-  });
+  broker_.explain(
+      *ask, [promise = std::make_shared<Promise<Reasons>>(actor_, Reasons{why.tag}), tag = why.tag](
+                std::vector<Reason> reasons) { promise->keep({tag, std::move(reasons)}); });
 }
 
-void Holder::serve(const Survey&) { broker_.survey(teller()); }
+void Holder::serve(const Survey&) {
+  broker_.survey(
+      std::bind_front(&Promise<Status>::keep, std::make_shared<Promise<Status>>(actor_, Status{})));
+}
 
 void Holder::dismiss(const std::string& why) {
   std::set<Tag> tags;

@@ -28,7 +28,8 @@ Loop::Task ChannelRouter::abandonment_of(JobId job) {
 Loop::Task ChannelRouter::abandonment_of(const AttemptKey& key, std::uint64_t guest) {
   return [this, key, guest] {
     const auto* node = node_of(key);
-    if (node && nodes_.find(*node)) nodes_.pass_on(*node, {key, guest, channel::Close{}}, Reply{});
+    if (node && nodes_.find(*node))
+      nodes_.relay_to(*node).pass_on(*node, {key, guest, channel::Close{}}, Reply{});
   };
 }
 
@@ -51,7 +52,7 @@ void ChannelRouter::serve(channel::Call call, const Reply& reply) {
   const auto* node = node_of(call.key);
   if (node == nullptr) return reply(channel::refusal(channel::task_has_ended));
   if (call.guest != 0) owned_.hold({job, call.guest}, reply, abandonment_of(call.key, call.guest));
-  nodes_.pass_on(*node, std::move(call), reply);
+  nodes_.relay_to(*node).pass_on(*node, std::move(call), reply);
 }
 
 }  // namespace heddle

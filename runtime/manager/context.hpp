@@ -1,11 +1,11 @@
 #pragma once
 
 #include "runtime/manager/channel_router.hpp"
+#include "runtime/manager/core.hpp"
 #include "runtime/manager/jobs/listing.hpp"
 #include "runtime/manager/jobs/retries.hpp"
 #include "runtime/manager/manager.hpp"
 #include "runtime/manager/reloader.hpp"
-#include "runtime/manager/status_cache.hpp"
 
 namespace heddle {
 
@@ -34,13 +34,16 @@ struct ManagerContext : ManagerCore {
   ChannelRouter channels{*this, supervisor, nodes};
   Sessions sessions;
   Inbox inbox{actors};
-  std::string yarn_address;
-  std::string web_address;
+  std::string yarn_address;            ///< For `heddle yarn-conf`.
+  std::string web_address;             ///< For `heddle web`.
+  std::vector<std::string> web_pages;  ///< Of all the managers, where there are elections.
 };
 
 /// The one way in for a client's request, whether it came over the wire, by HTTP or from YARN.
-/// It checks the caller's rights, and then answers now or later, or throws `Error`.
-void serve(ManagerContext& manager, const Identity& caller, wire::Body request, const Reply& reply);
+/// It checks the caller's rights, and then answers now or later, or throws `Error`. A job that is
+/// submitted with a `master` has an outside owner.
+void serve(ManagerContext& manager, const Identity& caller, wire::Body request, const Reply& reply,
+           const std::optional<MasterState>& master = {});
 
 /// Answers with a new token once that is on disk.
 void hand_out_token(Store& store, const NewToken& token, const wire::Body& answer,

@@ -58,10 +58,6 @@ class Manager {
 
   /// For gateways.
   ManagerContext& context() const { return *context_; }
-  /// For `heddle yarn-conf`.
-  void set_yarn_address(std::string address);
-  /// For `heddle web`.
-  void set_web_address(std::string url);
 
  private:
   std::shared_ptr<Link> admit(std::shared_ptr<Link> link, Peer peer);

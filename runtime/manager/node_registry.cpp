@@ -157,7 +157,7 @@ void NodeRegistry::on_join_answered(const std::weak_ptr<Session>& agent, const R
   const auto name = record.spec.name;
   const auto entry = nodes_.find(name);
   if (entry == nodes_.end()) return;
-  // The root has it even if its agent has gone since, and may give it tasks.
+  // The queue actor has it even if its agent has gone since, and may give it tasks.
   if (!refusal) {
     if (std::exchange(entry->second.listed, true))
       record.drain_reason = store_.nodes().at(name).drain_reason;
@@ -297,10 +297,10 @@ void NodeRegistry::remove(const std::string& name, const Reply& reply) {
   node.actor.send(msg::Forget{inbox_.once<Result<>>(conclude)});
 }
 
-void NodeRegistry::read_output(wire::ReadOutput read, Reply reply) {
-  const auto found = nodes_.find(read.node);
-  if (found == nodes_.end()) throw not_connected(read.node);
-  found->second.output.read(std::move(read), std::move(reply));
+OutputRelay& NodeRegistry::relay_to(const std::string& name) {
+  const auto found = nodes_.find(name);
+  if (found == nodes_.end()) throw not_connected(name);
+  return found->second.output;
 }
 
 void NodeRegistry::attach(JobId job, const Reply& client) {
@@ -310,23 +310,10 @@ void NodeRegistry::attach(JobId job, const Reply& client) {
     attachments_.note_node(job, each.attempt.status.node);
 }
 
-void NodeRegistry::remind(const std::string& name, JobId attached) {
+void NodeRegistry::tell(const std::string& name, wire::Body notice) {
   const auto found = nodes_.find(name);
-  if (found == nodes_.end() || !found->second.agent) return;
-  found->second.agent->send(
-      {.body = wire::Watch{.job = attached, .attach = true, .epoch = store_.epoch()}});
-}
-
-void NodeRegistry::pass_on(const std::string& name, channel::Call call, Reply reply) {
-  const auto found = nodes_.find(name);
-  if (found == nodes_.end()) throw not_connected(name);
-  found->second.output.pass_on(name, std::move(call), std::move(reply));
-}
-
-void NodeRegistry::acknowledge(const std::string& name, const AttemptKey& key) {
-  const auto found = nodes_.find(name);
-  if (found == nodes_.end() || !found->second.agent) return;
-  found->second.agent->send({.body = wire::Acknowledge{key}});
+  if (found != nodes_.end() && found->second.agent)
+    found->second.agent->send({.body = std::move(notice)});
 }
 
 NodeRegistry::Node* NodeRegistry::served_by(const std::weak_ptr<Session>& agent) {

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "actors/node/node_actor.hpp"
-#include "runtime/manager/attachments.hpp"
 #include "runtime/manager/core.hpp"
 #include "runtime/manager/output_relay.hpp"
 
@@ -58,13 +57,12 @@ class NodeRegistry {
   /// With no reason, the node resumes.
   void drain(const std::string& host, std::optional<std::string> reason);
   void forget(const std::string& host, const Reply& reply);
-  void read_output(wire::ReadOutput read, Reply reply);
+  OutputRelay& relay_to(const std::string& name);
   /// Has nodes drop none of the job's output that this client has yet to read.
   void attach(JobId job, const Reply& client);
-  void pass_on(const std::string& name, channel::Call call, Reply reply);
 
-  /// Lets the node drop an outcome that is now in the store.
-  void acknowledge(const std::string& name, const AttemptKey& key);
+  /// Unless its agent is away.
+  void tell(const std::string& name, wire::Body notice);
 
  private:
   /// An agent that wants to be this node.
@@ -81,7 +79,7 @@ class NodeRegistry {
     std::unique_ptr<Inbox> orders;  ///< For that agent.
     std::uint64_t instance = 0;
     Loop::Clock::time_point last_heard;
-    bool listed = false;  ///< The root has accepted it, now or before.
+    bool listed = false;  ///< The queue actor has accepted it, now or before.
     bool leaving = false;
     std::uint16_t container_port = 0;
     std::optional<Candidate> rival;  ///< Waits to see whether the agent before it is still alive.
@@ -99,7 +97,6 @@ class NodeRegistry {
   static void on_sign_of_life(Node& node, std::uint64_t call);
   void deliver(const std::weak_ptr<Session>& agent, wire::Body&& body);
   void remove(const std::string& name, const Reply& reply);
-  void remind(const std::string& name, JobId attached);
   /// Null once that connection has closed.
   Node* served_by(const std::weak_ptr<Session>& agent);
   Node& named(const std::string& name);
@@ -116,7 +113,10 @@ class NodeRegistry {
   std::map<std::string, Node> nodes_;
   std::map<const Session*, std::map<std::string, Node>::iterator> by_agent_;
   NodeIds ids_;
-  Attachments attachments_{loop_, std::bind_front(&NodeRegistry::remind, this)};
+  Attachments attachments_{loop_, [this](const std::string& node, JobId job) {
+                             tell(node,
+                                  wire::Watch{.job = job, .attach = true, .epoch = store_.epoch()});
+                           }};
 };
 
 }  // namespace heddle

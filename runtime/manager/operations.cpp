@@ -8,7 +8,7 @@
 #include "protocol/model/causes.hpp"
 #include "runtime/base/net/secret.hpp"
 #include "runtime/manager/context.hpp"
-#include "runtime/manager/tokens.hpp"
+#include "runtime/manager/rights.hpp"
 #include "runtime/manager/validation.hpp"
 
 namespace heddle {
@@ -19,6 +19,7 @@ struct Call {
   ManagerContext& manager;
   Identity caller;
   Reply reply;
+  std::optional<MasterState> master;
 };
 
 // Jobs
@@ -31,7 +32,7 @@ void submit(const Call& call, wire::Submit& request) {
     }
     call.reply(std::move(answer));
   }};
-  call.manager.submissions.submit(call.caller, std::move(request.spec), reply);
+  call.manager.submissions.submit(call.caller, std::move(request.spec), reply, call.master);
 }
 
 void show(const Call& call, wire::Show& request) {
@@ -58,7 +59,7 @@ void watch(const Call& call, wire::Watch& request) {
 void read_output(const Call& call, wire::ReadOutput& request) {
   // The node may have logs of another store's job of that id.
   request.key.epoch = call.manager.store.epoch();
-  call.manager.nodes.read_output(std::move(request), call.reply);
+  call.manager.nodes.relay_to(request.node).read(std::move(request), call.reply);
 }
 
 void use_channel(const Call& call, channel::Call& request) {
@@ -274,9 +275,9 @@ bool serve_if(const Operation<Request>& operation, const Call& call, wire::Body&
 }  // namespace
 }  // namespace operations
 
-void serve(ManagerContext& manager, const Identity& caller, wire::Body request,
-           const Reply& reply) {
-  const operations::Call call{manager, caller, reply};
+void serve(ManagerContext& manager, const Identity& caller, wire::Body request, const Reply& reply,
+           const std::optional<MasterState>& master) {
+  const operations::Call call{manager, caller, reply, master};
   const auto try_each = [&](const auto&... each) { return (serve_if(each, call, request) || ...); };
   if (!std::apply(try_each, operations::table)) throw make_error("clients_only");
 }

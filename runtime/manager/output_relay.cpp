@@ -1,10 +1,7 @@
 #include "runtime/manager/output_relay.hpp"
 
-#include <fmt/core.h>
-
 #include "protocol/model/causes.hpp"
 #include "protocol/model/limits.hpp"
-#include "protocol/model/text.hpp"
 
 namespace heddle {
 namespace {
@@ -80,6 +77,29 @@ void OutputRelay::refuse_all() {
   for (const auto& [call, read] : std::exchange(reads_, {})) {
     read.reply.refuse(not_connected(read.node));
   }
+}
+
+bool Attachments::attach(JobId job, const Reply& client) {
+  owned_.hold({job, 0}, client, [this, job] { nodes_.erase(job); });
+  const bool is_new = nodes_.try_emplace(job).second;
+  keep_reminding();
+  return is_new;
+}
+
+bool Attachments::note_node(JobId job, const std::string& node) {
+  const auto attached = nodes_.find(job);
+  if (attached != nodes_.end()) attached->second.insert(node);
+  return attached != nodes_.end();
+}
+
+void Attachments::keep_reminding() {
+  if (nodes_.empty() || next_reminder_.is_pending()) return;
+  next_reminder_ = loop_.after(limits::attachment_time / 6, [this] {
+    for (const auto& [job, nodes] : nodes_) {
+      for (const auto& node : nodes) remind_(node, job);
+    }
+    keep_reminding();
+  });
 }
 
 }  // namespace heddle

@@ -3,6 +3,9 @@
 #include <algorithm>
 
 #include "protocol/model/causes.hpp"
+#include "protocol/model/limits.hpp"
+#include "runtime/base/net/secret.hpp"
+#include "runtime/manager/validation.hpp"
 
 namespace heddle {
 namespace {
@@ -20,6 +23,8 @@ bool oversees(const Identity& caller, const JobSummary& job, const Config& confi
   return caller.role == Role::admin ||
          (config.acls_enabled && administers(caller, config.root, job.queue));
 }
+
+constexpr std::size_t id_digits = 16;  // A token's id is the start of its hash.
 
 }  // namespace
 
@@ -41,6 +46,49 @@ void require_holder(const Identity& caller, const JobSummary& job, const Config&
 void require_account(const Identity& caller, const JobSummary& job, std::string_view deed) {
   if (caller.role == Role::admin || caller.user == job.user) return;
   throw wire::Forbidden{make_error("not_owner", job.id, job.user, deed)};
+}
+
+// Looked up by hash, so that the time it takes says nothing about a token.
+const TokenStatus* find_token(const Store& store, const std::string& secret) {
+  const auto found = store.tokens().find(sha256_hex(secret));
+  return found == store.tokens().end() ? nullptr : &found->second.status;
+}
+
+NewToken enrol_token(Store& store, std::string secret, const std::string& user, Role role) {
+  if (role != Role::agent) check_name("user", user);
+  if (store.tokens().size() >= limits::tokens) throw make_error("too_many_tokens", limits::tokens);
+  const auto hash = sha256_hex(secret);
+  TokenStatus status{hash.substr(0, id_digits), role == Role::agent ? "" : user, role};
+  store.put_token({status, hash});
+  return {std::move(status), std::move(secret)};
+}
+
+NewToken token_for_login(Store& store, const TokenStatus& who, const std::string& shown) {
+  if (const auto* known = find_token(store, shown);
+      known && known->user == who.user && known->role == who.role) {
+    return {*known, shown};
+  }
+  const auto is_theirs = [&](const auto& entry) { return entry.second.status.user == who.user; };
+  if (std::cmp_greater_equal(std::ranges::count_if(store.tokens(), is_theirs),
+                             limits::tokens_before_login)) {
+    throw make_error("too_many_logins", who.user, limits::tokens_before_login);
+  }
+  return enrol_token(store, random_token(), who.user, who.role);
+}
+
+void revoke_token(Store& store, const std::string& id) {
+  const auto found = store.tokens().lower_bound(id);
+  if (found == store.tokens().end() || found->second.status.id != id)
+    throw make_error("no_such_token", id);
+  store.erase_token(std::string{found->first});
+}
+
+std::vector<TokenStatus> list_tokens(const Store& store) {
+  std::vector<TokenStatus> tokens;
+  tokens.reserve(store.tokens().size());
+  for (const auto& [hash, token] : store.tokens()) tokens.push_back(token.status);
+  std::ranges::stable_sort(tokens, {}, &TokenStatus::user);
+  return tokens;
 }
 
 }  // namespace heddle

@@ -8,6 +8,7 @@
 #include "heddle/error.hpp"
 #include "protocol/model/config.hpp"
 #include "protocol/wire/wire.hpp"
+#include "runtime/manager/store/store.hpp"
 
 // Who may do what. A `deed` reads like "cancel it", and a refusal is `Forbidden`.
 namespace heddle {
@@ -28,5 +29,16 @@ void require_account(const Identity& caller, const JobSummary& job, std::string_
 
 /// The owner may not lift a hold that someone else has put on.
 void require_holder(const Identity& caller, const JobSummary& job, const Config& config);
+
+// Tokens, of which the store has only hashes. All of these throw `Error` to refuse.
+
+/// Null if it is unknown, or has been revoked.
+const TokenStatus* find_token(const Store& store, const std::string& secret);
+NewToken enrol_token(Store& store, std::string secret, const std::string& user, Role role);
+/// For `heddle login`: the token that the user shows, if it is still that user's, or else a new
+/// one.
+NewToken token_for_login(Store& store, const TokenStatus& who, const std::string& shown);
+void revoke_token(Store& store, const std::string& id);
+std::vector<TokenStatus> list_tokens(const Store& store);
 
 }  // namespace heddle

@@ -4,6 +4,7 @@
 
 #include "protocol/model/causes.hpp"
 #include "protocol/model/limits.hpp"
+#include "runtime/manager/sessions.hpp"
 
 namespace heddle {
 namespace {
@@ -109,7 +110,7 @@ void Session::count(const wire::Envelope& message) {
 void Session::dispatch(wire::Envelope message) {
   const auto call = call_in(message);
   try {
-    host_.on_message(*this, std::move(message));
+    host_.handlers_.on_message(*this, std::move(message));
   } catch (const Error& error) {
     if (call == 0) return close(error.what());
     reply_to(call)(wire::failure_of(error));

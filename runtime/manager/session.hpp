@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,6 +16,7 @@ namespace heddle {
 using Peer = std::function<TokenStatus()>;
 
 class Session;
+class Sessions;
 
 /// The way back to a caller, who may have gone by the time there is an answer.
 class Reply {
@@ -46,19 +46,7 @@ class Reply {
 /// One connection to the manager. It passes nothing on until the peer has shown a valid token.
 class Session : public std::enable_shared_from_this<Session> {
  public:
-  class Host {
-   public:
-    virtual ~Host() = default;
-    /// Throws `Error`, or calls `identify` and, now or later, `admit`.
-    virtual void on_hello(Session& session, const std::string& token) = 0;
-    /// Throws `Error`, or sends its last word now or later.
-    virtual void on_login(Session& session, std::uint64_t call, const std::string& token) = 0;
-    /// May throw `Error`, which becomes the answer to a call, or else ends the session.
-    virtual void on_message(Session& session, wire::Envelope message) = 0;
-    virtual void on_closed(Session& session, const std::string& why) = 0;
-  };
-
-  Session(Host& host, std::shared_ptr<Link> link, std::uint64_t number, Peer peer)
+  Session(Sessions& host, std::shared_ptr<Link> link, std::uint64_t number, Peer peer)
       : host_{host}, link_{std::move(link)}, number_{number}, peer_{std::move(peer)} {}
 
   void start(Loop& loop);
@@ -87,7 +75,7 @@ class Session : public std::enable_shared_from_this<Session> {
   void dispatch(wire::Envelope message);
   void end(const std::string& why);
 
-  Host& host_;
+  Sessions& host_;
   std::shared_ptr<Link> link_;
   std::uint64_t number_;
   Peer peer_;

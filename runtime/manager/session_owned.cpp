@@ -1,7 +1,5 @@
 #include "runtime/manager/session_owned.hpp"
 
-#include <algorithm>
-
 #include "protocol/model/limits.hpp"
 
 namespace heddle {

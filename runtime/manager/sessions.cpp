@@ -1,11 +1,8 @@
 #include "runtime/manager/sessions.hpp"
 
-#include <fmt/core.h>
-
 #include "protocol/model/causes.hpp"
 #include "protocol/model/limits.hpp"
-#include "protocol/model/text.hpp"
-#include "runtime/manager/tokens.hpp"
+#include "runtime/manager/rights.hpp"
 
 namespace heddle {
 
@@ -14,9 +11,8 @@ void Sessions::accept(std::shared_ptr<Link> link, Peer peer) {
   if (strangers_.size() >= limits::strangers) {
     strangers_.begin()->second->hang_up("too many connections have shown no token");
   }
-  Session::Host& host = *this;
   const auto session =
-      std::make_shared<Session>(host, std::move(link), ++arrivals_, std::move(peer));
+      std::make_shared<Session>(*this, std::move(link), ++arrivals_, std::move(peer));
   strangers_[session->number()] = session;
   session->start(loop_);
 }
@@ -73,10 +69,6 @@ void Sessions::check_room_for(const TokenStatus& holder) const {
       count->second >= limits::connections_per_user) {
     throw make_error("too_many_connections", limits::connections_per_user, holder.user);
   }
-}
-
-void Sessions::on_message(Session& session, wire::Envelope message) {
-  handlers_.on_message(session, std::move(message));
 }
 
 void Sessions::on_closed(Session& session, const std::string& why) {

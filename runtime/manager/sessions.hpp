@@ -11,7 +11,7 @@
 namespace heddle {
 
 /// The manager's connections: who each is, and how many there may be.
-class Sessions final : private Session::Host {
+class Sessions {
  public:
   /// May block, so it is called off the loop.
   using GroupsOf = std::function<std::vector<std::string>(const std::string& user)>;
@@ -36,12 +36,13 @@ class Sessions final : private Session::Host {
   void empty(const std::optional<std::string>& last_word);
 
  private:
+  friend class Session;
   using ByNumber = std::map<std::uint64_t, std::shared_ptr<Session>>;  ///< By age.
 
-  void on_hello(Session& session, const std::string& token) override;
-  void on_login(Session& session, std::uint64_t call, const std::string& token) override;
-  void on_message(Session& session, wire::Envelope message) override;
-  void on_closed(Session& session, const std::string& why) override;
+  /// Throws `Error`, or has the session identified and, now or later, admitted.
+  void on_hello(Session& session, const std::string& token);
+  void on_login(Session& session, std::uint64_t call, const std::string& token);
+  void on_closed(Session& session, const std::string& why);
   void check_room_for(const TokenStatus& holder) const;
 
   Loop& loop_;

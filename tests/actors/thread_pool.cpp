@@ -19,3 +19,24 @@ void use_thread_pool(caf::actor_system_config& config) {
 }
 
 }  // namespace heddle
+
+#ifdef __SANITIZE_THREAD__
+// These take the place of the library's own, so that ThreadSanitizer sees who lets go last.
+namespace caf {
+
+void intrusive_ptr_release_weak(actor_control_block* actor) {
+  if (--actor->weak_refs == 0) actor->block_dtor(actor);
+}
+
+void intrusive_ptr_release(actor_control_block* actor) {
+  if (--actor->strong_refs > 0) return;
+  actor->data_dtor(actor->get());
+  intrusive_ptr_release_weak(actor);
+}
+
+void ref_counted::deref() const noexcept {
+  if (--rc_ == 0) request_deletion(true);
+}
+
+}  // namespace caf
+#endif

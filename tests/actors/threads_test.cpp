@@ -171,6 +171,7 @@ TEST_CASE("an actor that throws, or breaks an invariant, tells its parent") {
   system.spawn<Parent>([&](Parent& self) {
     actors.emplace(self, [&](const ActorFailed& failure) {
       heard.set_value(failure.what);
+      self.quit();
       actors.reset();
     });
     spawn_device(*actors, {{}, {}, {}}, {.off_loop = off_loop});

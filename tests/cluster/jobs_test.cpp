@@ -2,7 +2,9 @@
 
 #include <csignal>
 
+#include "heddle/client.hpp"
 #include "tests/cluster/cluster.hpp"
+#include "tests/cluster/terminal.hpp"
 
 namespace heddle::testing {
 namespace {
@@ -194,6 +196,54 @@ TEST_CASE_METHOD(Cluster, "a task is killed for its memory only if it named a si
   CHECK_THAT(heddle("run --memory 32M", use_256_mib), Complains(137, {"out of memory", "32 MiB"}));
   CHECK(json("show 1")["state"] == "out_of_memory");
   CHECK(heddle("run", use_256_mib).code == 0);
+}
+
+TEST_CASE_METHOD(Cluster, "the command line, the library and the API filter jobs alike") {
+  write("heddle.toml", "[queues.ml]\n[queues.web]\n");
+  start_manager("--config heddle.toml --http 127.0.0.1:0");
+  start_agent("a1");
+  submit("--hold --queue ml --name Train", "true");
+  submit(grant("ann", "--user ann") + " --hold --queue web --name crawl", "true");
+  REQUIRE(reaches(submit("--queue ml --name retrain", "false"), "failed"));
+
+  using Ids = std::set<JobId>;
+  const auto ids_in = [](const Json& jobs) {
+    Ids ids;
+    for (const auto& job : jobs) ids.insert(job["job"].get<JobId>());
+    return ids;
+  };
+  const auto check = [&](const std::string& flags, const JobFilter& filter,
+                         const std::string& query, const Ids& expected) {
+    CAPTURE(flags);
+    CHECK(ids_in(json("jobs " + flags)) == expected);
+
+    Ids listed;
+    for (const auto& job : Client{path("manager/admin.cluster")}.jobs(false, filter))
+      listed.insert(job.id);
+    CHECK(listed == expected);
+
+    const auto answer = shell(R"(link=$("$HEDDLE" web)
+      curl -sS --noproxy '*' -H "Authorization: Bearer ${link#*=}" "${link%#*}api/v1/jobs?)" +
+                              query + '"');
+    CHECK(ids_in(Json::parse(answer.out)) == expected);
+  };
+  check("--state failed", {.states = {State::failed}}, "state=failed", {3});
+  check("--user ann", {.user = "ann"}, "user=ann", {2});
+  check("--queue ml", {.queue = "ml"}, "queue=ml", {1});
+  check("--search TRAIN --state Pending,failed",
+        {.states = {State::pending, State::failed}, .search = "TRAIN"},
+        "search=TRAIN&state=Pending,failed", {1, 3});
+  check("--user ann --queue ml", {.user = "ann", .queue = "ml"}, "user=ann&queue=ml", {});
+
+  CHECK_THAT(heddle("jobs --state done"), Complains(2, {"--state", "'done'", "pending"}));
+}
+
+TEST_CASE_METHOD(Cluster, "the hint for an empty list of jobs mentions a filter") {
+  start_manager();
+  submit("--hold --wait-for-nodes", "true");
+  Terminal terminal;
+  terminal.start(*this, "jobs --user nobody-else");
+  CHECK(terminal.shows("no job that matches is pending or running"));
 }
 
 }  // namespace

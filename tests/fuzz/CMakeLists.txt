@@ -18,10 +18,11 @@ set(decoders
   agent/keeper/cgroups/mounts.cpp agent/keeper/keeper_protocol.cpp base/net/address.cpp
   base/net/credentials.cpp base/net/framing.cpp base/posix/files.cpp cli/invocation.cpp
   cli/job_file.cpp client/forms/job_options.cpp client/forms/json.cpp client/forms/shards.cpp
+  client/forms/shard_hosts.cpp client/forms/shard_titles.cpp
   client/forms/values.cpp daemon/this_machine.cpp gateways/http/body.cpp gateways/http/message.cpp
-  gateways/http/submission.cpp gateways/yarn/manager/ask_book.cpp
-  gateways/yarn/manager/cluster_view.cpp gateways/yarn/manager/policy.cpp
-  gateways/yarn/manager/submission.cpp manager/validation.cpp sim/replay/trace.cpp)
+  gateways/http/submission.cpp gateways/yarn/manager/ask_table.cpp
+  gateways/yarn/manager/cluster_view.cpp gateways/yarn/manager/submission.cpp
+  manager/validation.cpp sim/replay/trace.cpp)
 list(TRANSFORM decoders PREPEND ${PROJECT_SOURCE_DIR}/runtime/)
 list(APPEND decoders ${PROJECT_SOURCE_DIR}/actors/application/output_files.cpp)
 set(CAPNPC_IMPORT_DIRS ${PROJECT_SOURCE_DIR}/protocol/wire)

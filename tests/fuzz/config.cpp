@@ -5,9 +5,9 @@
 
 #include "protocol/model/limits.hpp"
 #include "protocol/model/text.hpp"
+#include "runtime/config/hadoop_xml.hpp"
 #include "runtime/config/load.hpp"
 #include "runtime/config/names.hpp"
-#include "runtime/config/xml_file.hpp"
 #include "runtime/sim/replay/trace.hpp"
 #include "tests/fuzz/target.hpp"
 

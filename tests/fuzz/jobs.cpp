@@ -1,8 +1,7 @@
 // What describes a job: flags, job files, --each files and Spark's settings.
 #include "runtime/cli/job_file.hpp"
-#include "runtime/client/forms/shard_hosts.hpp"
-#include "runtime/config/spark/job_shape.hpp"
-#include "runtime/config/spark/plan_json.hpp"
+#include "runtime/client/forms/shards.hpp"
+#include "runtime/config/spark/plan.hpp"
 #include "runtime/manager/validation.hpp"
 #include "tests/fuzz/target.hpp"
 

@@ -1,8 +1,8 @@
 // What YARN's clients send.
 #include "runtime/gateways/yarn/container/container.hpp"
-#include "runtime/gateways/yarn/formats/container_variables.hpp"
 #include "runtime/gateways/yarn/formats/credentials.hpp"
-#include "runtime/gateways/yarn/manager/ask_book.hpp"
+#include "runtime/gateways/yarn/formats/launch_context.hpp"
+#include "runtime/gateways/yarn/manager/ask_table.hpp"
 #include "runtime/gateways/yarn/manager/submission.hpp"
 #include "runtime/gateways/yarn/rpc/connection.hpp"
 #include "runtime/manager/validation.hpp"
@@ -64,8 +64,8 @@ void read_application(std::string_view input) {
 
 void read_requests(std::string_view input) {
   static const ClusterView view{{{{.name = "a1", .rack = "r1"}}}, std::make_shared<Config>(), {}};
-  AskBook book;
-  for (const auto& ask : book.translate(parse<pb::Allocate>(input), view))
+  AskTable ask_table;
+  for (const auto& ask : ask_table.translate(parse<pb::Allocate>(input), view))
     expect(ask.priority > master_priority, "no request passes for the master's");
 }
 

@@ -34,7 +34,7 @@ struct Managers {
     const auto dialer_for = [this](const std::string& address) -> Dialer {
       return [this, address](const auto& connected, const auto& failed) {
         if (!directories.contains(address)) return failed(Error{"down", Error::Kind::unreachable});
-        auto [near, far] = cable.connect();
+        auto [near, far] = network.connect();
         far->start(
             {[this, address](const Frame&) { outcome = address; }, [](const std::string&) {}},
             1000);
@@ -56,7 +56,7 @@ struct Managers {
   }
 
   VirtualLoop loop{0};
-  SimLink cable{loop, {}};
+  SimLink network{loop, {}};
   std::list<Loop::Timer> timers;
   std::map<std::string, wire::Directory> directories;
   std::shared_ptr<KnownManagers> known = std::make_shared<KnownManagers>();

@@ -26,7 +26,7 @@ TEST_CASE("a higher priority goes first within a queue") {
   CHECK(running(cluster, urgent) == 1);
 }
 
-TEST_CASE("YARN's limit on masters never holds back a native job") {
+TEST_CASE("YARN's limit on masters never holds back a job that has none") {
   TestCluster cluster{{.config = under_yarn(), .offers_follow_events = true}};
   cluster.add_node("n1", {.memory_mb = 8 * gigabyte});
   for (int job = 0; job < 8; ++job) CHECK(running(cluster, cluster.submit({})) == 1);

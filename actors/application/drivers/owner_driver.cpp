@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include "actors/application/drivers/launch.hpp"
-#include "heddle/error.hpp"
 #include "protocol/model/amounts.hpp"
 #include "protocol/model/causes.hpp"
 #include "protocol/model/limits.hpp"
@@ -211,10 +210,9 @@ void OwnerDriver::on_grant(const Grant& grant) {
 
 void OwnerDriver::start(StartContainer request) {
   const auto found = containers_.find(request.task);
-  if (found == containers_.end()) throw Error{"it has expired, or was released or preempted"};
-  if (found->second.attempt.status.node != request.node)
-    throw Error{"it was granted on another node"};
-  if (unstarted_.erase(request.task) == 0) throw Error{"it has been started before"};
+  if (found == containers_.end()) throw make_error("container_gone");
+  if (found->second.attempt.status.node != request.node) throw make_error("container_elsewhere");
+  if (unstarted_.erase(request.task) == 0) throw make_error("container_started");
   launch(found->second, std::move(request.env));
 }
 

@@ -234,14 +234,12 @@ Launch in_container(Launch launch) {
 }  // namespace
 
 bool Leader::explain(Outcome& exit) const {
-  std::array<char, PIPE_BUF> buffer;
-  const auto size = complaints ? ::read(complaints.get(), buffer.data(), buffer.size()) : 0;
-  if (size <= 0) return false;
-  const std::string_view words(buffer.data(), size);
+  const auto words = read_waiting(complaints);
+  if (words.empty()) return false;
   // A NUL comes before the advice. A YARN container, whose command has started, writes none.
   const auto end = words.find('\0');
   exit.message = words.substr(0, end);
-  if (end == std::string_view::npos) return false;
+  if (end == std::string::npos) return false;
   exit.advice = words.substr(end + 1);
   return true;
 }

@@ -204,6 +204,7 @@ channel::Answer StreamMux::admit(std::uint64_t guest, const channel::Open& open)
   launch.input = open.input;
   launch.output_files.clear();
   launch.script.reset();
+  launch.container = false;
   if (!open.terminal_type.empty()) launch.env["TERM"] = open.terminal_type;
 
   Streams streams;

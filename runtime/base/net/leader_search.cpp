@@ -42,7 +42,7 @@ class ManagerLink final : public Link, public std::enable_shared_from_this<Manag
  private:
   void on_frame(const Frame& frame);
   void learn(const wire::Directory& directory);
-  void count_pulses();
+  void count_silences();
   void fail(const std::string& why);
 
   std::string address_;
@@ -52,7 +52,7 @@ class ManagerLink final : public Link, public std::enable_shared_from_this<Manag
   Observer observer_;
   Handlers handlers_;
   bool is_elected_ = false;
-  int missed_pulses_ = 0;
+  int silences_ = 0;
   std::optional<std::string> why_closed_;
 };
 
@@ -76,7 +76,7 @@ void ManagerLink::start(Handlers handlers, std::size_t frame_limit) {
   if (why_closed_) {
     environment_.after({}, std::bind_front(&ManagerLink::fail, shared_from_this(), *why_closed_));
   } else if (is_elected_) {
-    count_pulses();
+    count_silences();
   }
 }
 
@@ -89,7 +89,7 @@ void ManagerLink::close() {
 
 // The handlers are called through copies, since they may close the link.
 void ManagerLink::on_frame(const Frame& frame) {
-  missed_pulses_ = 0;
+  silences_ = 0;
   std::optional<wire::Directory> directory;
   try {
     directory = wire::directory_in(frame);
@@ -120,13 +120,13 @@ void ManagerLink::learn(const wire::Directory& directory) {
 }
 
 // By counting, not by the clock: a client's loop stands still between its calls.
-void ManagerLink::count_pulses() {
-  environment_.after(limits::leader_pulse, [link = weak_from_this()] {
+void ManagerLink::count_silences() {
+  environment_.after(limits::leader_heartbeat, [link = weak_from_this()] {
     const auto self = link.lock();
     if (!self || !self->handlers_.on_closed) return;
-    if (++self->missed_pulses_ > limits::missed_pulses)
+    if (++self->silences_ > limits::missed_leader_heartbeats)
       return self->fail("the leader has fallen silent");
-    self->count_pulses();
+    self->count_silences();
   });
 }
 
@@ -207,7 +207,7 @@ class Search : public std::enable_shared_from_this<Search> {
 
   // A standby's link stays open: it closes when that manager is elected.
   void on_directory(const std::string& address, const wire::Directory& directory) {
-    if (is_over()) return;  // The leader's next pulse, before its link has been started.
+    if (is_over()) return;  // The leader's next heartbeat, before its link has been started.
     auto& candidate = candidates_.at(address);
     if (is_outdated(directory, *known_)) {
       candidate.link->close();

@@ -10,7 +10,6 @@
 #include "runtime/cli/console.hpp"
 #include "runtime/cli/table.hpp"
 #include "runtime/config/load.hpp"
-#include "runtime/sim/workload/report/summary.hpp"
 #include "runtime/sim/workload/simulate.hpp"
 
 namespace heddle::cli {

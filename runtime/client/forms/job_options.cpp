@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cmath>
-#include <limits>
 
 #include <fmt/format.h>
 
@@ -10,9 +9,8 @@
 #include "protocol/model/limits.hpp"
 #include "protocol/model/signals.hpp"
 #include "protocol/model/text.hpp"
-#include "runtime/client/forms/shards.hpp"
 #include "runtime/client/forms/values.hpp"
-#include "runtime/config/spark/job_shape.hpp"
+#include "runtime/config/spark/plan.hpp"
 
 namespace heddle {
 namespace {

@@ -1,5 +1,3 @@
-#include "runtime/client/forms/shard_hosts.hpp"
-
 #include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
@@ -9,6 +7,7 @@
 #include "protocol/model/host_names.hpp"
 #include "protocol/model/limits.hpp"
 #include "protocol/model/text.hpp"
+#include "runtime/client/forms/shards.hpp"
 #include "runtime/client/forms/values.hpp"
 
 namespace heddle {

@@ -3,9 +3,11 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
+#include "heddle/cluster.hpp"
 #include "heddle/error.hpp"
 #include "heddle/job.hpp"
 
@@ -39,5 +41,15 @@ ShardFile read_shards(const std::filesystem::path& path);
 /// The shard that is so unlike the others that it must be a title, a heading, a comment or a
 /// total, if there is one.
 std::optional<std::size_t> find_title(const ShardFile& file);
+
+// Only the cluster's nodes can tell a column of hosts from a part of the argument.
+
+/// Whether `check_shard_hosts` has anything to check.
+bool may_name_hosts(const JobSpec& job, const ShardSource& source);
+
+/// Throws `Error` if what was taken for hosts is something else, or if hosts were taken for a part
+/// of an argument. Returns a warning if no shard's host is a node.
+std::vector<std::string> check_shard_hosts(const JobSpec& job, const ShardSource& source,
+                                           std::span<const NodeStatus> nodes);
 
 }  // namespace heddle

@@ -4,8 +4,8 @@
 #include <limits>
 
 #include <fmt/core.h>
+#include <fmt/format.h>
 
-#include "heddle/error.hpp"
 #include "protocol/model/amounts.hpp"
 #include "protocol/model/limits.hpp"
 #include "protocol/model/text.hpp"
@@ -94,6 +94,17 @@ bool parse_switch(std::string_view text) {
   return word == "true";
 }
 
+std::vector<State> parse_states(std::string_view text) {
+  std::vector<State> states;
+  for (const auto& name : split_list(text)) {
+    const auto state = enumerator_named<State>(to_lower(name));
+    if (!state)
+      throw Error{fmt::format("{} is not one; try pending, running or failed", quote(name))};
+    states.push_back(*state);
+  }
+  return states;
+}
+
 std::size_t count_names(std::string_view text) {
   std::size_t names = 0;
   for (std::size_t at = 0; at < text.size(); ++at) {
@@ -126,6 +137,25 @@ bool looks_like_number(std::string_view text) {
 
 void merge_amounts(Amounts& amounts, std::string_view text) {
   for (const auto& [kind, amount] : parse_amounts(text)) amounts[kind] = amount;
+}
+
+UsageColumn column_dropped_by(std::string_view grouping) {
+  const auto by = to_lower(grouping);
+  if (by != "user" && by != "queue")
+    throw Error{fmt::format("{} is neither user nor queue", quote(grouping))};
+  return by == "user" ? &Usage::queue : &Usage::user;
+}
+
+std::vector<Usage> without(std::vector<Usage> rows, UsageColumn dropped) {
+  std::map<std::string, Usage> sums;
+  for (auto& row : rows) {
+    (row.*dropped).clear();
+    auto& sum = sums.try_emplace(row.user + row.queue, Usage{row.user, row.queue}).first->second;
+    for (const auto& [kind, hours] : row.hours) sum.hours[kind] += hours;
+  }
+  rows.clear();
+  for (auto& [key, sum] : sums) rows.push_back(std::move(sum));
+  return rows;
 }
 
 }  // namespace heddle

@@ -1,12 +1,17 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include <boost/describe/enum_from_string.hpp>
+
+#include "heddle/cluster.hpp"
 #include "heddle/error.hpp"
 #include "heddle/job.hpp"
+#include "protocol/wire/described.hpp"
 
 // What options take, beyond the amounts, sizes and times of the protocol. Each throws `Error`.
 namespace heddle {
@@ -23,6 +28,8 @@ std::vector<TaskRange> parse_tasks(std::string_view text);
 /// "2026-03-31", or "7d" for that long before `today`.
 std::chrono::sys_days parse_day(std::string_view text, std::chrono::sys_days today);
 bool parse_switch(std::string_view text);
+/// "pending,failed".
+std::vector<State> parse_states(std::string_view text);
 
 /// Names between commas, semicolons or blanks.
 std::vector<std::string> split_names(std::string_view text);
@@ -37,5 +44,20 @@ bool looks_like_number(std::string_view text);
 
 /// Sets the kinds that `text` names, as in "gpu=4,cpus=32", and leaves the others.
 void merge_amounts(Amounts& amounts, std::string_view text);
+
+template <class Enum>
+std::optional<Enum> enumerator_named(const std::string& name) {
+  Enum value{};
+  const bool is_one =
+      boost::describe::enum_from_string(name.c_str(), value) && to_string(value) == name;
+  return is_one ? std::optional{value} : std::nullopt;
+}
+
+using UsageColumn = std::string Usage::*;
+
+/// For "user" or "queue", the other of the two. Throws `Error`.
+UsageColumn column_dropped_by(std::string_view grouping);
+/// Adds up the rows that differ only in the column that is `dropped`.
+std::vector<Usage> without(std::vector<Usage> rows, UsageColumn dropped);
 
 }  // namespace heddle

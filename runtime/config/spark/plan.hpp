@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "heddle/job.hpp"
 #include "runtime/config/spark/settings.hpp"
 
 namespace heddle::spark {
@@ -40,5 +41,21 @@ struct Plan {
 
 /// Throws `Refusal`.
 Plan make_plan(Settings& settings);
+
+/// A job of Heddle's own whose tasks are shaped as Spark's executors. It has no master.
+struct JobShape {
+  std::uint32_t tasks = 1;
+  Amounts each;
+  Amounts max;
+  std::vector<std::string> warnings;
+};
+
+/// Throws `Refusal` for whatever `make_plan` refuses.
+JobShape shape_job(Settings& settings);
+
+// What `spark-plan --json` prints: one line each. Scripts rely on the fields' names.
+
+std::string to_json_line(const Plan& plan);
+std::string to_json_line(const Refusal& refusal);
 
 }  // namespace heddle::spark

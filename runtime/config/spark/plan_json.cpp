@@ -1,6 +1,8 @@
-#include "runtime/config/spark/plan_json.hpp"
+#include <array>
 
 #include <nlohmann/json.hpp>
+
+#include "runtime/config/spark/plan.hpp"
 
 namespace heddle::spark {
 namespace {
@@ -18,19 +20,9 @@ Json encode(const Container& container) {
 }
 
 std::string_view name_of(Fault fault) {
-  switch (fault) {
-    case Fault::conflict:
-      return "conflict";
-    case Fault::old_count:
-      return "old-count";
-    case Fault::missing_amount:
-      return "missing-amount";
-    case Fault::task_exceeds_executor:
-      return "task-exceeds-executor";
-    case Fault::bad_value:
-      break;
-  }
-  return "bad-value";
+  constexpr std::array names{"conflict", "old-count", "missing-amount", "task-exceeds-executor",
+                             "bad-value"};
+  return names.at(static_cast<std::size_t>(fault));
 }
 
 }  // namespace

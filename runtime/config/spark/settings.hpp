@@ -2,16 +2,45 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
-#include "runtime/config/spark/properties.hpp"
-#include "runtime/config/spark/refusal.hpp"
+#include "heddle/error.hpp"
 
 namespace heddle::spark {
+
+using Properties = std::map<std::string, std::string, std::less<>>;
+
+/// Java's properties format, with values trimmed as Spark does. A repeated key's last value counts.
+Properties parse_properties(std::string_view text);
+
+enum class Fault : std::uint8_t {
+  conflict,
+  old_count,
+  missing_amount,
+  task_exceeds_executor,
+  bad_value,
+};
+
+/// Settings that make no plan. The message names each of the keys.
+class Refusal : public Error {
+ public:
+  Refusal(Fault fault, std::vector<std::string> keys, const std::string& message)
+      : Error{message}, fault_{fault}, keys_{std::move(keys)} {}
+
+  Fault fault() const { return fault_; }
+  const std::vector<std::string>& keys() const { return keys_; }
+
+ private:
+  Fault fault_;
+  std::vector<std::string> keys_;
+};
 
 /// An amount of one of YARN's named resources.
 struct Quantity {

@@ -15,7 +15,7 @@
 #include "runtime/daemon/manager_service.hpp"
 #include "runtime/daemon/process.hpp"
 #include "runtime/daemon/state_folder.hpp"
-#include "runtime/gateways/http/leader_redirect.hpp"
+#include "runtime/gateways/http/site.hpp"
 #include "runtime/manager/election/election.hpp"
 #include "runtime/manager/election/etcd_store.hpp"
 #include "runtime/manager/leader_announcer.hpp"
@@ -145,7 +145,7 @@ ElectedManager::ElectedManager(AsioLoop& loop, ManagerOptions options, Log log)
 etcd::Member ElectedManager::settle_addresses() {
   // Better now than when it is elected.
   load_config(options_.config);
-  if (!options_.yarn.listen.empty()) check_gateway(options_.yarn);
+  if (!options_.yarn.listen.empty()) policy_of(options_.yarn);
   claim_folder(options_.state, true);
 
   if (options_.listen.empty()) {

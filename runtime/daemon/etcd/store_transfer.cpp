@@ -12,7 +12,7 @@
 #include "runtime/manager/election/election.hpp"
 #include "runtime/manager/election/etcd_store.hpp"
 #include "runtime/manager/store/archive.hpp"
-#include "runtime/manager/store/sqlite_store.hpp"
+#include "runtime/manager/store/key_value_store.hpp"
 
 namespace heddle {
 namespace {

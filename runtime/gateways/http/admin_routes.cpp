@@ -4,8 +4,8 @@
 
 #include "protocol/model/host_names.hpp"
 #include "protocol/model/text.hpp"
-#include "runtime/client/forms/enumerator.hpp"
 #include "runtime/client/forms/json_reports.hpp"
+#include "runtime/client/forms/values.hpp"
 #include "runtime/gateways/http/routes.hpp"
 
 namespace heddle::http {

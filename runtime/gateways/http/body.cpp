@@ -12,7 +12,7 @@ namespace heddle::http {
 namespace {
 
 /// Builds nothing: a tree of empty lists takes thirty times the memory of its text.
-class Gauge final : public nlohmann::json::json_sax_t {
+class SizeCheck final : public nlohmann::json::json_sax_t {
  public:
   bool null() override { return count(); }
   bool boolean(bool) override { return count(); }
@@ -104,7 +104,7 @@ class TreeBuilder final : public nlohmann::json::json_sax_t {
   }
 
   bool parse_error(std::size_t, const std::string&, const nlohmann::json::exception&) override {
-    return false;  // `Gauge` has read the same text.
+    return false;  // `SizeCheck` has read the same text.
   }
 
  private:
@@ -133,8 +133,8 @@ class TreeBuilder final : public nlohmann::json::json_sax_t {
 
 nlohmann::json parse_object(std::string_view body) {
   if (trim(body).empty()) return nlohmann::json::object();
-  Gauge gauge;
-  nlohmann::json::sax_parse(body, &gauge);
+  SizeCheck size_check;
+  nlohmann::json::sax_parse(body, &size_check);
   nlohmann::json object;
   TreeBuilder builder{object};
   nlohmann::json::sax_parse(body, &builder);

@@ -3,12 +3,14 @@
 
 #include "protocol/model/text.hpp"
 #include "runtime/client/forms/json_reports.hpp"
-#include "runtime/client/forms/usage.hpp"
 #include "runtime/client/forms/values.hpp"
 #include "runtime/gateways/http/routes.hpp"
 
 namespace heddle::http {
 namespace {
+
+constexpr std::chrono::seconds sample_period{10};
+constexpr std::size_t samples_kept = std::chrono::hours{1} / sample_period;
 
 using Cluster = wire::ClusterStatus;
 
@@ -46,7 +48,7 @@ void show_cluster(const Context& context, Exchange& exchange, const Cluster& clu
        {"devices", count_by_state(cluster.devices, &DeviceStatus::state)},
        {"jobs", count_by_state(context.manager.store.jobs(),
                                [](const auto& job) { return job.second.summary().state; })},
-       {"managers", context.managers},
+       {"managers", context.manager.web_pages},
        {"store_fault", fault ? Json(*fault) : Json()}});
   exchange.answer_json(figures);
 }
@@ -56,6 +58,10 @@ void history(const Context& context, Exchange& exchange, const Cluster& cluster)
   for (const auto& sample : context.history.samples()) samples.push_back(encode(sample));
   samples.push_back(encode(context.history.sample_of(cluster)));
   exchange.answer_json(samples);
+}
+
+std::string search_in(const Exchange& exchange) {
+  return to_lower(trim(exchange.text("search").value_or("")));
 }
 
 void queues(const Context&, Exchange& exchange, const Cluster& cluster) {
@@ -158,6 +164,24 @@ constexpr auto cluster_table = std::to_array<Route>({
 });
 
 }  // namespace
+
+History::Sample History::sample_of(const wire::ClusterStatus& cluster) const {
+  const auto& root = cluster.queues.front();
+  // What is reserved is still in the hands of others.
+  auto running = root.used;
+  for (const auto& [kind, amount] : root.reserved) running[kind] -= amount;
+  return {loop_.calendar(), root.maximum, std::move(running), root.pending};
+}
+
+void History::take_sample() {
+  next_sample_ = loop_.after(sample_period, [this] { take_sample(); });
+  const auto keep = [this, alive = std::weak_ptr{samples_}](const wire::ClusterStatus& cluster) {
+    if (alive.expired()) return;
+    if (samples_->size() == samples_kept) samples_->pop_front();
+    samples_->push_back(sample_of(cluster));
+  };
+  status_.fresh(keep, /*queues_only=*/true);
+}
 
 std::span<const Route> cluster_routes() { return cluster_table; }
 

@@ -1,23 +1,14 @@
 #include "runtime/gateways/http/exchange.hpp"
 
-#include <algorithm>
-
 #include <fmt/format.h>
 
 #include "protocol/model/limits.hpp"
-#include "protocol/model/text.hpp"
 #include "runtime/client/forms/values.hpp"
 
 namespace heddle::http {
 namespace {
 
 constexpr std::int64_t usual_page_items = 100;
-
-auto read_parameter(std::string_view name, const std::string& value, auto read) try {
-  return read(value);
-} catch (const Error& fault) {
-  throw Error{fmt::format("{}: {}", name, fault.what())};
-}
 
 }  // namespace
 
@@ -29,15 +20,12 @@ std::optional<std::string> Exchange::text(std::string_view name) const {
 
 std::optional<std::int64_t> Exchange::whole(std::string_view name, std::int64_t least,
                                             std::int64_t most) const {
-  const auto value = text(name);
-  if (!value) return std::nullopt;
-  return read_parameter(name, *value,
-                        [&](const auto& given) { return parse_whole(given, least, most); });
+  return parsed(name, [&](const auto& given) { return parse_whole(given, least, most); });
 }
 
 bool Exchange::flag(std::string_view name) const {
   const auto value = text(name).value_or("0");
-  return value == "1" || (value != "0" && read_parameter(name, value, parse_switch));
+  return value == "1" || (value != "0" && parsed(name, parse_switch) == true);
 }
 
 std::size_t Exchange::limit() const {

@@ -36,6 +36,14 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   // The query
   /// Nothing if it is absent or empty.
   std::optional<std::string> text(std::string_view name) const;
+  template <class Parse>
+  auto parsed(std::string_view name, Parse parse) const
+      -> std::optional<std::invoke_result_t<Parse, std::string>> try {
+    if (const auto value = text(name)) return parse(*value);
+    return std::nullopt;
+  } catch (const Error& fault) {
+    throw Error{std::string{name} + ": " + fault.what()};
+  }
   std::optional<std::int64_t> whole(
       std::string_view name, std::int64_t least = 0,
       std::int64_t most = std::numeric_limits<std::int64_t>::max()) const;

@@ -1,9 +1,8 @@
 #include <array>
 #include <ranges>
 
-#include "protocol/model/text.hpp"
 #include "runtime/client/forms/json_reports.hpp"
-#include "runtime/client/forms/shard_hosts.hpp"
+#include "runtime/client/forms/shards.hpp"
 #include "runtime/client/forms/values.hpp"
 #include "runtime/client/forms/warnings.hpp"
 #include "runtime/gateways/http/routes.hpp"
@@ -18,14 +17,13 @@ JobId id_in(const Context& context, const Exchange& exchange) {
 
 // Pages go by job and not by place, since jobs come and go between them.
 void list(const Context&, Exchange& exchange) {
-  const auto states = states_in(exchange).value_or(std::set<State>{});
-  const wire::ListJobs request{exchange.flag("all"),
-                               {{states.begin(), states.end()},
-                                exchange.text("user").value_or(""),
-                                exchange.text("queue").value_or(""),
-                                exchange.text("search").value_or("")},
-                               exchange.whole("before"),
-                               static_cast<std::uint32_t>(exchange.limit())};
+  const wire::ListJobs request{
+      exchange.flag("all"),
+      {exchange.parsed("state", parse_states).value_or(std::vector<State>{}),
+       exchange.text("user").value_or(""), exchange.text("queue").value_or(""),
+       exchange.text("search").value_or("")},
+      exchange.whole("before"),
+      static_cast<std::uint32_t>(exchange.limit())};
   exchange.ask<wire::JobList>(request, [](Exchange& self, wire::JobList page) {
     std::optional<std::pair<std::string, std::uint64_t>> next;
     if (page.more && !page.jobs.empty()) next = {"before", page.jobs.front().id};
@@ -149,5 +147,11 @@ constexpr auto job_table = std::to_array<Route>({
 }  // namespace
 
 std::span<const Route> job_routes() { return job_table; }
+
+const JobRecord& job_in(const Context& context, const Exchange& exchange) try {
+  return context.manager.record_of(parse_job_id(exchange.operand(0)));
+} catch (const Error& fault) {
+  throw Refusal{status::not_found, fault};
+}
 
 }  // namespace heddle::http

@@ -1,10 +1,56 @@
 #pragma once
 
+#include <unordered_map>
+
+#include <prometheus/counter.h>
+#include <prometheus/histogram.h>
+#include <prometheus/registry.h>
+
 #include "protocol/wire/wire.hpp"
-#include "runtime/gateways/http/job_meters.hpp"
+#include "runtime/base/loop/loop.hpp"
+#include "runtime/manager/jobs/recorder.hpp"
 #include "runtime/manager/store/store.hpp"
 
 namespace heddle::http {
+
+/// Counts what happens to jobs and tasks, by queue, for as long as this manager runs.
+class JobMeters final : public JobObserver {
+ public:
+  explicit JobMeters(const Loop& loop) : loop_{loop} {}
+
+  void on_ready(JobId job) override;
+  void on_change(const JobSummary& before, const JobUpdate& update) override;
+
+  /// Makes the queue's series, since Prometheus misses the first rise of one that appears with it.
+  void expect(const std::string& queue) { meters_of(queue); }
+  std::vector<prometheus::MetricFamily> collect() const { return registry_.Collect(); }
+
+ private:
+  using Time = Loop::Clock::time_point;
+
+  /// Since when a job's tasks have been asking for a place.
+  struct Asking {
+    Time all;
+    std::unordered_map<std::uint32_t, Time> again;
+  };
+
+  struct Meters {
+    prometheus::Histogram& job_wait;
+    prometheus::Histogram& allocation_latency;
+    prometheus::Counter& preemptions;
+    std::map<Locality, prometheus::Counter*> started;
+    std::map<State, prometheus::Counter*> attempts_ended;
+    std::map<State, prometheus::Counter*> jobs_ended;
+  };
+
+  Meters& meters_of(const std::string& queue);
+  void count(const AttemptRecord& record, Meters& meters, Asking& asking) const;
+
+  const Loop& loop_;
+  prometheus::Registry registry_;
+  std::map<std::string, Meters> by_queue_;
+  std::unordered_map<JobId, Asking> asking_;
+};
 
 /// Prometheus's text. Anyone may read it, so it names no job and no user.
 std::string metrics_of(const wire::ClusterStatus& cluster, const Store& store, JobMeters& meters,

@@ -150,7 +150,7 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
     request_ = head_of(parser_->get());
     allow(limits::http_idle_time);
     if (parser_->is_done()) return;
-    server_.service_.vet_sender(*request_);
+    server_.service_.check_sender(*request_);
     if (to_lower(parser_->get()[beast::field::expect]) != "100-continue") return;
     output_ = "HTTP/1.1 100 Continue\r\n\r\n";
     after_output_ = &Connection::read;

@@ -19,7 +19,7 @@ class Server {
     /// Makes a connection's own handler, which lasts as long as that.
     std::function<Handler()> greet;
     /// Throws `Error` to refuse a request before its body is read.
-    std::function<void(const Request&)> vet_sender;
+    std::function<void(const Request&)> check_sender;
   };
 
   /// With a `certificate` it speaks TLS. Throws `Error` if it cannot listen there.

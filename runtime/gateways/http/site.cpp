@@ -4,12 +4,11 @@
 
 #include "protocol/model/text.hpp"
 #include "runtime/gateways/http/files.hpp"
-#include "runtime/gateways/http/leader_redirect.hpp"
 #include "runtime/gateways/http/local_session.hpp"
 #include "runtime/gateways/http/metrics.hpp"
 #include "runtime/gateways/http/routes.hpp"
 #include "runtime/manager/context.hpp"
-#include "runtime/manager/tokens.hpp"
+#include "runtime/manager/rights.hpp"
 
 namespace heddle::http {
 namespace {
@@ -48,10 +47,8 @@ Refusal nothing_at(Segments path) {
                       quote(fmt::format("/{}", fmt::join(path, "/"))))};
 }
 
-}  // namespace
-
 /// Sends each request to what serves it.
-class Site::Router {
+class Router {
  public:
   Router(AsioLoop& loop, Manager& manager) : loop_{loop}, manager_{manager} {
     parts_.recorder.set_observer(&meters_);
@@ -79,8 +76,6 @@ class Site::Router {
       serve_api(std::move(request), holder, caller, or_else_sign_in);
     };
   }
-
-  void set_managers(std::vector<std::string> urls) { context_.managers = std::move(urls); }
 
   TokenStatus holder_of(const Request& request) const {
     if (request.token.empty()) {
@@ -113,7 +108,7 @@ class Site::Router {
     auto file = file_named(name);
     if (!file) throw nothing_at(request.path);
     // It will look for the leader among managers that may have yet to join.
-    if (!context_.managers.empty())
+    if (!parts_.web_pages.empty())
       file->headers["Content-Security-Policy"] =
           fmt::format("{}; connect-src http: https:", content_policy);
     respond(std::move(*file));
@@ -168,15 +163,50 @@ class Site::Router {
   Context context_{parts_};
 };
 
-Site::Site(AsioLoop& loop, Manager& manager) : router_{std::make_unique<Router>(loop, manager)} {}
+[[noreturn]] void send_on(const LeaderRedirect& redirect, const Request& request) {
+  if (!redirect.leader.empty())
+    throw Refusal{status::elsewhere, "this manager stands by; ask " + redirect.leader,
+                  redirect.leader + request.target.substr(1)};
+  throw Refusal{status::unavailable, redirect.trouble.empty()
+                                         ? "no manager with --http leads just now"
+                                         : "no manager can lead, since " + redirect.trouble};
+}
 
-Site::~Site() = default;
+Response serve(const LeaderRedirect& redirect, const Request& request) {
+  const auto name = request.path.size() == 1 ? request.path.front() : "";
+  if (name == "leader") return leadership(false);
+  if (name == "metrics") return {.type = metrics_text, .body = leadership_metric(false)};
+  if (name != "healthz") send_on(redirect, request);
+  if (redirect.trouble.empty()) return {.type = plain_text, .body = "ok\n"};
+  return {status::unavailable, plain_text, "the store cannot be reached\n"};
+}
 
-void Site::set_managers(std::vector<std::string> urls) { router_->set_managers(std::move(urls)); }
+}  // namespace
 
-Server::Service Site::service() {
-  return {std::bind_front(&Router::greet, router_.get()),
-          std::bind_front(&Router::holder_of, router_.get())};
+Server::Service site_of(AsioLoop& loop, Manager& manager) {
+  const auto router = std::make_shared<Router>(loop, manager);
+  return {std::bind_front(&Router::greet, router), std::bind_front(&Router::holder_of, router)};
+}
+
+Server::Service standby_service(const LeaderRedirect& redirect) {
+  const auto handler = [&redirect](const Request& request, const Respond& respond) {
+    respond(serve(redirect, request));
+  };
+  return {[handler] { return handler; }, std::bind_front(send_on, std::cref(redirect))};
+}
+
+Response leadership(bool leads) {
+  return {leads ? status::ok : status::unavailable,
+          plain_text,
+          leads ? "leads\n" : "stands by\n",
+          {{"Access-Control-Allow-Origin", "*"}}};
+}
+
+std::string leadership_metric(bool leads) {
+  return fmt::format(
+      "# HELP heddle_leader 1 for the manager that leads.\n# TYPE heddle_leader "
+      "gauge\nheddle_leader {:d}\n",
+      leads);
 }
 
 }  // namespace heddle::http

@@ -1,29 +1,27 @@
 #pragma once
 
-#include <memory>
-
 #include "runtime/gateways/http/server.hpp"
 #include "runtime/manager/manager.hpp"
 
 namespace heddle::http {
 
-/// A manager's page, API, metrics and health. A browser sends no token by itself, as it would a
-/// cookie, so no other site can act in a user's name.
-class Site {
- public:
-  Site(AsioLoop& loop, Manager& manager);
-  Site(const Site&) = delete;
-  Site& operator=(const Site&) = delete;
-  ~Site();
+/// A manager's page, API, metrics and health, for a server that does not outlive the manager. A
+/// browser sends no token by itself, as it would a cookie, so no other site can act in a user's
+/// name.
+Server::Service site_of(AsioLoop& loop, Manager& manager);
 
-  /// For a server that does not outlive the site.
-  Server::Service service();
-  /// Their pages, where there are elections.
-  void set_managers(std::vector<std::string> urls);
-
- private:
-  class Router;
-  std::unique_ptr<Router> router_;
+/// Where a manager that stands by sends its visitors.
+struct LeaderRedirect {
+  std::string leader;   ///< Its page's URL. Empty if there is none.
+  std::string trouble;  ///< Why none can be elected.
 };
+
+/// For a server that does not outlive `redirect`.
+Server::Service standby_service(const LeaderRedirect& redirect);
+
+/// For /leader, which other managers' pages ask too.
+Response leadership(bool leads);
+/// The one metric that every manager has.
+std::string leadership_metric(bool leads);
 
 }  // namespace heddle::http

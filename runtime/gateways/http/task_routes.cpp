@@ -1,26 +1,38 @@
 #include <array>
 
-#include <boost/beast/core/detail/base64.hpp>
+#include <fmt/core.h>
 #include <fmt/format.h>
+#include <kj/encoding.h>
 
 #include "protocol/model/limits.hpp"
+#include "protocol/model/log_files.hpp"
 #include "protocol/model/text.hpp"
 #include "runtime/base/net/secret.hpp"
 #include "runtime/client/forms/json_reports.hpp"
 #include "runtime/client/forms/values.hpp"
 #include "runtime/client/forms/warnings.hpp"
-#include "runtime/gateways/http/log_files.hpp"
+#include "runtime/gateways/http/exchange.hpp"
 #include "runtime/gateways/http/routes.hpp"
 
 namespace heddle::http {
 namespace {
 
+/// Throws `Refusal` if `output` shows that the attempt has no such file, and never will.
+void require_log_file(const wire::Attempt& attempt, const std::string& file,
+                      const wire::Output& output) {
+  const bool exists = output.files == std::vector{file};
+  if (exists || (!output.complete && output.out.empty())) return;
+  throw Refusal{status::not_found,
+                fmt::format("task {} has no log file {}; its logs/files lists those that it has",
+                            attempt.key.task, quote(file))};
+}
+
 void list_tasks(const Context& context, Exchange& exchange) {
   const auto& job = job_in(context, exchange);
-  const auto states = states_in(exchange);
+  const auto states = exchange.parsed("state", parse_states);
   std::vector<std::uint32_t> chosen;
   for (std::uint32_t task = 0; task < job.summary().counts.total; ++task) {
-    if (!states || states->contains(job.state_of(task))) chosen.push_back(task);
+    if (!states || std::ranges::count(*states, job.state_of(task)) > 0) chosen.push_back(task);
   }
   exchange.answer_part_of(chosen, [&](std::span<const std::uint32_t> page) {
     std::vector<TaskStatus> tasks;
@@ -121,10 +133,16 @@ void read_logs(const Context& context, Exchange& exchange) {
   tail.read(exchange, from);
 }
 
+/// Those of a YARN container's log folder.
 void list_files(const Context& context, Exchange& exchange) {
   const auto& job = job_in(context, exchange);
   const auto* record = job.latest_attempt(task_in(job, exchange));
-  list_log_files(exchange, record == nullptr ? nullptr : &record->attempt);
+  if (record == nullptr) return exchange.answer_json(Json::array());
+  const auto& attempt = record->attempt;
+  exchange.ask<wire::Output>(
+      wire::ReadOutput{
+          .node = attempt.status.node, .key = attempt.key, .file = wire::whole_log_folder},
+      [](Exchange& self, const wire::Output& output) { self.answer_json(output.files); });
 }
 
 // Commands inside a task
@@ -181,10 +199,7 @@ void start_command(const Context& context, Exchange& exchange) {
 }
 
 std::string base64(const std::string& bytes) {
-  namespace codec = boost::beast::detail::base64;
-  std::string text(codec::encoded_size(bytes.size()), '\0');
-  codec::encode(text.data(), bytes.data(), bytes.size());
-  return text;
+  return kj::encodeBase64(kj::arrayPtr(bytes.data(), bytes.size()).asBytes()).cStr();
 }
 
 void read_command(const Context& context, Exchange& exchange) {

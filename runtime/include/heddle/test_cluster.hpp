@@ -173,8 +173,8 @@ class TestCluster {
   std::vector<std::string> reload(const Configuration& config);
   /// Every process so far, in the order that they started.
   const std::vector<Process>& processes() const;
-  /// Checks the books against each other, and has what was wrong with any start of a process: a
-  /// second one, an overlap, or a device that is over-booked. Empty, unless Heddle has a bug.
+  /// Recounts the ledger from its allocations, and has what was wrong with any start of a process:
+  /// a second one, an overlap, or a device that is over-booked. Empty, unless Heddle has a bug.
   std::vector<std::string> broken_invariants();
   /// With `record_messages`, every message that an actor has handled, in order.
   const std::vector<std::string>& messages() const;

@@ -21,8 +21,16 @@ bool is_within(std::string_view path, std::string_view queue) {
          begins(path.substr(path.rfind('.') + 1));
 }
 
-/// `search` is the filter's, in lower case.
-bool passes(const JobSummary& job, const JobFilter& filter, const std::string& search) {
+/// The same filter, quick to apply to many jobs.
+JobFilter simplified(JobFilter filter) {
+  const std::set states(filter.states.begin(), filter.states.end());
+  filter.states.assign(states.begin(), states.end());
+  filter.search = to_lower(trim(filter.search));
+  return filter;
+}
+
+bool passes(const JobSummary& job, const JobFilter& filter) {
+  const auto& search = filter.search;
   return (filter.states.empty() || std::ranges::count(filter.states, job.state) > 0) &&
          (filter.user.empty() || job.user == filter.user) &&
          (filter.queue.empty() || is_within(job.queue, filter.queue)) &&
@@ -37,18 +45,19 @@ void JobListing::list(const wire::ListJobs& request, const Reply& reply) {
   const auto remembered = std::views::keys(core_.store.jobs());
   auto ids =
       takes_ended ? std::vector(remembered.begin(), remembered.end()) : supervisor_.unfinished();
-  const auto search = to_lower(trim(request.filter.search));
-  std::erase_if(ids, [&](JobId id) {
-    return !passes(core_.record_of(id).summary(), request.filter, search);
-  });
+  const auto filter = simplified(request.filter);
+  std::erase_if(ids, [&](JobId id) { return !passes(core_.record_of(id).summary(), filter); });
 
   wire::JobList page{.total = ids.size()};
   if (request.before) ids.erase(std::ranges::lower_bound(ids, *request.before), ids.end());
   page.more = request.limit > 0 && ids.size() > request.limit;
   if (page.more) ids.erase(ids.begin(), ids.end() - request.limit);
+  // On a large cluster only the first are explained, and a page is read from its latest job.
+  if (request.limit > 0) std::ranges::reverse(ids);
   summarise(ids, [page, takes_ended, reply](std::vector<JobSummary> jobs) mutable {
     if (!takes_ended && !page.more)
       std::erase_if(jobs, [](const JobSummary& job) { return is_final(job.state); });
+    if (!jobs.empty() && jobs.front().id > jobs.back().id) std::ranges::reverse(jobs);
     page.jobs = std::move(jobs);
     reply(std::move(page));
   });

@@ -6,6 +6,9 @@
 #include <string>
 
 #include "heddle/job.hpp"
+#include "protocol/model/causes.hpp"
+#include "protocol/model/limits.hpp"
+#include "runtime/manager/store/spec_store.hpp"
 
 namespace heddle {
 
@@ -16,10 +19,29 @@ class Quotas {
   using Ticket = std::shared_ptr<void>;
 
   /// Throws `Error` if one more job would take the user past a limit.
-  void check(const std::string& user, const JobSpec& job) const;
+  void check(const std::string& user, const JobSpec& job) const {
+    if (use_of(user).jobs >= limits::unfinished_jobs_per_user)
+      throw make_error("job_quota", user, limits::unfinished_jobs_per_user);
+    check_growth(user, bytes_of(job));
+  }
+
   /// The same for a job that is counted already, and is to take this much more.
-  void check_growth(const std::string& user, std::size_t bytes) const;
-  Ticket charge(const std::string& user, const JobSpec& job);
+  void check_growth(const std::string& user, std::size_t bytes) const {
+    if (use_of(user).bytes + bytes <= limits::unfinished_bytes_per_user) return;
+    throw make_error("memory_quota", user, limits::unfinished_bytes_per_user / limits::mib);
+  }
+
+  Ticket charge(const std::string& user, const JobSpec& job) {
+    auto& use = users_[user];
+    if (!use) use = std::make_shared<Use>();
+    const auto bytes = bytes_of(job);
+    ++use->jobs;
+    use->bytes += bytes;
+    return {use.get(), [use, bytes](void*) {
+              --use->jobs;
+              use->bytes -= bytes;
+            }};
+  }
 
  private:
   struct Use {
@@ -27,7 +49,10 @@ class Quotas {
     std::size_t bytes = 0;
   };
 
-  Use use_of(const std::string& user) const;
+  Use use_of(const std::string& user) const {
+    const auto found = users_.find(user);
+    return found == users_.end() ? Use{} : *found->second;
+  }
 
   std::map<std::string, std::shared_ptr<Use>> users_;
 };

@@ -73,7 +73,7 @@ void JobRecorder::record(JobUpdate&& update) {
   store.record(std::move(update));
   if (!ended.empty()) {
     store.when_committed([this, ended = std::move(ended)] {
-      for (const auto& [node, key] : ended) nodes_.acknowledge(node, key);
+      for (const auto& [node, key] : ended) nodes_.tell(node, wire::Acknowledge{key});
     });
   }
   watchers_.on_change(job);

@@ -82,7 +82,13 @@ void JobRetries::rerun(const Identity& caller, const wire::RetryTasks& request,
   Rerun change{.tasks = tasks_of(request),
                .time_limit = request.which.time_limit,
                .privileged = caller.role == Role::admin};
-  if (change.tasks.empty()) return core_.confirm(reply, wire::Retried{});
+  if (change.tasks.empty()) {
+    // Another retry has taken them meanwhile, but the queues have the new limit already.
+    const wire::Revise revise{request.job, {.time_limit = change.time_limit}};
+    return recorder_.supervisor().amend(
+        request.job, Amendment{revise, caller.user, change.privileged},
+        [this, reply](const auto&) { core_.confirm(reply, wire::Retried{}); });
+  }
   change.spec = with_script(*core_.store.find_spec(request.job)->spec, request.script);
 
   const Reply done{
@@ -104,7 +110,7 @@ void JobRetries::rerun(const Identity& caller, const wire::RetryTasks& request,
 }
 
 void JobRetries::reopen(const Identity& caller, JobId id, const Rerun& change, const Reply& reply) {
-  if (const auto& why = submissions_.why_closed()) throw Error{*why};
+  if (const auto& why = submissions_.why_closed()) throw make_error("manager_stopping", *why);
   auto job = submissions_.stored(id);
   auto& submission = job.submission;
   if (change.spec) submission.job = change.spec;

@@ -18,7 +18,7 @@ void JobSubmissions::submit(const Identity& submitter, JobSpec spec, const Reply
   if (const auto id = core_.store.job_with_key(key.first, key.second))
     return reply(wire::Submitted{*id});
 
-  if (closed_) throw Error{*closed_};
+  if (closed_) throw make_error("manager_stopping", *closed_);
   if (const auto fault = core_.store.fault()) throw make_error("job_not_stored", *fault);
   const auto job = std::make_shared<const JobSpec>(validate(std::move(spec)));
   for (const auto predecessor : job->after) core_.record_of(predecessor);
@@ -88,8 +88,8 @@ void JobSubmissions::restore() {
 
 JobSupervisor::Job JobSubmissions::stored(JobId job) const {
   const auto& record = core_.record_of(job);
-  const auto& standing = record.job().standing;
-  const auto& summary = standing.summary;
+  const auto& state = record.job().standing;
+  const auto& summary = state.summary;
   const auto& [spec, lease] = *core_.store.find_spec(job);
   Restored restored{job};
   for (const auto& each : record.history().attempts) {
@@ -101,15 +101,15 @@ JobSupervisor::Job JobSubmissions::stored(JobId job) const {
     const auto age = core_.since_1970() - std::max(each.started_at, summary.started_at);
     restored.holdings.push_back({key.task, node->id, each.shares, terms.size, terms.priority, age});
   }
-  const bool has_own_limit = spec->time_limit.count() > 0 && !standing.retimed;
+  const bool has_own_limit = spec->time_limit.count() > 0 && !state.retimed;
   return {.submission = {.queue = summary.queue,
                          .user = summary.user,
                          .priority = summary.priority,
                          .job = spec,
                          .restored = std::move(restored),
                          .time_limit = has_own_limit ? spec->time_limit : summary.time_limit,
-                         .exempt = standing.exempt},
-          .master = standing.master,
+                         .exempt = state.exempt},
+          .master = state.master,
           .lease = lease,
           .history = [&record] { return record.history(); }};
 }

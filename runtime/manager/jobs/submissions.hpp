@@ -15,7 +15,7 @@ class JobSubmissions {
   /// Answers once the job is on disk, or throws `Error`. A job with a `master` has an outside
   /// owner.
   void submit(const Identity& submitter, JobSpec spec, const Reply& reply,
-              const std::optional<MasterState>& master = {});
+              const std::optional<MasterState>& master);
   /// Goes on with the store's unfinished jobs, once the nodes are recalled. Throws `Error` if the
   /// configuration has no place for one.
   void restore();

@@ -29,7 +29,7 @@ class JobRecord {
   /// Takes the attempts that the disk has, by task and then number. Throws `Error` if they
   /// cannot be this job's.
   void load(std::vector<stored::Attempt> attempts);
-  /// Its standing, and each task's latest attempt in the order of the tasks.
+  /// Its state, and each task's latest attempt in the order of the tasks.
   JobUpdate history() const;
 
   /// One page of tasks, from this index. An outline is as `Client::outline` describes.

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -19,8 +21,16 @@ class Batch {
   };
 
   void put(std::string key, Frame value) { values_[std::move(key)] = std::move(value); }
-  void erase(Range keys);
-  void append(Batch later);
+
+  void erase(Range keys) {
+    values_.erase(values_.lower_bound(keys.first), values_.upper_bound(keys.last));
+    erasures_.push_back(std::move(keys));
+  }
+
+  void append(Batch later) {
+    for (auto& keys : later.erasures_) erase(std::move(keys));
+    for (auto& [key, value] : later.values_) put(key, std::move(value));
+  }
 
   bool empty() const { return erasures_.empty() && values_.empty(); }
   const std::vector<Range>& erasures() const { return erasures_; }
@@ -46,5 +56,9 @@ class KeyValueStore {
   /// batch must include this one.
   virtual void write(const Batch& batch) = 0;
 };
+
+/// Opens the database for this process alone, or makes it. Throws `Error` and leaves the file as
+/// it was if that is not a store, or is of a later version.
+std::shared_ptr<KeyValueStore> open_sqlite_store(const std::filesystem::path& file);
 
 }  // namespace heddle

@@ -1,5 +1,3 @@
-#include "runtime/manager/store/sqlite_store.hpp"
-
 #include <cstring>
 #include <span>
 
@@ -10,6 +8,7 @@
 
 #include "heddle/error.hpp"
 #include "protocol/model/text.hpp"
+#include "runtime/manager/store/key_value_store.hpp"
 
 namespace heddle {
 namespace {

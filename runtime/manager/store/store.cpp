@@ -103,9 +103,9 @@ bool Store::is_running(const AttemptKey& key) const {
   return job != jobs_.end() && job->second.is_running(key);
 }
 
-void Store::add_job(SpecStore::Entry entry, JobState standing) {
-  const auto id = cluster_.last_job = standing.summary.id;
-  stored::Job job{std::move(standing), entry.spec->key};
+void Store::add_job(SpecStore::Entry entry, JobState state) {
+  const auto id = cluster_.last_job = state.summary.id;
+  stored::Job job{std::move(state), entry.spec->key};
   write(cluster_);
   write(job);
   write(stored::StoredSpec{id, *entry.spec, entry.lease});
@@ -127,14 +127,14 @@ void Store::remember(stored::Job job) {
 
 void Store::record(JobUpdate update) {
   auto& job = jobs_.at(update.standing.summary.id);
-  auto& standing = job.job().standing;
-  if (update.attempts.empty() && is_alike(update.standing, standing)) return;
-  const bool was_final = is_final(standing.summary.state);
-  standing = std::move(update.standing);
+  auto& state = job.job().standing;
+  if (update.attempts.empty() && is_alike(update.standing, state)) return;
+  const bool was_final = is_final(state.summary.state);
+  state = std::move(update.standing);
   for (const auto task : update.requeued) write(job.requeue(task));
-  if (was_final && !is_final(standing.summary.state)) recall(job);
+  if (was_final && !is_final(state.summary.state)) recall(job);
   for (auto& attempt : update.attempts) write(job.apply(std::move(attempt)));
-  if (!was_final && is_final(standing.summary.state)) retire(job);
+  if (!was_final && is_final(state.summary.state)) retire(job);
   write(job.job());
 }
 

@@ -45,7 +45,7 @@ class Store {
   bool is_running(const AttemptKey& key) const;
   /// What the job is to run. Null if it has ended and cannot be retried.
   const SpecStore::Entry* find_spec(JobId job) const { return specs_.find(job); }
-  void add_job(SpecStore::Entry entry, JobState standing);
+  void add_job(SpecStore::Entry entry, JobState state);
   /// For a job that has a spec.
   void replace_spec(JobId job, std::shared_ptr<const JobSpec> spec);
   /// While a finished job is pinned, neither it nor its spec is forgotten. False if it was so.

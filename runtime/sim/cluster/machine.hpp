@@ -20,7 +20,7 @@ class Machine {
   };
   /// How an agent reaches the manager.
   struct Door {
-    /// As a `Dialer` does, over this cable.
+    /// As a `Dialer` does, over this link.
     std::function<void(SimLink&, const std::shared_ptr<KnownManagers>&,
                        std::function<void(std::shared_ptr<Link>)>,
                        std::function<void(const Error&)>)>

@@ -12,7 +12,7 @@
 namespace heddle {
 
 /// Sees every process start and end, and judges each start by Heddle's promises. It knows only
-/// what really happened on the machines and the network, and nothing of the manager's books.
+/// what really happened on the machines and the network, and nothing of the manager's records.
 class SafetyChecker {
  public:
   explicit SafetyChecker(const Loop& loop) : loop_{loop} {}

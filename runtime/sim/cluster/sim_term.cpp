@@ -6,31 +6,31 @@ namespace heddle {
 
 class SimTerm::GuardedStore final : public KeyValueStore {
  public:
-  GuardedStore(std::shared_ptr<SimTerm> seat, std::shared_ptr<KeyValueStore> disk)
-      : seat_{std::move(seat)}, disk_{std::move(disk)} {}
+  GuardedStore(std::shared_ptr<SimTerm> term, std::shared_ptr<KeyValueStore> disk)
+      : term_{std::move(term)}, disk_{std::move(disk)} {}
 
   void read(const std::function<void(const Frame&)>& take) override { disk_->read(take); }
 
   void write(const Batch& batch) override {
-    if (!seat_->is_lost_) return disk_->write(batch);
-    seat_->is_held_ = false;
+    if (!term_->is_lost_) return disk_->write(batch);
+    term_->is_held_ = false;
     throw Error{"another manager has been elected"};
   }
 
  private:
-  std::shared_ptr<SimTerm> seat_;
+  std::shared_ptr<SimTerm> term_;
   std::shared_ptr<KeyValueStore> disk_;
 };
 
 class SimTerm::GuardedLink final : public Link {
  public:
-  GuardedLink(SimTerm& seat, std::shared_ptr<Link> wire) : seat_{seat}, wire_{std::move(wire)} {}
+  GuardedLink(SimTerm& term, std::shared_ptr<Link> wire) : term_{term}, wire_{std::move(wire)} {}
 
   void start(Handlers handlers, std::size_t) override {
     handlers_ = std::make_shared<Handlers>(std::move(handlers));
     const auto deferred = [this](auto Handlers::* handler) {
-      return [&seat = seat_, handlers = std::weak_ptr{handlers_}, handler](const auto& what) {
-        seat.when_awake([handlers, handler, what] {
+      return [&term = term_, handlers = std::weak_ptr{handlers_}, handler](const auto& what) {
+        term.when_awake([handlers, handler, what] {
           if (const auto open = handlers.lock()) ((*open).*handler)(what);
         });
       };
@@ -41,19 +41,19 @@ class SimTerm::GuardedLink final : public Link {
   }
 
   void send(Frame frame) override {
-    seat_.when_awake([wire = wire_, frame = std::move(frame)] { wire->send(frame); });
+    term_.when_awake([wire = wire_, frame = std::move(frame)] { wire->send(frame); });
   }
 
   void close() override {
     handlers_.reset();
-    seat_.when_awake([wire = wire_] { wire->close(); });
+    term_.when_awake([wire = wire_] { wire->close(); });
   }
 
   void set_frame_limit(std::size_t) override {}
   std::size_t backlog_bytes() const override { return 0; }
 
  private:
-  SimTerm& seat_;
+  SimTerm& term_;
   std::shared_ptr<Link> wire_;
   std::shared_ptr<Handlers> handlers_;
 };

@@ -2,13 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <string>
 
 #include <fmt/format.h>
 
 #include "protocol/model/text.hpp"
 #include "runtime/client/connection.hpp"
-#include "runtime/manager/tokens.hpp"
-#include "runtime/sim/cluster/simulated_transport.hpp"
+#include "runtime/client/transport.hpp"
+#include "runtime/manager/rights.hpp"
 
 namespace heddle {
 namespace {
@@ -19,6 +20,50 @@ Log log_to(const std::function<void(const std::string&)>& reader) {
   if (!reader) return {};
   return Log{[reader](Log::Level, const std::string& line) { reader(line); }};
 }
+
+constexpr std::chrono::hours longest_wait{24};
+
+/// A client's way to a simulated manager. Waiting moves virtual time on, for a day at most.
+class SimulatedTransport final : public Transport {
+ public:
+  SimulatedTransport(std::shared_ptr<Simulation> simulation, std::string token)
+      : simulation_{std::move(simulation)}, token_{std::move(token)} {}
+
+  Dialled dial() override {
+    if (!dialling_since_) dialling_since_ = now();
+    if (now() - *dialling_since_ > longest_wait) {
+      dialling_since_.reset();
+      throw Error{"a day of virtual time has passed, and there is still no manager"};
+    }
+    std::shared_ptr<Link> link;
+    std::optional<Error> failure;
+    simulation_->dial_as_client([&](std::shared_ptr<Link> made) { link = std::move(made); },
+                                [&](const Error& error) { failure = error; });
+    if (!link && !failure) run_until([&] { return link || failure; }, std::nullopt);
+    if (!link) throw Error{*failure};
+    dialling_since_.reset();
+    return {std::move(link), token_};
+  }
+
+  Clock::time_point now() const override { return simulation_->loop().now(); }
+
+  void run_until(const std::function<bool()>& done,
+                 std::optional<Clock::time_point> deadline) override {
+    auto& loop = simulation_->loop();
+    const auto end = deadline.value_or(now() + longest_wait);
+    loop.settle();
+    while (!done() && loop.advance_to_next(end)) {
+    }
+    if (done()) return;
+    if (!deadline) throw Error{"a day of virtual time has passed, and the job has not ended"};
+    loop.advance(end - now());
+  }
+
+ private:
+  std::shared_ptr<Simulation> simulation_;
+  std::string token_;
+  std::optional<Clock::time_point> dialling_since_;
+};
 
 }  // namespace
 
@@ -150,13 +195,6 @@ void Simulation::restart(const std::string& name) {
   if (restarted.refusal()) throw Error{*restarted.refusal()};
 }
 
-void Simulation::remove_machine(const std::string& name) {
-  machine(name).crash();
-  loop_.settle();
-  client("admin").forget(name);
-  machines_.erase(name);
-}
-
 std::vector<std::string> Simulation::reload(TestCluster::Configuration config) {
   std::swap(options_.config, config);
   try {
@@ -179,7 +217,8 @@ Client Simulation::client(const std::string& user, const std::vector<std::string
   tokens_[token] = {.user = user, .role = role};
   groups_[user] = groups;
   enrol(token);
-  Client client{std::make_unique<Connection>(make_simulated_line(shared_from_this(), token))};
+  Client client{std::make_unique<Connection>(
+      std::make_unique<SimulatedTransport>(shared_from_this(), token))};
   loop_.settle();
   return client;
 }

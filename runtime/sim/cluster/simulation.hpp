@@ -18,7 +18,6 @@ LoadedConfig load(const TestCluster::Configuration& config);
 /// Its clients keep it alive, so it is made with `std::make_shared`.
 class Simulation : public std::enable_shared_from_this<Simulation> {
  public:
-  using Machines = std::map<std::string, Machine>;
   using Connected = std::function<void(std::shared_ptr<Link>)>;
   using Failed = std::function<void(const Error&)>;
 
@@ -32,7 +31,6 @@ class Simulation : public std::enable_shared_from_this<Simulation> {
   bool has_manager() const { return running_ != nullptr; }
   SimulatedStore& disk() { return *disk_; }
   const SafetyChecker& checker() const { return checker_; }
-  Machines& machines() { return machines_; }
   const std::vector<std::string>& messages() const { return messages_; }
 
   // These settle the loop, and throw `Error` if the manager refuses.
@@ -42,8 +40,6 @@ class Simulation : public std::enable_shared_from_this<Simulation> {
   void pause_manager(Loop::Clock::duration span);
   void add_machine(const Machine::Setup& setup);
   void restart(const std::string& name);
-  /// Crashes the machine, and has the manager forget it.
-  void remove_machine(const std::string& name);
   std::vector<std::string> reload(TestCluster::Configuration config);
 
   /// Throws `Error` if there is none of this name.
@@ -93,7 +89,7 @@ class Simulation : public std::enable_shared_from_this<Simulation> {
   Loop::Timer next_for_paused_;
   std::int64_t epoch_ = 0;
   std::shared_ptr<KnownManagers> known_to_clients_ = std::make_shared<KnownManagers>();
-  Machines machines_;
+  std::map<std::string, Machine> machines_;
   std::uint64_t agents_started_ = 0;
 };
 

@@ -79,10 +79,11 @@ class Player {
   void apply(const trace::Preempt&) { cluster_.queues().send(msg::Round{}); }
   void apply(const trace::Advance& step) { cluster_.loop().advance(step.span); }
   void apply(const trace::Blacklist& step) {
-    cluster_.call(id_of(step.app), Allocate{{.avoid = step.add, .allow = step.remove}});
+    cluster_.supervisor().call(id_of(step.app), {},
+                               Allocate{{.avoid = step.add, .allow = step.remove}});
   }
   void apply(const trace::FinishApp& step) {
-    cluster_.call(id_of(step.app), Ending{State::succeeded, 0});
+    cluster_.supervisor().call(id_of(step.app), {}, Ending{State::succeeded, 0});
   }
 
   void apply(const trace::Submit& step) {

@@ -15,7 +15,7 @@ class HeartbeatDriver {
  public:
   enum class Need : std::uint8_t {
     none,        ///< Nothing waits.
-    some,        ///< One node's will do, to have the root review what waits.
+    some,        ///< One node's will do, to have the queues review what waits.
     every_node,  ///< Delay scheduling counts them.
     all,         ///< None is to be skipped, however long nothing changes.
   };

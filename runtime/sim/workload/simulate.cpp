@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <optional>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -9,15 +12,69 @@
 #include "protocol/model/amounts.hpp"
 #include "protocol/model/text.hpp"
 #include "protocol/model/wording.hpp"
+#include "runtime/agent/local_agent.hpp"
 #include "runtime/manager/validation.hpp"
 #include "runtime/sim/local_cluster.hpp"
 #include "runtime/sim/workload/heartbeat_driver.hpp"
-#include "runtime/sim/workload/pretend_tasks.hpp"
 #include "runtime/sim/workload/rng.hpp"
 #include "runtime/sim/workload/stats.hpp"
+#include "runtime/sim/workload/workload.hpp"
 
 namespace heddle::workload {
 namespace {
+
+/// Ends each task when its time is up. A task ignores notice of a preemption.
+class PretendTasks {
+ public:
+  explicit PretendTasks(Loop& loop) : loop_{loop} {}
+
+  /// With no `run_time` it never ends, whatever its time limit.
+  void start(LocalAgent& agent, const Launch& launch, std::optional<Span> run_time) {
+    auto& task = tasks_[launch.key] = {.agent = &agent, .outcome = {State::succeeded, 0}};
+    if (!run_time) return;
+    if (launch.time_limit > Span{0} && *run_time > launch.time_limit) {
+      run_time = launch.time_limit;
+      task.outcome = {State::timed_out, exit_code::timed_out};
+    }
+    task.ends = loop_.now() + *run_time;
+    const auto ending = endings_.emplace(task.ends, launch.key).first;
+    if (ending == endings_.begin()) set_alarm();
+  }
+
+  // As on a real node, a task that ends within its grace period counts as preempted.
+  void notify(const Notice& notice) {
+    auto& task = tasks_.at(notice.key);
+    if (task.ends <= loop_.now() + notice.grace)
+      task.outcome = {State::preempted, 0, notice.reason};
+  }
+
+  void drop(const AttemptKey& key) { endings_.erase({tasks_.extract(key).mapped().ends, key}); }
+
+ private:
+  struct Task {
+    LocalAgent* agent = nullptr;
+    TimePoint ends = never;
+    Outcome outcome;
+  };
+
+  // Together, so that the scheduler does not give a gang's nodes away one at a time.
+  void end_those_due() {
+    while (!endings_.empty() && endings_.begin()->first <= loop_.now()) {
+      const auto ended = tasks_.extract(endings_.extract(endings_.begin()).value().second);
+      ended.mapped().agent->finish(ended.key(), ended.mapped().outcome);
+    }
+    if (!endings_.empty()) set_alarm();
+  }
+
+  void set_alarm() {
+    alarm_ = loop_.after(endings_.begin()->first - loop_.now(), [this] { end_those_due(); });
+  }
+
+  Loop& loop_;
+  std::map<AttemptKey, Task> tasks_;
+  std::set<std::pair<TimePoint, AttemptKey>> endings_;
+  Loop::Timer alarm_;
+};
 
 constexpr std::string_view only_memory_counts =
     "only memory counts (DefaultResourceCalculator, or dominant = false)";

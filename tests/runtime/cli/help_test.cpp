@@ -1,4 +1,3 @@
-#include "runtime/cli/help.hpp"
 
 #include <set>
 #include <string>

@@ -13,9 +13,9 @@
 #include "protocol/model/text.hpp"
 #include "runtime/base/posix/descriptor.hpp"
 #include "runtime/cli/interruption.hpp"
-#include "runtime/cli/progress.hpp"
 #include "runtime/cli/relay.hpp"
 #include "runtime/cli/status_reporter.hpp"
+#include "runtime/cli/text_reports.hpp"
 
 namespace heddle::cli {
 namespace {

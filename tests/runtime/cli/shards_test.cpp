@@ -1,7 +1,8 @@
+#include "runtime/client/forms/shards.hpp"
+
 #include <catch2/catch.hpp>
 
 #include "protocol/model/limits.hpp"
-#include "runtime/client/forms/shard_hosts.hpp"
 #include "tests/support/files.hpp"
 
 namespace heddle {

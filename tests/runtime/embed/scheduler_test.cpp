@@ -1,5 +1,6 @@
 #include "heddle/scheduler.hpp"
 
+#include <condition_variable>
 #include <deque>
 #include <set>
 #include <variant>
@@ -7,6 +8,7 @@
 #include <caf/all.hpp>
 #include <catch2/catch.hpp>
 
+#include "actors/actor.hpp"
 #include "tests/actors/thread_pool.hpp"
 
 // The embedded scheduler on CAF's thread pool, as a service has it.
@@ -16,13 +18,46 @@ namespace {
 using namespace std::chrono_literals;
 using Catch::Contains;
 
+using Answer = std::variant<Grant, Refused, Preemption, Revoked, Offer, Rescinded, Reasons, Status>;
+
+struct Mail {
+  std::mutex mutex;
+  std::condition_variable has_come;
+  std::deque<Answer> answers;
+};
+
+/// In place of a `caf::scoped_actor`, whose mailbox ThreadSanitizer cannot follow.
+class MailActor final : public ActorBase {
+ public:
+  MailActor(caf::actor_config& config, std::shared_ptr<Mail> mail)
+      : ActorBase{config, {}}, mail_{std::move(mail)} {}
+
+ private:
+  caf::behavior make_behavior() override {
+    return [this]<class... Messages>(const std::variant<Messages...>*) {
+      return caf::behavior{[this](const Messages& message) { put(message); }...};
+    }(static_cast<const Answer*>(nullptr));
+  }
+
+  void put(Answer answer) {
+    const std::scoped_lock lock{mail_->mutex};
+    mail_->answers.push_back(std::move(answer));
+    mail_->has_come.notify_one();
+  }
+
+  std::shared_ptr<Mail> mail_;
+};
+
 /// One of the service's actors, which takes each kind of answer in its own order.
 class TestHolder {
  public:
   TestHolder(caf::actor_system& system, const Scheduler& scheduler)
-      : self_{system}, scheduler_{scheduler.handle()} {}
+      : self_{system.spawn<MailActor>(mail_)}, scheduler_{scheduler.handle()} {}
+  TestHolder(const TestHolder&) = delete;
+  TestHolder& operator=(const TestHolder&) = delete;
+  ~TestHolder() { caf::anon_send_exit(self_, caf::exit_reason::user_shutdown); }
 
-  void send(auto message) { self_->send(scheduler_, std::move(message)); }
+  void send(auto message) { caf::send_as(self_, scheduler_, std::move(message)); }
 
   template <class Message>
   Message next() {
@@ -57,8 +92,6 @@ class TestHolder {
   }
 
  private:
-  using Answer =
-      std::variant<Grant, Refused, Preemption, Revoked, Offer, Rescinded, Reasons, Status>;
   static constexpr auto patience = 60s;
 
   template <class Message>
@@ -67,13 +100,15 @@ class TestHolder {
   }
 
   void receive() {
-    [this]<class... Messages>(const std::variant<Messages...>*) {
-      self_->receive([this](const Messages& message) { heard_.emplace_back(message); }...,
-                     caf::after(patience) >> [] { FAIL("no answer has come"); });
-    }(static_cast<const Answer*>(nullptr));
+    std::unique_lock lock{mail_->mutex};
+    if (!mail_->has_come.wait_for(lock, patience, [this] { return !mail_->answers.empty(); }))
+      FAIL("no answer has come");
+    heard_.push_back(std::move(mail_->answers.front()));
+    mail_->answers.pop_front();
   }
 
-  caf::scoped_actor self_;
+  std::shared_ptr<Mail> mail_ = std::make_shared<Mail>();
+  caf::actor self_;
   Scheduler::Handle scheduler_;
   std::deque<Answer> heard_;
 };
@@ -377,11 +412,13 @@ TEST_CASE("an exception stops the scheduler, which says so, and the service live
   holder.send(Ask{.tag = 1, .count = 2});
   const auto grant = holder.next<Grant>();
 
+  holder.send(Why{1});                          // It may be under way when the scheduler stops.
   caf::anon_send(service->handle(), Survey{});  // With no sender, which causes a warning.
   const auto revoked = holder.next<Revoked>();
   CHECK(revoked.grant == grant.id);
   CHECK(revoked.reason == "the scheduler has stopped: the log is full");
   CHECK(holder.next<Refused>().tag == 1);
+  CHECK(holder.next<Reasons>().tag == 1);
 
   holder.send(Ask{.tag = 2});
   CHECK(holder.next<Refused>().message == revoked.reason);

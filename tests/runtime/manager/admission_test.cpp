@@ -6,7 +6,7 @@
 #include "runtime/base/loop/virtual_loop.hpp"
 #include "runtime/manager/jobs/quotas.hpp"
 #include "runtime/manager/manager.hpp"
-#include "runtime/manager/tokens.hpp"
+#include "runtime/manager/rights.hpp"
 #include "runtime/sim/cluster/sim_link.hpp"
 
 namespace heddle::testing {
@@ -32,7 +32,7 @@ struct Door {
   }
 
   Peer& knock() {
-    auto [near, far] = cable.connect();
+    auto [near, far] = network.connect();
     manager.accept(far);
     auto& peer = peers.emplace_back(Peer{near});
     const auto on_frame = [&peer](const Frame& frame) {
@@ -51,7 +51,7 @@ struct Door {
   }
 
   VirtualLoop loop{{}};
-  SimLink cable{loop, {}};
+  SimLink network{loop, {}};
   Store store{loop, nullptr, 1, {}};
   Manager manager{loop, store, {.config = load_config({}).config}};
   std::deque<Peer> peers;

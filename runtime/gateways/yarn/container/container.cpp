@@ -14,7 +14,6 @@
 #include "runtime/agent/keeper/spawn.hpp"
 #include "runtime/base/posix/accounts.hpp"
 #include "runtime/base/posix/descriptor.hpp"
-#include "runtime/gateways/yarn/formats/container_variables.hpp"
 #include "runtime/gateways/yarn/formats/credentials.hpp"
 #include "runtime/gateways/yarn/formats/ids.hpp"
 #include "runtime/gateways/yarn/formats/launch_context.hpp"

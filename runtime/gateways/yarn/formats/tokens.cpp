@@ -1,8 +1,7 @@
 #include "runtime/gateways/yarn/formats/tokens.hpp"
 
-#include <array>
-
 #include <fmt/core.h>
+#include <kj/encoding.h>
 #include <openssl/crypto.h>
 #include <openssl/hmac.h>
 
@@ -11,15 +10,11 @@
 namespace heddle::yarn {
 namespace {
 
-unsigned char* room_in(std::string& bytes) {
-  return reinterpret_cast<unsigned char*>(bytes.data());
-}
-
 std::string sign(std::string_view key, std::string_view text) {
   std::string signature(EVP_MAX_MD_SIZE, '\0');
   unsigned size = 0;
   if (HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()), octets(text), text.size(),
-           room_in(signature), &size) == nullptr) {
+           reinterpret_cast<unsigned char*>(signature.data()), &size) == nullptr) {
     throw Error{"OpenSSL cannot sign a token"};
   }
   signature.resize(size);
@@ -65,19 +60,13 @@ pb::Token master_token(std::string_view key, const pb::AttemptId& attempt) {
 }
 
 std::string to_base64(std::string_view bytes) {
-  std::string text((bytes.size() + 2) / 3 * 4 + 1, '\0');
-  text.resize(EVP_EncodeBlock(room_in(text), octets(bytes), static_cast<int>(bytes.size())));
-  return text;
+  return kj::encodeBase64(kj::arrayPtr(octets(bytes), bytes.size())).cStr();
 }
 
 std::string from_base64(std::string_view text) {
-  std::string bytes(text.size(), '\0');
-  const int size = EVP_DecodeBlock(room_in(bytes), octets(text), static_cast<int>(text.size()));
-  const int padding =
-      static_cast<int>(text.ends_with("=")) + static_cast<int>(text.ends_with("=="));
-  if (size < padding) throw Error{"a token is not in base64"};
-  bytes.resize(size - padding);
-  return bytes;
+  const auto bytes = kj::decodeBase64(kj::arrayPtr(text.data(), text.size()));
+  if (bytes.hadErrors) throw Error{"a token is not in base64"};
+  return {bytes.begin(), bytes.end()};
 }
 
 }  // namespace heddle::yarn

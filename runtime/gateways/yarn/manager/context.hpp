@@ -61,4 +61,9 @@ class Context {
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
 };
 
+// One for each of the two protocols. They answer now or later, or throw `Error`.
+using Serve = std::function<void(const Call&)>;
+Serve client_service(Context& context);
+Serve master_service(Context& context);
+
 }  // namespace heddle::yarn

@@ -1,11 +1,10 @@
 #include "runtime/gateways/yarn/manager/gateway.hpp"
 
 #include "protocol/model/text.hpp"
-#include "runtime/gateways/yarn/formats/container_variables.hpp"
 #include "runtime/gateways/yarn/formats/ids.hpp"
+#include "runtime/gateways/yarn/formats/launch_context.hpp"
 #include "runtime/gateways/yarn/formats/tokens.hpp"
-#include "runtime/gateways/yarn/manager/client_service.hpp"
-#include "runtime/gateways/yarn/manager/master_service.hpp"
+#include "runtime/gateways/yarn/manager/context.hpp"
 #include "runtime/gateways/yarn/manager/submission.hpp"
 
 namespace heddle::yarn {
@@ -31,12 +30,12 @@ class Gateway final : public Service {
   }
 
   void serve(const Call& call) override {
-    if (call.protocol == protocols::master) return masters_.serve(call);
+    if (call.protocol == protocols::master) return serve_master_(call);
     if (call.protocol != protocols::client)
       throw Exception{java::no_protocol, "Heddle does not speak " + quote(call.protocol)};
     if (call.caller.identifier)
       throw Exception{java::no_token, "a master's token is not for the client protocol"};
-    clients_.serve(call);
+    serve_client_(call);
   }
 
  private:
@@ -67,8 +66,8 @@ class Gateway final : public Service {
   }
 
   Context context_;
-  ClientService clients_{context_};
-  MasterService masters_{context_};
+  Serve serve_client_ = client_service(context_);
+  Serve serve_master_ = master_service(context_);
 };
 
 }  // namespace

@@ -6,7 +6,6 @@
 #include "protocol/model/limits.hpp"
 #include "protocol/model/text.hpp"
 #include "runtime/gateways/yarn/container/container.hpp"
-#include "runtime/gateways/yarn/formats/container_variables.hpp"
 #include "runtime/gateways/yarn/formats/credentials.hpp"
 #include "runtime/gateways/yarn/formats/ids.hpp"
 #include "runtime/gateways/yarn/formats/launch_context.hpp"
@@ -25,7 +24,7 @@ std::string queue_named(const std::string& name) {
   return lacks_root ? "root." + name : name;
 }
 
-MasterState standing_of(const pb::Submit::Context& context) {
+MasterState master_state_of(const pb::Submit::Context& context) {
   if (std::cmp_greater(context.tags_size(), limits::application_tags))
     throw Error{fmt::format("an application may have {} tags", limits::application_tags)};
   MasterState master{.unmanaged = context.unmanaged(),
@@ -51,7 +50,7 @@ Submitted read_submission(const pb::Submit::Context& context, const std::string&
               .command = {"/proc/self/exe", container_verb},
               .retries = std::min<std::uint32_t>(attempts, limits::master_attempts) - 1,
               .key = to_string(context.id())},
-      .master = standing_of(context)};
+      .master = master_state_of(context)};
   auto& job = submitted.job;
   if (context.has_priority()) job.priority = context.priority().value();
   job.preemptible = std::ranges::any_of(

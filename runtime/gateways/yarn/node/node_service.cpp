@@ -10,7 +10,6 @@
 #include "runtime/base/loop/asio_loop.hpp"
 #include "runtime/base/net/address.hpp"
 #include "runtime/base/posix/files.hpp"
-#include "runtime/gateways/yarn/formats/container_variables.hpp"
 #include "runtime/gateways/yarn/formats/ids.hpp"
 #include "runtime/gateways/yarn/formats/launch_context.hpp"
 #include "runtime/gateways/yarn/formats/tokens.hpp"

@@ -19,19 +19,11 @@ constexpr std::chrono::milliseconds sweep_delay{250};  // So that many ends shar
 // Others can make folders beside these, so names cannot be guessed.
 std::string salt() { return random_token().substr(0, 16); }
 
-AttemptKey key_in(const std::string& name) {
-  auto parts = split_list(name, '-');
+AttemptKey key_in(const fs::path& folder) {
+  auto parts = split_list(folder.filename().native(), '-');
   parts.resize(3);
   return {to_number<std::uint64_t>(parts[0]).value_or(0), to_number<JobId>(parts[1]).value_or(0),
           to_number<std::uint32_t>(parts[2]).value_or(0), 1};
-}
-
-std::vector<std::string> names_in(const fs::path& folder) {
-  std::vector<std::string> names;
-  std::error_code fault;
-  for (fs::directory_iterator entry{folder, fault}, end; entry != end; entry.increment(fault))
-    names.push_back(entry->path().filename());
-  return names;
 }
 
 // Root needs no leave, and must not follow what a user may have swapped for a link.
@@ -39,7 +31,7 @@ void unlock(const fs::path& folder) {
   std::error_code fault;
   if (::geteuid() == 0 || !fs::is_directory(fs::symlink_status(folder, fault))) return;
   fs::permissions(folder, fs::perms::owner_all, fs::perm_options::add, fault);
-  for (const auto& name : names_in(folder)) unlock(folder / name);
+  for (const auto& entry : entries_of(folder)) unlock(entry);
 }
 
 }  // namespace
@@ -52,9 +44,9 @@ Scratch::Scratch(Loop& loop, fs::path parent, const fs::path& state, IsRunning i
       logs_{state},
       is_running_{std::move(is_running)} {
   if (std::error_code absent; fs::exists(memo_, absent)) root_ = read_file(memo_, 8 * limits::kib);
-  for (const auto& name : names_in(links_)) {
+  for (const auto& link : entries_of(links_)) {
     std::error_code unreadable;
-    folders_[key_in(name)] = fs::read_symlink(links_ / name, unreadable);
+    folders_[key_in(link)] = fs::read_symlink(link, unreadable);
   }
   sweep_soon();
 }
@@ -121,21 +113,21 @@ void Scratch::forget(const Folders& ended) {
 
 void Scratch::list() {
   if (!has_root()) return;
-  const auto names = std::make_shared<Names>();
-  const auto look = [names, root = root_] { *names = names_in(root); };
-  loop_.off_loop(look, if_alive([this, names] { remove(std::move(*names)); }));
+  const auto found = std::make_shared<Paths>();
+  const auto look = [found, root = root_] { *found = entries_of(root); };
+  loop_.off_loop(look, if_alive([this, found] { remove(std::move(*found)); }));
 }
 
-void Scratch::remove(Names names) {
-  std::erase_if(names, [&](const auto& name) {
-    return is_running_(key_in(name)) || folders_.contains(key_in(name));
+void Scratch::remove(Paths found) {
+  std::erase_if(found, [&](const auto& folder) {
+    return is_running_(key_in(folder)) || folders_.contains(key_in(folder));
   });
-  if (names.empty()) return;
-  const auto clear = [names = std::move(names), root = root_] {
+  if (found.empty()) return;
+  const auto clear = [found = std::move(found)] {
     std::error_code tried_again_next_time;
-    for (const auto& name : names) {
-      unlock(root / name);
-      fs::remove_all(root / name, tried_again_next_time);
+    for (const auto& folder : found) {
+      unlock(folder);
+      fs::remove_all(folder, tried_again_next_time);
     }
   };
   loop_.off_loop(clear, [] {});

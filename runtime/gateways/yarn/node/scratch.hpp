@@ -29,7 +29,7 @@ class Scratch {
   wire::Output read_log(const AttemptKey& key, const std::string& file, std::uint64_t from) const;
 
  private:
-  using Names = std::vector<std::string>;
+  using Paths = std::vector<std::filesystem::path>;
   using Folders = std::map<AttemptKey, std::filesystem::path>;
 
   bool has_root() const;
@@ -37,7 +37,7 @@ class Scratch {
   void sweep();
   void forget(const Folders& ended);
   void list();
-  void remove(Names names);
+  void remove(Paths found);
   Loop::Task if_alive(Loop::Task task) const;
 
   Loop& loop_;

@@ -1,12 +1,11 @@
-#include "runtime/sim/workload/report/summary.hpp"
-
 #include <algorithm>
 #include <cmath>
 
 #include <fmt/format.h>
 
 #include "protocol/model/amounts.hpp"
-#include "protocol/model/text.hpp"
+#include "runtime/base/csv.hpp"
+#include "runtime/sim/workload/report/report.hpp"
 
 namespace heddle::workload {
 namespace {
@@ -112,6 +111,11 @@ std::string roughly(double seconds) {
   double grain = 1;
   if (seconds >= hour) grain = seconds >= 24 * hour ? hour : minute;
   return format_duration(std::chrono::seconds{std::llround(std::round(seconds / grain) * grain)});
+}
+
+std::string placement_row(const Job& job, const TaskStatus& task) {
+  const auto name = job.tasks == 1 ? job.name : fmt::format("{}#{}", job.name, task.index);
+  return csv_line({name, task.node, fmt::to_string(fmt::join(task.devices, "|"))});
 }
 
 }  // namespace heddle::workload

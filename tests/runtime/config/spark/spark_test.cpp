@@ -7,8 +7,7 @@
 
 #include "protocol/model/limits.hpp"
 #include "protocol/model/text.hpp"
-#include "runtime/config/spark/job_shape.hpp"
-#include "runtime/config/spark/plan_json.hpp"
+#include "runtime/config/spark/plan.hpp"
 #include "tests/support/files.hpp"
 
 namespace heddle::spark {

@@ -4,7 +4,7 @@
 
 #include "actors/application/drivers/owner_driver.hpp"
 #include "protocol/model/limits.hpp"
-#include "runtime/gateways/yarn/manager/job_reports.hpp"
+#include "runtime/gateways/yarn/manager/reports.hpp"
 #include "runtime/gateways/yarn/manager/submission.hpp"
 
 namespace heddle::testing {
@@ -35,7 +35,7 @@ struct Granted {
     application.on_ended({1, 1, task, 1}, outcome);
   }
   TaskStatus last_change() { return application.take_update().attempts.back().attempt.status; }
-  JobState standing() { return application.take_update().standing; }
+  JobState job_state() { return application.take_update().standing; }
 
   Delivery heartbeat() { return application.serve(Allocate{}); }
   void start(const std::string& node) { application.serve(StartContainer{1, node}); }
@@ -92,7 +92,7 @@ TEST_CASE_METHOD(Granted, "a master that has finished and does not exit is stopp
   application.advance(TimePoint{} + limits::master_farewell);
   CHECK(std::get<wire::Stop>(allocations.take_orders().at(0).what).key.task == 0);
   end(0, {State::cancelled, 143});
-  CHECK(standing().summary.state == State::succeeded);
+  CHECK(job_state().summary.state == State::succeeded);
 }
 
 TEST_CASE_METHOD(Granted, "an end stays stored until the master has shown that it heard") {
@@ -100,9 +100,9 @@ TEST_CASE_METHOD(Granted, "an end stays stored until the master has shown that i
   end(1, {State::out_of_memory, 137});
   CHECK(yarn::exit_status(last_change()) == -104);
   CHECK(heartbeat().ended == Tasks{1});
-  CHECK(standing().master->unreported == Tasks{1});
+  CHECK(job_state().master->unreported == Tasks{1});
   CHECK(heartbeat().ended.empty());
-  CHECK(standing().master->unreported.empty());
+  CHECK(job_state().master->unreported.empty());
 }
 
 TEST_CASE("an application agrees to preemption by its tag") {

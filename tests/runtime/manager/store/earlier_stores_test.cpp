@@ -6,9 +6,9 @@
 #include "protocol/model/text.hpp"
 #include "runtime/base/loop/virtual_loop.hpp"
 #include "runtime/manager/manager.hpp"
+#include "runtime/manager/rights.hpp"
 #include "runtime/manager/store/archive.hpp"
-#include "runtime/manager/store/sqlite_store.hpp"
-#include "runtime/manager/tokens.hpp"
+#include "runtime/manager/store/key_value_store.hpp"
 #include "tests/support/files.hpp"
 
 namespace heddle::testing {

@@ -4,7 +4,7 @@
 
 #include "runtime/manager/election/election.hpp"
 #include "runtime/manager/election/etcd_store.hpp"
-#include "runtime/manager/store/sqlite_store.hpp"
+#include "runtime/manager/store/key_value_store.hpp"
 #include "runtime/sim/cluster/simulated_store.hpp"
 #include "tests/cluster/etcd.hpp"
 

@@ -3,7 +3,7 @@
 #include <catch2/catch.hpp>
 
 #include "protocol/model/limits.hpp"
-#include "runtime/manager/store/sqlite_store.hpp"
+#include "runtime/manager/store/key_value_store.hpp"
 #include "runtime/sim/cluster/simulated_store.hpp"
 #include "tests/support/files.hpp"
 
@@ -12,7 +12,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-JobState standing(JobId job, State state, std::uint32_t tasks = 1) {
+JobState state_of(JobId job, State state, std::uint32_t tasks = 1) {
   return {{.id = job, .user = "ann", .state = state, .counts = {.total = tasks}}};
 }
 
@@ -24,12 +24,12 @@ JobId add_job(Store& store, std::uint32_t tasks = 1) {
   const auto id = store.last_job() + 1;
   store.add_job(
       {std::make_shared<JobSpec>(JobSpec{.command = {"task"}, .key = std::to_string(id)})},
-      standing(id, State::pending, tasks));
+      state_of(id, State::pending, tasks));
   return id;
 }
 
 void finish(Store& store, JobId job, std::uint32_t tasks = 1) {
-  JobUpdate update{standing(job, State::succeeded, tasks)};
+  JobUpdate update{state_of(job, State::succeeded, tasks)};
   for (std::uint32_t task = 0; task < tasks; ++task)
     update.attempts.push_back(attempt(job, task, State::succeeded));
   store.record(std::move(update));
@@ -58,7 +58,7 @@ TEST_CASE_METHOD(OnDisk, "all that happens during one write shares the next") {
 TEST_CASE_METHOD(OnDisk, "a watcher's cursor means the same to the next manager") {
   Store store{loop, disk, 1, {}};
   const auto job = add_job(store, 3);
-  const auto running = standing(job, State::running, 3);
+  const auto running = state_of(job, State::running, 3);
   store.record({running, {attempt(job, 2, State::running), attempt(job, 0, State::running)}});
   store.record({running, {attempt(job, 1, State::running), attempt(job, 0, State::failed)}});
   loop.settle();

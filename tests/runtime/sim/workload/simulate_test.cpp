@@ -263,11 +263,11 @@ TEST_CASE("a refusal names GPU models as the files do, and no option that a simu
 
 TEST_CASE("a block lies on one node, and on two more in another rack") {
   const auto nodes = cluster_of(12).nodes;
-  const Rng chance{7, nodes};
+  const Rng rng{7, nodes};
   const auto rack_of = [](const std::string& host) { return std::stoi(host.substr(1)) / 4; };
   std::set<std::string> firsts;
   for (std::uint32_t task = 0; task < 200; ++task) {
-    const auto hosts = chance.hosts_of_block(0, task, 3);
+    const auto hosts = rng.hosts_of_block(0, task, 3);
     REQUIRE(std::set(hosts.begin(), hosts.end()).size() == 3);
     REQUIRE(rack_of(hosts[0]) != rack_of(hosts[1]));
     REQUIRE(rack_of(hosts[1]) == rack_of(hosts[2]));

@@ -1,4 +1,4 @@
-#include "runtime/gateways/yarn/manager/ask_book.hpp"
+#include "runtime/gateways/yarn/manager/ask_table.hpp"
 
 #include <fmt/format.h>
 
@@ -14,7 +14,7 @@ struct Asker {
   std::vector<Ask> translate(std::initializer_list<pb::ResourceRequest> requests) {
     pb::Allocate call;
     for (const auto& each : requests) *call.add_asks() = each;
-    return book.translate(call, view);
+    return ask_table.translate(call, view);
   }
 
   /// As "a1=2 /r1=2!", where a mark is for a place that does not relax.
@@ -39,7 +39,7 @@ struct Asker {
                            {.name = "b1"}}},
                          std::make_shared<Config>(),
                          {.open = true}};
-  yarn::AskBook book;
+  yarn::AskTable ask_table;
 };
 
 TEST_CASE_METHOD(Asker, "each kind of request has its own priority, in the master's order") {
@@ -50,9 +50,9 @@ TEST_CASE_METHOD(Asker, "each kind of request has its own priority, in the maste
   const auto asks = translate({later, asking(1), asking(1, 2048), other_id});
   REQUIRE(asks.size() == 4);
   CHECK(asks.front().priority > master_priority);
-  CHECK(book.kind_at(asks[1].priority)->size.at("memory_mb") == 2048);
-  CHECK(book.kind_at(asks[2].priority)->request_id == 9);
-  CHECK(book.kind_at(asks[3].priority)->priority == 1);
+  CHECK(ask_table.kind_at(asks[1].priority)->size.at("memory_mb") == 2048);
+  CHECK(ask_table.kind_at(asks[2].priority)->request_id == 9);
+  CHECK(ask_table.kind_at(asks[3].priority)->priority == 1);
   CHECK(translate({asking(0)}).at(0).priority == asks.front().priority);
 }
 
@@ -74,10 +74,10 @@ TEST_CASE_METHOD(Asker, "a request is told again when a node joins that one of i
   const yarn::ClusterView later{
       {{{.name = "c1.example", .rack = "r2"}}}, std::make_shared<Config>(), {.open = true}};
   std::map<std::string, int> counts;
-  for (const auto asks = book.translate({}, later); const auto& each : asks.at(0).counts)
+  for (const auto asks = ask_table.translate({}, later); const auto& each : asks.at(0).counts)
     counts[each.place] = each.count;
   CHECK(counts == std::map<std::string, int>{{"/r2", 2}, {"C1", 0}, {"c1.example", 2}});
-  CHECK(book.translate({}, later).empty());
+  CHECK(ask_table.translate({}, later).empty());
 }
 
 TEST_CASE_METHOD(Asker, "requests past the limits are refused") {

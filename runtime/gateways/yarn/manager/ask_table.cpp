@@ -1,4 +1,4 @@
-#include "runtime/gateways/yarn/manager/ask_book.hpp"
+#include "runtime/gateways/yarn/manager/ask_table.hpp"
 
 #include <algorithm>
 #include <ranges>
@@ -12,7 +12,7 @@
 
 namespace heddle::yarn {
 
-std::vector<Ask> AskBook::translate(const pb::Allocate& request, const ClusterView& view) {
+std::vector<Ask> AskTable::translate(const pb::Allocate& request, const ClusterView& view) {
   std::map<int, Ask> asks;
   auto moved = outdated(view);  // Those whose hosts or racks have changed.
   for (const auto priority : moved) asks[priority] = {priority, pages_.at(priority).kind.size};
@@ -42,12 +42,12 @@ std::vector<Ask> AskBook::translate(const pb::Allocate& request, const ClusterVi
   return translated;
 }
 
-const AskBook::Kind* AskBook::kind_at(int priority) const {
+const AskTable::Kind* AskTable::kind_at(int priority) const {
   const auto found = pages_.find(priority);
   return found == pages_.end() ? nullptr : &found->second.kind;
 }
 
-int AskBook::priority_for(Kind kind) {
+int AskTable::priority_for(Kind kind) {
   if (const auto known = priorities_.find(kind); known != priorities_.end()) return known->second;
   if (kind.priority < 0 || kind.priority > limits::request_priority)
     throw Error{fmt::format("a request's priority must be from 0 to {}", limits::request_priority)};
@@ -63,7 +63,7 @@ int AskBook::priority_for(Kind kind) {
   return priority;
 }
 
-void AskBook::write(Page& page, const pb::ResourceRequest& request) {
+void AskTable::write(Page& page, const pb::ResourceRequest& request) {
   const auto& place = request.place();
   places_ -= page.places.erase(place);
   if (request.count() == 0) return;
@@ -76,7 +76,7 @@ void AskBook::write(Page& page, const pb::ResourceRequest& request) {
 }
 
 // A host counts only while its rack does, and few clients know the racks. So they are added here.
-std::map<std::string, std::int64_t> AskBook::counts_of(const Page& page, const ClusterView& view) {
+std::map<std::string, std::int64_t> AskTable::counts_of(const Page& page, const ClusterView& view) {
   std::map<std::string, std::int64_t> counts;
   const auto list = HostNames::of(std::views::keys(page.places));
   for (const auto& [place, wish] : page.places) {
@@ -94,7 +94,7 @@ std::map<std::string, std::int64_t> AskBook::counts_of(const Page& page, const C
 }
 
 // A master writes a request only when it changes, and a node may join in between.
-std::set<int> AskBook::outdated(const ClusterView& view) {
+std::set<int> AskTable::outdated(const ClusterView& view) {
   std::set<int> priorities;
   if (std::exchange(hosts_hash_, view.hosts_hash()) == view.hosts_hash()) return priorities;
   for (const auto& [priority, page] : pages_) {
@@ -104,7 +104,7 @@ std::set<int> AskBook::outdated(const ClusterView& view) {
   return priorities;
 }
 
-void AskBook::add_places(Page& page, const ClusterView& view, Ask& ask) {
+void AskTable::add_places(Page& page, const ClusterView& view, Ask& ask) {
   auto counts = counts_of(page, view);
   const bool any_rack_will_do = std::ranges::all_of(page.places, [](const auto& entry) {
     return !entry.first.starts_with('/') || entry.second.relax_locality;

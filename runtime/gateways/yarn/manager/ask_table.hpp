@@ -11,7 +11,7 @@ namespace heddle::yarn {
 
 /// Turns one master's requests into asks. YARN tells requests apart by priority, id and size, and
 /// the queues by priority alone, so each kind of request gets a priority of its own, in order.
-class AskBook {
+class AskTable {
  public:
   /// What a container must echo of the request that it answers.
   struct Kind {
