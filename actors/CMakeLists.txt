@@ -6,6 +6,9 @@ set(with_caf "(actor|actor_context|messages|supervisor)\\.cpp$")
 # The classes that decide, which compile without CAF.
 heddle_library(policy FOLDERS ${folders} EXCEPT "${with_caf}" USES heddle_devices)
 
+heddle_batch(contention queue/gang queue/packing queue/preempt queue/rules/heddle queue/rules/yarn)
+heddle_batch(admission queue/admit queue/explain queue/state)
+
 # A turn is many small calls among these, so they share a batch.
 file(GLOB turn queue/allocate/*.cpp)
 set_source_files_properties(${turn} queue/committer.cpp queue/leaf.cpp queue/queues.cpp

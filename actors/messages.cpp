@@ -4,6 +4,10 @@
 
 namespace heddle {
 
+HEDDLE_DEFINE_VARIANT(NodeMessage)
+HEDDLE_DEFINE_VARIANT(QueueMessage)
+HEDDLE_DEFINE_VARIANT(ApplicationMessage)
+
 template class Handle<NodeMessage>;
 template class Handle<QueueMessage>;
 template class Handle<ApplicationMessage>;

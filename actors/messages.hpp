@@ -264,7 +264,7 @@ struct NodeMessage
                    wire::FreePort, msg::Start, msg::Expect, msg::FindPort, wire::Stop, Notice,
                    Eviction, Retime, FailureReport, msg::Recall, msg::Connect, msg::Disconnect,
                    msg::Drain, msg::Forget, Tick> {
-  using variant::variant;
+  HEDDLE_DECLARE_VARIANT(NodeMessage)
 };
 
 struct QueueMessage
@@ -273,13 +273,13 @@ struct QueueMessage
                    msg::Bound, msg::Release, msg::Finish, msg::Revise, msg::Explain,
                    msg::UsageChanged, msg::Reconfigure, msg::DeclareLabel, msg::Round, msg::Survey,
                    msg::Inspect, msg::Turns, Tick> {
-  using variant::variant;
+  HEDDLE_DECLARE_VARIANT(QueueMessage)
 };
 
 struct ApplicationMessage
     : std::variant<msg::News, msg::AsksChecked, wire::Ended, wire::FreePort, msg::Begin,
                    msg::Cancel, msg::Amend, msg::OwnerCall, msg::Explain, Tick> {
-  using variant::variant;
+  HEDDLE_DECLARE_VARIANT(ApplicationMessage)
 };
 
 }  // namespace heddle

@@ -5,6 +5,8 @@ function(heddle_compile_options target)
   # -ffp-contract=off: a fused multiply-add changes the last bit, and with it YARN's decisions.
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wno-missing-field-initializers -Wimplicit-fallthrough -ffp-contract=off)
+  # GCC spends a tenth of its time collecting garbage, unless it may first use a gigabyte.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=1048576>)
 endfunction()
 
 # heddle_precompile(NAME HEADERS ... USES ... OPTIONS ...) makes the target heddle_NAME_headers. Those
@@ -87,6 +89,13 @@ endfunction()
 function(heddle_public_headers target folder)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${folder}>)
   install(DIRECTORY ${folder}/heddle TYPE INCLUDE)
+endfunction()
+
+# heddle_batch(NAME FOLDER...) compiles small folders as one batch, which instantiates less.
+function(heddle_batch name)
+  list(TRANSFORM ARGN APPEND /*.cpp)
+  file(GLOB sources ${ARGN})
+  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${name})
 endfunction()
 
 # For code that runs once for a command, a container or a device's check. It compiles in about

@@ -30,9 +30,7 @@ template <class T>
 concept Described = boost::describe::has_describe_members<T>::value;
 
 template <class T>
-inline constexpr bool is_variant = false;
-template <class... Ts>
-inline constexpr bool is_variant<std::variant<Ts...>> = true;
+inline constexpr bool is_variant = requires(T value) { value.valueless_by_exception(); };
 
 template <class T>
 inline constexpr bool is_optional = false;

@@ -7,6 +7,8 @@
 
 namespace heddle::wire {
 
+HEDDLE_DEFINE_VARIANT(Body)
+
 Frame encode(const Envelope& envelope) { return codec::encode<schema::Envelope>(envelope); }
 
 Envelope decode(const Frame& frame) { return codec::decode<schema::Envelope, Envelope>(frame); }

@@ -13,6 +13,7 @@
 #include "heddle/error.hpp"
 #include "heddle/job.hpp"
 #include "protocol/model/attempt.hpp"
+#include "protocol/model/overloaded.hpp"
 #include "protocol/wire/channel.hpp"
 #include "protocol/wire/frame.hpp"
 
@@ -343,15 +344,17 @@ struct ContainerStarted {
 BOOST_DESCRIBE_STRUCT(ContainerStarted, (), (ticket, refusal))
 
 /// In the order of the schema's union.
-using Body =
-    std::variant<Hello, Done, Failure, Submit, Submitted, Show, JobStatus, ListJobs, JobList,
-                 Cancel, Why, Reasons, Await, JobSummary, Watch, Progress, ReadOutput, Output,
-                 Survey, ClusterStatus, Drain, Resume, Forget, Reload, Reloaded, Join, Joined,
-                 Heartbeat, Launch, Stop, Ended, Acknowledge, DeviceReport, DeviceAdvice, Renewal,
-                 CreateToken, NewToken, ListTokens, TokenList, RevokeToken, Notice, Eviction,
-                 FindPort, FreePort, ContainerPort, StartContainer, ContainerStarted, CancelTasks,
-                 RetryTasks, Retried, Hold, Revise, Retime, TaskStats, channel::Call,
-                 channel::Answer, ReportUsage, UsageReport, LoggedIn, Directory>;
+struct Body
+    : std::variant<Hello, Done, Failure, Submit, Submitted, Show, JobStatus, ListJobs, JobList,
+                   Cancel, Why, Reasons, Await, JobSummary, Watch, Progress, ReadOutput, Output,
+                   Survey, ClusterStatus, Drain, Resume, Forget, Reload, Reloaded, Join, Joined,
+                   Heartbeat, Launch, Stop, Ended, Acknowledge, DeviceReport, DeviceAdvice, Renewal,
+                   CreateToken, NewToken, ListTokens, TokenList, RevokeToken, Notice, Eviction,
+                   FindPort, FreePort, ContainerPort, StartContainer, ContainerStarted, CancelTasks,
+                   RetryTasks, Retried, Hold, Revise, Retime, TaskStats, channel::Call,
+                   channel::Answer, ReportUsage, UsageReport, LoggedIn, Directory> {
+  HEDDLE_DECLARE_VARIANT(Body)
+};
 
 struct Envelope {
   std::uint64_t call = 0;

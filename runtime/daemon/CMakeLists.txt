@@ -4,3 +4,4 @@ heddle_library(daemon
 
 heddle_library(daemon_etcd FOLDERS etcd USES heddle_daemon heddle_etcd)
 heddle_optimise_lightly(heddle_daemon_etcd)
+heddle_optimise_lightly(heddle_daemon)

@@ -1,2 +1,3 @@
 heddle_library(manager FOLDERS . jobs
   USES heddle_actors heddle_loop heddle_net heddle_store)
+heddle_batch(manager . jobs)

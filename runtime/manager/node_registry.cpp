@@ -111,10 +111,11 @@ void NodeRegistry::on_closed(Session& agent, const std::string& why) {
   node.actor.send(msg::Disconnect{});
   node.unsent.clear();
   node.output.on_away();
-  if (auto rival = std::exchange(node.rival, {})) {
-    node.rival_deadline = {};
-    on_candidate(std::move(*rival));
-  }
+  if (!node.rival) return;
+  auto rival = std::move(*node.rival);
+  node.rival.reset();
+  node.rival_deadline = {};
+  on_candidate(std::move(rival));
 }
 
 void NodeRegistry::on_candidate(Candidate candidate) {

@@ -6,3 +6,5 @@ heddle_library(workload_formats FOLDERS workload/formats USES heddle_protocol)
 
 heddle_library(workload FOLDERS workload workload/report
   USES heddle_simulation heddle_workload_formats)
+heddle_batch(cluster . cluster replay)
+heddle_batch(workload workload workload/report)

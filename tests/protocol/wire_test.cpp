@@ -32,7 +32,7 @@ wire::Submit busy_submission() {
 }  // namespace
 
 TEST_CASE("every message has its place in the schema") {
-  using Indices = boost::mp11::mp_iota_c<std::variant_size_v<wire::Body>>;
+  using Indices = boost::mp11::mp_iota_c<std::variant_size_v<wire::Body::variant>>;
   boost::mp11::mp_for_each<Indices>([](auto index) {
     const wire::Envelope sent{.call = 9, .body = wire::Body{std::in_place_index<index>}};
     const auto received = wire::decode(wire::encode(sent));

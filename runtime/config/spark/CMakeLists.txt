@@ -1,1 +1,2 @@
 heddle_library(spark USES heddle_protocol nlohmann_json::nlohmann_json)
+heddle_optimise_lightly(heddle_spark)

@@ -7,3 +7,5 @@ heddle_library(yarn_formats FOLDERS container formats rpc
 heddle_library(yarn FOLDERS . manager node
   USES heddle_exec heddle_manager heddle_yarn_formats)
 heddle_optimise_lightly(heddle_yarn_formats)
+heddle_batch(yarn . manager node)
+heddle_optimise_lightly(heddle_yarn)
