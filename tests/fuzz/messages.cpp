@@ -149,9 +149,9 @@ JobSummary summary(JobId id, State state) {
 wire::Attempt attempt() { return {key, {.node = "a1", .devices = {"g0"}, .exit_code = 1}}; }
 
 /// Those given, and then one of each kind as it is by default.
-template <class Variant>
+template <class Variant, class Choices = Variant>
 std::vector<std::string> seeds(std::vector<Variant> messages, auto encode) {
-  boost::mp11::mp_for_each<Variant>([&](auto blank) {
+  boost::mp11::mp_for_each<Choices>([&](auto blank) {
     // Vetting refuses these two when they are blank.
     if (!boost::mp11::mp_contains<std::tuple<wire::Submit, wire::Join>, decltype(blank)>::value) {
       messages.emplace_back(blank);
@@ -164,11 +164,12 @@ std::vector<std::string> seeds(std::vector<Variant> messages, auto encode) {
 }
 
 std::vector<std::string> wire_seeds() {
-  return seeds<wire::Body>({wire::Submit{job_spec()}, wire::Join{node_spec(), 1, {key}, "home"},
-                            launch(), wire::Progress{summary(2, State::running), {attempt()}},
-                            wire::ClusterStatus{{NodeStatus{}}, {QueueStatus{}}, {DeviceStatus{}}},
-                            wire::DeviceAdvice{"gpu", {{"g0", "g1"}}}},
-                           [](const wire::Body& body) { return wire::encode({1, body}); });
+  return seeds<wire::Body, wire::Body::variant>(
+      {wire::Submit{job_spec()}, wire::Join{node_spec(), 1, {key}, "home"}, launch(),
+       wire::Progress{summary(2, State::running), {attempt()}},
+       wire::ClusterStatus{{NodeStatus{}}, {QueueStatus{}}, {DeviceStatus{}}},
+       wire::DeviceAdvice{"gpu", {{"g0", "g1"}}}},
+      [](const wire::Body& body) { return wire::encode({1, body}); });
 }
 
 std::vector<std::string> keeper_seeds() {
