@@ -15,7 +15,7 @@ class ActorContext::OwnActor final : public ActorBase {
  private:
   caf::behavior make_behavior() override {
     Slots::serve(slots_, *this);
-    return {[](caf::unit_t) {}};  // An actor with no behavior would exit.
+    return {[](const caf::unit_t&) {}};  // An actor with no behavior would exit.
   }
 
   std::shared_ptr<Slots> slots_;

@@ -33,7 +33,8 @@ struct Code {
 /// The value of a field. One that is empty or false is left out of the cause.
 struct FieldValue {
   FieldValue(std::nullopt_t) {}
-  FieldValue(const std::convertible_to<std::string_view> auto& name) : text{name} {}
+  FieldValue(const std::convertible_to<std::string_view> auto& name)
+      : text{std::string_view{name}} {}
   FieldValue(std::same_as<bool> auto is_so) : text{is_so ? "true" : ""} {}
   FieldValue(std::signed_integral auto number) : text{std::to_string(number)} {}
   FieldValue(std::uint64_t number) : text{std::to_string(number)} {}

@@ -38,7 +38,7 @@ constexpr std::size_t examples = 20;
 /// Its last preemption is told even when later attempts have had other things to say.
 std::string message_of(const TaskStatus& task) {
   if (task.preempted_by.empty()) return task.message;
-  const auto preemption = word(make_cause("preempted", task.preempted_by));
+  auto preemption = word(make_cause("preempted", task.preempted_by));
   if (task.message == preemption) return preemption;
   return fmt::format("{}{}last {}", task.message, task.message.empty() ? "" : "; ", preemption);
 }

@@ -259,7 +259,10 @@ void Broker::explain(AskId id, const std::function<void(std::vector<Reason>)>& a
   const auto found = asks_.find(id);
   if (found == asks_.end()) return answer({});
   const auto job = found->second.job;
-  if (job == 0) return found->second.questions.push_back([=, this] { explain(id, answer); });
+  if (job == 0) {
+    found->second.questions.emplace_back([=, this] { explain(id, answer); });
+    return;
+  }
   in_turn([this, job, answer] {
     supervisor_.explain({job}, Detail::all, [job, answer](JobSupervisor::Reasons all) {
       for (auto& reason : all[job]) reason.message = word(reason, Audience::embedded);

@@ -188,6 +188,7 @@ struct Scheduler::Parts {
   explicit Parts(heddle::Handle<Command> handle) : broker{std::move(handle)} {}
   Parts(const Parts&) = delete;
   Parts& operator=(const Parts&) = delete;
+  // NOLINTNEXTLINE(bugprone-exception-escape): only for lack of memory.
   ~Parts() { broker.send(Close{}); }
 
   heddle::Handle<Command> broker;

@@ -236,10 +236,10 @@ constexpr std::tuple table{
     Operation<wire::ReadOutput>{read_output, Who::owner, "read its logs"},
     Operation<wire::Cancel>{cancel, Who::owner, "cancel it"},
     Operation<wire::CancelTasks>{cancel_tasks, Who::owner, "cancel its tasks"},
-    Operation<wire::Hold>{hold, Who::owner, "hold it or release it"},
+    Operation<wire::Hold>{hold, Who::owner, "hold it"},
     Operation<wire::Revise>{revise, Who::owner, "update it"},
     Operation<wire::RetryTasks>{retry, Who::owner, "retry it"},
-    Operation<channel::Call>{use_channel, Who::account, "run a command in it or write to it"},
+    Operation<channel::Call>{use_channel, Who::account, "run a command in it"},
     Operation<wire::Drain>{drain, Who::admin, "drain a node"},
     Operation<wire::Resume>{resume, Who::admin, "resume a node"},
     Operation<wire::Forget>{forget, Who::admin, "forget a node"},
@@ -255,6 +255,15 @@ JobId job_of(const auto& request) {
   return 0;
 }
 
+// Two requests also do the other thing.
+std::string_view deed_of(const auto&, std::string_view usual) { return usual; }
+std::string_view deed_of(const wire::Hold& hold, std::string_view usual) {
+  return hold.held ? usual : "release it";
+}
+std::string_view deed_of(const channel::Call& call, std::string_view usual) {
+  return call.guest != 0 ? usual : "write to it";
+}
+
 void check_rights(const Call& call, Who who, std::string_view deed, JobId job) {
   if (who == Who::anyone) return;
   if (who == Who::admin) return require_admin(call.caller, deed);
@@ -267,7 +276,7 @@ template <class Request>
 bool serve_if(const Operation<Request>& operation, const Call& call, wire::Body& body) {
   auto* request = std::get_if<Request>(&body);
   if (request == nullptr) return false;
-  check_rights(call, operation.who, operation.deed, job_of(*request));
+  check_rights(call, operation.who, deed_of(*request, operation.deed), job_of(*request));
   operation.serve(call, *request);
   return true;
 }

@@ -46,7 +46,8 @@ class LocalCluster {
   /// Sends the queue actor what `make` makes of a handle for the answer.
   template <class Answer>
   Answer ask(auto make) {
-    return await_answer<Answer>(loop_, actors_, [&](auto reply) { queues_.send(make(reply)); });
+    return await_answer<Answer>(loop_, actors_,
+                                [&](const auto& reply) { queues_.send(make(reply)); });
   }
 
   void add_nodes(std::vector<wire::NodeSpec> nodes);

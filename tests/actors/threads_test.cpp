@@ -164,7 +164,7 @@ TEST_CASE("an actor that throws, or breaks an invariant, tells its parent") {
    private:
     caf::behavior make_behavior() override {
       start_(*this);
-      return {[](caf::unit_t) {}};
+      return {[](const caf::unit_t&) {}};
     }
     std::function<void(Parent&)> start_;
   };

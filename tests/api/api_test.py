@@ -192,6 +192,7 @@ class TheCluster(ApiCase):
         self.assertEqual(self.call("POST", "nodes/b1/resume").status, 204)
         self.assertEqual(self.get("nodes?troubled&search=B"), [])
         self.assert_refused(self.call("POST", "nodes/c1/drain"), 404, "no node")
+        self.assertEqual(self.call("POST", "nodes/c1/drain").body["code"], "no_such_node")
         self.assertEqual(self.call("POST", "reload").body, {"warnings": []})
 
 

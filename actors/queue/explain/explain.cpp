@@ -280,7 +280,8 @@ class Explanation {
 
   void tell_no_room(const Findings::Nodes& nodes) {
     // A reader who sees idle nodes should hear why they do not count.
-    const auto tell_lack = [&, &wishes = need_.constraints](const Amounts& needs, auto... free) {
+    const auto tell_lack = [&, &wishes = need_.constraints](const Amounts& needs,
+                                                            const auto&... free) {
       add(Kind::no_room, "no_room", needs, label(), wishes.devices.gpu_model,
           !wishes.required.empty(), !wishes.avoided.empty(), free...);
     };

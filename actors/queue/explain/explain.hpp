@@ -8,6 +8,6 @@
 namespace heddle {
 
 /// What holds back an application, the chief reason first; nothing if it wants nothing.
-std::vector<Reason> explain(const Leaf& leaf, AppId app, TimePoint now, Detail detail);
+std::vector<Reason> explain(const Leaf& leaf, AppId id, TimePoint now, Detail detail);
 
 }  // namespace heddle

@@ -119,7 +119,7 @@ Reason explain_kept(const Ledger& ledger, const SchedulerNode& node, AppId app, 
   if (promised != node.nominated.end())
     return make_reason(Kind::reserved, "room_promised", node.name(), promised->app);
 
-  const auto held_until = [&](TimePoint needed, auto... holder) {
+  const auto held_until = [&](TimePoint needed, const auto&... holder) {
     std::chrono::seconds longest{0};
     if (needed != never && ledger.rules().backfills) {
       longest = std::chrono::floor<std::chrono::seconds>(std::max(needed, now) - now -

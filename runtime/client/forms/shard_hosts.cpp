@@ -156,14 +156,15 @@ std::vector<std::string> check_shard_hosts(const JobSpec& job, const ShardSource
   }
   if (column.has_node() || job.wait_for_nodes) return {};
 
-  const auto problem = fmt::format(
-      "the second column is for hosts, but neither {} nor any other "
-      "name there is a node",
-      quote(first->hosts.front()));
+  const bool is_request = source.file.empty();
+  const auto* option = is_request ? "'wait_for_nodes'" : "--wait-for-nodes";
+  const auto problem =
+      fmt::format("{} is for hosts, but neither {} nor any other name there is a node",
+                  is_request ? "'hosts'" : "the second column", quote(first->hosts.front()));
   const auto task = static_cast<std::size_t>(first - job.each.begin());
   if (looks_like_grid(job.each) || (!nodes.empty() && std::ranges::all_of(job.each, has_hosts))) {
-    throw source.fault(task, fmt::format("{}; if they are hosts, add --wait-for-nodes; if not, {}",
-                                         problem, one_argument));
+    throw source.fault(task, fmt::format("{}; if they are hosts, add {}; if not, {}", problem,
+                                         option, one_argument));
   }
   if (nodes.empty()) return {};
   return {source.fault(task, problem).what()};

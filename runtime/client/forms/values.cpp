@@ -29,8 +29,7 @@ std::int64_t parse_whole(std::string_view text, std::int64_t least, std::int64_t
 
 JobId parse_job_id(std::string_view text) {
   if (const auto id = to_number<JobId>(trim(text))) return *id;
-  throw Error{fmt::format("{} is not a job's number; 'heddle jobs --all' lists them", quote(text)),
-              Error::Kind::usage};
+  throw Error{fmt::format("{} is not a job's number, such as 7", quote(text)), Error::Kind::usage};
 }
 
 std::vector<JobId> parse_job_ids(const std::vector<std::string>& words) {
@@ -99,7 +98,10 @@ std::vector<State> parse_states(std::string_view text) {
   for (const auto& name : split_list(text)) {
     const auto state = enumerator_named<State>(to_lower(name));
     if (!state)
-      throw Error{fmt::format("{} is not one; try pending, running or failed", quote(name))};
+      throw Error{
+          fmt::format("{} is not a state; name pending, running, succeeded, failed, cancelled, "
+                      "timed_out, out_of_memory, preempted or lost",
+                      quote(name))};
     states.push_back(*state);
   }
   return states;

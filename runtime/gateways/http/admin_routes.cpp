@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "protocol/model/causes.hpp"
 #include "protocol/model/host_names.hpp"
 #include "protocol/model/text.hpp"
 #include "runtime/client/forms/json_reports.hpp"
@@ -16,8 +17,10 @@ const std::string& node_in(const Context& context, const Exchange& exchange) {
   const auto& nodes = context.manager.store.nodes();
   if (nodes.contains(name) || !HostNames::of(std::views::keys(nodes)).candidates(name).empty())
     return name;
-  throw Refusal{status::not_found,
-                fmt::format("there is no node {}; /api/v1/nodes lists them", quote(name))};
+  const auto names = std::views::keys(nodes);
+  throw Refusal{
+      status::not_found,
+      make_error("no_such_node", name, nearest(name, std::vector(names.begin(), names.end())))};
 }
 
 void drain(const Context& context, Exchange& exchange) {

@@ -54,7 +54,7 @@ std::span<const Route> cluster_routes();
 std::span<const Route> admin_routes();
 
 /// Calls `use` with a recent survey of the cluster.
-void survey(const Context& context, auto use) {
+void survey(const Context& context, const auto& use) {
   context.manager.status.recent([use, alive = std::weak_ptr{context.alive}](const auto& status) {
     if (!alive.expired()) use(*status);  // The manager outlives its site.
   });

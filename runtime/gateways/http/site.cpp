@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "protocol/model/causes.hpp"
 #include "protocol/model/text.hpp"
 #include "runtime/gateways/http/files.hpp"
 #include "runtime/gateways/http/local_session.hpp"
@@ -37,9 +38,7 @@ Response only(const std::vector<std::string>& methods) {
   return response;
 }
 
-Refusal unknown_token() {
-  return {status::unauthorized, "the manager does not know this token, or it has been revoked"};
-}
+Refusal unknown_token() { return {status::unauthorized, make_error("unknown_token")}; }
 
 Refusal nothing_at(Segments path) {
   return {status::not_found,

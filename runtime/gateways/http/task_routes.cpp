@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <kj/encoding.h>
 
+#include "protocol/model/causes.hpp"
 #include "protocol/model/limits.hpp"
 #include "protocol/model/log_files.hpp"
 #include "protocol/model/text.hpp"
@@ -45,8 +46,8 @@ std::uint32_t task_in(const JobRecord& job, const Exchange& exchange) {
   const auto task = to_number<std::uint32_t>(exchange.operand(1));
   if (task && *task < job.summary().counts.total) return *task;
   throw Refusal{status::not_found,
-                fmt::format("job {} has no task {}; it has {}, counted from 0", job.summary().id,
-                            quote(exchange.operand(1)), job.summary().counts.total)};
+                make_error("no_such_task", job.summary().id, printable(exchange.operand(1)),
+                           job.summary().counts.total)};
 }
 
 // Logs

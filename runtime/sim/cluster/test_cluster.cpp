@@ -22,7 +22,7 @@ std::chrono::milliseconds forwards(std::chrono::milliseconds span) {
 msg::Inspection inspect(Simulation& simulation, bool recount) {
   simulation.loop().settle();
   auto& manager = simulation.manager().context();
-  return await_answer<msg::Inspection>(simulation.loop(), manager.actors, [&](auto reply) {
+  return await_answer<msg::Inspection>(simulation.loop(), manager.actors, [&](const auto& reply) {
     manager.queues.send(msg::Inspect{.recount = recount, .reply = reply});
   });
 }

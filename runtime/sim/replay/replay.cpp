@@ -72,7 +72,7 @@ class Player {
 
   void apply(const trace::AddLabel& step) {
     value_of(cluster_.ask<Result<>>(
-        [&](auto reply) { return msg::DeclareLabel{step.label, step.exclusive, reply}; }));
+        [&](const auto& reply) { return msg::DeclareLabel{step.label, step.exclusive, reply}; }));
   }
   void apply(const trace::AddNode& step) { cluster_.add_nodes({step.node}); }
   void apply(const trace::RemoveNode& step) { cluster_.remove_node(step.node); }
@@ -111,7 +111,7 @@ class Player {
     report_state([&] {
       const auto config = std::make_shared<const Config>(load(translate_(step.config)).config);
       value_of(cluster_.ask<Result<wire::Reloaded>>(
-          [&](auto reply) { return msg::Reconfigure{config, reply}; }));
+          [&](const auto& reply) { return msg::Reconfigure{config, reply}; }));
     });
   }
 
@@ -144,7 +144,7 @@ class Player {
 
   msg::Inspection inspect(const std::vector<GrantId>& grants) {
     return cluster_.ask<msg::Inspection>(
-        [&](auto reply) { return msg::Inspect{.grants = grants, .reply = reply}; });
+        [&](const auto& reply) { return msg::Inspect{.grants = grants, .reply = reply}; });
   }
 
   void report_news(const News& news) {

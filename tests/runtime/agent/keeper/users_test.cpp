@@ -91,8 +91,9 @@ TEST_CASE_METHOD(SharedNode, "a keeper without root runs every task as itself") 
     fs::create_directory(state());
     REQUIRE(::chown(state().c_str(), 65534, 65534) == 0);
     fs::copy(program, folder().path() / "keeper");  // The build folder may be closed to others.
-    program = folder().write("unprivileged", R"(#!/bin/sh
-      exec setpriv --reuid 65534 --regid 65534 --clear-groups "${0%/*}/keeper" "$@")");
+    program = folder().write("unprivileged",
+                             "#!/bin/sh\nexec setpriv --reuid 65534 --regid 65534 --clear-groups " +
+                                 (folder().path() / "keeper").string() + R"( "$@")");
     ::chmod(program.c_str(), 0755);
   }
   const auto own = says("", "id -u");

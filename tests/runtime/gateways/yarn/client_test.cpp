@@ -78,7 +78,7 @@ TEST_CASE_METHOD(Gateway, "an application is one stored job, which says why it w
   start_agent("a1");
   CHECK(eventually([&] { return heddle("logs 1").out == "woven\n"; }));
   // What a guest leaves behind must not hold up the container's shepherd.
-  CHECK(heddle("exec 1 -- sh -c 'sleep 600 >/dev/null 2>&1 &'") == Result{});
+  CHECK(heddle("exec 1", "sleep 600 >/dev/null 2>&1 &") == Result{});
   pb::ApplicationRef named;
   *named.mutable_id() = id;
   CHECK(eventually(
