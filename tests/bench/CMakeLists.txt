@@ -11,3 +11,6 @@ foreach(expected IN ITEMS i:c3eb1bf3b580bbe7 ii:46e43db6d8c4ff04 iii:8516a3d4154
   add_test(NAME ${name} COMMAND heddle-bench allocate ${workload})
   set_tests_properties(${name} PROPERTIES PASS_REGULAR_EXPRESSION ${checksum})
 endforeach()
+
+add_test(NAME "bench: a swarm joins a manager"
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run ${PROJECT_BINARY_DIR} check)

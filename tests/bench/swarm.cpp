@@ -67,6 +67,7 @@ class Swarm {
         loop_, log_, ManagerConnection::Route{dial, [this] { return credentials_.token; }},
         ManagerConnection::Handlers{
             .introduce = introduce,
+            .trouble = [] { return std::string{}; },
             .on_joined = [this, &node](const wire::Joined&) { on_joined(node); },
             .on_message = [this,
                            &node](const wire::Envelope& message) { on_message(node, message); },
